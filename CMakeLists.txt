@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(dtrans VERSION 0.1.0 LANGUAGES CXX)
+
+option(DTRANS_TESTS "Build the tests and the benchmark's probes" OFF)
+option(DTRANS_WERROR "Treat warnings as errors" OFF)
+option(DTRANS_CORE_ONLY "Build only what needs no compiled library, for cross tests" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+
+if(DTRANS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  if(NOT DTRANS_CORE_ONLY)
+    add_subdirectory(bench)
+  endif()
+endif()

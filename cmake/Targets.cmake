@@ -1,0 +1,26 @@
+# The settings that all of the project's code is compiled with.
+function(dtrans_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE DTRANS_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${target} PRIVATE dtrans_fmt)
+  target_compile_options(${target} PRIVATE
+    # Exact results need each float operation rounded as it is written.
+    -fno-fast-math -ffp-contract=off
+    # Nothing reads the exception flags, and this lets loops with comparisons vectorise.
+    -fno-trapping-math
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${DTRANS_WERROR}>:-Werror>)
+endfunction()
+
+# One library for one folder. USES lists all that it may call.
+function(dtrans_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  add_library(${name} STATIC ${ARG_SOURCES})
+  dtrans_configure(${name})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+endfunction()

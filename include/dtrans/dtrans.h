@@ -1,0 +1,10 @@
+// The whole public API. The library never prints, exits or installs signal handlers;
+// it reports failure by throwing dtrans::Error.
+#pragma once
+
+#include "dtrans/error.h"
+#include "dtrans/model.h"
+#include "dtrans/sampling.h"
+#include "dtrans/session.h"
+#include "dtrans/tokenizer.h"
+#include "dtrans/types.h"

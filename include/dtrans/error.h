@@ -1,0 +1,31 @@
+// The one exception type of the library.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace dtrans {
+
+enum class ErrorKind {
+  invalid_argument,  ///< An option or argument is out of range.
+  not_found,         ///< A model or file does not exist.
+  bad_input,         ///< A file or text is damaged, or is not what its name says.
+  unsupported,       ///< Valid input that needs a feature dtrans lacks.
+  limit,             ///< Past the context, a stated limit or the machine's memory.
+  network,           ///< The hub could not be reached, or refused.
+  io,                ///< The operating system refused a read or a write.
+  cancelled,         ///< `Monitor::cancel` was set.
+};
+
+/// `what()` names the cause in words meant for the user.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace dtrans

@@ -1,0 +1,76 @@
+// A checkpoint, compiled and ready to run.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dtrans/tokenizer.h"
+#include "dtrans/types.h"
+
+namespace dtrans {
+
+struct LoadOptions {
+  DType dtype = DType::int8;
+  /// Positions kept for each sequence. 0 means the model's own, at most 8192.
+  std::size_t context = 0;
+  /// Threads that convert the weights. 0 means the cores this process may use.
+  std::size_t threads = 0;
+  /// Without a tokenizer, a model takes and gives token ids only.
+  bool with_tokenizer = true;
+  /// Replaces the model's own tokenizer.
+  std::filesystem::path tokenizer = {};
+  Monitor monitor = {};
+};
+
+/// One fused operation of the compiled program.
+struct OperationInfo {
+  std::string name;
+  std::string description;
+  std::size_t weight_bytes = 0;
+};
+
+struct ModelInfo {
+  std::string architecture;  ///< `model_type` in config.json.
+  DType dtype = DType::int8;
+  std::string stored_dtype;  ///< Of the checkpoint's matrices; empty if they were not opened.
+  std::size_t parameters = 0;
+  std::size_t layers = 0;
+  std::size_t width = 0;
+  std::size_t feed_forward = 0;
+  std::size_t heads = 0;
+  std::size_t kv_heads = 0;
+  std::size_t head_size = 0;
+  std::size_t vocabulary = 0;
+  std::size_t context = 0;
+  std::size_t weight_bytes = 0;           ///< Read for each new token.
+  std::size_t program_bytes = 0;          ///< Kept in memory: the weights and the lookup tables.
+  std::size_t kv_bytes_per_position = 0;  ///< What one more token adds to a session.
+  std::vector<OperationInfo> operations;
+};
+
+/// Immutable: copies share the weights, and any number of threads and sessions may use one.
+class Model {
+ public:
+  /// `name` is a folder with `config.json`, or a hub name such as `openai-community/gpt2`.
+  static Model load(const std::string& name, const LoadOptions& options = {});
+
+  /// What `load` would make. Needs only `config.json`, unless the dtype is `stored`;
+  /// the headers of weights that are in a local folder are checked as well.
+  static ModelInfo inspect(const std::string& name, const LoadOptions& options = {});
+
+  [[nodiscard]] const ModelInfo& info() const;
+
+  /// Throws if the model was loaded without one.
+  [[nodiscard]] const Tokenizer& tokenizer() const;
+
+ private:
+  friend struct Internals;
+  struct State;
+  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace dtrans

@@ -1,0 +1,101 @@
+// One sequence of tokens running on a device.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dtrans/model.h"
+#include "dtrans/sampling.h"
+#include "dtrans/types.h"
+
+namespace dtrans {
+
+struct SessionOptions {
+  Kernels kernels = Kernels::automatic;
+  /// 0 means the cores this process may use. Each session has its own threads.
+  std::size_t threads = 0;
+};
+
+enum class StopReason { length, eos, context, cancelled };
+std::string_view name_of(StopReason reason);
+
+struct GenerateOptions {
+  std::size_t max_tokens = 128;
+  Sampling sampling = {};
+  bool ignore_eos = false;
+  /// Called for each new token with the whole characters that it completes, which may be none.
+  /// Returning false stops the generation, as cancelled.
+  std::function<bool(Token token, std::string_view text)> on_token = nullptr;
+  Monitor monitor = {};
+};
+
+struct Generation {
+  std::vector<Token> tokens;  ///< The new ones, without EOS.
+  /// What `on_token` was given, then U+FFFD if the generation stopped inside a character.
+  std::string text;
+  StopReason stop_reason = StopReason::length;
+  /// XXH3-64 over the logits of every step, as little-endian f32.
+  std::uint64_t logits_digest = 0;
+  double prefill_seconds = 0;  ///< Until the first new token's logits.
+  double decode_seconds = 0;
+  std::size_t decode_steps = 0;
+};
+
+struct PerplexityOptions {
+  /// Tokens a window. 0 means the context, at most 1024.
+  std::size_t window = 0;
+  Monitor monitor = {};
+};
+
+struct Perplexity {
+  double perplexity = 0;
+  std::size_t scored_tokens = 0;
+  std::size_t window = 0;
+};
+
+/// Owns a KV cache and keeps its model alive. One thread at a time may use a session;
+/// different sessions, of one model or of many, may run at once.
+class Session {
+ public:
+  explicit Session(Model model, const SessionOptions& options = {});
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Appends `tokens` and returns the logits after the last, valid until the next call.
+  /// A call that throws leaves `position()` as it was.
+  std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor = {});
+
+  /// Appends `tokens` and reports the logits after each of them.
+  using LogitsCallback = std::function<void(std::size_t index, std::span<const float> logits)>;
+  void feed_each(std::span<const Token> tokens, const LogitsCallback& on_logits,
+                 const Monitor& monitor = {});
+
+  /// Appends `prompt`, then draws tokens. The last one drawn is not fed: to go on from it, start
+  /// the next prompt with it. Cancelling is no error here: the tokens so far are returned.
+  Generation generate(std::span<const Token> prompt, const GenerateOptions& options = {});
+
+  /// Scores `tokens` in windows that do not overlap, each but its first token.
+  /// Starts from an empty sequence and leaves one.
+  Perplexity perplexity(std::span<const Token> tokens, const PerplexityOptions& options = {});
+
+  /// The number of tokens fed.
+  [[nodiscard]] std::size_t position() const;
+
+  /// Forgets all but the first `position` tokens.
+  void rewind(std::size_t position = 0);
+
+  /// The kernels in use: never `automatic`.
+  [[nodiscard]] Kernels kernels() const;
+  [[nodiscard]] std::size_t threads() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dtrans

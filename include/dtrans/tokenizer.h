@@ -1,0 +1,41 @@
+// Text to tokens and back.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dtrans/types.h"
+
+namespace dtrans {
+
+/// Immutable: copies share their data, and any number of threads may use one at once.
+class Tokenizer {
+ public:
+  /// Loads the tokenizer of `model`, a folder or a hub name, without touching its weights.
+  /// A `file` (`tokenizer.json`, `vocab.json` or their folder) replaces the model's own.
+  static Tokenizer load(const std::string& model, const std::filesystem::path& file = {},
+                        const Monitor& monitor = {});
+
+  /// The tokens of UTF-8 `text` alone.
+  [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
+
+  /// The tokens that start a sequence: with the special tokens that the tokenizer adds, and
+  /// the model's BOS if there would otherwise be none at all.
+  [[nodiscard]] std::vector<Token> encode_prompt(std::string_view text) const;
+
+  /// Always valid UTF-8: bytes that form no character become U+FFFD.
+  [[nodiscard]] std::string decode(std::span<const Token> tokens) const;
+
+ private:
+  friend struct Internals;
+  struct State;
+  explicit Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace dtrans

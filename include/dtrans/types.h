@@ -1,0 +1,53 @@
+// Plain types that the rest of the API shares.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace dtrans {
+
+using Token = std::int32_t;
+
+/// The number format of a compiled model.
+enum class DType {
+  int8,    ///< The accelerator's arithmetic: the same bits on every machine.
+  f32,     ///< The reference that accuracy is measured from.
+  stored,  ///< A request only: the format that holds the checkpoint's weights exactly.
+};
+
+/// The instruction set of the `cpu` device.
+enum class Kernels {
+  automatic,  ///< The fastest that this processor has.
+  avx512,
+  avx2,
+  neon,
+  portable,
+  reference,  ///< The scalar specification, on one thread.
+};
+
+/// The spelling that the command line uses.
+std::string_view name_of(DType dtype);
+std::string_view name_of(Kernels kernels);
+
+struct Progress {
+  enum class Unit { bytes, tokens };
+
+  std::string_view task;  ///< Valid during the call only.
+  std::uint64_t done = 0;
+  std::uint64_t total = 0;
+  Unit unit = Unit::bytes;
+};
+
+/// Watches and stops a slow call. Callbacks run on the calling thread.
+struct Monitor {
+  std::function<void(const Progress&)> on_progress = nullptr;
+  /// Hears of things that did not stop the call, such as a retried download.
+  std::function<void(std::string_view)> on_notice = nullptr;
+  /// May be set from any thread, or from a signal handler.
+  const std::atomic<bool>* cancel = nullptr;
+};
+
+}  // namespace dtrans

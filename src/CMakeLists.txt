@@ -1,0 +1,13 @@
+# Data flows down this list, and no folder uses one below it.
+add_subdirectory(support)
+add_subdirectory(numerics)
+add_subdirectory(model)
+add_subdirectory(compiler)
+add_subdirectory(runtime)
+add_subdirectory(devices/cpu)
+if(NOT DTRANS_CORE_ONLY)
+  add_subdirectory(hub)
+  add_subdirectory(tokenizer)
+  add_subdirectory(api)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,79 @@
+#include "dtrans/session.h"
+
+#include <optional>
+
+#include "api/internals.h"
+#include "devices/cpu/cpu_device.h"
+#include "runtime/generate.h"
+#include "runtime/perplexity.h"
+#include "runtime/sequence.h"
+#include "support/thread_pool.h"
+#include "tokenizer/text_stream.h"
+
+namespace dtrans {
+namespace {
+
+cpu::Options settle(const SessionOptions& options) {
+  const Kernels kernels = cpu::choose_kernels(options.kernels);
+  if (kernels == Kernels::reference) return {kernels, 1};
+  return {kernels, options.threads == 0 ? usable_cores() : options.threads};
+}
+
+}  // namespace
+
+struct Session::State {
+  State(Model shared, const SessionOptions& asked)
+      : model(std::move(shared)),
+        options(settle(asked)),
+        sequence(Internals::of(model).program,
+                 cpu::make_device(Internals::of(model).program, options)) {}
+
+  Model model;
+  cpu::Options options;
+  runtime::Sequence sequence;
+};
+
+Session::Session(Model model, const SessionOptions& options)
+    : state_(std::make_unique<State>(std::move(model), options)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+std::span<const float> Session::feed(std::span<const Token> tokens, const Monitor& monitor) {
+  return state_->sequence.feed(tokens, monitor);
+}
+
+void Session::feed_each(std::span<const Token> tokens, const LogitsCallback& on_logits,
+                        const Monitor& monitor) {
+  state_->sequence.feed_each(tokens, on_logits, monitor);
+}
+
+Generation Session::generate(std::span<const Token> prompt, const GenerateOptions& options) {
+  const auto& model = Internals::of(state_->model);
+  std::optional<tokenizer::TextStream> stream;
+  if (model.tokenizer) {
+    const bool starts_text =
+        position() == 0 && prompt.size() == 1 && prompt[0] == model.special.bos;
+    stream.emplace(Internals::of(*model.tokenizer).pipeline, starts_text);
+  }
+  std::string text;
+  Generation generation =
+      runtime::generate(state_->sequence, prompt, model.special.eos, options, [&](Token token) {
+        const std::string piece = stream ? stream->push(token) : std::string();
+        text += piece;
+        return !options.on_token || options.on_token(token, piece);
+      });
+  generation.text = stream ? text + stream->finish() : text;
+  return generation;
+}
+
+Perplexity Session::perplexity(std::span<const Token> tokens, const PerplexityOptions& options) {
+  return runtime::perplexity(state_->sequence, tokens, options);
+}
+
+std::size_t Session::position() const { return state_->sequence.position(); }
+void Session::rewind(std::size_t position) { state_->sequence.rewind(position); }
+Kernels Session::kernels() const { return state_->options.kernels; }
+std::size_t Session::threads() const { return state_->options.threads; }
+
+}  // namespace dtrans

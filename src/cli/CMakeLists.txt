@@ -1,0 +1,9 @@
+add_executable(dtrans_cli
+  arguments.cpp bench.cpp inspect.cpp main.cpp perplexity.cpp run.cpp shared.cpp terminal.cpp
+  tokenize.cpp)
+dtrans_configure(dtrans_cli)
+target_link_libraries(dtrans_cli PRIVATE
+  dtrans dtrans_support CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(dtrans_cli PROPERTIES
+  OUTPUT_NAME dtrans
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,204 @@
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+
+#include "cli/terminal.h"
+#include "support/thread_pool.h"
+#include "support/utf8.h"
+
+namespace dtrans::cli {
+namespace {
+
+constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
+
+// from_chars, because CLI11 reads "010" as octal and wraps "-1" round.
+template <class Number, class Store>
+CLI::Option* add_number(CLI::App& command, const std::string& flags, const std::string& help,
+                        Number least, Number most, Store store) {
+  const auto parse = [=](const std::string& text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size() ||
+        !(number >= least && number <= most)) {
+      throw CLI::ValidationError(fmt::format(
+          "{} must be a {} from {} to {}, not {}", flags.substr(0, flags.find(',')),
+          std::is_integral_v<Number> ? "whole number" : "number", least, most, quote(text)));
+    }
+    store(number);
+  };
+  return command.add_option_function<std::string>(flags, parse, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class Target>
+void add_count(CLI::App& command, const std::string& flags, Target& target, std::uint64_t least,
+               const std::string& help) {
+  add_number(command, flags, help, least, kLargestCount,
+             [&target](std::uint64_t count) { target = count; });
+}
+
+template <class Choice>
+void add_choice(CLI::App& command, const std::string& flag, Choice& target,
+                const std::vector<Choice>& choices, const std::string& help) {
+  std::string names;
+  for (const Choice choice : choices)
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(choice));
+  const auto parse = [=, &target](const std::string& text) {
+    for (const Choice choice : choices) {
+      if (name_of(choice) != text) continue;
+      target = choice;
+      return;
+    }
+    throw CLI::ValidationError(
+        fmt::format("{} {} is not available; choose from {}", flag, quote(text), names));
+  };
+  command.add_option_function<std::string>(flag, parse, fmt::format("{}: {}", help, names))
+      ->type_name("NAME");
+}
+
+enum class Device { cpu };
+std::string_view name_of(Device /*device*/) { return "cpu"; }
+
+CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
+                      const std::string& summary, const std::string& example) {
+  CLI::App& parser = *app.add_subcommand(name, summary);
+  parser.footer("Example:\n  dtrans " + name + " openai-community/gpt2" + example);
+  parser.callback([&arguments, command] { arguments.command = command; });
+  parser.add_option("MODEL", arguments.model, "A hub name, or a folder with config.json")
+      ->required()
+      ->type_name("");
+  parser.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
+  return parser;
+}
+
+void add_format_options(CLI::App& command, Arguments& arguments) {
+  add_choice(command, "--dtype", arguments.load.dtype, {DType::int8, DType::f32, DType::stored},
+             "Number format (default int8)");
+  add_count(command, "--context", arguments.load.context, 1,
+            "Positions kept for a sequence (default: the model's, at most 8192)");
+}
+
+void add_device_options(CLI::App& command, Arguments& arguments) {
+  static Device device = Device::cpu;
+  add_format_options(command, arguments);
+  add_choice(command, "--device", device, {Device::cpu}, "Where the model runs");
+  add_choice(command, "--kernels", arguments.session.kernels,
+             {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
+              Kernels::reference},
+             "Instruction set");
+  add_number<std::size_t>(command, "--threads",
+                          "CPU threads (default: the cores this process may use)", 1, kMostThreads,
+                          [&arguments](std::size_t threads) {
+                            arguments.load.threads = arguments.session.threads = threads;
+                          });
+}
+
+CLI::Option* add_file_options(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option_function<std::string>(
+          "--tokenizer", [&arguments](const std::string& path) { arguments.load.tokenizer = path; },
+          "A tokenizer.json or vocab.json in place of the model's own")
+      ->type_name("FILE");
+  command.add_flag("--verbatim", arguments.verbatim, "Keep the file's Windows line ends");
+  return command
+      .add_option_function<std::string>(
+          "-f,--file", [&arguments](const std::string& path) { arguments.file = path; },
+          "Read the text from a file; - is standard input")
+      ->type_name("FILE");
+}
+
+void add_text_options(CLI::App& command, Arguments& arguments) {
+  CLI::Option* const prompt = command.add_option_function<std::string>(
+      "-p,--prompt", [&arguments](const std::string& text) { arguments.prompt = text; },
+      "The text");
+  prompt->type_name("TEXT")->excludes(add_file_options(command, arguments));
+}
+
+void add_run(CLI::App& app, Arguments& arguments) {
+  CLI::App& run = add_command(app, arguments, Command::run, "run", "Continue a text",
+                              " -p \"Once upon a time\" --temp 0.8");
+  Sampling& sampling = arguments.sampling;
+  add_text_options(run, arguments);
+  add_count(run, "-n,--new-tokens", arguments.new_tokens, 0,
+            "Most tokens to generate (default 128)");
+  add_number(run, "--temp", "Temperature; 0, the default, is greedy", 0.0, 1e6,
+             [&](double temperature) { sampling.temperature = temperature; });
+  add_count(run, "--top-k", sampling.top_k, 0, "Sample among the N likeliest tokens; 0 is all");
+  add_number(run, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0, 1.0,
+             [&](double share) { sampling.top_p = share; });
+  add_number<std::uint64_t>(run, "--seed", "Repeats a run (default: random, and printed)", 0,
+                            kSeedLimit - 1, [&arguments](std::uint64_t seed) {
+                              arguments.sampling.seed = seed;
+                              arguments.has_seed = true;
+                            });
+  run.add_flag("--ignore-eos", arguments.ignore_eos, "Go on past the end-of-text token");
+  add_device_options(run, arguments);
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  add_run(app, arguments);
+
+  CLI::App& tokenize = add_command(app, arguments, Command::tokenize, "tokenize",
+                                   "Print the tokens that run would feed", " -p \"Hello, world\"");
+  add_text_options(tokenize, arguments);
+
+  CLI::App& perplexity =
+      add_command(app, arguments, Command::perplexity, "perplexity",
+                  "Score how well the model predicts a text", " -f book.txt --dtype f32");
+  add_file_options(perplexity, arguments)->required();
+  add_count(perplexity, "--window", arguments.window, 2,
+            "Tokens a window (default: the context, at most 1024)");
+  add_count(perplexity, "--max-tokens", arguments.max_tokens, 2, "Use only the first N tokens");
+  add_device_options(perplexity, arguments);
+
+  CLI::App& bench = add_command(app, arguments, Command::bench, "bench",
+                                "Time a prompt, and generation after it", " --threads 2");
+  add_count(bench, "--prompt-tokens", arguments.prompt_tokens, 1,
+            "Prompt length (default 512, or what fits)");
+  add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
+  add_count(bench, "--repeats", arguments.repeats, 1,
+            "Timed rounds, of which the median counts (default 3)");
+  add_device_options(bench, arguments);
+
+  CLI::App& inspect = add_command(app, arguments, Command::inspect, "inspect",
+                                  "Show a model's shape and what it compiles to", " --operations");
+  inspect.add_flag("--operations", arguments.operations, "List the program's operations");
+  add_format_options(inspect, arguments);
+}
+
+}  // namespace
+
+std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) {
+  CLI::App app("Runs GPT-2 and Llama-family models in an FPGA accelerator's arithmetic.", "dtrans");
+  app.set_version_flag("--version", "dtrans " DTRANS_VERSION);
+  app.require_subcommand(0, 1);
+  app.option_defaults()->take_last();
+  add_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) {
+      write_figures(app.help());
+      return kExitUsage;
+    }
+    if (arguments.command == Command::tokenize && !arguments.prompt && !arguments.file) {
+      throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
+    }
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return kExitDone;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    write_figures(fmt::format("dtrans: {}\nSee `dtrans {}--help`.\n", error.what(),
+                              chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    return kExitUsage;
+  }
+  return std::nullopt;
+}
+
+}  // namespace dtrans::cli

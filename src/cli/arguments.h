@@ -1,0 +1,48 @@
+// The command line, parsed and checked.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dtrans/dtrans.h"
+
+namespace dtrans::cli {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+
+/// JSON readers that use doubles keep every seed below this.
+inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
+
+enum class Command { run, tokenize, perplexity, bench, inspect };
+
+struct Arguments {
+  Command command = Command::run;
+  std::string model;
+  bool json = false;
+  LoadOptions load;
+  SessionOptions session;
+
+  std::optional<std::string> prompt;
+  std::optional<std::string> file;
+  bool verbatim = false;
+
+  std::size_t new_tokens = 128;
+  Sampling sampling;
+  bool has_seed = false;
+  bool ignore_eos = false;
+
+  std::size_t window = 0;
+  std::size_t max_tokens = 0;
+
+  std::optional<std::size_t> prompt_tokens;
+  std::size_t repeats = 3;
+
+  bool operations = false;
+};
+
+/// Returns an exit status if there is nothing more to do: after help, or a usage error.
+std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments);
+
+}  // namespace dtrans::cli

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/shared.h"
+#include "cli/terminal.h"
+#include "support/fail.h"
+
+namespace dtrans::cli {
+namespace {
+
+constexpr std::size_t kDefaultPromptTokens = 512;
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+// Speed does not depend on the text, so the ids just stride through the vocabulary.
+std::vector<Token> make_prompt(const Arguments& arguments, const ModelInfo& info) {
+  const std::size_t room = info.context + 1 - std::min(arguments.new_tokens, info.context);
+  const std::size_t length = arguments.prompt_tokens.value_or(std::min(kDefaultPromptTokens, room));
+  if (length + arguments.new_tokens - 1 > info.context) {
+    fail(ErrorKind::limit, "{} prompt tokens and {} new ones do not fit the context of {}", length,
+         arguments.new_tokens, info.context);
+  }
+  std::vector<Token> prompt(length);
+  for (std::size_t i = 0; i < length; ++i)
+    prompt[i] = static_cast<Token>((i + 1) * 7919 % info.vocabulary);
+  return prompt;
+}
+
+}  // namespace
+
+int bench(const Arguments& arguments) {
+  const Model model = load_model(arguments);
+  const ModelInfo& info = model.info();
+  const std::vector<Token> prompt = make_prompt(arguments, info);
+  Session session(model, arguments.session);
+
+  std::vector<double> prefill_rates;
+  std::vector<double> decode_rates;
+  for (std::size_t round = 0; round <= arguments.repeats; ++round) {
+    const bool warms_up = round == 0;
+    session.rewind();
+    const Generation timed =
+        session.generate(prompt, {.max_tokens = warms_up ? 2 : arguments.new_tokens,
+                                  .ignore_eos = true,
+                                  .monitor = {.cancel = terminal_monitor().cancel}});
+    throw_if_cancelled(terminal_monitor());
+    if (warms_up) continue;
+    prefill_rates.push_back(static_cast<double>(prompt.size()) / timed.prefill_seconds);
+    decode_rates.push_back(timed.decode_steps == 0
+                               ? 0
+                               : static_cast<double>(timed.decode_steps) / timed.decode_seconds);
+  }
+
+  const double prefill_rate = median(prefill_rates);
+  const double decode_rate = median(decode_rates);
+  const std::size_t kv_bytes =
+      info.kv_bytes_per_position * (2 * prompt.size() + arguments.new_tokens) / 2;
+  if (arguments.json) {
+    write_json({
+        {"prefill_tokens_per_second", prefill_rate},
+        {"decode_tokens_per_second", decode_rate},
+        {"weight_bytes", info.weight_bytes},
+        {"kv_bytes", kv_bytes},
+        {"prompt_tokens", prompt.size()},
+        {"new_tokens", arguments.new_tokens},
+        {"dtype", name_of(info.dtype)},
+        {"device", "cpu"},
+        {"kernels", name_of(session.kernels())},
+        {"threads", session.threads()},
+    });
+  } else {
+    write_result(fmt::format(
+        "measured, {}\nprompt      {:6} tokens  {:9.1f} a second\ngeneration  {:6} tokens  {:9.1f} "
+        "a second, "
+        "reading {:.1f} GB/s\n",
+        describe_device(model, session), prompt.size(), prefill_rate, arguments.new_tokens,
+        decode_rate, static_cast<double>(info.weight_bytes + kv_bytes) * decode_rate / 1e9));
+  }
+  return kExitDone;
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,14 @@
+// One function for each command. Each returns the exit status, or throws.
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace dtrans::cli {
+
+int run(const Arguments& arguments);
+int tokenize(const Arguments& arguments);
+int perplexity(const Arguments& arguments);
+int bench(const Arguments& arguments);
+int inspect(const Arguments& arguments);
+
+}  // namespace dtrans::cli

@@ -1,0 +1,54 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/shared.h"
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+
+int inspect(const Arguments& arguments) {
+  LoadOptions options = arguments.load;
+  options.monitor = terminal_monitor();
+  const ModelInfo info = Model::inspect(arguments.model, options);
+
+  JsonObject fields = {
+      {"architecture", info.architecture},
+      {"dtype", name_of(info.dtype)},
+      {"parameters", info.parameters},
+      {"layers", info.layers},
+      {"width", info.width},
+      {"feed_forward", info.feed_forward},
+      {"heads", info.heads},
+      {"kv_heads", info.kv_heads},
+      {"head_size", info.head_size},
+      {"vocabulary", info.vocabulary},
+      {"context", info.context},
+      {"weight_bytes", info.weight_bytes},
+      {"program_bytes", info.program_bytes},
+      {"kv_bytes_per_position", info.kv_bytes_per_position},
+  };
+  if (!info.stored_dtype.empty()) fields["stored_dtype"] = info.stored_dtype;
+
+  std::string table;
+  for (const auto& field : fields.items()) {
+    const JsonObject& value = field.value();
+    table += fmt::format("{:<23}{}\n", field.key(),
+                         value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  if (arguments.operations) {
+    table += "\n";
+    for (const auto& [name, description, weight_bytes] : info.operations) {
+      fields["operations"].push_back(
+          {{"name", name}, {"description", description}, {"weight_bytes", weight_bytes}});
+      table += fmt::format("{:<26}{:>11} B  {}\n", name, weight_bytes, description);
+    }
+  }
+  if (arguments.json) {
+    write_json(fields);
+  } else {
+    write_result(table);
+  }
+  return kExitDone;
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,41 @@
+#include <exception>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+namespace {
+
+int dispatch(const Arguments& arguments) {
+  switch (arguments.command) {
+    case Command::run: return run(arguments);
+    case Command::tokenize: return tokenize(arguments);
+    case Command::perplexity: return perplexity(arguments);
+    case Command::bench: return bench(arguments);
+    case Command::inspect: return inspect(arguments);
+  }
+  return kExitUsage;
+}
+
+int main(int argc, char** argv) {
+  install_signal_handlers();
+  try {
+    Arguments arguments;
+    if (const std::optional<int> status = parse_arguments(argc, argv, arguments)) return *status;
+    return dispatch(arguments);
+  } catch (const Error& error) {
+    write_notice(error.kind() == ErrorKind::cancelled ? "interrupted" : error.what());
+    return error.kind() == ErrorKind::invalid_argument ? kExitUsage : kExitFailed;
+  } catch (const std::bad_alloc&) {
+    write_notice("out of memory");
+  } catch (const std::exception& error) {
+    write_notice(error.what());
+  }
+  return kExitFailed;
+}
+
+}  // namespace
+}  // namespace dtrans::cli
+
+int main(int argc, char** argv) { return dtrans::cli::main(argc, argv); }

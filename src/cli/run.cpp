@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include <random>
+
+#include "cli/commands.h"
+#include "cli/shared.h"
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+namespace {
+
+Sampling choose_sampling(const Arguments& arguments) {
+  Sampling sampling = arguments.sampling;
+  if (sampling.temperature == 0) {
+    if (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)) {
+      write_notice("--top-k and --top-p do nothing while --temp is 0");
+    }
+  } else if (!arguments.has_seed) {
+    std::random_device entropy;
+    sampling.seed = std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
+    write_notice(fmt::format("seed {}", sampling.seed));
+  }
+  return sampling;
+}
+
+std::string speed_of(const Generation& generation, std::size_t prompt_tokens) {
+  std::string speed = fmt::format("{} prompt tokens in {:.0f} ms, {} new tokens", prompt_tokens,
+                                  generation.prefill_seconds * 1e3, generation.tokens.size());
+  if (generation.decode_steps > 0) {
+    speed += fmt::format(" at {:.1f} a second",
+                         static_cast<double>(generation.decode_steps) / generation.decode_seconds);
+  }
+  return speed;
+}
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  const std::string text = read_text(arguments);
+  const Model model = load_model(arguments);
+  const std::vector<Token> prompt = model.tokenizer().encode_prompt(text);
+  Session session(model, arguments.session);
+
+  GenerateOptions options{.max_tokens = arguments.new_tokens,
+                          .sampling = choose_sampling(arguments),
+                          .ignore_eos = arguments.ignore_eos,
+                          .monitor = terminal_monitor()};
+  // A person reads the prompt and its continuation as one; a pipe gets only what is new.
+  std::string unshown_prompt = results_go_to_terminal() ? text : "";
+  std::size_t streamed = 0;
+  if (!arguments.json) {
+    options.on_token = [&](Token /*token*/, std::string_view piece) {
+      write_result(std::exchange(unshown_prompt, {}).append(piece));
+      streamed += piece.size();
+      return true;
+    };
+  }
+  const Generation generation = session.generate(prompt, options);
+
+  if (arguments.json) {
+    write_json({
+        {"prompt_tokens", prompt},
+        {"tokens", generation.tokens},
+        {"text", generation.text},
+        {"stop_reason", name_of(generation.stop_reason)},
+        {"dtype", name_of(model.info().dtype)},
+        {"device", "cpu"},
+        {"kernels", name_of(session.kernels())},
+        {"seed", options.sampling.seed},
+        {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
+    });
+  } else {
+    write_result(generation.text.substr(streamed) + "\n");
+  }
+  write_notice(fmt::format("stopped by {}; measured {} ({})",
+                           generation.stop_reason == StopReason::cancelled
+                               ? "an interrupt"
+                               : name_of(generation.stop_reason),
+                           speed_of(generation, prompt.size()), describe_device(model, session)));
+  return generation.stop_reason == StopReason::cancelled ? kExitFailed : kExitDone;
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,50 @@
+#include "cli/shared.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/terminal.h"
+#include "support/file.h"
+#include "support/text_file.h"
+#include "support/utf8.h"
+
+namespace dtrans::cli {
+
+void write_json(const JsonObject& object) { write_result(object.dump() + "\n"); }
+
+std::string read_text(const Arguments& arguments) {
+  if (!arguments.file) {
+    require_utf8(arguments.prompt.value_or(""), "the prompt");
+    return arguments.prompt.value_or("");
+  }
+  const bool is_piped = *arguments.file == "-";
+  const std::filesystem::path name = is_piped ? "standard input" : *arguments.file;
+  std::string text = is_piped ? decode_text(read_to_end(STDIN_FILENO, name, kLargestTextFile), name)
+                              : read_text_file(name);
+  if (!arguments.verbatim && convert_windows_line_ends(text)) {
+    write_notice(fmt::format("read the CRLF line ends of {} as LF; --verbatim keeps them",
+                             quote_path(name)));
+  }
+  return text;
+}
+
+Model load_model(const Arguments& arguments) {
+  LoadOptions options = arguments.load;
+  options.monitor = terminal_monitor();
+  options.with_tokenizer = arguments.command != Command::bench;
+  Model model = Model::load(arguments.model, options);
+  const ModelInfo& info = model.info();
+  if (info.stored_dtype != name_of(info.dtype)) {
+    write_notice(
+        fmt::format("converted the {} weights to {}", info.stored_dtype, name_of(info.dtype)));
+  }
+  return model;
+}
+
+std::string describe_device(const Model& model, const Session& session) {
+  return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
+                     name_of(session.kernels()), session.threads(),
+                     session.threads() == 1 ? "" : "s");
+}
+
+}  // namespace dtrans::cli

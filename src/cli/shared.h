@@ -1,0 +1,24 @@
+// What several commands do alike.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "cli/arguments.h"
+
+namespace dtrans::cli {
+
+using JsonObject = nlohmann::ordered_json;
+
+void write_json(const JsonObject& object);
+
+/// From -p or -f; empty if neither was given.
+std::string read_text(const Arguments& arguments);
+
+/// With progress, and a word if the weights were converted.
+Model load_model(const Arguments& arguments);
+
+/// Such as "int8 on cpu, avx512, 2 threads".
+std::string describe_device(const Model& model, const Session& session);
+
+}  // namespace dtrans::cli

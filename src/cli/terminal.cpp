@@ -1,0 +1,145 @@
+#include "cli/terminal.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <system_error>
+
+#include "cli/arguments.h"
+#include "support/fail.h"
+
+namespace dtrans::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::atomic<bool> interrupted = false;
+
+void on_signal(int /*signal*/) {
+  if (interrupted.exchange(true)) _exit(kExitFailed);
+}
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = ::write(descriptor, text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+class ProgressLine {
+ public:
+  void update(const Progress& progress) {
+    const Clock::time_point now = Clock::now();
+    if (progress.task != task_ || progress.done < first_done_) {
+      task_ = progress.task;
+      first_done_ = progress.done;
+      started_ = shown_ = now;
+      has_printed_ = false;
+    }
+    const bool is_done = progress.done == progress.total;
+    const auto interval =
+        std::chrono::milliseconds(is_terminal_ ? 100 : (has_printed_ ? 5000 : 1000));
+    if (is_done && is_terminal_) {
+      erase();
+    } else if (now - shown_ >= interval || (is_done && has_printed_)) {
+      shown_ = now;
+      show(progress, std::chrono::duration<double>(now - started_).count());
+    }
+  }
+
+  void erase() {
+    if (is_drawn_) write_all(STDERR_FILENO, "\r\x1B[K");
+    is_drawn_ = false;
+  }
+
+ private:
+  void show(const Progress& progress, double seconds) {
+    constexpr std::size_t kBarWidth = 20;
+    const auto done = static_cast<double>(progress.done);
+    const auto total = static_cast<double>(std::max(progress.total, progress.done));
+    const double rate = (done - static_cast<double>(first_done_)) / seconds;
+    std::string figures = progress.unit == Progress::Unit::bytes
+                              ? fmt::format("{:.0f}/{:.0f} MB", done / 1e6, total / 1e6)
+                              : fmt::format("{}/{} tokens", progress.done, progress.total);
+    if (rate > 0 && total > done) figures += fmt::format(", {:.0f} s left", (total - done) / rate);
+    if (!is_terminal_) {
+      write_all(STDERR_FILENO, fmt::format("{}: {}\n", task_, figures));
+      has_printed_ = true;
+      return;
+    }
+    const auto filled = static_cast<std::size_t>(kBarWidth * done / std::max(total, 1.0));
+    std::string line =
+        fmt::format("{} [{:<{}}] {}", task_, std::string(filled, '#'), kBarWidth, figures);
+    winsize size{};
+    if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 &&
+        line.size() >= size.ws_col) {
+      line.resize(size.ws_col - 1U);
+    }
+    write_all(STDERR_FILENO, "\r" + line + "\x1B[K");
+    is_drawn_ = true;
+  }
+
+  bool is_terminal_ = ::isatty(STDERR_FILENO) == 1;
+  bool is_drawn_ = false;
+  bool has_printed_ = false;
+  std::string task_;
+  std::uint64_t first_done_ = 0;
+  Clock::time_point started_;
+  Clock::time_point shown_;
+};
+
+ProgressLine& progress_line() {
+  static ProgressLine line;
+  return line;
+}
+
+}  // namespace
+
+void write_result(std::string_view text) {
+  progress_line().erase();
+  if (!write_all(STDOUT_FILENO, text)) {
+    fail(ErrorKind::io, "cannot write to standard output: {}",
+         std::generic_category().message(errno));
+  }
+}
+
+void write_figures(std::string_view text) {
+  progress_line().erase();
+  write_all(STDERR_FILENO, text);
+}
+
+void write_notice(std::string_view text) { write_figures(fmt::format("dtrans: {}\n", text)); }
+
+bool results_go_to_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
+
+const Monitor& terminal_monitor() {
+  static const Monitor monitor{
+      .on_progress = [](const Progress& progress) { progress_line().update(progress); },
+      .on_notice = write_notice,
+      .cancel = &interrupted,
+  };
+  return monitor;
+}
+
+void install_signal_handlers() {
+  // Without SA_RESTART, so that Ctrl-C also ends a wait for standard input.
+  struct sigaction action {};
+  action.sa_handler = on_signal;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited {};
+    ::sigaction(signal, nullptr, &inherited);
+    const bool is_under_nohup = signal == SIGHUP && inherited.sa_handler == SIG_IGN;
+    if (!is_under_nohup) ::sigaction(signal, &action, nullptr);
+  }
+  action.sa_handler = SIG_IGN;
+  for (const int signal : {SIGPIPE, SIGXFSZ}) ::sigaction(signal, &action, nullptr);
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,27 @@
+// Results go to standard output; progress, figures and errors to standard error.
+#pragma once
+
+#include <string_view>
+
+#include "dtrans/types.h"
+
+namespace dtrans::cli {
+
+/// Throws if the reader has gone or the disk is full.
+void write_result(std::string_view text);
+
+void write_figures(std::string_view text);
+
+/// One line, after "dtrans: ".
+void write_notice(std::string_view text);
+
+bool results_go_to_terminal();
+
+/// Draws a progress bar on a terminal and prints a line now and then elsewhere.
+/// Its flag is set by Ctrl-C, SIGTERM or SIGHUP; a second signal ends the process at once.
+const Monitor& terminal_monitor();
+
+/// Also turns SIGPIPE and SIGXFSZ into failed writes, so that no signal ends the process.
+void install_signal_handlers();
+
+}  // namespace dtrans::cli

@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/shared.h"
+#include "cli/terminal.h"
+#include "support/fail.h"
+
+namespace dtrans::cli {
+
+int tokenize(const Arguments& arguments) {
+  const std::string text = read_text(arguments);
+  const Tokenizer tokenizer =
+      Tokenizer::load(arguments.model, arguments.load.tokenizer, terminal_monitor());
+  const std::vector<Token> tokens = tokenizer.encode_prompt(text);
+  throw_if_cancelled(terminal_monitor());
+  if (arguments.json) {
+    write_json({{"tokens", tokens}});
+  } else {
+    write_result(fmt::format("{}\n", fmt::join(tokens, " ")));
+  }
+  return kExitDone;
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,20 @@
+// From Model to Program.
+#pragma once
+
+#include "compiler/program.h"
+#include "model/model.h"
+
+namespace dtrans::compiler {
+
+inline constexpr std::size_t kLongestDefaultContext = 8192;
+
+/// The operations and the places of their data, from the shape alone.
+/// A `context` of 0 means the model's, at most 8192.
+Program plan(const model::Shape& shape, DType dtype, std::size_t context);
+
+/// Plans, then converts the weights one operation at a time.
+/// The bytes are the same on every machine and for any number of threads.
+Program compile(const model::Model& model, DType dtype, std::size_t context, std::size_t threads,
+                const Monitor& monitor = {});
+
+}  // namespace dtrans::compiler

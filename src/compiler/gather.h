@@ -1,0 +1,28 @@
+// Collects the tensors of one `linear` into a single padded matrix.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/program.h"
+#include "model/model.h"
+#include "support/thread_pool.h"
+
+namespace dtrans::compiler {
+
+/// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
+struct Matrix {
+  std::string name;            ///< Of its tensors, for errors.
+  model::RowReader read_row;   ///< Of W. Padding reads as zero.
+  std::vector<float> factors;  ///< 0 for an output that is padding.
+  std::vector<float> bias;
+  std::vector<float> gain;   ///< Empty without a norm.
+  std::vector<float> shift;  ///< Empty without a LayerNorm.
+  /// Whether to subtract the mean of the outputs from each of them.
+  bool centre = false;
+};
+
+Matrix gather(const model::Model& model, const Program& program, const Linear& linear,
+              ThreadPool& pool);
+
+}  // namespace dtrans::compiler

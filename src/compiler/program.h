@@ -1,0 +1,106 @@
+// A Program is a short list of fused operations and the bytes that they read. It knows no model
+// family, instruction set or hardware. Every size in it but the vocabulary is a multiple of 64:
+// the compiler pads with zeros, so that no device has a tail to handle.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dtrans/types.h"
+#include "numerics/norm.h"
+#include "support/pages.h"
+
+namespace dtrans::compiler {
+
+/// A place in `Program::data`. Empty if the operation does without.
+struct Region {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+
+  [[nodiscard]] bool is_present() const { return bytes > 0; }
+};
+
+enum class Role { qkv, attention_output, up, down, head };
+
+/// What a `linear` does with its outputs, after their scale and bias.
+enum class Finish {
+  split_heads,   ///< Queries, keys, values: turn the first two if rotary, append the last two.
+  add_residual,  ///< Adds them to the residual stream.
+  gelu,          ///< Passes them on through GELU.
+  gated_silu,    ///< Passes on SiLU of each even output times the odd one after it.
+  logits,        ///< Returns them.
+};
+
+/// With a norm it reads the residual stream; without, the result of the operation before it.
+struct Linear {
+  Role role = Role::head;
+  std::size_t layer = 0;
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  Finish finish = Finish::logits;
+  Region gain;     ///< f32 for each input: the norm's. Present exactly if there is a norm.
+  Region scales;   ///< f32 for each output.
+  Region bias;     ///< f32 for each output.
+  Region weights;  ///< See layout.h.
+
+  [[nodiscard]] bool has_norm() const { return gain.is_present(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return gain.bytes + scales.bytes + bias.bytes + weights.bytes;
+  }
+};
+
+/// Causal attention of the queries just made over this layer's KV cache.
+struct Attend {
+  std::size_t layer = 0;
+};
+
+using Operation = std::variant<Linear, Attend>;
+
+/// The residual stream starts as `tokens[token] * scales[token] + positions[position]`.
+struct Embedding {
+  Region tokens;     ///< Row by row, in the program's dtype.
+  Region scales;     ///< f32 for each token.
+  Region positions;  ///< f32 rows; absent if positions are rotary.
+};
+
+struct Program {
+  DType dtype = DType::int8;
+  std::size_t layers = 0;
+  std::size_t width = 0;
+  std::size_t hidden = 0;
+  std::size_t heads = 0;
+  std::size_t kv_heads = 0;
+  std::size_t head_size = 0;
+  std::size_t vocabulary = 0;
+  std::size_t context = 0;
+  numerics::Norm norm;
+
+  Embedding embedding;
+  Region rotary;  ///< For each position, an f32 cosine and sine for each pair of a head.
+  std::vector<Operation> operations;
+
+  std::size_t data_bytes = 0;
+  Pages data;  ///< Empty in a program that is only planned.
+
+  template <class T>
+  [[nodiscard]] T* at(const Region& region) const {
+    return region.is_present() ? data.at<T>(region.offset) : nullptr;
+  }
+
+  /// The outputs of a `split_heads` that the rotary embedding turns: the first this many.
+  [[nodiscard]] std::size_t rotary_outputs() const {
+    return rotary.is_present() ? (heads + kv_heads) * head_size : 0;
+  }
+
+  /// Read for each new token.
+  [[nodiscard]] std::size_t weight_bytes() const;
+  [[nodiscard]] std::size_t kv_bytes_per_position() const;
+};
+
+/// The name that all tools use for an operation, such as "layer3.qkv".
+std::string operation_name(const Operation& operation);
+std::string describe(const Program& program, const Operation& operation);
+
+}  // namespace dtrans::compiler

@@ -1,0 +1,10 @@
+dtrans_library(dtrans_cpu
+  SOURCES cpu_device.cpp reference_device.cpp vector_device.cpp
+  USES dtrans_support dtrans_numerics dtrans_compiler)
+
+target_sources(dtrans_cpu PRIVATE kernels/portable.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(dtrans_cpu PRIVATE kernels/avx2.cpp kernels/avx512.cpp)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(dtrans_cpu PRIVATE kernels/neon.cpp)
+endif()

@@ -1,0 +1,63 @@
+#include "devices/cpu/cpu_device.h"
+
+#include <array>
+
+#if defined(__aarch64__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#endif
+
+#include "devices/cpu/reference_device.h"
+#include "devices/cpu/vector_device.h"
+#include "support/fail.h"
+
+namespace dtrans::cpu {
+namespace {
+
+constexpr std::array kFastestFirst = {Kernels::avx512, Kernels::avx2, Kernels::neon,
+                                      Kernels::portable};
+
+// Null if this processor lacks the instructions.
+const KernelSet* find_kernels(Kernels kernels) {
+#if defined(__x86_64__)
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 =
+      has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+  if (kernels == Kernels::avx512 && has_avx512) return &kAvx512Kernels;
+  if (kernels == Kernels::avx2 && has_avx2) return &kAvx2Kernels;
+#elif defined(__aarch64__)
+  if (kernels == Kernels::neon && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) return &kNeonKernels;
+#endif
+  return kernels == Kernels::portable ? &kPortableKernels : nullptr;
+}
+
+}  // namespace
+
+bool is_available(Kernels kernels) {
+  return kernels == Kernels::automatic || kernels == Kernels::reference ||
+         find_kernels(kernels) != nullptr;
+}
+
+Kernels choose_kernels(Kernels asked) {
+  if (asked != Kernels::automatic && is_available(asked)) return asked;
+  std::string available;
+  for (const Kernels kernels : kFastestFirst) {
+    if (!is_available(kernels)) continue;
+    if (asked == Kernels::automatic) return kernels;
+    available += fmt::format("{}, ", name_of(kernels));
+  }
+  fail(ErrorKind::unsupported, "this processor cannot run the {} kernels; it can run {}reference",
+       name_of(asked), available);
+}
+
+std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
+                                             const Options& options) {
+  const Kernels kernels = choose_kernels(options.kernels);
+  if (kernels == Kernels::reference) return make_reference_device(program);
+  const KernelSet& set = *find_kernels(kernels);
+  return std::make_unique<VectorDevice>(program, program.dtype == DType::int8 ? set.int8 : set.f32,
+                                        options.threads, options.slots);
+}
+
+}  // namespace dtrans::cpu

@@ -1,0 +1,26 @@
+// The `cpu` device.
+#pragma once
+
+#include <memory>
+
+#include "compiler/program.h"
+#include "runtime/device.h"
+
+namespace dtrans::cpu {
+
+struct Options {
+  Kernels kernels = Kernels::automatic;
+  std::size_t threads = 0;
+  std::size_t slots = 1;
+};
+
+bool is_available(Kernels kernels);
+
+/// Settles `automatic`, and throws if this processor cannot run what is asked for.
+Kernels choose_kernels(Kernels asked);
+
+/// `program` must outlive the device, which reads its weights in place.
+std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
+                                             const Options& options);
+
+}  // namespace dtrans::cpu

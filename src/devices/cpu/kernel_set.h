@@ -1,0 +1,67 @@
+// The four entry points that each instruction set provides for each dtype. Each call is one
+// thread's task; the device decides what the tasks are.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "compiler/program.h"
+#include "devices/cpu/kv_cache.h"
+#include "runtime/device.h"
+
+namespace dtrans::cpu {
+
+/// The most rows in one `linear` task: their sums and one tile of weights fit the L1 cache.
+inline constexpr std::size_t kTaskRows = 96;
+inline constexpr std::size_t kTaskQueries = 24;
+
+/// What int8 needs to know about one block of one row, to add its product to the row's sum.
+struct BlockTerm {
+  std::int32_t start;  ///< The rounding, less what the weights' offset adds.
+  std::int32_t shift;
+};
+
+/// One `linear` over the rows of a pass.
+struct LinearWork {
+  const compiler::Program& program;
+  const compiler::Linear& linear;
+  std::span<const runtime::Row> rows;
+  const float* source;
+  std::size_t source_stride;
+  float* result;
+  std::size_t result_stride;
+
+  // Written by `prepare`. The first two are indexed by block, then by row.
+  std::byte* operands;
+  BlockTerm* terms;
+  float* row_scales;
+};
+
+struct Query {
+  const float* values;
+  float* result;
+  std::size_t position;
+};
+
+struct KernelTable {
+  /// Norms and quantises one row of the source.
+  void (*prepare)(const LinearWork& work, std::size_t row);
+  /// Computes and finishes 64 outputs of at most kTaskRows rows.
+  void (*linear)(const LinearWork& work, std::size_t band, std::size_t first_row, std::size_t rows);
+  void (*append)(const KvHead& cache, std::size_t position, const float* key, const float* value);
+  /// At most kTaskQueries, in order of position.
+  void (*attend)(const KvHead& cache, std::span<const Query> queries);
+};
+
+struct KernelSet {
+  KernelTable int8;
+  KernelTable f32;
+};
+
+extern const KernelSet kAvx512Kernels;
+extern const KernelSet kAvx2Kernels;
+extern const KernelSet kNeonKernels;
+extern const KernelSet kPortableKernels;
+
+}  // namespace dtrans::cpu

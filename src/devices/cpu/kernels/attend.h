@@ -1,0 +1,83 @@
+// The `attend` operation, for any Attention: the walk over blocks of positions. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+inline constexpr std::size_t kMostParts = numerics::kLargestHead / kBlock;
+
+/// Keeps each row's products as they are.
+template <class Sum, class Scalar>
+struct ProductSink {
+  Lanes<Sum>* products;
+  const Scalar* starts;  ///< Null for zeros.
+
+  [[nodiscard]] DTRANS_INLINE Sum start(std::size_t row) const {
+    return starts == nullptr ? Sum{} : splat(starts[row]);
+  }
+  DTRANS_INLINE void take(std::size_t row, std::size_t v, Sum sums) const {
+    products[row][v] = sums;
+  }
+};
+
+/// Sets the scores of positions from `visible` on to `hidden`.
+template <class Vector>
+DTRANS_INLINE void hide_future(Lanes<Vector>& scores, std::size_t visible, Vector hidden) {
+  if (visible >= kBlock) return;
+  for (std::size_t v = 0; v < kBlockVectors; ++v) {
+    const I32 positions = lane_numbers() + static_cast<int>(v * kLanes);
+    scores[v] = positions < static_cast<int>(visible) ? scores[v] : hidden;
+  }
+}
+
+/// A key is one output of its tile, and a value one input.
+template <class Weight>
+DTRANS_INLINE void place_key(std::byte* tile, std::size_t position, const Weight* key) {
+  for (std::size_t i = 0; i < kBlock; i += 4 / sizeof(Weight)) {
+    store(tile + compiler::index_in_band<Weight>(position, i) * sizeof(Weight),
+          load<std::uint32_t>(key + i));
+  }
+}
+
+/// Which queries and positions one block concerns.
+struct BlockWork {
+  const KvHead& cache;
+  std::span<const Query> queries;
+  std::size_t block;
+  std::size_t first_query;  ///< Earlier ones end before this block.
+
+  [[nodiscard]] DTRANS_INLINE std::size_t visible_to(std::size_t query) const {
+    return std::min(queries[query].position + 1 - block * kBlock, kBlock);
+  }
+};
+
+template <class Attention>
+void attend(const KvHead& cache, std::span<const Query> queries) {
+  Attention attention;
+  for (std::size_t query = 0; query < queries.size(); ++query) {
+    attention.begin(query, queries[query].values, cache.parts);
+  }
+  BlockWork work{cache, queries, 0, 0};
+  for (; work.block <= queries.back().position / kBlock; ++work.block) {
+    while (queries[work.first_query].position < work.block * kBlock) ++work.first_query;
+    attention.add_block(work);
+  }
+  for (std::size_t query = 0; query < queries.size(); ++query) {
+    attention.end(query, queries[query].result, cache.parts);
+  }
+}
+
+/// Multiplies the block's queries by one of its tiles, and fetches the same tile of the next.
+template <class Format, class Sink>
+DTRANS_INLINE void multiply_block(const BlockWork& work, const std::byte* tile,
+                                  const void* operands, std::size_t inputs, const Sink& sink) {
+  const bool is_last = work.block == work.queries.back().position / kBlock;
+  // After its last block, a thread most likely goes on to the first block of the next head.
+  const std::byte* const upcoming =
+      is_last ? work.cache.keys(0, 2 * work.cache.parts) + (tile - work.cache.keys(work.block, 0))
+              : tile + work.cache.block_stride;
+  __builtin_prefetch(upcoming + kTileBytes<Format>);
+  multiply_tile<Format>(tile, static_cast<const std::byte*>(operands), work.first_query,
+                        work.queries.size(), inputs, upcoming, sink);
+}
+
+}  // namespace dtrans::cpu::DTRANS_ISA

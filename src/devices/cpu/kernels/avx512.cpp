@@ -1,0 +1,53 @@
+// AVX-512 with VNNI.
+#include <immintrin.h>
+
+#include "devices/cpu/kernels/target.h"
+
+#define DTRANS_ISA avx512
+#define DTRANS_VECTOR_BYTES 64
+DTRANS_BEGIN_TARGET("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
+#include "devices/cpu/kernels/vectors.h"
+
+namespace dtrans::cpu::avx512 {
+
+constexpr RegisterTile kInt8Registers{6, 4};
+constexpr RegisterTile kF32Registers{6, 4};
+constexpr bool kKeepsWeightOffset = true;
+
+// Assembly, because GCC copies the accumulator around each use of the intrinsic.
+DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(operands));
+  return sums;
+}
+
+DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) {
+  return _mm512_fmadd_ps(left, right, sum);
+}
+
+DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
+  const auto lanes = as<__m512i>(index);
+  const __m512i low =
+      _mm512_permutex2var_epi32(load<__m512i>(table.data()), lanes, load<__m512i>(&table[16]));
+  const __m512i high =
+      _mm512_permutex2var_epi32(load<__m512i>(&table[32]), lanes, load<__m512i>(&table[48]));
+  return (index & 32) != 0 ? as<I32>(high) : as<I32>(low);
+}
+
+DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {
+  return as<I32>(_mm512_maskz_cvtepi8_epi32(0xFFFF, load<__m128i>(bytes)));
+}
+
+DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
+  const auto packed =
+      as<I32>(_mm512_packs_epi16(_mm512_packs_epi32(as<__m512i>(first), as<__m512i>(second)),
+                                 _mm512_packs_epi32(as<__m512i>(third), as<__m512i>(fourth))));
+  return __builtin_shufflevector(packed, packed, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11,
+                                 15);
+}
+
+}  // namespace dtrans::cpu::avx512
+
+#include "devices/cpu/kernels/kernels.h"
+DTRANS_END_TARGET
+
+const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Kernels = avx512::kKernels;

@@ -1,0 +1,80 @@
+// A streaming softmax in f32, over the same blocks of positions as int8. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+class FloatAttention {
+ public:
+  static void append(const KvHead& cache, std::size_t position, const float* key,
+                     const float* value) {
+    const std::size_t within = position % kBlock;
+    for (std::size_t part = 0; part < cache.parts; ++part) {
+      place_key(cache.keys(position / kBlock, part), within, key + part * kBlock);
+      store_block(cache.values(position / kBlock, part) + within * compiler::kStepBytes,
+                  load_block(value + part * kBlock));
+    }
+  }
+
+  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t parts) {
+    maximum_[query] = splat(kNothing);
+    total_[query] = F32{};
+    for (std::size_t part = 0; part < parts; ++part) {
+      queries_[part][query] = load_block(values + part * kBlock);
+      weighted_[part][query] = Lanes<F32>{};
+    }
+  }
+
+  DTRANS_INLINE void add_block(const BlockWork& work) {
+    const std::size_t count = work.queries.size();
+    for (std::size_t query = work.first_query; query < count; ++query)
+      powers_[query] = Lanes<F32>{};
+    for (std::size_t part = 0; part < work.cache.parts; ++part) {
+      multiply_block<Float>(work, work.cache.keys(work.block, part), queries_[part], kBlock,
+                            Float::LinearSink{powers_, nullptr});
+    }
+    for (std::size_t query = work.first_query; query < count; ++query) {
+      exponentiate(query, work.visible_to(query), work.cache.parts);
+    }
+    for (std::size_t part = 0; part < work.cache.parts; ++part) {
+      multiply_block<Float>(work, work.cache.values(work.block, part), powers_,
+                            work.visible_to(count - 1),
+                            Float::LinearSink{weighted_[part], nullptr});
+    }
+  }
+
+  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t parts) const {
+    for (std::size_t part = 0; part < parts; ++part) {
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        store(result + part * kBlock + v * kLanes, weighted_[part][query][v] / total_[query]);
+      }
+    }
+  }
+
+ private:
+  static constexpr float kNothing = -std::numeric_limits<float>::infinity();
+
+  // Zero from 2^-64 down, before products with it go subnormal, which is slow.
+  DTRANS_INLINE static F32 power_of(F32 x) { return x < -64 ? F32{} : exp2(max(x, splat(-64.0F))); }
+
+  // Turns the scores into powers, and brings what was summed so far to the new maximum.
+  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible, std::size_t parts) {
+    Lanes<F32>& powers = powers_[query];
+    hide_future(powers, visible, splat(kNothing));
+    const F32 maximum = max(maximum_[query], max_of(powers));
+    const F32 fading = power_of(maximum_[query] - maximum);
+    for (std::size_t v = 0; v < kBlockVectors; ++v) powers[v] = power_of(powers[v] - maximum);
+    maximum_[query] = maximum;
+    total_[query] = total_[query] * fading + sum_of(powers);
+    for (std::size_t part = 0; part < parts; ++part) {
+      for (std::size_t v = 0; v < kBlockVectors; ++v) weighted_[part][query][v] *= fading;
+    }
+  }
+
+  Lanes<F32> queries_[kMostParts][kTaskQueries];
+  Lanes<F32> weighted_[kMostParts][kTaskQueries];
+  Lanes<F32> powers_[kTaskQueries];
+  F32 maximum_[kTaskQueries];
+  F32 total_[kTaskQueries];
+};
+
+}  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,0 +1,69 @@
+// What `linear` does in f32. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+/// As numerics::exp2.
+DTRANS_INLINE F32 exp2(F32 x) {
+  x = min(max(x, splat(-127.0F)), splat(127.0F));
+  const F32 shifted = x + numerics::kRoundingShift;
+  const F32 rest = x - (shifted - numerics::kRoundingShift);
+  F32 series = splat(numerics::kExp2Series[0]);
+  for (std::size_t n = 1; n < numerics::kExp2Series.size(); ++n) {
+    series = multiply_add(series, rest, splat(numerics::kExp2Series[n]));
+  }
+  return series * as<F32>((as<U32>(shifted) + 127) << 23);
+}
+
+struct Float {
+  using Weight = float;
+  using Sum = F32;
+  static constexpr RegisterTile kRegisters = kF32Registers;
+
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored) { return load<F32>(stored); }
+  DTRANS_INLINE static F32 load_operand(const std::byte* four) { return splat(load<float>(four)); }
+  DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
+    return multiply_add(weights, operand, sums);
+  }
+
+  struct LinearSink {
+    Lanes<F32>* sums;
+    const BlockTerm* unused_terms;
+
+    [[nodiscard]] DTRANS_INLINE static F32 start(std::size_t /*row*/) { return F32{}; }
+    DTRANS_INLINE void take(std::size_t row, std::size_t v, F32 products) const {
+      sums[row][v] += products;
+    }
+  };
+
+  DTRANS_INLINE static F32 as_float(F32 sums) { return sums; }
+
+  static float norm_factor(const float* row, std::size_t blocks, const numerics::Norm& norm) {
+    Lanes<F32> squares{};
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const Lanes<F32> values = load_block(row + block * kBlock);
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        squares[v] = multiply_add(values[v], values[v], squares[v]);
+      }
+    }
+    return 1 / std::sqrt(sum_of(squares)[0] * norm.inverse_width + norm.epsilon);
+  }
+
+  DTRANS_INLINE static void prepare_block(const Lanes<F32>& values, std::byte* operands,
+                                          BlockTerm& /*term*/) {
+    store_block(operands, values);
+  }
+
+  static float settle_row(BlockTerm* /*terms*/, std::size_t /*blocks*/, std::size_t /*stride*/) {
+    return 1;
+  }
+
+  DTRANS_INLINE static F32 activate(const numerics::Activation& activation, F32 x) {
+    const auto linear = static_cast<float>(-activation.linear * std::numbers::log2e);
+    const auto cubic = static_cast<float>(-activation.cubic * std::numbers::log2e);
+    // The cap keeps the quotient from going subnormal, which is slow.
+    return x / (1 + exp2(min(x * (linear + cubic * x * x), splat(64.0F))));
+  }
+};
+
+}  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,0 +1,173 @@
+// numerics/attend.h on vectors, bit for bit. A lane is a position until the values are weighed,
+// and an element of the head after that. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+class Int8Attention {
+ public:
+  static void append(const KvHead& cache, std::size_t position, const float* key,
+                     const float* value) {
+    const std::size_t within = position % kBlock;
+    for (std::size_t part = 0; part < cache.parts; ++part) {
+      append_key(cache.keys(position / kBlock, part), within, key + part * kBlock);
+      append_value(cache.values(position / kBlock, part), within, value + part * kBlock);
+    }
+  }
+
+  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t parts) {
+    maximum_[query] = kNothing;
+    total_[query] = 0;
+    for (std::size_t index = 0; index < parts; ++index) {
+      Part& part = parts_[index];
+      const VectorBlock block =
+          quantise(load_block(values + index * kBlock), numerics::Rotation::hadamard);
+      store_bytes(part.query[query], block.values);
+      part.query_start[query] = offset_correction(block.values);
+      part.query_exponent[query] = block.exponent;
+      part.weighted_exponent[query] = kNothing;
+      for (std::size_t v = 0; v < kBlockVectors; ++v) part.weighted[query][v] = I32{};
+    }
+  }
+
+  DTRANS_INLINE void add_block(const BlockWork& work) {
+    for (std::size_t part = 0; part < work.cache.parts; ++part) score(work, part);
+    for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
+      exponentiate(query, work.visible_to(query));
+    }
+    for (std::size_t part = 0; part < work.cache.parts; ++part) weigh(work, part);
+  }
+
+  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t parts) const {
+    for (std::size_t index = 0; index < parts; ++index) {
+      const Part& part = parts_[index];
+      const float scale =
+          numerics::attend_scale(part.weighted_exponent[query], maximum_[query], total_[query]);
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        store(result + index * kBlock + v * kLanes, to_float(part.weighted[query][v]) * scale);
+      }
+    }
+  }
+
+ private:
+  // Far enough below any real score, or exponent, to shift everything out.
+  static constexpr std::int32_t kNothing = -(1 << 30);
+
+  struct Part {
+    Lanes<I32> weighted[kTaskQueries];
+    std::int8_t query[kTaskQueries][kBlock];
+    std::int32_t query_start[kTaskQueries];
+    std::int32_t query_exponent[kTaskQueries];
+    std::int32_t weighted_exponent[kTaskQueries];
+  };
+
+  DTRANS_INLINE static Lanes<I32> exponents_of(const std::byte* tile) {
+    const auto* const bytes = reinterpret_cast<const std::int8_t*>(tile + kTileBytes<Int8>);
+    Lanes<I32> exponents;
+    for (std::size_t v = 0; v < kBlockVectors; ++v) exponents[v] = load_bytes(bytes + v * kLanes);
+    return exponents;
+  }
+
+  DTRANS_INLINE static void append_key(std::byte* tile, std::size_t within, const float* key) {
+    const VectorBlock block = quantise(load_block(key), numerics::Rotation::hadamard);
+    std::uint8_t stored[kBlock];
+    store_bytes(stored, block.values);
+    for (std::uint8_t& weight : stored) weight ^= compiler::kWeightOffset;
+    place_key(tile, within, stored);
+    tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
+  }
+
+  // A lane of a step holds one element of four positions, so a value is one byte of each lane.
+  DTRANS_INLINE static void append_value(std::byte* tile, std::size_t within, const float* value) {
+    const VectorBlock block = quantise(load_block(value), numerics::Rotation::none);
+    std::byte* const step = tile + within / 4 * compiler::kStepBytes;
+    const std::size_t shift = within % 4 * 8;
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      const U32 others = load<U32>(step + v * sizeof(U32)) & ~(0xFFU << shift);
+      store(step + v * sizeof(U32), others | as<U32>(block.values[v] + compiler::kWeightOffset)
+                                                 << shift);
+    }
+    tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
+  }
+
+  DTRANS_INLINE void score(const BlockWork& work, std::size_t index) {
+    const Part& part = parts_[index];
+    const std::byte* const tile = work.cache.keys(work.block, index);
+    multiply_block<Int8>(work, tile, part.query, kBlock,
+                         ProductSink<I32, std::int32_t>{products_, part.query_start});
+    const Lanes<I32> key_exponents = exponents_of(tile);
+    for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        const I32 shift = numerics::kRotationBits - part.query_exponent[query] - key_exponents[v];
+        const I32 term = products_[query][v] * (1 << numerics::kScoreFractionBits) >>
+                         min(max(shift, I32{}), splat(numerics::kLongestShift));
+        scores_[query][v] = index == 0 ? term : scores_[query][v] + term;
+      }
+    }
+  }
+
+  // Leaves the powers' exponents in `scores_`.
+  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible) {
+    constexpr int kUnusedBits = numerics::kScoreFractionBits - numerics::kIndexBits;
+    Lanes<I32>& scores = scores_[query];
+    hide_future(scores, visible, splat(kNothing));
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      const I32 index = scores[v] >> kUnusedBits & static_cast<int>(numerics::kTableSize - 1);
+      mantissas_[query][v] = look_up(numerics::kSoftmaxPowers, index);
+      scores[v] >>= numerics::kScoreFractionBits;
+    }
+    const I32 maximum = max_of(scores);
+    Lanes<I32> terms;
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      terms[v] =
+          round_shift(mantissas_[query][v] << numerics::kTotalGuardBits, maximum - scores[v]);
+    }
+    const int merged = std::max(maximum_[query], maximum[0]);
+    total_[query] = numerics::round_shift(total_[query], merged - maximum_[query]) +
+                    numerics::round_shift(sum_of(terms)[0], merged - maximum[0]);
+    maximum_[query] = merged;
+  }
+
+  DTRANS_INLINE void weigh(const BlockWork& work, std::size_t index) {
+    const std::byte* const tile = work.cache.values(work.block, index);
+    const Lanes<I32> value_exponents = exponents_of(tile);
+    alignas(kCacheLine) std::int8_t weights[kTaskQueries][kBlock];
+    std::int32_t starts[kTaskQueries];
+    std::int32_t block_exponents[kTaskQueries];
+    for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
+      Lanes<I32> exponents;
+      for (std::size_t v = 0; v < kBlockVectors; ++v)
+        exponents[v] = scores_[query][v] + value_exponents[v];
+      const I32 largest = max_of(exponents);
+      Lanes<I32> rounded;
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        rounded[v] = round_shift(mantissas_[query][v], largest - exponents[v]);
+      }
+      store_bytes(weights[query], rounded);
+      starts[query] = offset_correction(rounded);
+      block_exponents[query] = largest[0];
+    }
+    multiply_block<Int8>(work, tile, weights, work.visible_to(work.queries.size() - 1),
+                         ProductSink<I32, std::int32_t>{products_, starts});
+
+    Part& part = parts_[index];
+    for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
+      const int earlier = part.weighted_exponent[query];
+      const int merged = std::max(earlier, block_exponents[query]);
+      for (std::size_t v = 0; v < kBlockVectors; ++v) {
+        part.weighted[query][v] = round_shift(part.weighted[query][v], merged - earlier) +
+                                  round_shift(products_[query][v], merged - block_exponents[query]);
+      }
+      part.weighted_exponent[query] = merged;
+    }
+  }
+
+  Part parts_[kMostParts];
+  Lanes<I32> products_[kTaskQueries];
+  Lanes<I32> scores_[kTaskQueries];
+  Lanes<I32> mantissas_[kTaskQueries];
+  std::int32_t maximum_[kTaskQueries];
+  std::int32_t total_[kTaskQueries];
+};
+
+}  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,0 +1,98 @@
+// The `linear` operation, for any Format. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+template <class Format>
+void prepare(const LinearWork& work, std::size_t row) {
+  const float* const source = work.source + row * work.source_stride;
+  const float* const gain = work.program.at<float>(work.linear.gain);
+  const std::size_t blocks = work.linear.inputs / kBlock;
+  const std::size_t rows = work.rows.size();
+  for (std::size_t block = 0; block < blocks; ++block) {
+    Lanes<F32> values = load_block(source + block * kBlock);
+    if (gain != nullptr) {
+      const Lanes<F32> gains = load_block(gain + block * kBlock);
+      for (std::size_t v = 0; v < kBlockVectors; ++v) values[v] *= gains[v];
+    }
+    const std::size_t place = block * rows + row;
+    Format::prepare_block(values, work.operands + place * kOperandBytes<Format>, work.terms[place]);
+  }
+  const float norm_factor =
+      gain == nullptr ? 1 : Format::norm_factor(source, blocks, work.program.norm);
+  work.row_scales[row] = Format::settle_row(work.terms + row, blocks, rows) * norm_factor;
+}
+
+/// numerics::turn on each pair; `angles` holds a cosine and a sine for each.
+DTRANS_INLINE F32 turn(F32 values, F32 angles) {
+  const F32 straight = values * spread_in_pairs<0>(angles);
+  const F32 crossed = swap_lanes<1>(values) * spread_in_pairs<1>(angles);
+  return (lane_numbers() & 1) != 0 ? straight + crossed : straight - crossed;
+}
+
+template <class Format>
+DTRANS_INLINE void finish_row(const LinearWork& work, std::size_t band, std::size_t row,
+                              Lanes<F32> outputs) {
+  const compiler::Program& program = work.program;
+  const std::size_t first = band * kBlock;
+  float* const result = work.result + row * work.result_stride;
+  switch (work.linear.finish) {
+    case compiler::Finish::split_heads:
+      if (first < program.rotary_outputs()) {
+        const Lanes<F32> angles =
+            load_block(program.at<float>(program.rotary) +
+                       work.rows[row].position * program.head_size + first % program.head_size);
+        for (std::size_t v = 0; v < kBlockVectors; ++v) outputs[v] = turn(outputs[v], angles[v]);
+      }
+      break;
+    case compiler::Finish::add_residual:
+      for (std::size_t v = 0; v < kBlockVectors; ++v)
+        outputs[v] += load<F32>(result + first + v * kLanes);
+      break;
+    case compiler::Finish::gelu:
+      for (std::size_t v = 0; v < kBlockVectors; ++v)
+        outputs[v] = Format::activate(numerics::kGelu, outputs[v]);
+      break;
+    case compiler::Finish::gated_silu:
+      for (std::size_t v = 0; v < kBlockVectors; v += 2) {
+        const F32 gate =
+            Format::activate(numerics::kSilu, every_other<0>(outputs[v], outputs[v + 1]));
+        store(result + (first + v * kLanes) / 2, gate * every_other<1>(outputs[v], outputs[v + 1]));
+      }
+      return;
+    case compiler::Finish::logits: break;
+  }
+  store_block(result + first, outputs);
+}
+
+/// Each tile of weights is read once and stays in L1 while the rows pass it.
+template <class Format>
+void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std::size_t rows) {
+  const std::size_t blocks = work.linear.inputs / kBlock;
+  const std::byte* tile =
+      work.program.at<std::byte>(work.linear.weights) + band * blocks * kTileBytes<Format>;
+
+  Lanes<typename Format::Sum> sums[kTaskRows];
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
+  }
+  for (std::size_t block = 0; block < blocks; ++block, tile += kTileBytes<Format>) {
+    const std::size_t place = block * work.rows.size() + first_row;
+    multiply_tile<Format>(tile, work.operands + place * kOperandBytes<Format>, 0, rows, kBlock,
+                          tile + kTileBytes<Format>,
+                          typename Format::LinearSink{sums, work.terms + place});
+  }
+
+  const Lanes<F32> scales = load_block(work.program.at<float>(work.linear.scales) + band * kBlock);
+  const float* const bias = work.program.at<float>(work.linear.bias);
+  for (std::size_t row = 0; row < rows; ++row) {
+    Lanes<F32> outputs;
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];
+      if (bias != nullptr) outputs[v] += load<F32>(bias + band * kBlock + v * kLanes);
+    }
+    finish_row<Format>(work, band, first_row + row, outputs);
+  }
+}
+
+}  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,0 +1,94 @@
+// The one multiply loop: some rows of 64 operands times a 64 x 64 tile. It serves the weights,
+// the keys and the values, in every dtype. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+template <class Format>
+inline constexpr std::size_t kOperandBytes = kBlock * sizeof(typename Format::Weight);
+template <class Format>
+inline constexpr std::size_t kTileBytes = kBlock* kOperandBytes<Format>;
+
+// Fewer rows leave registers for more outputs.
+constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
+  return std::min(std::bit_floor(registers.rows * registers.vectors / rows), kBlockVectors);
+}
+
+/// `sink.start(row)` is what a row's sums start from, and `sink.take(row, v, sums)` receives them.
+template <class Format, std::size_t kRows, class Sink>
+DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operands,
+                                 std::size_t first_row, std::size_t steps,
+                                 const std::byte* upcoming, const Sink& sink) {
+  using Sum = typename Format::Sum;
+  constexpr std::size_t kVectors = vectors_for(Format::kRegisters, kRows);
+  for (std::size_t first = 0; first < kBlockVectors; first += kVectors) {
+    Sum sums[kRows][kVectors];
+    DTRANS_UNROLL
+    for (std::size_t row = 0; row < kRows; ++row) {
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kVectors; ++v) sums[row][v] = sink.start(first_row + row);
+    }
+    const std::byte* const rows = operands + first_row * kOperandBytes<Format>;
+#pragma GCC unroll 2
+    for (std::size_t step = 0; step < steps; ++step) {
+      const std::size_t offset = step * compiler::kStepBytes + first * sizeof(Sum);
+      Sum weights[kVectors];
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kVectors; ++v) {
+        weights[v] = Format::load_weights(tile + offset + v * sizeof(Sum));
+        if (kRows == 1 && v * sizeof(Sum) % kCacheLine == 0) {
+          __builtin_prefetch(upcoming + offset + v * sizeof(Sum));
+        }
+      }
+      DTRANS_UNROLL
+      for (std::size_t row = 0; row < kRows; ++row) {
+        const Sum operand = Format::load_operand(rows + row * kOperandBytes<Format> + step * 4);
+        DTRANS_UNROLL
+        for (std::size_t v = 0; v < kVectors; ++v) {
+          sums[row][v] = Format::accumulate(sums[row][v], weights[v], operand);
+        }
+      }
+    }
+    DTRANS_UNROLL
+    for (std::size_t row = 0; row < kRows; ++row) {
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kVectors; ++v)
+        sink.take(first_row + row, first + v, sums[row][v]);
+    }
+  }
+}
+
+template <class Format, std::size_t kMostRows, class Sink>
+DTRANS_INLINE void multiply_some_rows(const std::byte* tile, const std::byte* operands,
+                                      std::size_t first_row, std::size_t rows, std::size_t steps,
+                                      const std::byte* upcoming, const Sink& sink) {
+  if (rows >= kMostRows) {
+    multiply_rows<Format, kMostRows>(tile, operands, first_row, steps, upcoming, sink);
+  } else if constexpr (kMostRows > 1) {
+    multiply_some_rows<Format, kMostRows - 1>(tile, operands, first_row, rows, steps, upcoming,
+                                              sink);
+  }
+}
+
+/// Multiplies rows `first_row` to `end_row` by the first `inputs` inputs of `tile`, and meanwhile
+/// fetches the tile at `upcoming`, which need not exist.
+template <class Format, class Sink>
+DTRANS_INLINE void multiply_tile(const std::byte* tile, const std::byte* operands,
+                                 std::size_t first_row, std::size_t end_row, std::size_t inputs,
+                                 const std::byte* upcoming, const Sink& sink) {
+  constexpr std::size_t kRows = Format::kRegisters.rows;
+  const std::size_t steps = (inputs * sizeof(typename Format::Weight) + 3) / 4;
+  const std::size_t groups = (end_row - first_row + kRows - 1) / kRows;
+  const std::size_t share = end_row - first_row == 1 ? 0 : kTileBytes<Format> / groups;
+  std::size_t fetched = 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    for (; fetched < (group + 1) * share; fetched += kCacheLine)
+      __builtin_prefetch(upcoming + fetched);
+    const std::size_t row = first_row + group * kRows;
+    multiply_some_rows<Format, kRows>(tile, operands, row, end_row - row, steps, upcoming, sink);
+  }
+}
+
+}  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,0 +1,14 @@
+// `--kernels reference`: the scalar specification of numerics/, run over a whole program one row
+// at a time. It shares no code with the vector device, which is tested against it.
+#pragma once
+
+#include <memory>
+
+#include "compiler/program.h"
+#include "runtime/device.h"
+
+namespace dtrans::cpu {
+
+std::unique_ptr<runtime::Device> make_reference_device(const compiler::Program& program);
+
+}  // namespace dtrans::cpu

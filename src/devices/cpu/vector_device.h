@@ -1,0 +1,64 @@
+// Runs a program on vector kernels: cuts each operation into tasks and hands them to threads.
+// No task's result depends on how the work was cut.
+#pragma once
+
+#include <vector>
+
+#include "compiler/program.h"
+#include "devices/cpu/kernel_set.h"
+#include "devices/cpu/kv_cache.h"
+#include "runtime/device.h"
+#include "support/pages.h"
+#include "support/thread_pool.h"
+
+namespace dtrans::cpu {
+
+class VectorDevice final : public runtime::Device {
+ public:
+  VectorDevice(const compiler::Program& program, const KernelTable& kernels, std::size_t threads,
+               std::size_t slots);
+
+  [[nodiscard]] std::size_t pass_rows() const override { return pass_rows_; }
+  runtime::Logits step(std::span<const runtime::Row> rows) override;
+
+ private:
+  /// A row of floats for each row of a pass.
+  struct Activations {
+    Activations(std::size_t rows, std::size_t width);
+    [[nodiscard]] float* row(std::size_t index) const { return pages.at<float>() + index * stride; }
+
+    std::size_t stride;
+    Pages pages;
+  };
+
+  /// Neighbouring rows of one slot.
+  struct Run {
+    std::size_t first;
+    std::size_t count;
+  };
+
+  void run_linear(const compiler::Linear& linear);
+  void append(std::size_t layer);
+  void attend(std::size_t layer);
+  void keep_rows_that_want_logits();
+  void find_runs();
+  [[nodiscard]] const Activations& source_of(const compiler::Linear& linear) const;
+  [[nodiscard]] const Activations& result_of(const compiler::Linear& linear) const;
+
+  const compiler::Program& program_;
+  const KernelTable& kernels_;
+  std::size_t pass_rows_;
+  KvCache cache_;
+  Activations residual_;
+  Activations qkv_;
+  Activations passed_;  // The attended values, or the feed-forward's hidden ones.
+  Activations logits_;
+  Pages operands_;
+  std::vector<BlockTerm> terms_;
+  std::vector<float> row_scales_;
+  std::vector<runtime::Row> rows_;
+  std::vector<Run> runs_;
+  ThreadPool pool_;
+};
+
+}  // namespace dtrans::cpu

@@ -1,0 +1,33 @@
+// One file from the hub: retried, resumed, and checked before it gets its name.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "hub/http.h"
+
+namespace dtrans::hub {
+
+struct RemoteFile {
+  std::string name;
+  std::string url;
+  std::string commit;
+  std::string etag;  ///< Like the commit, safe as a file name.
+  std::optional<std::uint64_t> size;
+};
+
+enum class Retry : bool { no, yes };
+
+/// Nothing if the hub answers 404.
+std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
+                                  Retry retry, const Monitor& monitor);
+
+/// Processes that hold the same `lock` file take turns, and the later one finds the work done.
+void download(HttpClient& http, const RemoteFile& remote, const std::filesystem::path& blob,
+              const std::filesystem::path& lock, const Monitor& monitor);
+
+/// Letters, digits, `-`, `_` and `.`, the last not first.
+bool is_plain_name(std::string_view name);
+
+}  // namespace dtrans::hub

@@ -1,0 +1,147 @@
+#include "model/safetensors.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "model/stored_floats.h"
+#include "support/fail.h"
+#include "support/json.h"
+#include "support/utf8.h"
+
+namespace dtrans::model {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::uint64_t kLengthBytes = 8;
+constexpr std::uint64_t kLongestHeader = 100'000'000;
+constexpr std::uint64_t kLargestOffset = std::uint64_t{1} << 62;
+constexpr const char* kSingleFile = "model.safetensors";
+constexpr const char* kIndexFile = "model.safetensors.index.json";
+
+std::string read_header(const File& file) {
+  const std::uint64_t size = file.size();
+  const std::string start = file.read_string_at(0, std::min<std::uint64_t>(size, 64));
+  std::uint64_t length = 0;
+  if (size > kLengthBytes) std::memcpy(&length, start.data(), kLengthBytes);
+  if (size <= kLengthBytes || start[kLengthBytes] != '{') {
+    refuse_impostor(start, file.path(), "a safetensors file");
+    fail(ErrorKind::bad_input, "{} is not a safetensors file: it has {} bytes and starts with {}",
+         quote_path(file.path()), size, quote(start.substr(0, 24)));
+  }
+  if (length > size - kLengthBytes) {
+    fail(ErrorKind::bad_input, "{} is truncated: its header claims {} bytes, but the file has {}",
+         quote_path(file.path()), length, size);
+  }
+  if (length > kLongestHeader) {
+    fail(ErrorKind::limit, "{} has a header of {} bytes, past the limit of {}",
+         quote_path(file.path()), length, kLongestHeader);
+  }
+  return file.read_string_at(kLengthBytes, length);
+}
+
+StoredTensor read_entry(const Json& entry) {
+  StoredTensor tensor;
+  tensor.dtype = entry["dtype"].string();
+  for (const Json& dimension : entry["shape"].elements()) {
+    tensor.dimensions.push_back(dimension.whole(0, kLargestOffset));
+  }
+  const std::vector<Json> offsets = entry["data_offsets"].elements();
+  if (offsets.size() != 2) entry["data_offsets"].reject("must be a start and an end");
+  tensor.offset = offsets[0].whole(0, kLargestOffset);
+  tensor.bytes = offsets[1].whole(tensor.offset, kLargestOffset) - tensor.offset;
+  return tensor;
+}
+
+void check_coverage(const StoredTensors& tensors, const File& file, std::uint64_t data_start) {
+  std::vector<const StoredTensor*> in_order;
+  for (const auto& [name, tensor] : tensors) in_order.push_back(&tensor);
+  std::sort(in_order.begin(), in_order.end(), [](const auto* left, const auto* right) {
+    return std::pair(left->offset, left->bytes) < std::pair(right->offset, right->bytes);
+  });
+  std::uint64_t end = data_start;
+  for (const StoredTensor* tensor : in_order) {
+    if (tensor->offset != end) {
+      fail(ErrorKind::bad_input, "{} is damaged: tensor {} {}", quote_path(file.path()),
+           quote(tensor->name), tensor->offset < end ? "overlaps another" : "follows a hole");
+    }
+    end += tensor->bytes;
+  }
+  if (end != file.size()) {
+    fail(ErrorKind::bad_input, "{} {}: its tensors end at byte {}, but the file has {}",
+         quote_path(file.path()), end > file.size() ? "is truncated" : "has trailing bytes", end,
+         file.size());
+  }
+}
+
+StoredTensors open_shards(Folder& folder, const std::filesystem::path& index_path) {
+  const Json index = Json::read(index_path);
+  if (index["weight_map"].is_null()) index["weight_map"].reject("is missing");
+  std::map<std::string, StoredTensors> shards;
+  StoredTensors tensors;
+  for (const auto& [name, shard_name] : index["weight_map"].members()) {
+    const auto [shard, is_new] = shards.try_emplace(shard_name.string());
+    if (is_new) shard->second = open_safetensors(folder.require(shard->first));
+    auto node = shard->second.extract(std::string(name));
+    if (!node) shard_name.reject(fmt::format("is not in {}", quote(shard->first)));
+    tensors.insert(std::move(node));
+  }
+  return tensors;
+}
+
+}  // namespace
+
+Tensor StoredTensor::as_tensor(const std::vector<std::uint64_t>& expected) const {
+  const std::string what = fmt::format("tensor {} in {}", quote(name), quote_path(file->path()));
+  const StoredFloat type = dtype == "F32"   ? StoredFloat::f32
+                           : dtype == "F16" ? StoredFloat::f16
+                                            : StoredFloat::bf16;
+  if (type == StoredFloat::bf16 && dtype != "BF16") {
+    fail(ErrorKind::unsupported, "{} has the dtype {}; dtrans reads F32, F16 and BF16", what,
+         quote(dtype));
+  }
+  if (dimensions != expected) {
+    fail(ErrorKind::bad_input, "{} has the shape [{}], but config.json implies [{}]", what,
+         fmt::join(dimensions, ", "), fmt::join(expected, ", "));
+  }
+  const std::size_t rows = expected.size() == 2 ? expected.front() : 1;
+  const std::size_t columns = expected.back();
+  if (bytes != rows * columns * size_of(type)) {
+    fail(ErrorKind::bad_input, "{} is damaged: it has {} bytes, but its shape needs {}", what,
+         bytes, rows * columns * size_of(type));
+  }
+  return {name, rows, columns, [reader = stored_rows(file, offset, type, what)] { return reader; }};
+}
+
+StoredTensors open_safetensors(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const File>(path);
+  const std::string header = read_header(*file);
+  const std::uint64_t data_start = kLengthBytes + header.size();
+  StoredTensors tensors;
+  for (const auto& [name, entry] : Json::parse(header, path).members()) {
+    if (name == "__metadata__") continue;
+    StoredTensor tensor = read_entry(entry);
+    tensor.name = name;
+    tensor.file = file;
+    tensor.offset += data_start;
+    tensors.emplace(name, std::move(tensor));
+  }
+  check_coverage(tensors, *file, data_start);
+  return tensors;
+}
+
+bool has_safetensors(Folder& folder) { return folder.find(kSingleFile) || folder.find(kIndexFile); }
+
+StoredTensors open_safetensors(Folder& folder) {
+  if (const auto single = folder.find(kSingleFile)) return open_safetensors(*single);
+  if (const auto index = folder.find(kIndexFile)) return open_shards(folder, *index);
+  fail(ErrorKind::not_found,
+       "there is no {} or {} in {}. If the weights are a pytorch_model.bin, save them as "
+       "safetensors.",
+       kSingleFile, kIndexFile, folder.describe());
+}
+
+}  // namespace dtrans::model

@@ -1,0 +1,3 @@
+dtrans_library(dtrans_support
+  SOURCES file.cpp folder.cpp json.cpp names.cpp pages.cpp text_file.cpp thread_pool.cpp utf8.cpp
+  USES nlohmann_json::nlohmann_json Threads::Threads)

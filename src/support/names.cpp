@@ -1,0 +1,26 @@
+#include "dtrans/types.h"
+
+namespace dtrans {
+
+std::string_view name_of(DType dtype) {
+  switch (dtype) {
+    case DType::int8: return "int8";
+    case DType::f32: return "f32";
+    case DType::stored: return "stored";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(Kernels kernels) {
+  switch (kernels) {
+    case Kernels::automatic: return "auto";
+    case Kernels::avx512: return "avx512";
+    case Kernels::avx2: return "avx2";
+    case Kernels::neon: return "neon";
+    case Kernels::portable: return "portable";
+    case Kernels::reference: return "reference";
+  }
+  return "unknown";
+}
+
+}  // namespace dtrans

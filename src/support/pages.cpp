@@ -1,0 +1,33 @@
+#include "support/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/fail.h"
+
+namespace dtrans {
+
+Pages::Pages(std::size_t bytes, std::string_view purpose) {
+  // Streaming weights through small pages costs a TLB miss every 4 KiB.
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  std::size_t room = bytes + kHugePage;
+  void* address = ::mmap(nullptr, room, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address == MAP_FAILED) {
+    fail(ErrorKind::limit, "out of memory: {} needs {} MiB", purpose, room >> 20);
+  }
+  mapping_.reset(address, [room](void* mapped) { ::munmap(mapped, room); });
+  start_ = static_cast<std::byte*>(std::align(kHugePage, bytes, address, room));
+  ::madvise(start_, bytes, MADV_HUGEPAGE);
+}
+
+void require_memory(std::size_t bytes, std::string_view purpose) {
+  const auto installed = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
+                         static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  if (bytes > installed) {
+    fail(ErrorKind::limit, "{} needs {} MiB of memory, but this machine has {} MiB", purpose,
+         bytes >> 20, installed >> 20);
+  }
+}
+
+}  // namespace dtrans

@@ -1,0 +1,30 @@
+// Large buffers straight from the operating system.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+namespace dtrans {
+
+/// Zeroed and page-aligned. A page takes memory only once it is written.
+class Pages {
+ public:
+  Pages() = default;
+  /// `purpose` is for the error, if there is no room.
+  Pages(std::size_t bytes, std::string_view purpose);
+
+  template <class T>
+  [[nodiscard]] T* at(std::size_t byte_offset = 0) const {
+    return reinterpret_cast<T*>(start_ + byte_offset);
+  }
+
+ private:
+  std::shared_ptr<void> mapping_;
+  std::byte* start_ = nullptr;
+};
+
+/// Throws unless this machine has `bytes` of memory in all.
+void require_memory(std::size_t bytes, std::string_view purpose);
+
+}  // namespace dtrans

@@ -1,0 +1,20 @@
+// tokenizer.json's `decoder`: the bytes that each token stands for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/json.h"
+#include "tokenizer/normalizer.h"
+
+namespace dtrans::tokenizer {
+
+struct Decoder {
+  std::vector<Rewrite> rewrites;  ///< Of one token's spelling.
+  bool drops_first_space = false;
+};
+
+Decoder read_decoder(const Json& decoder);
+Decoder byte_level_decoder();
+
+}  // namespace dtrans::tokenizer

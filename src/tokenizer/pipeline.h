@@ -1,0 +1,36 @@
+// A whole tokenizer: added tokens, normalizer, pre-tokenizer, BPE, and the way back.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenizer/added_tokens.h"
+#include "tokenizer/bpe.h"
+#include "tokenizer/normalizer.h"
+#include "tokenizer/pre_tokenizer.h"
+
+namespace dtrans::tokenizer {
+
+struct Pipeline {
+  AddedTokens added_before_normalizing;
+  std::vector<Rewrite> normalizer;
+  AddedTokens added_after_normalizing;
+  Splitter pre_tokenizer;
+  Bpe bpe;
+
+  /// What goes around a sequence's tokens.
+  std::vector<Token> prefix;
+  std::vector<Token> suffix;
+
+  std::vector<std::string> token_bytes;
+  bool drops_first_space = false;
+
+  /// Without the prefix and the suffix. Throws unless `text` is UTF-8.
+  [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
+
+  /// Empty for an id that the tokenizer lacks: a model's vocabulary may be padded.
+  [[nodiscard]] std::string_view bytes_of(Token token) const;
+};
+
+}  // namespace dtrans::tokenizer
