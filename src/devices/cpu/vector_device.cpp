@@ -16,9 +16,16 @@ using numerics::kBlock;
 
 constexpr std::size_t kPassRows = 2 * kTaskRows;
 constexpr std::size_t kRowsToPrepareAtOnce = 8;
+constexpr std::size_t kRowsAhead = 4;
+constexpr std::size_t kLineFloats = 16;
 
 constexpr std::size_t divide_up(std::size_t count, std::size_t size) {
   return (count + size - 1) / size;
+}
+
+// The processor does not foresee a walk down a column of heads, which other cores have written.
+void prefetch(const float* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += kLineFloats) __builtin_prefetch(values + i);
 }
 
 std::size_t widest_passed(const Program& program) {
@@ -33,7 +40,7 @@ std::size_t widest_input(const Program& program) {
 
 // One more cache line keeps the rows from all falling into the same cache sets.
 VectorDevice::Activations::Activations(std::size_t rows, std::size_t width)
-    : stride(width + 16), pages(rows * stride * sizeof(float), "the activations") {}
+    : stride(width + kLineFloats), pages(rows * stride * sizeof(float), "the activations") {}
 
 VectorDevice::VectorDevice(const Program& program, const KernelTable& kernels, std::size_t threads,
                            std::size_t slots)
@@ -121,8 +128,9 @@ void VectorDevice::append(std::size_t layer) {
   pool_.for_each(program_.kv_heads, [&](std::size_t head) {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       const float* const key = qkv_.row(row) + (program_.heads + head) * size;
-      kernels_.append(cache_.head(rows_[row].slot, layer, head), rows_[row].position, key,
-                      key + program_.kv_heads * size);
+      const float* const value = key + program_.kv_heads * size;
+      for (const float* const part : {key, value}) prefetch(part + kRowsAhead * qkv_.stride, size);
+      kernels_.append(cache_.head(rows_[row].slot, layer, head), rows_[row].position, key, value);
     }
   });
 }
@@ -147,6 +155,7 @@ void VectorDevice::attend(std::size_t layer) {
       const std::size_t row = run.first + (first + count) / group;
       const std::size_t offset = (kv_head * group + (first + count) % group) * program_.head_size;
       queries[count] = {qkv_.row(row) + offset, passed_.row(row) + offset, rows_[row].position};
+      prefetch(queries[count].values, program_.head_size);
     }
     if (count == 0) return;
     kernels_.attend(cache_.head(rows_[run.first].slot, layer, kv_head), {queries.data(), count});

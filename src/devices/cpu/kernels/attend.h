@@ -5,20 +5,6 @@ namespace dtrans::cpu::DTRANS_ISA {
 
 inline constexpr std::size_t kMostParts = numerics::kLargestHead / kBlock;
 
-/// Keeps each row's products as they are.
-template <class Sum, class Scalar>
-struct ProductSink {
-  Lanes<Sum>* products;
-  const Scalar* starts;  ///< Null for zeros.
-
-  [[nodiscard]] DTRANS_INLINE Sum start(std::size_t row) const {
-    return starts == nullptr ? Sum{} : splat(starts[row]);
-  }
-  DTRANS_INLINE void take(std::size_t row, std::size_t v, Sum sums) const {
-    products[row][v] = sums;
-  }
-};
-
 /// Sets the scores of positions from `visible` on to `hidden`.
 template <class Vector>
 DTRANS_INLINE void hide_future(Lanes<Vector>& scores, std::size_t visible, Vector hidden) {

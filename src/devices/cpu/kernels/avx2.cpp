@@ -28,8 +28,20 @@ DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) {
   return _mm256_fmadd_ps(left, right, sum);
 }
 
+// A tree of permutes and blends. Gathers are slow on most processors, and QEMU 7 gets some wrong.
+template <int kBits>
+DTRANS_INLINE __m256 select_entry(const std::int32_t* entries, I32 index) {
+  if constexpr (kBits == 3) {
+    return _mm256_permutevar8x32_ps(load<__m256>(entries), as<__m256i>(index));
+  } else {
+    return _mm256_blendv_ps(select_entry<kBits - 1>(entries, index),
+                            select_entry<kBits - 1>(entries + (1 << (kBits - 1)), index),
+                            as<__m256>(as<U32>(index) << (32 - kBits)));
+  }
+}
+
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
-  return as<I32>(_mm256_i32gather_epi32(table.data(), as<__m256i>(index), 4));
+  return as<I32>(select_entry<numerics::kIndexBits>(table.data(), index));
 }
 
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {

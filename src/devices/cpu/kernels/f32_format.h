@@ -31,8 +31,11 @@ struct Float {
     const BlockTerm* unused_terms;
 
     [[nodiscard]] DTRANS_INLINE static F32 start(std::size_t /*row*/) { return F32{}; }
-    DTRANS_INLINE void take(std::size_t row, std::size_t v, F32 products) const {
-      sums[row][v] += products;
+    template <std::size_t kCount>
+    DTRANS_INLINE void take(std::size_t row, std::size_t first,
+                            const F32 (&products)[kCount]) const {
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kCount; ++v) sums[row][first + v] += products[v];
     }
   };
 

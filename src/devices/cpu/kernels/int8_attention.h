@@ -61,6 +61,19 @@ class Int8Attention {
     std::int32_t weighted_exponent[kTaskQueries];
   };
 
+  /// Keeps each query's products as they are.
+  struct ProductSink {
+    Lanes<I32>* products;
+    const std::int32_t* starts;
+
+    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t query) const { return splat(starts[query]); }
+    template <std::size_t kCount>
+    DTRANS_INLINE void take(std::size_t query, std::size_t first, const I32 (&sums)[kCount]) const {
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kCount; ++v) products[query][first + v] = sums[v];
+    }
+  };
+
   DTRANS_INLINE static Lanes<I32> exponents_of(const std::byte* tile) {
     const auto* const bytes = reinterpret_cast<const std::int8_t*>(tile + kTileBytes<Int8>);
     Lanes<I32> exponents;
@@ -93,8 +106,7 @@ class Int8Attention {
   DTRANS_INLINE void score(const BlockWork& work, std::size_t index) {
     const Part& part = parts_[index];
     const std::byte* const tile = work.cache.keys(work.block, index);
-    multiply_block<Int8>(work, tile, part.query, kBlock,
-                         ProductSink<I32, std::int32_t>{products_, part.query_start});
+    multiply_block<Int8>(work, tile, part.query, kBlock, ProductSink{products_, part.query_start});
     const Lanes<I32> key_exponents = exponents_of(tile);
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
@@ -148,7 +160,7 @@ class Int8Attention {
       block_exponents[query] = largest[0];
     }
     multiply_block<Int8>(work, tile, weights, work.visible_to(work.queries.size() - 1),
-                         ProductSink<I32, std::int32_t>{products_, starts});
+                         ProductSink{products_, starts});
 
     Part& part = parts_[index];
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {

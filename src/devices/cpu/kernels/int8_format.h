@@ -25,8 +25,12 @@ struct Int8 {
     const BlockTerm* terms;
 
     [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start); }
-    DTRANS_INLINE void take(std::size_t row, std::size_t v, I32 products) const {
-      sums[row][v] += products >> terms[row].shift;
+    template <std::size_t kCount>
+    DTRANS_INLINE void take(std::size_t row, std::size_t first,
+                            const I32 (&products)[kCount]) const {
+      const int shift = terms[row].shift;
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kCount; ++v) sums[row][first + v] += products[v] >> shift;
     }
   };
 

@@ -3,6 +3,11 @@
 
 namespace dtrans::cpu::DTRANS_ISA {
 
+DTRANS_INLINE void prefetch_block(const float* values) {
+  for (std::size_t i = 0; i < kBlock; i += kCacheLine / sizeof(float))
+    __builtin_prefetch(values + i);
+}
+
 template <class Format>
 void prepare(const LinearWork& work, std::size_t row) {
   const float* const source = work.source + row * work.source_stride;
@@ -11,6 +16,7 @@ void prepare(const LinearWork& work, std::size_t row) {
   const std::size_t rows = work.rows.size();
   for (std::size_t block = 0; block < blocks; ++block) {
     Lanes<F32> values = load_block(source + block * kBlock);
+    prefetch_block(source + work.source_stride + block * kBlock);
     if (gain != nullptr) {
       const Lanes<F32> gains = load_block(gain + block * kBlock);
       for (std::size_t v = 0; v < kBlockVectors; ++v) values[v] *= gains[v];
@@ -86,6 +92,8 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
   const Lanes<F32> scales = load_block(work.program.at<float>(work.linear.scales) + band * kBlock);
   const float* const bias = work.program.at<float>(work.linear.bias);
   for (std::size_t row = 0; row < rows; ++row) {
+    // Rows lie too far apart for the processor to foresee.
+    prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
     Lanes<F32> outputs;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];

@@ -9,18 +9,19 @@ inline constexpr std::size_t kCacheLine = 64;
 template <class Format>
 inline constexpr std::size_t kOperandBytes = kBlock * sizeof(typename Format::Weight);
 template <class Format>
-inline constexpr std::size_t kTileBytes = kBlock* kOperandBytes<Format>;
+inline constexpr std::size_t kTileBytes = sizeof(typename Format::Weight[kBlock][kBlock]);
 
 // Fewer rows leave registers for more outputs.
 constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
   return std::min(std::bit_floor(registers.rows * registers.vectors / rows), kBlockVectors);
 }
 
-/// `sink.start(row)` is what a row's sums start from, and `sink.take(row, v, sums)` receives them.
+/// `sink.start(row)` is what a row's sums start from. `sink.take(row, first, sums)` receives its
+/// vectors from `first` on.
 template <class Format, std::size_t kRows, class Sink>
 DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operands,
                                  std::size_t first_row, std::size_t steps,
-                                 const std::byte* upcoming, const Sink& sink) {
+                                 const std::byte* upcoming, Sink sink) {
   using Sum = typename Format::Sum;
   constexpr std::size_t kVectors = vectors_for(Format::kRegisters, kRows);
   for (std::size_t first = 0; first < kBlockVectors; first += kVectors) {
@@ -31,7 +32,7 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
       for (std::size_t v = 0; v < kVectors; ++v) sums[row][v] = sink.start(first_row + row);
     }
     const std::byte* const rows = operands + first_row * kOperandBytes<Format>;
-#pragma GCC unroll 2
+#pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t offset = step * compiler::kStepBytes + first * sizeof(Sum);
       Sum weights[kVectors];
@@ -52,18 +53,14 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
       }
     }
     DTRANS_UNROLL
-    for (std::size_t row = 0; row < kRows; ++row) {
-      DTRANS_UNROLL
-      for (std::size_t v = 0; v < kVectors; ++v)
-        sink.take(first_row + row, first + v, sums[row][v]);
-    }
+    for (std::size_t row = 0; row < kRows; ++row) sink.take(first_row + row, first, sums[row]);
   }
 }
 
 template <class Format, std::size_t kMostRows, class Sink>
 DTRANS_INLINE void multiply_some_rows(const std::byte* tile, const std::byte* operands,
                                       std::size_t first_row, std::size_t rows, std::size_t steps,
-                                      const std::byte* upcoming, const Sink& sink) {
+                                      const std::byte* upcoming, Sink sink) {
   if (rows >= kMostRows) {
     multiply_rows<Format, kMostRows>(tile, operands, first_row, steps, upcoming, sink);
   } else if constexpr (kMostRows > 1) {
@@ -77,7 +74,7 @@ DTRANS_INLINE void multiply_some_rows(const std::byte* tile, const std::byte* op
 template <class Format, class Sink>
 DTRANS_INLINE void multiply_tile(const std::byte* tile, const std::byte* operands,
                                  std::size_t first_row, std::size_t end_row, std::size_t inputs,
-                                 const std::byte* upcoming, const Sink& sink) {
+                                 const std::byte* upcoming, Sink sink) {
   constexpr std::size_t kRows = Format::kRegisters.rows;
   const std::size_t steps = (inputs * sizeof(typename Format::Weight) + 3) / 4;
   const std::size_t groups = (end_row - first_row + kRows - 1) / kRows;
