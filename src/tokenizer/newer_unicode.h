@@ -1,4 +1,4 @@
-// Generated from tokenizers 0.23.3 by `scripts/generate newer_unicode`. Do not edit.
+// Do not edit: `scripts/generate newer_unicode` made this from tokenizers 0.23.3.
 #pragma once
 
 #include <array>

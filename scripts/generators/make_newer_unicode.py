@@ -50,7 +50,7 @@ def main() -> None:
     cells = ["{{0x{:05X}, 0x{:05X}, 0x{:05X}}},".format(*row) for row in as_ranges(stand_ins())]
     rows = "\n".join("    " + " ".join(cells[i : i + 3]) for i in range(0, len(cells), 3))
     OUTPUT.write_text(f"""\
-// Generated from tokenizers {tokenizers.__version__} by `scripts/generate newer_unicode`. Do not edit.
+// Do not edit: `scripts/generate newer_unicode` made this from tokenizers {tokenizers.__version__}.
 #pragma once
 
 #include <array>

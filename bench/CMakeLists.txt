@@ -1,0 +1,3 @@
+add_executable(machine_limits machine_limits.cpp)
+dtrans_configure(machine_limits)
+target_link_libraries(machine_limits PRIVATE dtrans_cpu dtrans_support Threads::Threads)

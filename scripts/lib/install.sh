@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Installing what the scripts need. Source this; it leaves you in the project's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 1
+
+# Python environments and the benchmark's peer outlive a checkout.
+export DTRANS_TOOLS="${DTRANS_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/dtrans}"
+
+say() { printf '== %s\n' "$*" >&2; }
+
+is_installed() {
+  [[ "$(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null)" =~ (^|$'\n')installed ]]
+}
+
+# need_packages NAME...: installs the Debian packages that are missing, or lists them and stops.
+need_packages() {
+  [[ -z "${DTRANS_NO_INSTALL:-}" ]] || return 0
+  local missing=() package as_root=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  [[ -t 0 ]] || ((EUID == 0)) || as_root+=(--non-interactive)
+  if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true 2>/dev/null; then
+    say "Installing needs apt-get and root. These Debian packages are missing:"
+    echo "   ${missing[*]}" >&2
+    say "Install them or their equivalents, then run this again with DTRANS_NO_INSTALL=1."
+    exit 1
+  fi
+  say "Installing with apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying the lists as they are"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# use_python NAME: puts first on PATH an environment made from scripts/requirements/NAME.txt.
+use_python() {
+  local requirements="scripts/requirements/$1.txt" environment="$DTRANS_TOOLS/python-$1"
+  need_packages python3 python3-venv ca-certificates
+  if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+    say "Installing with pip, into $environment: $(xargs <"$requirements")"
+    /usr/bin/python3 -m venv --clear "$environment"
+    "$environment/bin/pip" install --quiet --requirement "$requirements" >&2
+    cp "$requirements" "$environment/requirements.txt"
+  fi
+  PATH="$environment/bin:$PATH"
+}
+
+need_build_packages() {
+  need_packages g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libfmt-dev \
+    nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev "$@"
+}
+
+need_test_packages() {
+  local emulation=()
+  [[ "$(uname -m)" != x86_64 ]] || emulation=(qemu-user g++-aarch64-linux-gnu)
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest verilator \
+    "${emulation[@]}"
+}
+
+# build_targets TARGET... [-- CMAKE_OPTION...]: an optimised build in build/.
+build_targets() {
+  local targets=()
+  while (($# > 0)) && [[ "$1" != -- ]]; do
+    targets+=("$1")
+    shift
+  done
+  cmake --preset release --log-level=WARNING "${@:2}" >/dev/null
+  cmake --build --preset release --parallel "$(nproc)" --target "${targets[@]}" >&2
+}

@@ -1,0 +1,83 @@
+add_library(dtrans_random_model STATIC helpers/random_model.cpp)
+dtrans_configure(dtrans_random_model)
+target_include_directories(dtrans_random_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_executable(print_digests cross/print_digests.cpp)
+dtrans_configure(print_digests)
+target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_runtime)
+if(DTRANS_CORE_ONLY)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+add_executable(unit_tests
+  api/session_test.cpp
+  api/transformers_test.cpp
+  compiler/compile_test.cpp
+  devices/cpu/kernels_test.cpp
+  helpers/reference.cpp
+  model/stored_floats_test.cpp
+  numerics/attend_test.cpp
+  numerics/functions_test.cpp
+  numerics/linear_test.cpp
+  runtime/sampler_test.cpp
+  support/text_test.cpp
+  support/thread_pool_test.cpp
+  tokenizer/tokenizer_test.cpp)
+dtrans_configure(unit_tests)
+target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck)
+
+find_package(verilator QUIET)
+if(verilator_FOUND)
+  add_library(dtrans_trial STATIC)
+  foreach(unit attend_power attend_weight linear_sum rotate)
+    verilate(dtrans_trial SOURCES ${PROJECT_SOURCE_DIR}/hw/trial/${unit}.sv)
+  endforeach()
+  target_sources(unit_tests PRIVATE hw/trial_test.cpp)
+  target_include_directories(unit_tests SYSTEM PRIVATE
+    $<TARGET_PROPERTY:dtrans_trial,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(unit_tests PRIVATE dtrans_trial)
+else()
+  message(WARNING "Verilator is not installed, so hw/trial is not tested")
+endif()
+
+include(GoogleTest)
+gtest_discover_tests(unit_tests
+  TEST_FILTER "-Acceptance/*"
+  NO_PRETTY_VALUES
+  DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40 noshrink=1" TIMEOUT 600)
+
+# Each file is one test to ctest. It is skipped only if everything in it was.
+function(add_pytest file)
+  add_test(NAME ${file} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${file} PROPERTIES
+    ENVIRONMENT "DTRANS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    TIMEOUT 900)
+endfunction()
+
+foreach(name checkpoints commands gpt2 hub structure tokenizers)
+  add_pytest(cli/test_${name}.py)
+endforeach()
+
+# Sanitizers do not run under qemu-user.
+find_program(AARCH64_CXX aarch64-linux-gnu-g++)
+if(AARCH64_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  include(ExternalProject)
+  ExternalProject_Add(aarch64
+    SOURCE_DIR ${PROJECT_SOURCE_DIR}
+    BINARY_DIR ${CMAKE_CURRENT_BINARY_DIR}/aarch64
+    CMAKE_ARGS
+      --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=${AARCH64_CXX}
+      -DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+      -DDTRANS_CORE_ONLY=ON -DDTRANS_TESTS=ON -DDTRANS_WERROR=${DTRANS_WERROR}
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel 2
+    BUILD_ALWAYS ON
+    INSTALL_COMMAND "")
+endif()
+add_pytest(cross/test_processors.py)

@@ -1,0 +1,224 @@
+"""The slow checks. Each yields its figures beside their targets; scripts/acceptance runs them."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from harness import BUILD, DATA, DTRANS, PUBLIC_DATA, ROOT
+from random_text import random_text
+
+GPT2 = "openai-community/gpt2"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
+MIB = 2**20
+SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
+
+
+def dtrans(*arguments, **options):
+    command = [DTRANS, *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
+
+
+def passes(*command):
+    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+
+
+def public_model_tests(name):
+    with tempfile.NamedTemporaryFile() as report:
+        passes(
+            BUILD / "tests/unit_tests",
+            f"--gtest_filter=Acceptance/*{name}*",
+            "--gtest_brief=1",
+            f"--gtest_output=json:{report.name}",
+        )
+        return json.loads(Path(report.name).read_bytes())["testsuites"][0]["testsuite"]
+
+
+def logits():
+    """f32 against transformers."""
+    for test in public_model_tests("F32Logits"):
+        yield (
+            f"largest logit error, {test['value_param']}",
+            test.get("largest_error"),
+            "under 0.001",
+            "failures" not in test,
+        )
+
+
+def exact():
+    """int8 on every instruction set, thread count and cut, against the scalar specification."""
+    for test in public_model_tests("Int8Is"):
+        same = "failures" not in test
+        yield f"digests, {test['value_param']}", "equal" if same else "differ", "equal", same
+
+
+def perplexity():
+    """The whole of WikiText, in f32 and int8."""
+    if not WIKITEXT.exists():
+        yield SKIPPED
+        return
+    for model in GPT2, SMOLLM:
+        f32, int8 = (
+            dtrans("perplexity", model, "-f", WIKITEXT, "--dtype", dtype)["perplexity"]
+            for dtype in ["f32", "int8"]
+        )
+        if model == GPT2:
+            yield (
+                f"f32 perplexity, {model}",
+                f"{f32:.4f}",
+                "29.94 +- 0.05",
+                abs(f32 - 29.94) <= 0.05,
+            )
+        loss = int8 / f32 - 1
+        yield (
+            f"int8 perplexity, {model}",
+            f"{int8:.4f} against {f32:.4f}, {loss:+.2%}",
+            "within 1%",
+            abs(loss) <= 0.01,
+        )
+
+
+def tokenizers():
+    """Large texts, against the `tokenizers` package."""
+    every_character = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
+    texts = {
+        "random Unicode": "." + random_text(random.Random(2), 300_000),
+        "every character": "".join(f"a{c}1{c} {c}" for c in every_character),
+    }
+    if WIKITEXT.exists():
+        texts["WikiText"] = WIKITEXT.read_bytes().decode()
+    else:
+        yield SKIPPED
+    files = {model: hf_hub_download(model, "tokenizer.json") for model in [GPT2, SMOLLM]}
+    files |= {
+        str(path.parent): str(path) for path in sorted(DATA.glob("tokenizers/*/tokenizer.json"))
+    }
+    for model, file in files.items():
+        peer = Tokenizer.from_file(file)
+        for name, text in texts.items():
+            if name == "every character" and Path(model).name not in [
+                "gpt2",
+                Path(SMOLLM).name,
+                "llama3",
+            ]:
+                continue
+            same = (
+                dtrans("tokenize", model, "-f", "-", "--verbatim", input=text.encode())["tokens"]
+                == peer.encode(text).ids
+            )
+            yield (
+                f"{name}, {model.removeprefix(f'{DATA}/')}",
+                "equal" if same else "differ",
+                "equal",
+                same,
+            )
+
+
+def memory():
+    """Resident memory while generating, after a prompt of 512 tokens."""
+    for model in GPT2, SMOLLM:
+        for dtype in "int8", "f32":
+            info = dtrans("inspect", model, "--dtype", dtype)
+            command = [
+                DTRANS,
+                "run",
+                model,
+                "--dtype",
+                dtype,
+                "-p",
+                " a" * 512,
+                "-n",
+                "500",
+                "--ignore-eos",
+            ]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                process.stdout.read(1)
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                process.stdout.read()
+            resident, peak = (
+                int(re.search(rf"{key}:\s*(\d+)", status)[1]) / 1024 for key in ["VmRSS", "VmHWM"]
+            )
+            budget = 1.25 * (info["weight_bytes"] + 512 * info["kv_bytes_per_position"]) / MIB + 64
+            yield (
+                f"memory, {dtype}, {model}",
+                f"{resident:.0f} MiB, peak {peak:.0f}",
+                f"at most {budget:.0f} MiB",
+                resident <= budget,
+            )
+
+
+def luts_of(unit):
+    synthesis = f"synth_xilinx -family xcup -nodsp -nowidelut -noiopad -top {unit}"
+    script = f"read_verilog -sv hw/trial/{unit}.sv; {synthesis}; stat -json"
+    log = subprocess.run(
+        [os.environ.get("YOSYS", "yosys"), "-p", script],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    cells = re.findall(r'"(?:LUT\d|SRL\w+|INV)": +(\d+)', log[log.rindex("num_cells_by_type") :])
+    return sum(map(int, cells))
+
+
+def luts():
+    """The arithmetic beside one lane's array, in Yosys."""
+    counts = {unit: luts_of(unit) for unit in ["linear_sum", "attend_power", "attend_weight"]}
+    lane = 4 * sum(counts.values())
+    yield "LUTs a lane of 4 token rows", f"{lane} = 4 x {counts}", "at most 4000", lane <= 4000
+    yield "LUTs of the shared rotation", luts_of("rotate"), "none", True
+
+
+def speed():
+    """Beside llama.cpp."""
+    met = passes(ROOT / "bench/run")
+    yield "speed beside llama.cpp", "see the tables above", "as in the tables", met
+
+
+def sanitizers():
+    """The tests under the address, undefined-behaviour and thread sanitizers."""
+    for preset, chosen in ("asan", "."), ("tsan", "ThreadPool|Session|Compile|SharePasses"):
+        clean = (
+            passes("cmake", "--preset", preset, "--log-level=WARNING")
+            and passes("cmake", "--build", "--preset", preset, "--parallel", "2")
+            and passes("ctest", "--preset", preset, "--parallel", "2", "--tests-regex", chosen)
+        )
+        yield f"tests under {preset}", "pass" if clean else "fail", "pass", clean
+
+
+CHECKS = {
+    check.__name__: check
+    for check in [logits, exact, tokenizers, memory, luts, perplexity, speed, sanitizers]
+}
+
+
+def main(names):
+    if not set(names) <= CHECKS.keys():
+        print(
+            "usage: scripts/acceptance [NAME]...",
+            *(f"  {n:12}{c.__doc__}" for n, c in CHECKS.items()),
+            sep="\n",
+            file=sys.stderr,
+        )
+        return 2
+    lines, missed = [], False
+    for name in names or CHECKS:
+        for what, figure, target, met in CHECKS[name]():
+            verdict = {True: "met", False: "MISSED", None: "skipped"}[met]
+            lines.append(f"{verdict:8}{what}: {figure} (target: {target})")
+            print(lines[-1], flush=True)
+            missed |= met is False
+    print("\nSummary", *lines, sep="\n")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,94 @@
+// Whole models, against the logits that transformers computed.
+#include <cmath>
+#include <numeric>
+
+#include "dtrans/dtrans.h"
+#include "helpers/checks.h"
+#include "helpers/reference.h"
+
+namespace dtrans::test {
+namespace {
+
+class TinyModel : public testing::TestWithParam<std::string> {
+ protected:
+  static Model load(DType dtype) {
+    return Model::load(data_path("models/" + GetParam()),
+                       {.dtype = dtype, .with_tokenizer = false});
+  }
+  static Reference reference() {
+    return Reference(data_path("models/" + GetParam() + "/reference.safetensors"));
+  }
+};
+
+TEST_P(TinyModel, F32GivesTheSameLogits) {
+  std::vector<Kernels> all = vector_kernels();
+  all.push_back(Kernels::reference);
+  for (const Kernels kernels : all) {
+    Session session(load(DType::f32), {kernels});
+    EXPECT_LT(reference().largest_error(session), 1e-4) << name_of(kernels);
+  }
+}
+
+TEST_P(TinyModel, Int8GivesCloseLogits) {
+  Session session(load(DType::int8));
+  EXPECT_LT(reference().relative_error(session), 0.06);
+}
+
+TEST_P(TinyModel, F32GivesTheSamePerplexity) {
+  const Reference expected = reference();
+  const double mean =
+      std::accumulate(expected.surprise.begin(), expected.surprise.end(), 0.0) / 139;
+  const Perplexity result = Session(load(DType::f32)).perplexity(expected.tokens);
+  EXPECT_NEAR(result.perplexity / std::exp(mean), 1, 1e-5);
+  EXPECT_EQ(result.scored_tokens, 139U);
+}
+
+INSTANTIATE_TEST_SUITE_P(Variants, TinyModel,
+                         testing::Values("gpt2", "gpt2_rescaled", "llama", "llama3_sharded",
+                                         "llama_biased", "qwen2", "mistral"),
+                         [](const auto& each) { return each.param; });
+
+// These download, so scripts/acceptance runs them and ctest does not.
+class PublicModel : public testing::TestWithParam<std::string> {};
+
+TEST_P(PublicModel, F32LogitsAreWithinAThousandth) {
+  const Reference reference(
+      data_path("real" + GetParam().substr(GetParam().find('/')) + ".safetensors"));
+  const Model model = Model::load(GetParam(), {.dtype = DType::f32});
+  double largest = 0;
+  for (const Kernels kernels : vector_kernels()) {
+    Session session(model, {kernels});
+    const double error = reference.largest_error(session);
+    EXPECT_LT(error, 1e-3) << name_of(kernels);
+    largest = std::max(largest, error);
+  }
+  RecordProperty("largest_error", testing::PrintToString(largest));
+}
+
+TEST_P(PublicModel, Int8IsTheSpecificationHoweverThePromptIsCut) {
+  const Reference reference(
+      data_path("real" + GetParam().substr(GetParam().find('/')) + ".safetensors"));
+  const Model model = Model::load(GetParam());
+  const auto digest = [&](Kernels kernels, std::size_t threads, std::size_t cut) {
+    Session session(model, {kernels, threads});
+    std::span<const Token> rest = reference.tokens;
+    for (; rest.size() > cut; rest = rest.subspan(cut)) session.feed(rest.first(cut));
+    return session.generate(rest, {.max_tokens = 8, .ignore_eos = true}).logits_digest;
+  };
+  const std::uint64_t expected = digest(Kernels::reference, 1, 1000);
+  for (const Kernels kernels : vector_kernels()) {
+    for (const std::size_t threads : {1, 3, 16}) {
+      for (const std::size_t cut : {1, 37, 1000}) {
+        EXPECT_EQ(digest(kernels, threads, cut), expected)
+            << name_of(kernels) << " " << threads << " " << cut;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Acceptance, PublicModel,
+                         testing::Values("openai-community/gpt2", "distilbert/distilgpt2",
+                                         "HuggingFaceTB/SmolLM2-135M-Instruct"));
+
+}  // namespace
+}  // namespace dtrans::test

@@ -1,0 +1,15 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Checkpoint  # noqa: E402
+
+
+@pytest.fixture
+def gpt2(tmp_path):
+    return Checkpoint(tmp_path / "mod\xe8le gpt2")
+
+
+@pytest.fixture
+def llama(tmp_path):
+    return Checkpoint(tmp_path / "llama", "llama")

@@ -1,0 +1,91 @@
+"""The spellings of a tokenizer, and the features that are refused."""
+
+import json
+
+import pytest
+
+from harness import as_json, assert_refused, edit_json
+
+TEXT = "the other  thing's rather<|endoftext|> caf\xe9 1234567\n"
+
+
+def tokens_of(model, *options):
+    return as_json("tokenize", model.folder, "-p", TEXT, *options)["tokens"]
+
+
+def bpe_of(model):
+    return json.loads((model.folder / "tokenizer.json").read_bytes())["model"]
+
+
+def test_merges_as_strings_or_pairs(gpt2):
+    expected, bpe = tokens_of(gpt2), bpe_of(gpt2)
+    assert isinstance(bpe["merges"][0], list)
+    edit_json(
+        gpt2.folder / "tokenizer.json", model=bpe | {"merges": [" ".join(m) for m in bpe["merges"]]}
+    )
+    assert tokens_of(gpt2) == expected
+
+
+def split_into_two_files(model, newline="\n"):
+    bpe = bpe_of(model)
+    (model.folder / "tokenizer.json").unlink()
+    (model.folder / "vocab.json").write_text(json.dumps(bpe["vocab"] | {"<|endoftext|>": 300}))
+    lines = ["#version: 0.2", *(" ".join(merge) for merge in bpe["merges"]), ""]
+    (model.folder / "merges.txt").write_text("\n".join(lines), encoding="utf-8", newline=newline)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_vocab_json_with_merges_txt(gpt2, llama, newline):
+    expected = tokens_of(gpt2)
+    split_into_two_files(gpt2, newline)
+    assert tokens_of(gpt2) == expected
+    (llama.folder / "tokenizer.json").unlink()
+    for path in gpt2.folder, gpt2.folder / "vocab.json", gpt2.folder / "merges.txt":
+        assert tokens_of(llama, "--tokenizer", path) == expected
+
+
+def test_only_the_version_line_is_a_comment(gpt2):
+    (gpt2.folder / "tokenizer.json").unlink()
+    (gpt2.folder / "vocab.json").write_text('{"#": 0, "##": 1}')
+    (gpt2.folder / "merges.txt").write_text("#version: 0.2\n# #\n")
+    assert as_json("tokenize", gpt2.folder, "-p", "###")["tokens"] == [1, 0]
+
+
+def test_a_bad_merge_is_located(gpt2):
+    split_into_two_files(gpt2)
+    (gpt2.folder / "merges.txt").write_text("#version: 0.2\nq qq\n")
+    assert_refused(gpt2.run(), "merges.txt", "line 2")
+
+
+def test_vocab_json_of_another_family_is_not_guessed_at(gpt2):
+    split_into_two_files(gpt2)
+    (gpt2.folder / "tokenizer_config.json").write_text('{"tokenizer_class": "Qwen2Tokenizer"}')
+    assert_refused(gpt2.run(), "Qwen2Tokenizer")
+
+
+@pytest.mark.parametrize(
+    ("stage", "kind"),
+    [
+        ("pre_tokenizer", "Whitespace"),
+        ("normalizer", "Precompiled"),
+        ("post_processor", "BertProcessing"),
+        ("decoder", "WordPiece"),
+        ("model", "Unigram"),
+    ],
+)
+def test_an_unknown_stage_is_refused_by_name(gpt2, stage, kind):
+    edit_json(gpt2.folder / "tokenizer.json", **{stage: {"type": kind}})
+    assert_refused(gpt2.run(), stage, kind)
+
+
+def test_a_tokenizer_larger_than_the_model(gpt2):
+    edit_json(gpt2.folder / "tokenizer.json", added_tokens=[{"id": 5000, "content": "other"}])
+    assert_refused(gpt2.run(), "5000", "301")
+
+
+@pytest.mark.parametrize("unit", ["z", " ", "the"])
+def test_one_word_of_a_megabyte(gpt2, unit):
+    count = 2**20 // len(unit)
+    tokens = as_json("tokenize", gpt2.folder, "-f", "-", input=unit.encode() * count)["tokens"]
+    spellings = {token: spelling for spelling, token in bpe_of(gpt2)["vocab"].items()}
+    assert "".join(spellings[token] for token in tokens) == unit.replace(" ", "\u0120") * count

@@ -1,0 +1,80 @@
+#include "compiler/compile.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/layout.h"
+#include "helpers/checks.h"
+#include "helpers/random_model.h"
+
+namespace dtrans::test {
+namespace {
+
+using compiler::Linear;
+using compiler::Program;
+
+std::string_view bytes_of(const Program& program) {
+  return {program.data.at<char>(), program.data_bytes};
+}
+
+TEST(Compile, BytesDoNotDependOnThreads) {
+  Random random(1);
+  for (int round = 0; round < 6; ++round) {
+    const model::Model model = random_model(awkward_shape(random), random);
+    for (const DType dtype : {DType::int8, DType::f32}) {
+      EXPECT_TRUE(bytes_of(compiler::compile(model, dtype, 0, 1)) ==
+                  bytes_of(compiler::compile(model, dtype, 0, 5)));
+    }
+  }
+}
+
+TEST(Compile, KeepsOperandsAndConstantsInTheirRanges) {
+  Random random(2);
+  for (const float scale : {1e-20F, 1e-11F, 1.0F, 1e3F}) {
+    const Program program =
+        compiler::compile(random_model(awkward_shape(random), random, scale), DType::int8, 0, 1);
+    for (const compiler::Operation& operation : program.operations) {
+      const auto* linear = std::get_if<Linear>(&operation);
+      if (linear == nullptr) continue;
+      const auto* const weights = program.at<std::uint8_t>(linear->weights);
+      EXPECT_EQ(std::count(weights, weights + linear->weights.bytes, compiler::to_stored(-128)), 0);
+      for (const compiler::Region& region : {linear->gain, linear->scales, linear->bias}) {
+        for (const float value : std::span(program.at<float>(region), region.bytes / 4)) {
+          ASSERT_TRUE(value == 0 || (std::fabs(value) >= 0x1p-40F && std::fabs(value) <= 0x1p32F))
+              << value;
+        }
+      }
+    }
+  }
+}
+
+TEST(Plan, IsFiveOperationsALayerAndAHead) {
+  const model::Shape shape{.architecture = "llama",
+                           .layers = 2,
+                           .width = 100,
+                           .hidden = 172,
+                           .heads = 4,
+                           .kv_heads = 2,
+                           .head_size = 8,
+                           .vocabulary = 301,
+                           .context = 100000};
+  const Program program = compiler::plan(shape, DType::int8, 0);
+  std::vector<std::string> listing;
+  for (const auto& operation : std::span(program.operations).subspan(5)) {
+    listing.push_back(operation_name(operation) + " " + describe(program, operation));
+  }
+  EXPECT_EQ(listing, (std::vector<std::string>{
+                         "layer1.qkv linear 128 -> 512: norm, rotary, KV append",
+                         "layer1.attend attend: 4 heads of 64 over 2 KV heads",
+                         "layer1.attention_output linear 256 -> 128: residual add",
+                         "layer1.up linear 128 -> 384: norm, gated SiLU",
+                         "layer1.down linear 192 -> 128: residual add",
+                         "head linear 128 -> 320: norm, logits",
+                     }));
+  EXPECT_EQ(program.context, 8192U);
+  EXPECT_TRUE(throws(ErrorKind::invalid_argument, "65536",
+                     [&] { compiler::plan(shape, DType::int8, 70000); }));
+}
+
+}  // namespace
+}  // namespace dtrans::test

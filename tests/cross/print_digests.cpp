@@ -1,0 +1,64 @@
+// Prints digests of what must be the same on every machine: compiled bytes, int8 logits and
+// sampled tokens. test_processors.py compares them across emulated processors.
+// Usage: print_digests auto|reference
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "compiler/compile.h"
+#include "devices/cpu/cpu_device.h"
+#include "dtrans/sampling.h"
+#include "helpers/random_model.h"
+#include "runtime/digest.h"
+
+namespace dtrans::test {
+namespace {
+
+template <class T>
+std::uint64_t digest_of(std::span<T> values) {
+  runtime::Digest digest;
+  digest.add(std::as_bytes(values));
+  return digest.value();
+}
+
+void print_case(Kernels kernels, Random& random, float scale) {
+  const model::Model model = random_model(awkward_shape(random), random, scale);
+  const std::vector<Token> tokens = random.tokens(model.shape.context, model.shape.vocabulary);
+  const std::size_t cut = random.from(1, 60);
+  const compiler::Program int8 = compiler::compile(model, DType::int8, 0, 2);
+  const std::vector<float> logits = all_logits(*cpu::make_device(int8, {kernels, 2}), tokens, cut);
+  fmt::print("program {:016x} logits {:016x} draws",
+             digest_of(std::span(int8.data.at<std::byte>(), int8.data_bytes)),
+             digest_of(std::span(logits)));
+  for (std::size_t position = 0; position < 4; ++position) {
+    fmt::print(" {}", sample(logits, {.temperature = 0.7, .top_p = 0.9, .seed = 5}, position));
+  }
+
+  // f32 is not exact, so this gives figures to compare within a tolerance.
+  const compiler::Program f32 =
+      compiler::compile(model, DType::f32, std::min<std::size_t>(tokens.size(), 70), 2);
+  const std::vector<float> floats = all_logits(*cpu::make_device(f32, {kernels, 2}),
+                                               {tokens.data(), tokens.data() + f32.context}, cut);
+  double squares = 0;
+  for (const double logit : floats) squares += logit * logit;
+  fmt::print(" | {} {}\n", std::sqrt(squares), floats.back());
+}
+
+}  // namespace
+}  // namespace dtrans::test
+
+int main(int argc, char** argv) try {
+  using dtrans::Kernels;
+  const bool is_reference = argc > 1 && std::string_view(argv[1]) == "reference";
+  const Kernels kernels =
+      dtrans::cpu::choose_kernels(is_reference ? Kernels::reference : Kernels::automatic);
+  fmt::print("{}\n", name_of(kernels));
+  dtrans::test::Random random(11);
+  for (const float scale : {0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 1e-9F, 0.01F}) {
+    dtrans::test::print_case(kernels, random, scale);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}
