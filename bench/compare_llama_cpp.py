@@ -93,9 +93,8 @@ def compare(setup: Setup, rounds: int) -> bool:
         ratio["generation"] > 1 if held else ratio["generation"] >= 1.5 or bandwidth >= 0.9
     )
 
-    print(
-        f"\n{'Both held to AVX2' if held else 'Best instructions'}; llama.cpp uses {', '.join(instructions)}."
-    )
+    title = "Both held to AVX2" if held else "Best instructions"
+    print(f"\n{title}; llama.cpp uses {', '.join(instructions)}.")
     print(
         f"The machine reads {median['read_bytes'] / 1e9:.1f} GB/s, and peaks at "
         f"{median['int8_multiply_adds'] / 1e9:.0f} G int8 or "
@@ -136,8 +135,9 @@ def main() -> int:
         peers["avx2"] = llama_cpp.build(held_to_avx2=True)
     peer_model = llama_cpp.q8_0_model(options.model)
     print(
-        f"Measured: {options.model}, {NEW_TOKENS} tokens after {PROMPT_TOKENS}, on {options.threads} "
-        f"threads of {names[0]}; medians and ranges of {options.rounds} rounds.\n"
+        f"Measured: {options.model}, {NEW_TOKENS} tokens after {PROMPT_TOKENS}, "
+        f"on {options.threads} threads of {names[0]}.\n"
+        f"Medians and ranges of {options.rounds} rounds. "
         f"The peer is the llama.cpp in llama-cpp-python {llama_cpp.VERSION}."
     )
     met = [

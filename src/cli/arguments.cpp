@@ -62,9 +62,6 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& target,
       ->type_name("NAME");
 }
 
-enum class Device { cpu };
-std::string_view name_of(Device /*device*/) { return "cpu"; }
-
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
                       const std::string& summary, const std::string& example) {
   CLI::App& parser = *app.add_subcommand(name, summary);
@@ -85,9 +82,8 @@ void add_format_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments) {
-  static Device device = Device::cpu;
   add_format_options(command, arguments);
-  add_choice(command, "--device", device, {Device::cpu}, "Where the model runs");
+  add_choice(command, "--device", arguments.device, {Device::cpu}, "Where the model runs");
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},

@@ -17,10 +17,14 @@ inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
 
 enum class Command { run, tokenize, perplexity, bench, inspect };
 
+enum class Device { cpu };
+inline std::string_view name_of(Device /*device*/) { return "cpu"; }
+
 struct Arguments {
   Command command = Command::run;
   std::string model;
   bool json = false;
+  Device device = Device::cpu;
   LoadOptions load;
   SessionOptions session;
 

@@ -69,7 +69,7 @@ int bench(const Arguments& arguments) {
         {"prompt_tokens", prompt.size()},
         {"new_tokens", arguments.new_tokens},
         {"dtype", name_of(info.dtype)},
-        {"device", "cpu"},
+        {"device", name_of(arguments.device)},
         {"kernels", name_of(session.kernels())},
         {"threads", session.threads()},
     });

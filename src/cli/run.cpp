@@ -64,7 +64,7 @@ int run(const Arguments& arguments) {
         {"text", generation.text},
         {"stop_reason", name_of(generation.stop_reason)},
         {"dtype", name_of(model.info().dtype)},
-        {"device", "cpu"},
+        {"device", name_of(arguments.device)},
         {"kernels", name_of(session.kernels())},
         {"seed", options.sampling.seed},
         {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},

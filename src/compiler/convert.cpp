@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "compiler/layout.h"
 #include "compiler/rounding.h"
@@ -88,13 +87,6 @@ double dot(std::span<const float> left, std::span<const float> right) {
   double sum = 0;
   for (const double part : partial) sum += part;
   return sum;
-}
-
-template <class Weight>
-void place_row(std::span<const Weight> row, std::size_t output, Weight* weights) {
-  for (std::size_t input = 0; input < row.size(); input += 4 / sizeof(Weight)) {
-    std::memcpy(&weights[index_in_matrix<Weight>(output, input, row.size())], &row[input], 4);
-  }
 }
 
 // Returns the row's scale. Devices rotate the activations too, which multiplies sums by 64.

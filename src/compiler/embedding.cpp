@@ -9,68 +9,76 @@
 namespace dtrans::compiler {
 namespace {
 
-// Calls `write(index, row)` with each row padded, and centred if the model has LayerNorms.
+void centre(std::span<float> row) {
+  if (row.empty()) return;
+  const double sum = std::accumulate(row.begin(), row.end(), 0.0);
+  const auto mean = static_cast<float>(sum / static_cast<double>(row.size()));
+  for (float& value : row) value -= mean;
+}
+
+// Calls `write(index, row)` with each row padded.
 template <class Write>
-void for_each_row(const model::Model& model, const model::Tensor& table, std::size_t rows,
-                  ThreadPool& pool, const Write& write) {
+void for_each_row(const model::Tensor& table, std::size_t rows, ThreadPool& pool,
+                  const Write& write) {
   const model::RowReader read = table.open();
   pool.for_each(numerics::blocks_in(rows), [&](std::size_t band) {
-    std::vector<float> padded(numerics::padded(table.columns));
-    const std::span<float> row = std::span(padded).first(table.columns);
+    std::vector<float> row(numerics::padded(table.columns));
     for (std::size_t index = band * kBlock; index < std::min(rows, (band + 1) * kBlock); ++index) {
-      read(index, row);
-      if (model.shape.norm == model::NormKind::layer) {
-        const double sum = std::accumulate(row.begin(), row.end(), 0.0);
-        const auto mean = static_cast<float>(sum / static_cast<double>(row.size()));
-        for (float& value : row) value -= mean;
-      }
-      write(index, std::span<const float>(padded));
+      read(index, std::span(row).first(table.columns));
+      write(index, std::span(row));
     }
+  });
+}
+
+void write_tokens(const model::Tensor& table, Program& program, ThreadPool& pool) {
+  const Embedding& embedding = program.embedding;
+  const std::string name = quote(table.name);
+  for_each_row(table, program.vocabulary, pool, [&](std::size_t token, std::span<float> row) {
+    if (program.dtype != DType::int8) {
+      place_row<float>(row, token, program.at<float>(embedding.tokens));
+      return;
+    }
+    centre(row.first(embedding.centred_width));
+    const std::span stored(program.at<std::uint8_t>(embedding.tokens) + token * row.size(),
+                           row.size());
+    program.at<float>(embedding.scales)[token] = constant(round_to_int8(row, stored), name);
+  });
+}
+
+void write_positions(const model::Tensor& table, Program& program, ThreadPool& pool) {
+  const std::string name = quote(table.name);
+  for_each_row(table, program.context, pool, [&](std::size_t position, std::span<float> row) {
+    centre(row.first(program.embedding.centred_width));
+    float* const out = program.at<float>(program.embedding.positions) + position * row.size();
+    for (std::size_t i = 0; i < row.size(); ++i) out[i] = constant(row[i], name);
   });
 }
 
 }  // namespace
 
 void write_embedding(const model::Model& model, Program& program, ThreadPool& pool) {
-  const Embedding& embedding = program.embedding;
-  const std::size_t width = program.width;
-  const std::string token_name = quote(model.token_embedding.name);
-  for_each_row(model, model.token_embedding, program.vocabulary, pool,
-               [&](std::size_t token, std::span<const float> row) {
-                 float scale = 1;
-                 if (program.dtype == DType::int8) {
-                   scale = round_to_int8(
-                       row, {program.at<std::uint8_t>(embedding.tokens) + token * width, width});
-                 } else {
-                   std::copy(row.begin(), row.end(),
-                             program.at<float>(embedding.tokens) + token * width);
-                 }
-                 program.at<float>(embedding.scales)[token] = constant(scale, token_name);
-               });
-
-  if (!embedding.positions.is_present()) return;
-  const std::string position_name = quote(model.position_embedding.name);
-  for_each_row(model, model.position_embedding, program.context, pool,
-               [&](std::size_t position, std::span<const float> row) {
-                 float* const out = program.at<float>(embedding.positions) + position * width;
-                 for (std::size_t i = 0; i < width; ++i) out[i] = constant(row[i], position_name);
-               });
+  if (!program.embedding.shares_head) write_tokens(model.token_embedding, program, pool);
+  if (program.embedding.positions.is_present())
+    write_positions(model.position_embedding, program, pool);
 }
 
 void embed(const Program& program, Token token, std::size_t position, std::span<float> residual) {
   const Embedding& embedding = program.embedding;
   const std::size_t width = program.width;
-  const auto index = static_cast<std::size_t>(token);
+  const auto row = static_cast<std::size_t>(token);
   if (program.dtype == DType::int8) {
-    const std::uint8_t* const row = program.at<std::uint8_t>(embedding.tokens) + index * width;
-    const float scale = program.at<float>(embedding.scales)[index];
+    const auto* const table = program.at<std::uint8_t>(embedding.tokens);
+    const float scale = program.at<float>(embedding.scales)[row];
     for (std::size_t i = 0; i < width; ++i) {
-      residual[i] = static_cast<float>(from_stored(row[i])) * scale;
+      residual[i] = static_cast<float>(from_stored(table[row * width + i])) * scale;
     }
   } else {
-    std::copy_n(program.at<float>(embedding.tokens) + index * width, width, residual.begin());
+    const auto* const table = program.at<float>(embedding.tokens);
+    for (std::size_t i = 0; i < width; ++i)
+      residual[i] = table[index_in_matrix<float>(row, i, width)];
+    centre(residual.first(embedding.centred_width));
   }
-  if (const float* const positions = program.at<float>(embedding.positions)) {
+  if (const auto* const positions = program.at<float>(embedding.positions)) {
     for (std::size_t i = 0; i < width; ++i) residual[i] += positions[position * width + i];
   }
 }

@@ -7,6 +7,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <span>
 
 #include "dtrans/types.h"
 #include "numerics/block.h"
@@ -39,6 +41,13 @@ constexpr std::size_t index_in_band(std::size_t output, std::size_t input) {
 template <class Weight>
 constexpr std::size_t index_in_matrix(std::size_t output, std::size_t input, std::size_t inputs) {
   return output / kBlock * kBlock * inputs + index_in_band<Weight>(output % kBlock, input);
+}
+
+template <class Weight>
+void place_row(std::span<const Weight> row, std::size_t output, Weight* weights) {
+  for (std::size_t input = 0; input < row.size(); input += 4 / sizeof(Weight)) {
+    std::memcpy(&weights[index_in_matrix<Weight>(output, input, row.size())], &row[input], 4);
+  }
 }
 
 }  // namespace dtrans::compiler

@@ -77,6 +77,21 @@ void add_operations(Program& program, const model::Shape& shape) {
              {Role::head, width, padded(shape.vocabulary), Finish::logits, shifted});
 }
 
+void add_tables(Program& program, const model::Shape& shape) {
+  const bool is_int8 = program.dtype == DType::int8;
+  const Region head = std::get<Linear>(program.operations.back()).weights;
+  Embedding& embedding = program.embedding;
+  embedding.shares_head = shape.tied_head && !is_int8;
+  embedding.centred_width = shape.norm == model::NormKind::layer ? shape.width : 0;
+  embedding.tokens = embedding.shares_head ? head : reserve(program, head.bytes);
+  embedding.scales = reserve(program, is_int8 ? shape.vocabulary * sizeof(float) : 0);
+  if (shape.positions == model::Positions::learned) {
+    embedding.positions = reserve(program, program.context * program.width * sizeof(float));
+  } else {
+    program.rotary = reserve(program, program.context * program.head_size * sizeof(float));
+  }
+}
+
 }  // namespace
 
 Program plan(const model::Shape& shape, DType dtype, std::size_t context) {
@@ -93,15 +108,7 @@ Program plan(const model::Shape& shape, DType dtype, std::size_t context) {
   program.norm = {1 / static_cast<float>(shape.width), static_cast<float>(shape.norm_epsilon)};
 
   add_operations(program, shape);
-
-  program.embedding.tokens =
-      reserve(program, shape.vocabulary * program.width * weight_size(dtype));
-  program.embedding.scales = reserve(program, shape.vocabulary * sizeof(float));
-  if (shape.positions == model::Positions::learned) {
-    program.embedding.positions = reserve(program, program.context * program.width * sizeof(float));
-  } else {
-    program.rotary = reserve(program, program.context * program.head_size * sizeof(float));
-  }
+  add_tables(program, shape);
   return program;
 }
 

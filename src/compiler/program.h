@@ -58,11 +58,15 @@ struct Attend {
 
 using Operation = std::variant<Linear, Attend>;
 
-/// The residual stream starts as `tokens[token] * scales[token] + positions[position]`.
+/// The residual stream starts as a token's row plus a position's.
 struct Embedding {
-  Region tokens;     ///< Row by row, in the program's dtype.
-  Region scales;     ///< f32 for each token.
+  /// In int8, plain rows. In f32, the checkpoint's values in tiles, so a tied head serves as both.
+  Region tokens;
+  Region scales;     ///< In int8, f32 for each token.
   Region positions;  ///< f32 rows; absent if positions are rotary.
+  bool shares_head = false;
+  /// For a LayerNorm, each row's mean over this many columns is taken off. Otherwise 0.
+  std::size_t centred_width = 0;
 };
 
 struct Program {

@@ -118,7 +118,7 @@ Layer llama_layer(Names& names, const std::string& prefix, const Shape& shape) {
   };
 }
 
-// A tied matrix is saved under either of its names, or under both.
+// A tied matrix is saved under either of its names, or under both; and two may differ.
 void open_embedding_and_head(Names& names, const std::string& embedding_name, Model& model) {
   const std::string head_name = "lm_head.weight";
   const bool tied = model.shape.tied_head;
@@ -127,6 +127,7 @@ void open_embedding_and_head(Names& names, const std::string& embedding_name, Mo
   const StoredTensor& head = tied && !names.has(head_name) ? embedding : names.stored(head_name);
 
   model.token_embedding = embedding.as_tensor({model.shape.vocabulary, model.shape.width});
+  model.shape.tied_head = &head == &embedding;
   model.head.weight = head.as_tensor({model.shape.vocabulary, model.shape.width});
   model.stored_dtype =
       embedding.dtype == "F32" ? "f32" : (embedding.dtype == "F16" ? "f16" : "bf16");

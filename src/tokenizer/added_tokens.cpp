@@ -1,53 +1,48 @@
 #include "tokenizer/added_tokens.h"
 
-#include <utf8proc.h>
-
 #include "support/utf8.h"
+#include "tokenizer/pattern.h"
 
 namespace dtrans::tokenizer {
 namespace {
 
-utf8proc_category_t category_of(char32_t code_point) {
-  return utf8proc_category(static_cast<utf8proc_int32_t>(code_point));
+std::string_view first_of(std::string_view text) {
+  return text.empty() ? text : text.substr(0, first_character(text).length);
 }
 
-bool is_space(char32_t code_point) {
-  const utf8proc_category_t category = category_of(code_point);
-  return (code_point >= 9 && code_point <= 13) || code_point == 0x85 ||
-         (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
+std::string_view last_of(std::string_view text) {
+  std::size_t start = text.size();
+  while (start > 0 && (text[--start] & 0xC0) == 0x80) {
+  }
+  return text.substr(start);
 }
 
-// Letters, marks, digits, letter-like numerals, connectors and the two joiners.
-bool is_word_character(char32_t code_point) {
-  const utf8proc_category_t category = category_of(code_point);
-  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) ||
-         category == UTF8PROC_CATEGORY_PC || code_point == 0x200C || code_point == 0x200D;
+bool is_space(std::string_view character) {
+  static const Pattern space = Pattern::regex(R"(\s)");
+  return !space.find_all(character).empty();
 }
 
-Utf8Character last_character(std::string_view text) {
-  std::size_t start = text.size() - 1;
-  while (start > 0 && (text[start] & 0xC0) == 0x80) --start;
-  return first_character(text.substr(start));
+// Unicode's \w, which unlike PCRE2's has marks, the joiners and the enclosed letters.
+bool is_word_character(std::string_view character) {
+  static const Pattern word =
+      Pattern::regex(R"([\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}\x{24B6}-\x{24E9})"
+                     R"(\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}])");
+  return !word.find_all(character).empty();
 }
 
 bool stands_alone(std::string_view before, std::string_view after) {
-  return (before.empty() || !is_word_character(last_character(before).code_point)) &&
-         (after.empty() || !is_word_character(first_character(after).code_point));
+  return !is_word_character(last_of(before)) && !is_word_character(first_of(after));
 }
 
 std::string_view without_trailing_space(std::string_view text) {
-  while (!text.empty() && is_space(last_character(text).code_point)) {
-    text.remove_suffix(last_character(text).length);
-  }
+  while (is_space(last_of(text))) text.remove_suffix(last_of(text).size());
   return text;
 }
 
 std::size_t leading_space(std::string_view text) {
-  std::size_t length = 0;
-  while (length < text.size() && is_space(first_character(text.substr(length)).code_point)) {
-    length += first_character(text.substr(length)).length;
-  }
-  return length;
+  std::string_view rest = text;
+  while (is_space(first_of(rest))) rest.remove_prefix(first_of(rest).size());
+  return text.size() - rest.size();
 }
 
 }  // namespace

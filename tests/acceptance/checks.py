@@ -46,7 +46,7 @@ def logits():
     """f32 against transformers."""
     for test in public_model_tests("F32Logits"):
         yield (
-            f"largest logit error, {test['value_param']}",
+            f"largest logit error, {json.loads(test['value_param'])}",
             test.get("largest_error"),
             "under 0.001",
             "failures" not in test,
@@ -57,7 +57,12 @@ def exact():
     """int8 on every instruction set, thread count and cut, against the scalar specification."""
     for test in public_model_tests("Int8Is"):
         same = "failures" not in test
-        yield f"digests, {test['value_param']}", "equal" if same else "differ", "equal", same
+        yield (
+            f"digests, {json.loads(test['value_param'])}",
+            "equal" if same else "differ",
+            "equal",
+            same,
+        )
 
 
 def perplexity():

@@ -90,6 +90,12 @@ def test_masks_and_an_explicit_head(gpt2):
     assert gpt2.digests() == expected
 
 
+def test_a_head_that_differs_from_a_tied_embedding_is_used(gpt2):
+    gpt2.always_choose(7)
+    for dtype in "f32", "int8":
+        assert json.loads(gpt2.run("--json", "--dtype", dtype).stdout)["tokens"] == [7] * 4
+
+
 def test_a_tensor_with_no_place_is_not_skipped(llama):
     llama.tensors["model.layers.1.self_attn.q_norm.weight"] = ["BF16", [8], bytes(16)]
     llama.save()

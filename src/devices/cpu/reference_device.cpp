@@ -25,8 +25,8 @@ std::span<const float> floats_at(const Program& program, const compiler::Region&
 
 struct Int8Arithmetic {
   using Head = numerics::Head;
-  static constexpr auto activate = numerics::activate;
-  static constexpr auto attend = numerics::attend;
+  static constexpr auto kActivate = numerics::activate;
+  static constexpr auto kAttend = numerics::attend;
 
   static Head head(std::span<const float> values, Rotation rotation) {
     Head blocks;
@@ -56,8 +56,8 @@ struct Int8Arithmetic {
 
 struct F32Arithmetic {
   using Head = numerics::f32::Head;
-  static constexpr auto activate = numerics::f32::activate;
-  static constexpr auto attend = numerics::f32::attend;
+  static constexpr auto kActivate = numerics::f32::activate;
+  static constexpr auto kAttend = numerics::f32::attend;
 
   static Head head(std::span<const float> values, Rotation /*int8 only*/) {
     return {values.begin(), values.end()};
@@ -130,11 +130,11 @@ class ReferenceDevice final : public runtime::Device {
         for (std::size_t i = 0; i < outputs.size(); ++i) residual[i] += outputs[i];
         break;
       case Finish::gelu:
-        for (float& output : outputs) output = Arithmetic::activate(numerics::kGelu, output);
+        for (float& output : outputs) output = Arithmetic::kActivate(numerics::kGelu, output);
         break;
       case Finish::gated_silu:
         for (std::size_t i = 0; i < outputs.size() / 2; ++i) {
-          outputs[i] = Arithmetic::activate(numerics::kSilu, outputs[2 * i]) * outputs[2 * i + 1];
+          outputs[i] = Arithmetic::kActivate(numerics::kSilu, outputs[2 * i]) * outputs[2 * i + 1];
         }
         outputs.resize(outputs.size() / 2);
         break;
@@ -176,7 +176,7 @@ class ReferenceDevice final : public runtime::Device {
       const std::size_t kv_head = head / (program_.heads / program_.kv_heads);
       const auto& [keys, values] = histories_[{row.slot, layer, kv_head}];
       const Vector result =
-          Arithmetic::attend(head_of(qkv, head, Rotation::hadamard), keys, values);
+          Arithmetic::kAttend(head_of(qkv, head, Rotation::hadamard), keys, values);
       attended.insert(attended.end(), result.begin(), result.end());
     }
     return attended;

@@ -5,6 +5,9 @@ namespace dtrans::cpu::DTRANS_ISA {
 
 inline constexpr std::size_t kMostParts = numerics::kLargestHead / kBlock;
 
+template <class T>
+using PerQuery = std::array<T, kTaskQueries>;
+
 /// Sets the scores of positions from `visible` on to `hidden`.
 template <class Vector>
 DTRANS_INLINE void hide_future(Lanes<Vector>& scores, std::size_t visible, Vector hidden) {

@@ -29,16 +29,16 @@ class FloatAttention {
     for (std::size_t query = work.first_query; query < count; ++query)
       powers_[query] = Lanes<F32>{};
     for (std::size_t part = 0; part < work.cache.parts; ++part) {
-      multiply_block<Float>(work, work.cache.keys(work.block, part), queries_[part], kBlock,
-                            Float::LinearSink{powers_, nullptr});
+      multiply_block<Float>(work, work.cache.keys(work.block, part), queries_[part].data(), kBlock,
+                            Float::LinearSink{powers_.data(), nullptr});
     }
     for (std::size_t query = work.first_query; query < count; ++query) {
       exponentiate(query, work.visible_to(query), work.cache.parts);
     }
     for (std::size_t part = 0; part < work.cache.parts; ++part) {
-      multiply_block<Float>(work, work.cache.values(work.block, part), powers_,
+      multiply_block<Float>(work, work.cache.values(work.block, part), powers_.data(),
                             work.visible_to(count - 1),
-                            Float::LinearSink{weighted_[part], nullptr});
+                            Float::LinearSink{weighted_[part].data(), nullptr});
     }
   }
 
@@ -70,11 +70,11 @@ class FloatAttention {
     }
   }
 
-  Lanes<F32> queries_[kMostParts][kTaskQueries];
-  Lanes<F32> weighted_[kMostParts][kTaskQueries];
-  Lanes<F32> powers_[kTaskQueries];
-  F32 maximum_[kTaskQueries];
-  F32 total_[kTaskQueries];
+  std::array<PerQuery<Lanes<F32>>, kMostParts> queries_;
+  std::array<PerQuery<Lanes<F32>>, kMostParts> weighted_;
+  PerQuery<Lanes<F32>> powers_;
+  PerQuery<F32> maximum_;
+  PerQuery<F32> total_;
 };
 
 }  // namespace dtrans::cpu::DTRANS_ISA

@@ -23,7 +23,7 @@ struct Float {
   DTRANS_INLINE static F32 load_weights(const std::byte* stored) { return load<F32>(stored); }
   DTRANS_INLINE static F32 load_operand(const std::byte* four) { return splat(load<float>(four)); }
   DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
-    return multiply_add(weights, operand, sums);
+    return multiply_add(operand, weights, sums);
   }
 
   struct LinearSink {
@@ -33,7 +33,7 @@ struct Float {
     [[nodiscard]] DTRANS_INLINE static F32 start(std::size_t /*row*/) { return F32{}; }
     template <std::size_t kCount>
     DTRANS_INLINE void take(std::size_t row, std::size_t first,
-                            const F32 (&products)[kCount]) const {
+                            const std::array<F32, kCount>& products) const {
       DTRANS_UNROLL
       for (std::size_t v = 0; v < kCount; ++v) sums[row][first + v] += products[v];
     }

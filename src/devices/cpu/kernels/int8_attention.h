@@ -22,7 +22,7 @@ class Int8Attention {
       Part& part = parts_[index];
       const VectorBlock block =
           quantise(load_block(values + index * kBlock), numerics::Rotation::hadamard);
-      store_bytes(part.query[query], block.values);
+      store_bytes(part.query[query].data(), block.values);
       part.query_start[query] = offset_correction(block.values);
       part.query_exponent[query] = block.exponent;
       part.weighted_exponent[query] = kNothing;
@@ -54,11 +54,11 @@ class Int8Attention {
   static constexpr std::int32_t kNothing = -(1 << 30);
 
   struct Part {
-    Lanes<I32> weighted[kTaskQueries];
-    std::int8_t query[kTaskQueries][kBlock];
-    std::int32_t query_start[kTaskQueries];
-    std::int32_t query_exponent[kTaskQueries];
-    std::int32_t weighted_exponent[kTaskQueries];
+    PerQuery<Lanes<I32>> weighted;
+    PerQuery<std::array<std::int8_t, kBlock>> query;
+    PerQuery<std::int32_t> query_start;
+    PerQuery<std::int32_t> query_exponent;
+    PerQuery<std::int32_t> weighted_exponent;
   };
 
   /// Keeps each query's products as they are.
@@ -68,7 +68,8 @@ class Int8Attention {
 
     [[nodiscard]] DTRANS_INLINE I32 start(std::size_t query) const { return splat(starts[query]); }
     template <std::size_t kCount>
-    DTRANS_INLINE void take(std::size_t query, std::size_t first, const I32 (&sums)[kCount]) const {
+    DTRANS_INLINE void take(std::size_t query, std::size_t first,
+                            const std::array<I32, kCount>& sums) const {
       DTRANS_UNROLL
       for (std::size_t v = 0; v < kCount; ++v) products[query][first + v] = sums[v];
     }
@@ -83,10 +84,10 @@ class Int8Attention {
 
   DTRANS_INLINE static void append_key(std::byte* tile, std::size_t within, const float* key) {
     const VectorBlock block = quantise(load_block(key), numerics::Rotation::hadamard);
-    std::uint8_t stored[kBlock];
-    store_bytes(stored, block.values);
+    std::array<std::uint8_t, kBlock> stored;
+    store_bytes(stored.data(), block.values);
     for (std::uint8_t& weight : stored) weight ^= compiler::kWeightOffset;
-    place_key(tile, within, stored);
+    place_key(tile, within, stored.data());
     tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
   }
 
@@ -106,7 +107,8 @@ class Int8Attention {
   DTRANS_INLINE void score(const BlockWork& work, std::size_t index) {
     const Part& part = parts_[index];
     const std::byte* const tile = work.cache.keys(work.block, index);
-    multiply_block<Int8>(work, tile, part.query, kBlock, ProductSink{products_, part.query_start});
+    multiply_block<Int8>(work, tile, part.query.data(), kBlock,
+                         ProductSink{products_.data(), part.query_start.data()});
     const Lanes<I32> key_exponents = exponents_of(tile);
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
@@ -143,9 +145,9 @@ class Int8Attention {
   DTRANS_INLINE void weigh(const BlockWork& work, std::size_t index) {
     const std::byte* const tile = work.cache.values(work.block, index);
     const Lanes<I32> value_exponents = exponents_of(tile);
-    alignas(kCacheLine) std::int8_t weights[kTaskQueries][kBlock];
-    std::int32_t starts[kTaskQueries];
-    std::int32_t block_exponents[kTaskQueries];
+    alignas(kCacheLine) PerQuery<std::array<std::int8_t, kBlock>> weights;
+    PerQuery<std::int32_t> starts;
+    PerQuery<std::int32_t> block_exponents;
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
       Lanes<I32> exponents;
       for (std::size_t v = 0; v < kBlockVectors; ++v)
@@ -155,12 +157,12 @@ class Int8Attention {
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
         rounded[v] = round_shift(mantissas_[query][v], largest - exponents[v]);
       }
-      store_bytes(weights[query], rounded);
+      store_bytes(weights[query].data(), rounded);
       starts[query] = offset_correction(rounded);
       block_exponents[query] = largest[0];
     }
-    multiply_block<Int8>(work, tile, weights, work.visible_to(work.queries.size() - 1),
-                         ProductSink{products_, starts});
+    multiply_block<Int8>(work, tile, weights.data(), work.visible_to(work.queries.size() - 1),
+                         ProductSink{products_.data(), starts.data()});
 
     Part& part = parts_[index];
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
@@ -174,12 +176,12 @@ class Int8Attention {
     }
   }
 
-  Part parts_[kMostParts];
-  Lanes<I32> products_[kTaskQueries];
-  Lanes<I32> scores_[kTaskQueries];
-  Lanes<I32> mantissas_[kTaskQueries];
-  std::int32_t maximum_[kTaskQueries];
-  std::int32_t total_[kTaskQueries];
+  std::array<Part, kMostParts> parts_;
+  PerQuery<Lanes<I32>> products_;
+  PerQuery<Lanes<I32>> scores_;
+  PerQuery<Lanes<I32>> mantissas_;
+  PerQuery<std::int32_t> maximum_;
+  PerQuery<std::int32_t> total_;
 };
 
 }  // namespace dtrans::cpu::DTRANS_ISA

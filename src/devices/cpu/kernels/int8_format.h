@@ -27,7 +27,7 @@ struct Int8 {
     [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start); }
     template <std::size_t kCount>
     DTRANS_INLINE void take(std::size_t row, std::size_t first,
-                            const I32 (&products)[kCount]) const {
+                            const std::array<I32, kCount>& products) const {
       const int shift = terms[row].shift;
       DTRANS_UNROLL
       for (std::size_t v = 0; v < kCount; ++v) sums[row][first + v] += products[v] >> shift;

@@ -78,7 +78,7 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
   const std::byte* tile =
       work.program.at<std::byte>(work.linear.weights) + band * blocks * kTileBytes<Format>;
 
-  Lanes<typename Format::Sum> sums[kTaskRows];
+  std::array<Lanes<typename Format::Sum>, kTaskRows> sums;
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
   }
@@ -86,7 +86,7 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
     const std::size_t place = block * work.rows.size() + first_row;
     multiply_tile<Format>(tile, work.operands + place * kOperandBytes<Format>, 0, rows, kBlock,
                           tile + kTileBytes<Format>,
-                          typename Format::LinearSink{sums, work.terms + place});
+                          typename Format::LinearSink{sums.data(), work.terms + place});
   }
 
   const Lanes<F32> scales = load_block(work.program.at<float>(work.linear.scales) + band * kBlock);

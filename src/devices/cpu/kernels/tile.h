@@ -9,7 +9,7 @@ inline constexpr std::size_t kCacheLine = 64;
 template <class Format>
 inline constexpr std::size_t kOperandBytes = kBlock * sizeof(typename Format::Weight);
 template <class Format>
-inline constexpr std::size_t kTileBytes = sizeof(typename Format::Weight[kBlock][kBlock]);
+inline constexpr std::size_t kTileBytes = (kBlock * kOperandBytes<Format>);
 
 // Fewer rows leave registers for more outputs.
 constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
@@ -25,7 +25,7 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
   using Sum = typename Format::Sum;
   constexpr std::size_t kVectors = vectors_for(Format::kRegisters, kRows);
   for (std::size_t first = 0; first < kBlockVectors; first += kVectors) {
-    Sum sums[kRows][kVectors];
+    std::array<std::array<Sum, kVectors>, kRows> sums;
     DTRANS_UNROLL
     for (std::size_t row = 0; row < kRows; ++row) {
       DTRANS_UNROLL
@@ -35,7 +35,7 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
 #pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t offset = step * compiler::kStepBytes + first * sizeof(Sum);
-      Sum weights[kVectors];
+      std::array<Sum, kVectors> weights;
       DTRANS_UNROLL
       for (std::size_t v = 0; v < kVectors; ++v) {
         weights[v] = Format::load_weights(tile + offset + v * sizeof(Sum));

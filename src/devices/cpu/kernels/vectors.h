@@ -14,12 +14,7 @@ inline constexpr std::size_t kBlockVectors = kBlock / kLanes;
 
 /// 64 values, in registers if there are enough.
 template <class Vector>
-struct Lanes {
-  Vector vectors[kBlockVectors];
-
-  DTRANS_INLINE Vector& operator[](std::size_t index) { return vectors[index]; }
-  DTRANS_INLINE const Vector& operator[](std::size_t index) const { return vectors[index]; }
-};
+using Lanes = std::array<Vector, kBlockVectors>;
 
 /// How many rows, by how many vectors of outputs, are summed in registers at once.
 struct RegisterTile {
