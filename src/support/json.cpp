@@ -119,7 +119,7 @@ double Json::number(double least, double most) const {
     const auto number = value_->get<double>();
     if (number >= least && number <= most) return number;
   }
-  reject_type(fmt::format("a number from {:g} to {:g}", least, most));
+  reject_type(fmt::format("a number from {} to {}", least, most));
 }
 
 std::uint64_t Json::whole(std::uint64_t least, std::uint64_t most) const {
