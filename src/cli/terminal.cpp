@@ -19,9 +19,15 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 std::atomic<bool> interrupted = false;
+std::atomic<Clock::time_point> interrupted_at{};
 
+// `timeout` and some shells deliver one interrupt twice, so only a later one counts as insisting.
 void on_signal(int /*signal*/) {
-  if (interrupted.exchange(true)) _exit(kExitFailed);
+  const Clock::time_point now = Clock::now();
+  Clock::time_point first{};
+  interrupted = true;
+  if (interrupted_at.compare_exchange_strong(first, now)) return;
+  if (now - first > std::chrono::milliseconds(200)) _exit(kExitFailed);
 }
 
 bool write_all(int descriptor, std::string_view text) {

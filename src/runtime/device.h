@@ -27,8 +27,8 @@ class Device {
   /// The most rows that one step takes.
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
-  /// All earlier positions of a row's slot must have been stepped, in an earlier call or earlier
-  /// in `rows`. Stepping a position again replaces it. The result lasts until the next step.
+  /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
+  /// position again replaces it. The result lasts until the next step.
   virtual Logits step(std::span<const Row> rows) = 0;
 };
 

@@ -184,7 +184,7 @@ def test_help_and_missing_arguments(gpt2):
         assert_refused(dtrans(*arguments), status=2)
 
 
-def start_long_run(llama):
+def start_long_run(llama, *flags):
     llama.configure(max_position_embeddings=65536)
     options = [
         "--context",
@@ -198,9 +198,12 @@ def start_long_run(llama):
         "reference",
     ]
     process = subprocess.Popen(
-        [DTRANS, "run", llama.folder, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [DTRANS, "run", llama.folder, *options, *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     )
-    assert process.stdout.read(1)
+    assert b"converted" in process.stderr.readline()
+    assert flags or process.stdout.read(1)
     return process
 
 
@@ -211,6 +214,13 @@ def test_an_interrupt_ends_the_text_cleanly(llama, number):
     assert process.stdout.read().endswith(b"\n")
     assert process.wait() == 1
     assert b"interrupt" in process.stderr.read()
+
+
+def test_an_interrupt_still_gives_json(llama):
+    process = start_long_run(llama, "--json")
+    process.send_signal(signal.SIGINT)
+    assert json.loads(process.stdout.read())["stop_reason"] == "cancelled"
+    assert process.wait() == 1
 
 
 def test_a_closed_pipe_is_no_signal(llama):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import pty
+import shutil
 import subprocess
 
 import pytest
@@ -95,6 +97,16 @@ def test_a_later_run_resumes(hub, honours_ranges):
     hub.honours_ranges = honours_ranges
     assert_runs(hub)
     assert hub.ranges_asked() == ["bytes=1000-"]
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(hub):
+    hub.cuts = [1000, 1000]  # The pause before the retry makes the download last.
+    ours, theirs = pty.openpty()
+    subprocess.run([DTRANS, "run", "org/tiny", *RUN], stderr=theirs, check=True)
+    assert b"\rdownloading 'model.safetensors' [" in os.read(ours, 4096)
+    shutil.rmtree(hub.cache)
+    hub.cuts = [1000, 1000]
+    assert "\r" not in assert_runs(hub).stderr
 
 
 def test_a_damaged_part_is_fetched_again(hub):

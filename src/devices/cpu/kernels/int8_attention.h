@@ -98,8 +98,8 @@ class Int8Attention {
     const std::size_t shift = within % 4 * 8;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       const U32 others = load<U32>(step + v * sizeof(U32)) & ~(0xFFU << shift);
-      store(step + v * sizeof(U32), others | as<U32>(block.values[v] + compiler::kWeightOffset)
-                                                 << shift);
+      const U32 ours = as<U32>(block.values[v] + compiler::kWeightOffset) << shift;
+      store(step + v * sizeof(U32), others | ours);
     }
     tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
   }
