@@ -1,0 +1,107 @@
+// Generated from hw/isa.toml by `scripts/generate isa`. Do not edit.
+// clang-format off
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace dtrans::isa {
+
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::size_t kInstructionBytes = 32;
+
+enum class Opcode : std::uint32_t { linear = 1, attend = 2, load = 3 };
+inline constexpr std::array<std::string_view, 4> kOpcodeNames = {"", "linear", "attend", "load"};
+
+enum class Format : std::uint32_t { int8 = 0 };
+inline constexpr std::array<std::string_view, 1> kFormatNames = {"int8"};
+
+enum class Finish : std::uint32_t { none = 0, rotary = 1, gelu = 2, gated_silu = 3, add_residual = 4, set_residual = 5 };
+inline constexpr std::array<std::string_view, 6> kFinishNames = {"none", "rotary", "gelu", "gated_silu", "add_residual", "set_residual"};
+
+enum class Sink : std::uint32_t { buffer = 0, keys = 1, values = 2, memory = 3, turns = 4 };
+inline constexpr std::array<std::string_view, 5> kSinkNames = {"buffer", "keys", "values", "memory", "turns"};
+
+enum class Fault : std::uint32_t { none = 0, illegal_instruction = 1, read_error = 2, write_error = 3, hang = 4 };
+inline constexpr std::array<std::string_view, 5> kFaultNames = {"none", "illegal_instruction", "read_error", "write_error", "hang"};
+
+enum class Cause : std::uint32_t { linear = 0, attend = 1, stream = 2, memory = 3, softmax = 4, norm = 5, activation = 6, append = 7, finish = 8, setup = 9 };
+inline constexpr std::array<std::string_view, 10> kCauseNames = {"linear", "attend", "stream", "memory", "softmax", "norm", "activation", "append", "finish", "setup"};
+
+struct Instruction {
+  Opcode opcode{};
+  Format format{};
+  Finish finish{};
+  Sink sink{};
+  bool norm{};
+  bool serial{};
+  bool two_parts{};
+  std::size_t ahead{};
+  std::size_t fetch_ahead{};
+  std::size_t first_row{};
+  std::size_t rows{};
+  std::size_t address{};
+  std::size_t bytes{};
+  std::size_t source{};
+  std::size_t inputs{};
+  std::size_t outputs{};
+  std::size_t destination{};
+  std::size_t target{};
+  std::size_t row_stride{};
+  std::size_t team{};
+  std::size_t head_stride{};
+  std::size_t heads{};
+  std::size_t group{};
+  std::size_t skip{};
+  std::size_t members{};
+};
+
+/// Calls `visit(name, first bit, bits, value)` for each field.
+template <class Visit>
+void for_each_field(const Instruction& instruction, const Visit& visit) {
+  visit("opcode", 0, 4, instruction.opcode);
+  visit("format", 4, 2, instruction.format);
+  visit("finish", 6, 3, instruction.finish);
+  visit("sink", 9, 3, instruction.sink);
+  visit("norm", 12, 1, instruction.norm);
+  visit("serial", 13, 1, instruction.serial);
+  visit("two_parts", 14, 1, instruction.two_parts);
+  visit("ahead", 15, 5, instruction.ahead);
+  visit("fetch_ahead", 20, 5, instruction.fetch_ahead);
+  visit("first_row", 25, 7, instruction.first_row);
+  visit("rows", 32, 8, instruction.rows);
+  visit("address", 40, 24, instruction.address);
+  visit("bytes", 64, 32, instruction.bytes);
+  visit("source", 96, 10, instruction.source);
+  visit("inputs", 106, 10, instruction.inputs);
+  visit("outputs", 116, 13, instruction.outputs);
+  visit("destination", 129, 10, instruction.destination);
+  visit("target", 139, 24, instruction.target);
+  visit("row_stride", 163, 13, instruction.row_stride);
+  visit("team", 176, 3, instruction.team);
+  visit("head_stride", 179, 17, instruction.head_stride);
+  visit("heads", 196, 8, instruction.heads);
+  visit("group", 204, 8, instruction.group);
+  visit("skip", 212, 8, instruction.skip);
+  visit("members", 220, 6, instruction.members);
+}
+
+inline constexpr std::size_t kControlRegister = 0x0;
+inline constexpr std::size_t kProgramRegister = 0x10;
+inline constexpr std::size_t kLengthRegister = 0x14;
+inline constexpr std::size_t kInverseWidthRegister = 0x18;
+inline constexpr std::size_t kEpsilonRegister = 0x1c;
+inline constexpr std::size_t kPatienceRegister = 0x20;
+inline constexpr std::size_t kFaultRegister = 0x24;
+inline constexpr std::size_t kCulpritRegister = 0x28;
+inline constexpr std::size_t kSignatureRegister = 0x2c;
+inline constexpr std::size_t kCyclesRegister = 0x30;
+constexpr std::size_t array_cycles_register(std::size_t index) { return 0x100 + 4 * index; }
+constexpr std::size_t memory_cycles_register(std::size_t index) { return 0x140 + 4 * index; }
+constexpr std::size_t base_low_register(std::size_t index) { return 0x200 + 8 * index; }
+constexpr std::size_t base_high_register(std::size_t index) { return 0x204 + 8 * index; }
+constexpr std::size_t row_position_register(std::size_t index) { return 0x400 + 8 * index; }
+constexpr std::size_t row_cache_register(std::size_t index) { return 0x404 + 8 * index; }
+
+}  // namespace dtrans::isa
