@@ -1,0 +1,49 @@
+// Makes a float of a magnitude whose top bit, set or not, has the biased exponent `exponent_i`.
+module float_normalise
+  import float_pkg::*;
+#(
+    parameter int Width = 32,  // 32 or 64.
+    parameter bit Truncate = 1'b0
+) (
+    input  logic                       clk_i,
+    input  logic                       sign_i,
+    input  wide_exponent_t             exponent_i,
+    input  logic           [Width-1:0] magnitude_i,
+    output float_t                     result_o
+);
+  logic [Width-1:0] coarse_d, coarse_q, fine_d, fine_q;
+  logic [5:3] coarse_zeros_d, coarse_zeros_q;
+  logic [2:0] fine_zeros;
+  wide_exponent_t exponent_1_q, exponent_2_q;
+  logic [1:0] sign_q;
+  logic up;
+
+  always_comb begin
+    coarse_d = magnitude_i;
+    coarse_zeros_d = '0;
+    for (int step = $clog2(Width) - 1; step >= 3; step--) begin
+      coarse_zeros_d[step] = coarse_d >> (Width - 2 ** step) == '0;
+      if (coarse_zeros_d[step]) coarse_d = coarse_d << 2 ** step;
+    end
+
+    fine_d = coarse_q;
+    for (int step = 2; step >= 0; step--) begin
+      fine_zeros[step] = fine_d >> (Width - 2 ** step) == '0;
+      if (fine_zeros[step]) fine_d = fine_d << 2 ** step;
+    end
+  end
+
+  assign up = !Truncate && fine_q[Width-25] && (fine_q[Width-24] || fine_q[Width-26:0] != '0);
+
+  always_ff @(posedge clk_i) begin
+    result_o <= rounded(sign_q[1], fine_q[Width-1] ? exponent_2_q : '0, fine_q[Width-2-:23], up);
+
+    fine_q <= fine_d;
+    exponent_2_q <= exponent_1_q - wide_exponent_t'({coarse_zeros_q, fine_zeros});
+
+    coarse_q <= coarse_d;
+    coarse_zeros_q <= coarse_zeros_d;
+    exponent_1_q <= exponent_i;
+    sign_q <= {sign_q[0], sign_i};
+  end
+endmodule
