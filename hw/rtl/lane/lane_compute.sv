@@ -1,0 +1,120 @@
+// A lane's arithmetic: turns the stream in its queue into sums, or into blocks of attention.
+module lane_compute
+  import hardware_pkg::*;
+  import axi_pkg::beat_t;
+  import core_pkg::*;
+  import lane_pkg::*;
+(
+    input  logic              clk_i,
+    input  op_t               op_i,
+    input  weigh_t            weigh_i,
+    input  logic              visible_i,
+    input  operands_t         operands_i,  // At OperandsAt.
+    input  logic              selected_i,
+    input  beat_t             even_i,      // At MultiplyAt.
+    input  beat_t             odd_i,
+    input  logic      [127:0] entry_i,     // A cycle later.
+    output result_t           result_o,
+    output side_t             side_o,
+    output logic              scored_o
+);
+  op_t before_multiply, at_multiply, at_block;
+  weigh_t weigh_before_multiply, weigh_at_multiply, weigh_at_product;
+  logic unused_fields;
+
+  assign unused_fields = ^{before_multiply, at_multiply};
+
+  delay #($bits(op_t), MultiplyAt - 1) u_before (.clk_i, .data_i(op_i), .data_o(before_multiply));
+  delay #($bits(op_t), BlockAt) u_at_block (.clk_i, .data_i(op_i), .data_o(at_block));
+  delay #($bits(weigh_t), MultiplyAt - 1) u_weigh (
+      .clk_i,
+      .data_i(weigh_i),
+      .data_o(weigh_before_multiply)
+  );
+
+  always_ff @(posedge clk_i) begin
+    weigh_at_product <= weigh_at_multiply;
+    weigh_at_multiply <= weigh_before_multiply;
+    at_multiply <= before_multiply;
+  end
+
+  beat_t [Tokens-1:0] even_operands, odd_operands;
+  logic [Tokens-1:0][6:0] scales, scales_before_block, scales_q;
+  logic [6:0] weight;
+
+  lane_operands u_operands (
+      .clk_i,
+      .operands_i,
+      .selected_i,
+      .use_i   (before_multiply.step inside {StepLinear, StepScore}),
+      .held_i  (before_multiply.held),
+      .weighs_i(weigh_before_multiply.valid),
+      .weight_i(weight),
+      .even_o  (even_operands),
+      .odd_o   (odd_operands),
+      .scales_o(scales)
+  );
+
+  delay #($bits(scales), DotCycles) u_scales (.clk_i, .data_i(scales), .data_o(scales_before_block));
+  always_ff @(posedge clk_i) scales_q <= scales_before_block;
+
+  logic signed [15:0] weighed[BeatBytes];
+  dot_t blocks[TokenRows];
+
+  lane_array u_array (
+      .clk_i,
+      .linear_i       (at_multiply.step == StepLinear),
+      .scores_i       (at_multiply.step == StepScore),
+      .weighs_i       (weigh_at_multiply.valid),
+      .first_slice_i  (at_multiply.first_slice),
+      .even_i,
+      .odd_i,
+      .even_operands_i(even_operands),
+      .odd_operands_i (odd_operands),
+      .weighed_o      (weighed),
+      .blocks_o       (blocks)
+  );
+
+  result_t sum, weighted;
+  score_out_t score;
+  header_t header;
+  logic has_header, has_constants_q;
+
+  lane_sum u_sum (.clk_i, .op_i(at_block), .blocks_i(blocks), .shifts_i(scales_q), .result_o(sum));
+
+  lane_score u_score (
+      .clk_i,
+      .op_i,
+      .visible_i,
+      .entry_i,
+      .exponent_i(scales_before_block[0]),
+      .block_i   (blocks[0]),
+      .score_o   (score)
+  );
+
+  lane_softmax u_softmax (
+      .clk_i,
+      .score_i     (score),
+      .weigh_i,
+      .weight_o    (weight),
+      .has_header_o(has_header),
+      .header_o    (header)
+  );
+
+  lane_weigh u_weigh_sums (
+      .clk_i,
+      .weigh_i   (weigh_at_product),
+      .products_i(weighed),
+      .result_o  (weighted)
+  );
+
+  assign scored_o = score.has_maxima;
+
+  // The centre lets one kind of result drain before it starts the other.
+  always_ff @(posedge clk_i) begin
+    result_o <= weighted.valid ? weighted : sum;
+    side_o.valid <= has_header || has_constants_q;
+    side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry_i);
+    has_constants_q <= at_multiply.step == StepConstants;
+  end
+endmodule

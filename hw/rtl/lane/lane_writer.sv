@@ -1,0 +1,54 @@
+// A lane's AXI write channels. Writes are rare and scattered, so each is a single beat.
+module lane_writer
+  import hardware_pkg::*;
+  import axi_pkg::*;
+  import core_pkg::*;
+  import lane_pkg::*;
+(
+    input  logic                    clk_i,
+    input  logic                    rst_i,
+    input  logic            [63:12] base_i,
+    input  store_t                  store_i,
+    input  logic                    selected_i,
+    output write_request_t          axi_o,
+    input  write_response_t         axi_i,
+    output logic                    done_o,
+    output logic                    error_o
+);
+  localparam int ByteBits = $clog2(BeatBytes);
+
+  logic [63:ByteBits] new_address, address;
+  logic [ByteBits-1:0] byte_index;
+  beat_t data;
+  logic one_byte, waiting, address_sent_q, data_sent_q, address_sent, data_sent;
+  logic [$clog2(Writes):0] unused_count;
+
+  assign new_address = {base_i, (12 - ByteBits)'(0)} + (64 - ByteBits)'(store_i.address);
+  assign address_sent = address_sent_q || (waiting && axi_i.aw_ready);
+  assign data_sent = data_sent_q || (waiting && axi_i.w_ready);
+
+  fifo #(65 + $bits(beat_t), Writes) u_writes (
+      .clk_i,
+      .rst_i,
+      .push_i (selected_i),
+      .data_i ({store_i.one_byte, new_address, store_i.byte_index, store_i.data}),
+      .pop_i  (address_sent && data_sent),
+      .valid_o(waiting),
+      .data_o ({one_byte, address, byte_index, data}),
+      .count_o(unused_count)
+  );
+
+  assign axi_o.aw = full_width_burst(waiting && !address_sent_q, {address, ByteBits'(0)}, '0);
+  assign axi_o.w_valid = waiting && !data_sent_q;
+  assign axi_o.w_data = data;
+  assign axi_o.w_strobe = one_byte ? BeatBytes'(1) << byte_index : '1;
+  assign axi_o.w_last = 1'b1;
+  assign axi_o.b_ready = 1'b1;
+
+  always_ff @(posedge clk_i) begin
+    address_sent_q <= !rst_i && address_sent && !data_sent;
+    data_sent_q <= !rst_i && data_sent && !address_sent;
+    done_o <= axi_i.b_valid;
+    error_o <= axi_i.b_valid && axi_i.b_response != Okay;
+  end
+endmodule

@@ -1,0 +1,84 @@
+// All the lanes, TreeCycles from the centre in each direction.
+module lanes
+  import hardware_pkg::*;
+  import axi_pkg::*;
+  import lane_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_i,
+
+    input op_t         op_i,
+    input weigh_t      weigh_i,
+    input operands_t   operands_i,
+    input fetch_t      fetch_i,
+    input store_t      store_i,
+    input base_write_t base_i,
+    input select_t     select_i  [Lanes],
+
+    output result_t results_o[Lanes],
+    output side_t   sides_o  [Lanes],
+    output events_t events_o [Lanes],
+    output piece_t  piece_o,
+
+    output read_request_t   read_o [Lanes],
+    input  read_response_t  read_i [Lanes],
+    output write_request_t  write_o[Lanes],
+    input  write_response_t write_i[Lanes]
+);
+  logic [0:0] resets[Lanes];
+  logic [$bits(op_t)-1:0] ops[Lanes];
+  logic [$bits(weigh_t)-1:0] weighs[Lanes];
+  logic [$bits(operands_t)-1:0] operands[Lanes];
+  logic [$bits(fetch_t)-1:0] fetches[Lanes];
+  logic [$bits(store_t)-1:0] stores[Lanes];
+  logic [$bits(base_write_t)-1:0] bases[Lanes];
+
+  broadcast #(1, Lanes) u_reset (.clk_i, .data_i(rst_i), .data_o(resets));
+  broadcast #($bits(op_t), Lanes) u_op (.clk_i, .data_i(op_i), .data_o(ops));
+  broadcast #($bits(weigh_t), Lanes) u_weigh (.clk_i, .data_i(weigh_i), .data_o(weighs));
+  broadcast #($bits(operands_t), Lanes) u_operands (.clk_i, .data_i(operands_i), .data_o(operands));
+  broadcast #($bits(fetch_t), Lanes) u_fetch (.clk_i, .data_i(fetch_i), .data_o(fetches));
+  broadcast #($bits(store_t), Lanes) u_store (.clk_i, .data_i(store_i), .data_o(stores));
+  broadcast #($bits(base_write_t), Lanes) u_base (.clk_i, .data_i(base_i), .data_o(bases));
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_lane
+    select_t select;
+    result_t result;
+    side_t side;
+    events_t events;
+    piece_t piece;
+
+    delay #($bits(select), TreeCycles) u_select (.clk_i, .data_i(select_i[i]), .data_o(select));
+
+    lane u_lane (
+        .clk_i,
+        .rst_i     (resets[i]),
+        .op_i      (ops[i]),
+        .weigh_i   (weighs[i]),
+        .operands_i(operands[i]),
+        .fetch_i   (fetches[i]),
+        .store_i   (stores[i]),
+        .base_i    (bases[i]),
+        .select_i  (select),
+        .result_o  (result),
+        .side_o    (side),
+        .piece_o   (piece),
+        .events_o  (events),
+        .read_o    (read_o[i]),
+        .read_i    (read_i[i]),
+        .write_o   (write_o[i]),
+        .write_i   (write_i[i])
+    );
+
+    delay #($bits(result), TreeCycles) u_result (.clk_i, .data_i(result), .data_o(results_o[i]));
+    delay #($bits(side), TreeCycles) u_side (.clk_i, .data_i(side), .data_o(sides_o[i]));
+    delay #($bits(events), TreeCycles) u_events (.clk_i, .data_i(events), .data_o(events_o[i]));
+
+    if (i == 0) begin : gen_instructions
+      delay #($bits(piece), TreeCycles) u_piece (.clk_i, .data_i(piece), .data_o(piece_o));
+    end else begin : gen_no_instructions
+      logic unused_piece;
+      assign unused_piece = ^piece;
+    end
+  end
+endmodule
