@@ -57,6 +57,12 @@ package core_pkg;
   typedef logic signed [6:0] exponent_t;  // Of a block.
   typedef logic signed [22:0] power_t;  // The integer part of a score.
 
+  typedef enum {
+    JoinSum,
+    JoinOr,
+    JoinLargest
+  } join_e;
+
   // `value / 2^shift` with one more bit, which `round_halves` rounds away.
   function automatic logic signed [32:0] to_halves(logic signed [31:0] value, logic [4:0] shift);
     return $signed({value, 1'b0}) >>> shift;

@@ -1,8 +1,10 @@
-// The sum, or the largest, of `Count` values, core_pkg::tree_cycles(Count) later.
-module reduce_tree #(
+// Joins `Count` values into one, tree_cycles(Count) later.
+module reduce_tree
+  import core_pkg::*;
+#(
     parameter int  Count   = 4,
     parameter type value_t = logic [7:0],
-    parameter bit  Largest = 1'b0
+    parameter join_e Join = JoinSum
 ) (
     input  logic   clk_i,
     input  value_t values_i[Count],
@@ -20,7 +22,8 @@ module reduce_tree #(
         value_t left, right, joined;
         assign left   = gen_level[level-1].gen_node[2*i].value;
         assign right  = gen_level[level-1].gen_node[2*i+1].value;
-        assign joined = !Largest ? left + right : left > right ? left : right;
+        assign joined = Join == JoinSum ? left + right
+                      : Join == JoinOr ? left | right : left > right ? left : right;
 
         if (level % 2 == 0 || level == Levels) begin : gen_register
           always_ff @(posedge clk_i) value <= joined;

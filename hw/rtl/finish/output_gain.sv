@@ -1,0 +1,30 @@
+// The last multiplication: by the next norm's gain, or by the activated gate of the block before.
+module output_gain
+  import hardware_pkg::*;
+  import isa_pkg::*;
+  import core_pkg::*;
+  import float_pkg::*;
+  import finish_pkg::*;
+(
+    input  logic    clk_i,
+    input  finish_e finish_i,   // All at ResultAt.
+    input  sink_e   sink_i,
+    input  floats_t gains_i,
+    input  floats_t results_i,
+    output floats_t gained_o    // At GainedAt.
+);
+  floats_t gates, results_q, factors_q;
+
+  delay #($bits(floats_t), BlockWords) u_gates (.clk_i, .data_i(results_i), .data_o(gates));
+
+  always_ff @(posedge clk_i) begin
+    results_q <= results_i;
+    if (keeps_residual(finish_i, sink_i)) factors_q <= gains_i;
+    else if (finish_i == FinishGatedSilu) factors_q <= gates;
+    else factors_q <= {FinishWidth{One}};
+  end
+
+  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+    float_multiply u_gain (.clk_i, .a_i(results_q[i]), .b_i(factors_q[i]), .result_o(gained_o[i]));
+  end
+endmodule
