@@ -1,0 +1,136 @@
+// Starts each task in order, once the instructions that it needs have retired, and gives the
+// lanes their ops. The buffer's operands follow the ops by OperandsAt.
+module dispatcher
+  import hardware_pkg::*;
+  import isa_pkg::*;
+  import core_pkg::*;
+  import lane_pkg::*;
+  import finish_pkg::job_t;
+  import control_pkg::*;
+(
+    input  logic   clk_i,
+    input  logic   rst_i,
+    input  logic   push_i,
+    input  task_t  task_i,
+    output logic   has_room_o,
+    input  count_t retired_i,
+    input  logic   all_planned_i,
+
+    input  queue_pointer_t arrived_i,
+    output queue_pointer_t released_o,
+    input  logic           scored_i,
+
+    input  logic has_page_i,
+    input  logic all_landed_i,
+    output logic attend_o,
+    output logic push_o,
+    output job_t job_o,
+
+    output buffer_read_t             read_o,
+    output op_t                      op_o,
+    output logic         [Lanes-1:0] visible_o,
+    output weigh_t                   weigh_o,
+    output cause_e                   cause_o
+);
+  localparam int Tasks = 16;
+
+  task_t next;
+  logic [$clog2(Tasks):0] tasks;
+  logic has_task, attends, is_due_q, may_start, starts, ends_linear, ends_tile;
+  logic multiplying, was_multiplying_q, loading, attending, releases_tile;
+  logic push_linear, push_attend;
+  queue_pointer_t word_q, linear_released, attend_released;
+  page_t page_q;
+  job_t linear_job, attend_job;
+  op_t linear_op, attend_op;
+  weigh_t weigh;
+  buffer_read_t linear_read, attend_read;
+  cause_e linear_cause, attend_cause;
+
+  fifo #($bits(task_t), Tasks) u_tasks (
+      .clk_i,
+      .rst_i,
+      .push_i,
+      .data_i (task_i),
+      .pop_i  (ends_linear || ends_tile),
+      .valid_o(has_task),
+      .data_o (next),
+      .count_o(tasks)
+  );
+  assign has_room_o = !tasks[$clog2(Tasks)];
+
+  // The two kinds of result share a bus but not a latency, so one drains before the other starts.
+  assign attends = next.instruction.opcode == OpcodeAttend;
+  assign may_start = attends == attend_o || (all_landed_i && !attending);
+  assign starts = is_due_q && may_start && !multiplying && !loading;
+
+  linear_sequencer u_linear (
+      .clk_i,
+      .rst_i,
+      .start_i      (starts && !attends),
+      .instruction_i(next.instruction),
+      .start_word_i (word_q),
+      .busy_o       (multiplying),
+      .ends_o       (ends_linear),
+      .arrived_i,
+      .released_o   (linear_released),
+      .has_page_i,
+      .page_i       (page_q),
+      .push_o       (push_linear),
+      .job_o        (linear_job),
+      .op_o         (linear_op),
+      .read_o       (linear_read),
+      .cause_o      (linear_cause)
+  );
+
+  attend_sequencer u_attend (
+      .clk_i,
+      .rst_i,
+      .start_i      (starts && attends),
+      .instruction_i(next.instruction),
+      .tile_i       (next.tile),
+      .start_word_i (word_q),
+      .loading_o    (loading),
+      .loaded_o     (ends_tile),
+      .busy_o       (attending),
+      .arrived_i,
+      .releases_o   (releases_tile),
+      .released_o   (attend_released),
+      .scored_i,
+      .has_page_i,
+      .page_i       (page_q),
+      .push_o       (push_attend),
+      .job_o        (attend_job),
+      .op_o         (attend_op),
+      .visible_o,
+      .weigh_o      (weigh),
+      .read_o       (attend_read),
+      .cause_o      (attend_cause)
+  );
+
+  assign push_o = push_linear || push_attend;
+  assign job_o  = attend_o ? attend_job : linear_job;
+  assign read_o = attend_o ? attend_read : linear_read;
+
+  always_ff @(posedge clk_i) begin
+    op_o <= attend_o ? attend_op : linear_op;
+    weigh_o <= weigh;
+
+    is_due_q <= has_task && !ends_linear && !ends_tile && retired_i >= next.needs;
+    was_multiplying_q <= multiplying;
+    page_q <= page_q + page_t'(push_o);
+    if (starts) attend_o <= attends;
+    if (starts && attends) word_q <= word_q + queue_pointer_t'(next.tile.lines * LineWords);
+    if (multiplying || was_multiplying_q) {word_q, released_o} <= {2{linear_released}};
+    if (releases_tile) released_o <= attend_released;
+    if (rst_i) {page_q, attend_o, word_q, released_o} <= '0;
+  end
+
+  always_comb begin
+    if (multiplying) cause_o = linear_cause;
+    else if (attending) cause_o = attend_cause;
+    else if (!has_task) cause_o = all_planned_i ? CauseFinish : CauseSetup;
+    else if (retired_i < next.needs) cause_o = next.instruction.norm ? CauseNorm : CauseActivation;
+    else cause_o = may_start ? CauseSetup : CauseFinish;
+  end
+endmodule

@@ -1,0 +1,294 @@
+// The accelerator. docs/hardware.md has its block diagram.
+module dtrans_core
+  import hardware_pkg::*;
+  import axi_pkg::*;
+  import isa_pkg::*;
+  import core_pkg::*;
+  import float_pkg::float_t;
+  import lane_pkg::*;
+  import finish_pkg::*;
+  import control_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_ni,  // Synchronous. The memory ports fall silent within eight cycles of it.
+
+    input  lite_request_t  control_i,
+    output lite_response_t control_o,
+
+    output read_request_t   read_o [Lanes],
+    input  read_response_t  read_i [Lanes],
+    output write_request_t  write_o[Lanes],
+    input  write_response_t write_i[Lanes]
+);
+  logic rst;
+  reset_stretcher u_reset (.clk_i, .rst_ni, .rst_o(rst));
+
+  logic start, running, ends, halt;
+  line_t program_line;
+  count_t length, retired, planned, culprit;
+  float_t inverse_width, epsilon;
+  fault_e fault;
+  logic [31:0] patience, cycles;
+  logic [31:0] array_cycles[16], memory_cycles[16];
+  row_t rows[2];
+  position_t positions[2];
+  line_t caches[2];
+
+  op_t op;
+  weigh_t weigh;
+  operands_t operands;
+  fetch_t fetch;
+  store_t store;
+  base_write_t base;
+  logic [Lanes-1:0] operand_lanes, visible_lanes, fetch_lanes, store_lanes, base_lanes;
+  select_t selects[Lanes];
+  result_t results[Lanes];
+  side_t sides[Lanes];
+  events_t events[Lanes];
+  piece_t piece;
+
+  registers u_registers (
+      .clk_i,
+      .rst_i(rst),
+      .axi_i          (control_i),
+      .axi_o          (control_o),
+      .start_o        (start),
+      .program_o      (program_line),
+      .length_o       (length),
+      .inverse_width_o(inverse_width),
+      .epsilon_o      (epsilon),
+      .patience_o     (patience),
+      .base_o         (base),
+      .base_lanes_o   (base_lanes),
+      .rows_i         (rows),
+      .positions_o    (positions),
+      .caches_o       (caches),
+      .running_i      (running),
+      .ends_i         (ends),
+      .fault_i        (fault),
+      .culprit_i      (culprit),
+      .cycles_i       (cycles),
+      .array_cycles_i (array_cycles),
+      .memory_cycles_i(memory_cycles)
+  );
+
+  // Fetching.
+  instruction_t instruction;
+  request_t request;
+  task_t planned_task;
+  queue_pointer_t arrived, released;
+  line_t wanted_line;
+  logic wants_program, granted, has_instruction, is_planned, illegal, planner_waits;
+  logic task_room, push_task, requests, taken, consumed, fetcher_idle, queue_full, reading, joins;
+
+  instruction_queue u_instructions (
+      .clk_i,
+      .rst_i(rst),
+      .start_i      (start),
+      .program_i    (program_line),
+      .length_i     (length),
+      .wants_o      (wants_program),
+      .line_o       (wanted_line),
+      .granted_i    (granted),
+      .piece_i      (piece),
+      .valid_o      (has_instruction),
+      .instruction_o(instruction),
+      .pop_i        (is_planned)
+  );
+
+  planner u_planner (
+      .clk_i,
+      .rst_i(rst),
+      .start_i      (start),
+      .valid_i      (has_instruction),
+      .instruction_i(instruction),
+      .pop_o        (is_planned),
+      .index_o      (planned),
+      .illegal_o    (illegal),
+      .retired_i    (retired),
+      .waits_o      (planner_waits),
+      .row_o        (rows[0]),
+      .position_i   (positions[0]),
+      .cache_i      (caches[0]),
+      .task_room_i  (task_room),
+      .push_o       (push_task),
+      .task_o       (planned_task),
+      .requests_o   (requests),
+      .request_o    (request),
+      .taken_i      (taken)
+  );
+
+  fetcher u_fetcher (
+      .clk_i,
+      .rst_i(rst),
+      .halt_i         (halt),
+      .requests_i     (requests),
+      .request_i      (request),
+      .taken_o        (taken),
+      .wants_program_i(wants_program),
+      .program_line_i (wanted_line),
+      .granted_o      (granted),
+      .fetch_o        (fetch),
+      .lanes_o        (fetch_lanes),
+      .events_i       (events),
+      .released_i     (released),
+      .arrived_o      (arrived),
+      .consumed_o     (consumed),
+      .idle_o         (fetcher_idle),
+      .full_o         (queue_full),
+      .reading_o      (reading),
+      .joins_o        (joins)
+  );
+
+  // Multiplying.
+  job_t job;
+  buffer_read_t buffer_read;
+  buffer_write_t buffer_write;
+  cause_e cause;
+  row_t source_row;
+  exponent_t source_exponent;
+  logic has_page, all_landed, attend, push_job, source_side;
+
+  dispatcher u_dispatcher (
+      .clk_i,
+      .rst_i(rst),
+      .push_i       (push_task),
+      .task_i       (planned_task),
+      .has_room_o   (task_room),
+      .retired_i    (retired),
+      .all_planned_i(planned == length),
+      .arrived_i    (arrived),
+      .released_o   (released),
+      .scored_i     (events[0].scored),
+      .has_page_i   (has_page),
+      .all_landed_i (all_landed),
+      .attend_o     (attend),
+      .push_o       (push_job),
+      .job_o        (job),
+      .read_o       (buffer_read),
+      .op_o         (op),
+      .visible_o    (visible_lanes),
+      .weigh_o      (weigh),
+      .cause_o      (cause)
+  );
+
+  activation_buffer u_buffer (
+      .clk_i,
+      .write_i       (buffer_write),
+      .read_i        (buffer_read),
+      .operands_o    (operands),
+      .lanes_o       (operand_lanes),
+      .side_i        (source_side),
+      .row_i         (source_row),
+      .row_exponent_o(source_exponent)
+  );
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_select
+    assign selects[i] = '{
+            operands: operand_lanes[i],
+            visible: visible_lanes[i],
+            fetch: fetch_lanes[i],
+            store: store_lanes[i],
+            base: base_lanes[i]
+        };
+  end
+
+  lanes u_lanes (
+      .clk_i,
+      .rst_i(rst),
+      .op_i      (op),
+      .weigh_i   (weigh),
+      .operands_i(operands),
+      .fetch_i   (fetch),
+      .store_i   (store),
+      .base_i    (base),
+      .select_i  (selects),
+      .results_o (results),
+      .sides_o   (sides),
+      .events_o  (events),
+      .piece_o   (piece),
+      .read_o,
+      .read_i,
+      .write_o,
+      .write_i
+  );
+
+  // Finishing.
+  store_order_t order;
+  logic awaits_norm, drains, store_room, stores, retires;
+
+  finish u_finish (
+      .clk_i,
+      .rst_i(rst),
+      .inverse_width_i  (inverse_width),
+      .epsilon_i        (epsilon),
+      .attend_i         (attend),
+      .push_i           (push_job),
+      .job_i            (job),
+      .has_page_o       (has_page),
+      .all_landed_o     (all_landed),
+      .awaits_norm_o    (awaits_norm),
+      .moves_o          (drains),
+      .results_i        (results),
+      .sides_i          (sides),
+      .source_side_o    (source_side),
+      .source_row_o     (source_row),
+      .source_exponent_i(source_exponent),
+      .sink_row_o       (rows[1]),
+      .sink_position_i  (positions[1]),
+      .sink_cache_i     (caches[1]),
+      .buffer_o         (buffer_write),
+      .order_o          (order),
+      .store_room_i     (store_room)
+  );
+
+  store_unit u_stores (
+      .clk_i,
+      .rst_i(rst),
+      .halt_i    (halt),
+      .order_i   (order),
+      .has_room_o(store_room),
+      .store_o   (store),
+      .lanes_o   (store_lanes),
+      .events_i  (events),
+      .moves_o   (stores),
+      .retires_o (retires)
+  );
+
+  // Watching.
+  always_ff @(posedge clk_i) halt <= fault != FaultNone;
+
+  supervisor u_supervisor (
+      .clk_i,
+      .rst_i(rst),
+      .start_i   (start),
+      .length_i  (length),
+      .patience_i(patience),
+      .retires_i (retires),
+      .consumed_i(consumed),
+      .moves_i   (op.step != StepIdle || weigh.valid || joins || drains || stores),
+      .illegal_i (illegal),
+      .planned_i (planned),
+      .events_i  (events),
+      .running_o (running),
+      .ends_o    (ends),
+      .retired_o (retired),
+      .fault_o   (fault),
+      .culprit_o (culprit)
+  );
+
+  counters u_counters (
+      .clk_i,
+      .start_i        (start),
+      .running_i      (running),
+      .array_i        (cause),
+      .awaits_norm_i  (awaits_norm),
+      .awaits_append_i(planner_waits && fetcher_idle && instruction.opcode == OpcodeAttend),
+      .awaits_array_i (queue_full || planner_waits),
+      .reading_i      (reading),
+      .beat_i         (events[0].beat),
+      .cycles_o       (cycles),
+      .array_cycles_o (array_cycles),
+      .memory_cycles_o(memory_cycles)
+  );
+endmodule
