@@ -15,10 +15,14 @@ module rotator #(
   logic [Bits-1:0] fine_q;
   logic valid_q;
 
+  function automatic int wrapped(int index, logic [Bits-1:0] amount);
+    return (index + int'(amount)) & (Count - 1);
+  endfunction
+
   always_ff @(posedge clk_i) begin
     valid_q <= valid_i;
     fine_q  <= amount_i & Fine;
-    if (valid_q) for (int i = 0; i < Count; i++) values_o[i] <= coarse_q[Bits'(i)+fine_q];
-    if (valid_i) for (int i = 0; i < Count; i++) coarse_q[i] <= values_i[Bits'(i)+(amount_i&~Fine)];
+    if (valid_q) for (int i = 0; i < Count; i++) values_o[i] <= coarse_q[wrapped(i, fine_q)];
+    if (valid_i) for (int i = 0; i < Count; i++) coarse_q[i] <= values_i[wrapped(i, amount_i&~Fine)];
   end
 endmodule

@@ -34,6 +34,7 @@ module attend_loader
   slot_t slot_q;
   buffer_block_t member_block_q, head_blocks_q;
   queue_pointer_t start_q;
+  line_t line_q;
   logic loads, ends_head, ends_row, ends_tile;
   logic [5:0] place;
 
@@ -61,12 +62,14 @@ module attend_loader
       member_q <= ends_row ? '0 : member_q + 1'b1;
       member_block_q <= ends_row ? tile_i.block : member_block_q + (buffer_block_t'(1) << it.two_parts);
       if (ends_row) row_q <= row_q + 1'b1;
+      if (ends_row) line_q <= line_q + line_t'(it.row_stride);
     end
 
     if (start_i) begin
       {slice_q, part_q, head_q, member_q, row_q, slot_q, head_blocks_q} <= '0;
       member_block_q <= tile_i.block;
       start_q <= start_word_i;
+      line_q <= it.target;
     end
 
     busy_o <= start_i || (busy_o && !ends_o);
@@ -99,7 +102,9 @@ module attend_loader
     query_o.job.first.two_parts = it.two_parts;
     query_o.job.first.team = tile_i.crew.team;
     query_o.job.first.destination = buffer_block_t'(it.destination);
-    query_o.job.first.block = member_block_q;
+    query_o.job.first.block = 13'(member_block_q);
+    query_o.job.first.sink = it.sink;
+    query_o.job.first.line = line_q;
     query_o.job.first.row = read_o.row;
     query_o.job.first.retires = tile_i.last && ends_tile;
     query_o.job.more_heads = tile_i.crew.more_heads;

@@ -68,7 +68,7 @@ module attend_weigher
 
   always_comb begin
     job_o = query_i.job;
-    job_o.first.block = query_i.job.first.block + buffer_block_t'(part_q);
+    job_o.first.block = query_i.job.first.block + 13'(part_q);
     job_o.first.retires = query_i.job.first.retires && last_part;
     job_o.slot = query_i.job.slot + slot_t'(part_q);
   end

@@ -32,7 +32,7 @@ module legality
     {source_q, destination_q} <= {it.source, it.destination};
 
     if (it.opcode == OpcodeAttend) begin
-      formed_q <= it.heads != '0 && it.members != '0 && it.finish == FinishNone && it.sink == SinkBuffer &&
+      formed_q <= it.heads != '0 && it.members != '0 && it.finish == FinishNone && it.sink inside {SinkBuffer, SinkMemory} &&
           9'(it.skip) + (9'(it.members) << it.two_parts) <= 9'(it.group);
       reads_q <= it.heads * it.group;
       writes_q <= it.heads * it.group;

@@ -77,12 +77,11 @@ module linear_sequencer
   assign ends_o = multiplies && ends_page && is_last_output;
   assign released_o = last_group ? word_q : pair_word_q;
 
-  // A block for memory goes to the next lane; a KV head goes to the next team.
-  logic appends, next_head;
+  // Each KV head goes to the next team, and after the last team to the first one's next place.
+  logic next_head;
   lane_count_t next_lane;
-  assign appends = it.sink != SinkMemory;
-  assign next_head = !(appends && it.two_parts) || output_q[0];
-  assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << (appends ? it.team : '0));
+  assign next_head = it.sink != SinkMemory && (!it.two_parts || output_q[0]);
+  assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << it.team);
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
@@ -118,7 +117,7 @@ module linear_sequencer
       if (ends_page) begin
         output_q <= output_q + 1'b1;
         if (next_head) lane_q <= lane_t'(next_lane);
-        if (next_head && next_lane[$bits(lane_t)]) line_q <= line_q + (appends ? line_t'(it.head_stride) : 24'd1);
+        if (next_head && next_lane[$bits(lane_t)]) line_q <= line_q + line_t'(it.head_stride);
       end
     end
 
@@ -174,7 +173,7 @@ module linear_sequencer
         lane: lane_q,
         line: line_q,
         destination: buffer_block_t'(it.destination),
-        block: buffer_block_t'(output_q),
+        block: output_q,
         row: row_t'(it.first_row),
         closes: is_last_output,
         retires: is_last_output

@@ -88,12 +88,12 @@ module registers
       if (write_address_q == RegisterEpsilon) epsilon_o <= write_data_q;
       if (write_address_q == RegisterPatience) patience_o <= write_data_q;
       if (is_within(write_address_q, RegisterRowPosition, 8 * TileTokens)) begin
-        if (write_address_q[2]) caches[row_t'(write_address_q[9:3])] <= line_t'(write_data_q);
+        if (write_address_q[2] == RegisterRowCache[2]) caches[row_t'(write_address_q[9:3])] <= line_t'(write_data_q);
         else positions[row_t'(write_address_q[9:3])] <= position_t'(write_data_q);
       end
     end
 
-    base_o <= '{upper: write_address_q[2], half: write_data_q};
+    base_o <= '{upper: write_address_q[2] == RegisterBaseHigh[2], half: write_data_q};
     base_lanes_o <= Lanes'(writes_q && is_within(write_address_q, RegisterBaseLow, 8 * Lanes)) <<
         lane_t'(write_address_q[7:3]);
   end

@@ -103,7 +103,7 @@ module drain
     tag_o.word <= word_q;
     tag_o.of <= job.first;
     tag_o.of.row <= row;
-    tag_o.of.block <= job.first.block + head_blocks_q;
+    tag_o.of.block <= job.first.block + 13'(head_blocks_q);
     tag_o.of.line <= job.first.line + row_lines_q;
     tag_o.of.retires <= job.first.retires && is_last;
 

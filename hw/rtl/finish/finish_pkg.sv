@@ -45,10 +45,10 @@ package finish_pkg;
     sink_e         sink;
     logic          two_parts;
     logic [2:0]    team;
-    lane_t         lane;         // For a sink in memory: the first of its team.
+    lane_t         lane;         // For an append: the first of its team.
     line_t         line;
     buffer_block_t destination;
-    buffer_block_t block;        // Among the instruction's outputs.
+    logic [12:0]   block;        // Among the instruction's outputs.
     row_t          row;
     logic          closes;       // The last block of its row.
     logic          retires;      // The last of its instruction.

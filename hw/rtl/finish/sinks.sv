@@ -89,7 +89,7 @@ module sinks
     buffer_o.side <= tag.of.destination != '0;
     buffer_o.restarts <= tag.of.block == '0;
     buffer_o.row <= tag.of.row;
-    buffer_o.block <= tag.of.destination + tag.of.block;
+    buffer_o.block <= tag.of.destination + buffer_block_t'(tag.of.block);
     buffer_o.slice <= slice;
     buffer_o.exponent <= exponent_i;
 
@@ -106,11 +106,11 @@ module sinks
       };
     end else begin
       order_o.writes <= tag_i.valid && !tag_i.gate && tag_i.of.sink == SinkMemory && ends_floats;
-      order_o.lane <= tag_i.of.lane;
+      order_o.lane <= lane_t'(tag_i.of.block);
       order_o.store <= '{
           one_byte: 1'b0,
           byte_index: '0,
-          address: beat_address_t'(tag_i.of.line * LineBeats + int'(tag_i.word) / FloatWords),
+          address: beat_address_t'((int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes) * LineBeats + int'(tag_i.word) / FloatWords),
           data: floats_d
       };
     end

@@ -10,7 +10,7 @@ package lane_pkg;
 
   // Cycles after an op reaches the lane.
   localparam int OperandsAt = 2;
-  localparam int MultiplyAt = 4;
+  localparam int MultiplyAt = OperandsAt + 2;
   localparam int DotCycles = 4 + tree_cycles(BeatBytes / 8);
   localparam int BlockAt = MultiplyAt + DotCycles + 1;
 

@@ -63,6 +63,6 @@ module lane_queue
   );
 
   always_ff @(posedge clk_i) begin
-    if (is_entry) entry_o <= {odd_o, even_o}[16*(int'(entry)%WordEntries)+:16];
+    if (is_entry) entry_o <= {odd_o, even_o}[128*(int'(entry)%WordEntries)+:128];
   end
 endmodule

@@ -1,0 +1,56 @@
+// A hardware file: the core's parameters and the board's memory. docs/hardware-files.md has the keys.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace dtrans::backend {
+
+/// Card addresses count these.
+inline constexpr std::size_t kLineBytes = 256;
+
+struct Memory {
+  std::size_t channels = 0;
+  std::size_t channel_bytes = 0;
+  double channel_gb_per_second = 0;
+  double latency_ns = 0;
+  double refresh_ns = 0;
+  double refresh_interval_ns = 0;
+  std::size_t row_bytes = 0;
+  double row_miss_ns = 0;
+  double turnaround_ns = 0;
+  std::size_t outstanding_bursts = 0;  ///< For each port and direction.
+  bool ecc = false;
+};
+
+struct Hardware {
+  std::string name;
+  double clock_mhz = 0;
+  std::size_t lanes = 0;
+  std::size_t beat_bytes = 0;
+  std::size_t token_rows = 0;
+  std::size_t tile_tokens = 0;
+  std::size_t finish_width = 0;
+  std::size_t queries = 0;
+  std::size_t queue_bytes = 0;
+  std::size_t burst_bytes = 0;
+  std::size_t max_width = 0;
+  std::size_t max_hidden = 0;
+  std::size_t max_head = 0;
+  Memory memory;
+
+  [[nodiscard]] std::size_t multiply_adds() const { return lanes * beat_bytes * token_rows; }
+  [[nodiscard]] std::size_t buffer_blocks() const { return (max_width + max_hidden) / 64; }
+  /// What each lane owns and can address.
+  [[nodiscard]] std::size_t lane_bytes() const;
+};
+
+/// `name` is a built-in board, or else a file.
+Hardware load_hardware(const std::string& name);
+
+/// `file` names the text in errors, and the hardware if the text does not.
+Hardware parse_hardware(std::string_view text, const std::filesystem::path& file);
+
+}  // namespace dtrans::backend

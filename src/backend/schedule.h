@@ -1,0 +1,46 @@
+// The instructions for one pass of a tile of rows through a program.
+#pragma once
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "backend/isa.h"
+#include "backend/memory_map.h"
+#include "dtrans/accelerator.h"
+#include "runtime/device.h"
+
+namespace dtrans::backend {
+
+struct Schedule {
+  /// Stands for the embedding among a program's operations.
+  static constexpr std::size_t kEmbedding = -1;
+
+  /// Outputs that a traced pass leaves in each row's trace.
+  struct Trace {
+    std::size_t operation;
+    std::size_t first_output;
+    std::size_t blocks;
+    std::size_t offset;
+  };
+
+  std::vector<isa::Instruction> instructions;
+  std::vector<std::size_t> operations;  ///< That each instruction is part of.
+  std::vector<Trace> traces;
+};
+
+struct Target {
+  const compiler::Program& program;
+  const Hardware& hardware;
+  const MemoryMap& map;
+  std::set<Mechanism> without = {};
+
+  [[nodiscard]] std::size_t pass_rows() const;
+};
+
+/// A traced pass runs each instruction twice: first into memory, and then for good.
+Schedule schedule(const Target& target, std::span<const runtime::Row> rows, bool traced = false);
+
+std::string operation_name(const compiler::Program& program, std::size_t operation);
+
+}  // namespace dtrans::backend

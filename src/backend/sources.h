@@ -1,0 +1,34 @@
+// The SystemVerilog of a core, which the binary carries.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/hardware.h"
+
+namespace dtrans::backend {
+
+struct SourceFile {
+  std::string name;
+  std::string text;
+};
+
+/// The project's hw/ folder.
+std::span<const SourceFile> embedded_files();
+
+/// Those of one of its folders, named within it.
+std::vector<SourceFile> files_in(const std::string& folder);
+
+/// hw/rtl, and hardware_pkg.sv with this core's parameters. dtrans_core.f lists them in order.
+std::vector<SourceFile> core_sources(const Hardware& hardware);
+
+/// What the core's `signature` register reads.
+std::uint32_t signature(const Hardware& hardware);
+
+std::uint64_t hash_of(std::span<const SourceFile> files);
+void write_files(std::span<const SourceFile> files, const std::filesystem::path& folder);
+
+}  // namespace dtrans::backend
