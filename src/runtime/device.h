@@ -3,9 +3,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "dtrans/accelerator.h"
 #include "dtrans/types.h"
 
 namespace dtrans::runtime {
@@ -20,6 +23,15 @@ struct Row {
 /// One span of the vocabulary's size for each row that wanted logits, in order.
 using Logits = std::vector<std::span<const float>>;
 
+/// Some of what an operation made for one row, before it is quantised.
+struct Outputs {
+  std::size_t operation;  ///< Its index in the program, or compiler::kEmbedding.
+  std::size_t position;
+  std::size_t first_index;
+  std::span<const float> values;
+};
+using Observer = std::function<void(const Outputs&)>;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -29,7 +41,21 @@ class Device {
 
   /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
   /// position again replaces it. The result lasts until the next step.
-  virtual Logits step(std::span<const Row> rows) = 0;
+  virtual Logits step(std::span<const Row> rows, const Monitor& monitor) = 0;
+
+  /// A step that shows the outputs of every operation but the head, if the device can.
+  virtual void trace(std::span<const Row> rows, const Monitor& monitor, const Observer& /*shown*/) {
+    step(rows, monitor);
+  }
+
+  /// Of all steps so far, on an accelerator.
+  [[nodiscard]] virtual Cycles cycles() const { return {}; }
+
+  /// Takes what `cycles` gave before a prompt and after it.
+  [[nodiscard]] virtual std::optional<AcceleratorReport> report_since(
+      const Cycles& /*start*/, const Cycles& /*prefilled*/) const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace dtrans::runtime

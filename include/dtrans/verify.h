@@ -1,0 +1,33 @@
+// Holding a device to the CPU's results.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "dtrans/session.h"
+
+namespace dtrans {
+
+/// The first value that differs: by position, then by operation, then by index.
+struct Difference {
+  std::string operation;  ///< As in `ModelInfo::operations`, or "embedding".
+  std::optional<std::size_t> layer;
+  std::size_t position = 0;
+  std::size_t index = 0;  ///< Among the operation's outputs, each head padded to a multiple of 64.
+  float expected = 0;
+  float found = 0;
+};
+
+struct Verification {
+  std::optional<Difference> difference;  ///< None if every logit is the same, bit for bit.
+  std::size_t steps = 0;                 ///< Whose logits were compared.
+  std::optional<AcceleratorReport> accelerator;
+};
+
+/// Runs `prompt`, and then greedy tokens, on the device of `options` and on the CPU. If that device
+/// is the CPU, its kernels are held to the scalar specification. The model must be in int8.
+Verification verify(const Model& model, std::span<const Token> prompt, std::size_t new_tokens,
+                    const SessionOptions& options = {.device = Device::rtl});
+
+}  // namespace dtrans

@@ -1,0 +1,53 @@
+#include "cli/accelerator_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace dtrans::cli {
+namespace {
+
+JsonObject causes_of(const Cycles& cycles) {
+  return {{"array", cycles.array}, {"memory", cycles.memory}};
+}
+
+// The causes that matter, largest first.
+std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
+  std::vector<std::pair<std::string, std::uint64_t>> sorted(causes.begin(), causes.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
+  std::string text;
+  for (const auto& [cause, cycles] : sorted) {
+    const double percent = 100 * static_cast<double>(cycles) / static_cast<double>(total);
+    if (percent >= 0.05) text += fmt::format("{}{} {:.1f}%", text.empty() ? "" : ", ", cause, percent);
+  }
+  return text;
+}
+
+std::string phase(std::string_view name, const Cycles& cycles, double clock_mhz) {
+  if (cycles.total == 0) return {};
+  return fmt::format("  {:8}{} cycles, {:.3f} ms\n    array   {}\n    memory  {}\n", name,
+                     cycles.total, static_cast<double>(cycles.total) / clock_mhz / 1e3,
+                     shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
+}
+
+}  // namespace
+
+JsonObject to_json(const AcceleratorReport& report) {
+  return {{"hw", report.hardware},
+          {"source", report.source},
+          {"clock_mhz", report.clock_mhz},
+          {"prefill_cycles", report.prefill.total},
+          {"decode_cycles", report.decode.total},
+          {"stalls", report.stalls()},
+          {"prefill_causes", causes_of(report.prefill)},
+          {"decode_causes", causes_of(report.decode)}};
+}
+
+std::string to_table(const AcceleratorReport& report) {
+  return fmt::format("dtrans: simulated {} at {} MHz, without host or PCIe time\n{}{}",
+                     report.hardware, report.clock_mhz,
+                     phase("prefill", report.prefill, report.clock_mhz),
+                     phase("decode", report.decode, report.clock_mhz));
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,49 @@
+// The core's registers: starts programs, waits for them, and turns faults into errors.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/hardware.h"
+#include "backend/isa.h"
+#include "devices/card/transport.h"
+#include "dtrans/accelerator.h"
+#include "numerics/norm.h"
+
+namespace dtrans::card {
+
+struct Settings {
+  std::size_t lines = 0;  ///< Of memory, in each lane.
+  std::size_t program_line = 0;
+  numerics::Norm norm = {};
+  std::uint32_t patience = 1 << 20;
+};
+
+class Card {
+ public:
+  /// Throws unless the core was built from `hardware`.
+  Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
+       const Settings& settings);
+
+  [[nodiscard]] Transport& transport() const { return *transport_; }
+
+  void set_row(std::size_t row, std::size_t position, std::size_t cache_lines);
+
+  /// After a fault, or when cancelled, it resets the core and throws; the card then works again.
+  /// Rows must be set anew.
+  Cycles run(std::span<const isa::Instruction> program, const Monitor& monitor = {});
+
+ private:
+  void reset();
+  void wait_until_done(const Monitor& monitor);
+  void throw_if_faulted(std::span<const isa::Instruction> program);
+  Cycles read_counters();
+
+  std::shared_ptr<Transport> transport_;
+  Settings settings_;
+  std::vector<std::uint64_t> bases_;
+  std::vector<std::uint8_t> uploaded_;
+};
+
+}  // namespace dtrans::card

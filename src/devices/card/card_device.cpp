@@ -1,0 +1,141 @@
+#include "devices/card/card_device.h"
+
+#include <cstring>
+
+#include "backend/image.h"
+#include "backend/schedule.h"
+#include "devices/card/card.h"
+#include "numerics/block.h"
+#include "support/fail.h"
+
+namespace dtrans::card {
+namespace {
+
+using backend::kLineBytes;
+using numerics::kBlock;
+using runtime::Row;
+
+static_assert(kBlock * sizeof(float) == kLineBytes);
+
+class CardDevice final : public runtime::Device {
+ public:
+  CardDevice(const compiler::Program& program, Options options,
+             std::shared_ptr<Transport> transport, const Monitor& monitor)
+      : program_(program),
+        hardware_(std::move(options.hardware)),
+        map_(std::move(options.map)),
+        target_{program, hardware_, map_, std::move(options.without)},
+        image_(program, hardware_),
+        card_(std::move(transport), hardware_, {map_.lines, map_.program, program.norm}) {
+    write_weights(monitor);
+    clear_caches(monitor);
+  }
+
+  [[nodiscard]] std::size_t pass_rows() const override { return target_.pass_rows(); }
+
+  runtime::Logits step(std::span<const Row> rows, const Monitor& monitor) override {
+    cycles_ += run(rows, backend::schedule(target_, rows), monitor);
+    logits_.clear();
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (!rows[row].wants_logits) continue;
+      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.vocabulary)));
+      logits_.back().resize(program_.vocabulary);
+    }
+    return {logits_.begin(), logits_.end()};
+  }
+
+  void trace(std::span<const Row> rows, const Monitor& monitor,
+             const runtime::Observer& shown) override {
+    const backend::Schedule schedule = backend::schedule(target_, rows, map_.traces.lines > 0);
+    run(rows, schedule, monitor);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (const auto& [operation, first_output, blocks, offset] : schedule.traces) {
+        shown({operation, rows[row].position, first_output,
+               read_blocks(map_.traces.at(row) + offset, blocks)});
+      }
+    }
+  }
+
+  [[nodiscard]] Cycles cycles() const override { return cycles_; }
+
+  [[nodiscard]] std::optional<AcceleratorReport> report_since(
+      const Cycles& start, const Cycles& prefilled) const override {
+    AcceleratorReport report{hardware_.name, std::string(card_.transport().source()),
+                             hardware_.clock_mhz, prefilled, cycles_};
+    report.prefill -= start;
+    report.decode -= prefilled;
+    return report;
+  }
+
+ private:
+  void write_weights(const Monitor& monitor) {
+    const std::size_t line_bytes = kLineBytes * hardware_.lanes;
+    for (const backend::Stream& stream : map_.streams) {
+      for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
+        throw_if_cancelled(monitor);
+        card_.transport().write_memory(lane, stream.address, image_.stream(stream, lane));
+      }
+      report(monitor, {"writing the card's memory", (stream.address + stream.lines) * line_bytes,
+                       map_.caches.address * line_bytes});
+    }
+  }
+
+  // A tile is read whole, and reading ECC memory that was never written can hang a card.
+  void clear_caches(const Monitor& monitor) {
+    const backend::Bytes zeros(map_.caches.lines * kLineBytes);
+    for (std::size_t cache = 0; cache < map_.slots * program_.layers; ++cache) {
+      throw_if_cancelled(monitor);
+      for (std::size_t lane = 0; lane < hardware_.lanes; ++lane)
+        card_.transport().write_memory(lane, map_.caches.at(cache), zeros);
+    }
+  }
+
+  Cycles run(std::span<const Row> rows, const backend::Schedule& schedule, const Monitor& monitor) {
+    for (std::size_t index = 0; index < rows.size(); ++index) write_row(index, rows[index]);
+    return card_.run(schedule.instructions, monitor);
+  }
+
+  void write_row(std::size_t index, const Row& row) {
+    if (row.slot >= map_.slots)
+      fail(ErrorKind::limit, "the card has {} sequence slots, so no slot {}", map_.slots, row.slot);
+    card_.set_row(index, row.position, row.slot * program_.layers * map_.caches.lines);
+    for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
+      card_.transport().write_memory(lane, map_.embeddings.at(index),
+                                     image_.embedding(row.token, row.position, lane));
+      if (!program_.rotary.is_present()) continue;
+      card_.transport().write_memory(lane, map_.turns.at(index), image_.turns(row.position, lane));
+    }
+  }
+
+  // The `memory` sink deals blocks out to the lanes in turn.
+  std::vector<float> read_blocks(std::size_t line, std::size_t blocks) {
+    const std::size_t lanes = hardware_.lanes;
+    std::vector<float> values(blocks * kBlock);
+    for (std::size_t lane = 0; lane < std::min(lanes, blocks); ++lane) {
+      backend::Bytes bytes(backend::divide_up(blocks - lane, lanes) * kLineBytes);
+      card_.transport().read_memory(lane, line, bytes);
+      for (std::size_t block = lane; block < blocks; block += lanes)
+        std::memcpy(&values[block * kBlock], &bytes[block / lanes * kLineBytes], kLineBytes);
+    }
+    return values;
+  }
+
+  const compiler::Program& program_;
+  backend::Hardware hardware_;
+  backend::MemoryMap map_;
+  backend::Target target_;
+  backend::Image image_;
+  Card card_;
+  Cycles cycles_;
+  std::vector<std::vector<float>> logits_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Device> make_device(const compiler::Program& program, Options options,
+                                             std::shared_ptr<Transport> transport,
+                                             const Monitor& monitor) {
+  return std::make_unique<CardDevice>(program, std::move(options), std::move(transport), monitor);
+}
+
+}  // namespace dtrans::card

@@ -1,0 +1,24 @@
+// A Program on a card. The host copies embedding rows in and logits out; the core does the rest.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "backend/memory_map.h"
+#include "devices/card/transport.h"
+#include "runtime/device.h"
+
+namespace dtrans::card {
+
+struct Options {
+  backend::Hardware hardware;
+  backend::MemoryMap map;
+  std::set<Mechanism> without = {};
+};
+
+/// Writes the weights to the card. `program` must outlive the device.
+std::unique_ptr<runtime::Device> make_device(const compiler::Program& program, Options options,
+                                             std::shared_ptr<Transport> transport,
+                                             const Monitor& monitor = {});
+
+}  // namespace dtrans::card

@@ -1,0 +1,104 @@
+#include "devices/rtl/build.h"
+
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "support/environment.h"
+#include "support/fail.h"
+#include "support/file.h"
+#include "support/process.h"
+#include "support/thread_pool.h"
+
+namespace dtrans::rtl {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string verilator_arguments(const BuildOptions& options) {
+  std::string arguments =
+      "--cc --exe --Mdir objects -o core.so --top-module simulated_core --timescale 1ps/1ps\n"
+      "-f dtrans_core.f simulated_core.sv ../simulated_core.cpp\n"
+      "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal\n"
+      "--output-split 60000 --output-split-cfuncs 2000\n"
+      "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
+  if (options.waveform) arguments += "--trace-fst --trace-structs\n";
+  if (options.coverage) arguments += "--coverage-line\n";
+  return arguments;
+}
+
+void require_tools() {
+  for (const char* const tool : {"verilator", "make", "g++"}) {
+    if (find_program(tool)) continue;
+    fail(ErrorKind::not_found,
+         "the rtl device needs {}, which is not on the PATH; on Debian, run "
+         "`sudo apt-get install verilator make g++ zlib1g-dev`",
+         tool);
+  }
+}
+
+std::uint64_t count_files(const fs::path& folder, std::string_view extension) {
+  return std::ranges::count(fs::directory_iterator(folder), extension,
+                            [](const fs::path& file) { return file.extension().native(); });
+}
+
+// Verilator's makefiles cannot build where the path has a space.
+fs::path build_parent() {
+  const fs::path folder = path_or("TMPDIR", "/tmp");
+  return folder.native().find_first_of(" \t#$:") == std::string::npos ? folder : "/tmp";
+}
+
+void build(std::span<const backend::SourceFile> files, const fs::path& library,
+           const Monitor& monitor) {
+  const TemporaryFolder folder(build_parent());
+  const fs::path objects = folder.path() / "objects";
+  const fs::path log = fs::path(library).replace_extension(".log");
+  backend::write_files(files, folder.path());
+  write_atomically(log, "");
+
+  constexpr std::uint64_t kRuntimeFiles = 3;  // Verilator's own, and simulated_core.cpp.
+  const auto show_progress = [&] {
+    const std::uint64_t total = count_files(objects, ".cpp") + kRuntimeFiles;
+    report(monitor, {"building the simulator", std::min(count_files(objects, ".o"), total - 1), total,
+                     Progress::Unit::files});
+  };
+  if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
+      !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
+                    "VM_PARALLEL_BUILDS=1", "OPT_FAST=-O1", "OPT_GLOBAL=-O1"},
+                   objects, log, monitor, show_progress)) {
+    fail(ErrorKind::device, "the simulator did not build; {} says why", quote_path(log));
+  }
+  report(monitor, {"building the simulator", 1, 1, Progress::Unit::files});
+  const File built(objects / "core.so");
+  write_atomically(library, built.read_string_at(0, built.size()));
+}
+
+}  // namespace
+
+fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptions& options,
+                         const Monitor& monitor) {
+  std::ranges::move(backend::files_in("sim"), std::back_inserter(core));
+  core.push_back({"arguments.f", verilator_arguments(options)});
+
+  utsname system{};
+  ::uname(&system);
+  const fs::path folder = fs::absolute(path_or("DTRANS_CACHE", user_cache_folder() / "dtrans")) / "simulators";
+  fs::path library = folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
+  if (path_exists(library)) return library;
+
+  require_tools();
+  create_folder(folder);
+  const File lock(fs::path(library).replace_extension(".lock"), File::Mode::append);
+  notify(monitor, "building a simulator for this hardware with Verilator; later runs reuse it");
+  while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw_if_cancelled(monitor);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  if (!path_exists(library)) build(core, library, monitor);
+  return library;
+}
+
+}  // namespace dtrans::rtl

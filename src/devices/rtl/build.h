@@ -1,0 +1,22 @@
+// Has Verilator build a core into a shared library, once for each content.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "backend/sources.h"
+#include "dtrans/types.h"
+
+namespace dtrans::rtl {
+
+struct BuildOptions {
+  bool waveform = false;
+  bool coverage = false;
+};
+
+/// `core` is as backend::core_sources gives it. The library is in $DTRANS_CACHE, or else in the
+/// user's cache. Two processes that want the same one build it once.
+std::filesystem::path build_simulator(std::vector<backend::SourceFile> core,
+                                      const BuildOptions& options, const Monitor& monitor);
+
+}  // namespace dtrans::rtl

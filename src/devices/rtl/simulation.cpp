@@ -1,0 +1,173 @@
+#include "devices/rtl/simulation.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "devices/rtl/build.h"
+#include "support/fail.h"
+#include "support/file.h"
+
+namespace dtrans::rtl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kResetCycles = 16;
+constexpr int kPauseCycles = 32;
+constexpr std::uint64_t kControlPatience = 1 << 14;
+
+// Verilator says nothing if it cannot write a waveform, so this tries first.
+fs::path claim_unfinished(const fs::path& waveform) {
+  if (waveform.empty()) return {};
+  std::error_code ignored;
+  if (fs::exists(waveform, ignored) && !fs::is_regular_file(waveform, ignored))
+    fail(ErrorKind::io, "cannot write a waveform to {}: it is not a plain file", quote_path(waveform));
+  if (::access(fs::absolute(waveform).parent_path().c_str(), W_OK) != 0) fail_with_errno("write", waveform);
+  return fmt::format("{}.{}.tmp", waveform.native(), ::getpid());
+}
+
+// The library stays loaded: Verilator's runtime leaves destructors behind for each thread.
+std::unique_ptr<Core> make_core(const backend::Hardware& hardware, const SimulationOptions& options,
+                                const fs::path& waveform, const Monitor& monitor) {
+  const fs::path library = build_simulator(
+      options.sources.empty() ? backend::core_sources(hardware) : options.sources,
+      {.waveform = !waveform.empty(), .coverage = !options.coverage.empty()}, monitor);
+  void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const make = handle != nullptr ? ::dlsym(handle, kMakeCore) : nullptr;
+  if (make == nullptr) {
+    fail(ErrorKind::device, "cannot load the simulator {}; delete it, and it is built again: {}",
+         quote_path(library), ::dlerror());
+  }
+  const CoreOptions core{waveform.c_str(), options.coverage.c_str(),
+                         static_cast<std::uint64_t>(std::llround(5e5 / hardware.clock_mhz))};
+  return std::unique_ptr<Core>(reinterpret_cast<MakeCore>(make)(&core));
+}
+
+// One channel of the control port, from the host's side.
+struct Handshake {
+  Pin* ours;
+  const Pin* theirs;
+  std::uint32_t stall = 0;
+  bool is_done = false;
+
+  // A valid stays up once it is raised; a ready may fall again.
+  void offer(Stalls& stalls, bool is_valid) {
+    const bool stays = is_valid && *ours != 0;
+    *ours = static_cast<Pin>(!is_done && (stays || !stalls.holds(stall)));
+    is_done = is_done || (*ours & *theirs) != 0;
+  }
+};
+
+}  // namespace
+
+Simulation::Simulation(const backend::Hardware& hardware, const SimulationOptions& options,
+                       const Monitor& monitor)
+    : waveform_(options.waveform),
+      unfinished_waveform_(claim_unfinished(waveform_)),
+      core_(make_core(hardware, options, unfinished_waveform_, monitor)),
+      pins_(core_->pins()),
+      cycle_ns_(1e3 / hardware.clock_mhz),
+      stalls_(options.random_stalls),
+      control_checker_(pins_.lite) {
+  for (std::size_t index = 0; index < hardware.memory.channels; ++index)
+    channels_.emplace_back(hardware.memory, index);
+  for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
+    ports_.emplace_back(pins_.memory, lane, hardware,
+                        channels_[lane * channels_.size() / hardware.lanes], stalls_);
+    port_checkers_.emplace_back(pins_.memory, lane, hardware.beat_bytes);
+  }
+}
+
+Simulation::~Simulation() {
+  core_.reset();
+  std::error_code ignored;
+  if (!waveform_.empty()) fs::rename(unfinished_waveform_, waveform_, ignored);
+}
+
+void Simulation::tick() {
+  ++cycles_;
+  if (const char* const where = core_->tick())
+    fail(ErrorKind::device, "an assertion in the core failed, at {}", where);
+}
+
+void Simulation::cycle() {
+  const double now_ns = static_cast<double>(cycles_) * cycle_ns_;
+  for (MemoryPort& port : ports_) port.exchange(now_ns);
+  for (MemoryPortChecker& checker : port_checkers_) checker.check();
+  control_checker_.check();
+  tick();
+}
+
+void Simulation::release_control_port() const {
+  const LitePins& lite = pins_.lite;
+  for (Pin* const pin : {lite.aw_valid, lite.w_valid, lite.b_ready, lite.ar_valid, lite.r_ready}) *pin = 0;
+}
+
+void Simulation::reset() {
+  release_control_port();
+  for (MemoryPort& port : ports_) port.reset();
+  core_->set_assertions(false);
+  *pins_.rst_n = 0;
+  for (int i = 0; i < kResetCycles; ++i) tick();
+  for (MemoryPortChecker& checker : port_checkers_) checker.check_in_reset();
+  control_checker_.check_in_reset();
+  *pins_.rst_n = 1;
+  core_->set_assertions(true);
+}
+
+void Simulation::require_patience(std::uint64_t since) const {
+  if (cycles_ - since > kControlPatience)
+    fail(ErrorKind::device, "the core hung: its control port does not answer");
+}
+
+std::uint32_t Simulation::read_register(std::size_t offset) {
+  const LitePins& lite = pins_.lite;
+  *lite.ar_address = static_cast<std::uint16_t>(offset);
+  Handshake address{lite.ar_valid, lite.ar_ready};
+  Handshake data{lite.r_ready, lite.r_valid};
+  std::uint32_t value = 0;
+  for (const std::uint64_t start = cycles_; !data.is_done; cycle()) {
+    require_patience(start);
+    address.offer(stalls_, true);
+    data.offer(stalls_, false);
+    value = *lite.r_data;
+  }
+  release_control_port();
+  return value;
+}
+
+void Simulation::write_register(std::size_t offset, std::uint32_t value) {
+  const LitePins& lite = pins_.lite;
+  *lite.aw_address = static_cast<std::uint16_t>(offset);
+  *lite.w_data = value;
+  Handshake address{lite.aw_valid, lite.aw_ready};
+  Handshake data{lite.w_valid, lite.w_ready};
+  Handshake response{lite.b_ready, lite.b_valid};
+  for (const std::uint64_t start = cycles_; !response.is_done; cycle()) {
+    require_patience(start);
+    address.offer(stalls_, true);
+    data.offer(stalls_, true);
+    response.offer(stalls_, false);
+  }
+  release_control_port();
+}
+
+void Simulation::pause() {
+  for (int i = 0; i < kPauseCycles; ++i) cycle();
+}
+
+std::uint64_t Simulation::allocate(std::size_t lane, std::size_t bytes) {
+  return port(lane).allocate(bytes);
+}
+
+void Simulation::write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) {
+  port(lane).write(line * backend::kLineBytes, bytes);
+}
+
+void Simulation::read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) {
+  port(lane).read(line * backend::kLineBytes, bytes);
+}
+
+}  // namespace dtrans::rtl

@@ -1,0 +1,66 @@
+// A card in Verilator: the core, a model of its memory, and a checker on every port.
+#pragma once
+
+#include <sim/pins.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/sources.h"
+#include "devices/card/transport.h"
+#include "devices/rtl/axi_checker.h"
+#include "devices/rtl/memory_port.h"
+#include "dtrans/types.h"
+
+namespace dtrans::rtl {
+
+struct SimulationOptions {
+  std::filesystem::path waveform = {};
+  std::filesystem::path coverage = {};
+  std::optional<std::uint64_t> random_stalls = {};
+  /// In place of the hardware's own.
+  std::vector<backend::SourceFile> sources = {};
+};
+
+class Simulation final : public card::Transport {
+ public:
+  Simulation(const backend::Hardware& hardware, const SimulationOptions& options,
+             const Monitor& monitor = {});
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation() override;
+
+  [[nodiscard]] std::string_view source() const override { return "rtl"; }
+  void reset() override;
+  std::uint32_t read_register(std::size_t offset) override;
+  void write_register(std::size_t offset, std::uint32_t value) override;
+  void pause() override;
+  std::uint64_t allocate(std::size_t lane, std::size_t bytes) override;
+  void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) override;
+  void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override;
+
+  MemoryPort& port(std::size_t lane) { return ports_.at(lane); }
+
+ private:
+  void cycle();
+  void tick();
+  void release_control_port() const;
+  void require_patience(std::uint64_t since) const;
+
+  // Written under another name until the simulation ends.
+  std::filesystem::path waveform_, unfinished_waveform_;
+  std::unique_ptr<Core> core_;
+  Pins pins_;
+  double cycle_ns_;
+  std::uint64_t cycles_ = 0;
+
+  Stalls stalls_;
+  std::vector<Channel> channels_;
+  std::vector<MemoryPort> ports_;
+  std::vector<MemoryPortChecker> port_checkers_;
+  ControlPortChecker control_checker_;
+};
+
+}  // namespace dtrans::rtl

@@ -1,0 +1,37 @@
+// Running other programs, without a shell.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dtrans/types.h"
+
+namespace dtrans {
+
+/// Looks in $PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+/// Runs `command` in `folder`, adds all that it prints to `log`, and says whether it succeeded.
+/// Calls `while_waiting` several times a second. Cancelling ends it and all that it started.
+bool run_process(const std::vector<std::string>& command, const std::filesystem::path& folder,
+                 const std::filesystem::path& log, const Monitor& monitor,
+                 const std::function<void()>& while_waiting = nullptr);
+
+/// Removed, with all in it, when this ends.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace dtrans
