@@ -69,8 +69,8 @@ class Core {
   /// Returns the message of an assertion that failed, or else null.
   virtual const char* tick() = 0;
 
-  /// Off until then, since registers start with random values.
-  virtual void enable_assertions() = 0;
+  /// They start off, since registers hold random values until a reset.
+  virtual void set_assertions(bool on) = 0;
 };
 
 struct CoreOptions {

@@ -97,7 +97,7 @@ class VerilatedCore final : public Core {
     return failure.empty() ? nullptr : failure.c_str();
   }
 
-  void enable_assertions() override { context_.assertOn(true); }
+  void set_assertions(bool on) override { context_.assertOn(on); }
 
  private:
   static constexpr int kAllLevels = 99;

@@ -2,9 +2,11 @@
 // it reports failure by throwing dtrans::Error.
 #pragma once
 
+#include "dtrans/accelerator.h"
 #include "dtrans/error.h"
 #include "dtrans/model.h"
 #include "dtrans/sampling.h"
 #include "dtrans/session.h"
 #include "dtrans/tokenizer.h"
 #include "dtrans/types.h"
+#include "dtrans/verify.h"

@@ -15,6 +15,7 @@ enum class ErrorKind {
   network,           ///< The hub could not be reached, or refused.
   io,                ///< The operating system refused a read or a write.
   cancelled,         ///< `Monitor::cancel` was set.
+  device,            ///< An accelerator reported a fault, or its simulator could not be made.
 };
 
 /// `what()` names the cause in words meant for the user.

@@ -3,11 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "dtrans/accelerator.h"
 #include "dtrans/model.h"
 #include "dtrans/sampling.h"
 #include "dtrans/types.h"
@@ -18,6 +20,10 @@ struct SessionOptions {
   Kernels kernels = Kernels::automatic;
   /// 0 means the cores this process may use. Each session has its own threads.
   std::size_t threads = 0;
+  Device device = Device::cpu;
+  AcceleratorOptions accelerator = {};
+  /// Watches the device being opened, which on `rtl` may build a simulator.
+  Monitor monitor = {};
 };
 
 enum class StopReason { length, eos, context, cancelled };
@@ -43,6 +49,7 @@ struct Generation {
   double prefill_seconds = 0;  ///< Until the first new token's logits.
   double decode_seconds = 0;
   std::size_t decode_steps = 0;
+  std::optional<AcceleratorReport> accelerator;  ///< On `rtl`.
 };
 
 struct PerplexityOptions {
@@ -89,7 +96,7 @@ class Session {
   /// Forgets all but the first `position` tokens.
   void rewind(std::size_t position = 0);
 
-  /// The kernels in use: never `automatic`.
+  /// The kernels that `cpu` uses: never `automatic`.
   [[nodiscard]] Kernels kernels() const;
   [[nodiscard]] std::size_t threads() const;
 

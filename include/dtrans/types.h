@@ -18,6 +18,11 @@ enum class DType {
   stored,  ///< A request only: the format that holds the checkpoint's weights exactly.
 };
 
+enum class Device {
+  cpu,
+  rtl,  ///< The accelerator's SystemVerilog, simulated by Verilator.
+};
+
 /// The instruction set of the `cpu` device.
 enum class Kernels {
   automatic,  ///< The fastest that this processor has.
@@ -30,10 +35,11 @@ enum class Kernels {
 
 /// The spelling that the command line uses.
 std::string_view name_of(DType dtype);
+std::string_view name_of(Device device);
 std::string_view name_of(Kernels kernels);
 
 struct Progress {
-  enum class Unit { bytes, tokens };
+  enum class Unit { bytes, tokens, files };
 
   std::string_view task;  ///< Valid during the call only.
   std::uint64_t done = 0;

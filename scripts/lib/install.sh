@@ -50,14 +50,14 @@ use_python() {
 
 need_build_packages() {
   need_packages g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libfmt-dev \
-    nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev "$@"
+    nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev \
+    libtomlplusplus-dev verilator make zlib1g-dev "$@"
 }
 
 need_test_packages() {
   local emulation=()
   [[ "$(uname -m)" != x86_64 ]] || emulation=(qemu-user g++-aarch64-linux-gnu)
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest verilator \
-    "${emulation[@]}"
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest "${emulation[@]}"
 }
 
 # build_targets TARGET... [-- CMAKE_OPTION...]: an optimised build in build/.

@@ -2,31 +2,21 @@
 
 #include <optional>
 
+#include "api/devices.h"
 #include "api/internals.h"
-#include "devices/cpu/cpu_device.h"
 #include "runtime/generate.h"
 #include "runtime/perplexity.h"
 #include "runtime/sequence.h"
-#include "support/thread_pool.h"
 #include "tokenizer/text_stream.h"
 
 namespace dtrans {
-namespace {
-
-cpu::Options settle(const SessionOptions& options) {
-  const Kernels kernels = cpu::choose_kernels(options.kernels);
-  if (kernels == Kernels::reference) return {kernels, 1};
-  return {kernels, options.threads == 0 ? usable_cores() : options.threads};
-}
-
-}  // namespace
 
 struct Session::State {
   State(Model shared, const SessionOptions& asked)
       : model(std::move(shared)),
-        options(settle(asked)),
+        options(cpu_options(asked)),
         sequence(Internals::of(model).program,
-                 cpu::make_device(Internals::of(model).program, options)) {}
+                 open_device(Internals::of(model).program, asked)) {}
 
   Model model;
   cpu::Options options;

@@ -246,7 +246,7 @@ class Scheduler {
   bool traced_;
 
   std::vector<Part> parts_;
-  std::size_t operation_ = Schedule::kEmbedding;
+  std::size_t operation_ = compiler::kEmbedding;
   std::size_t source_ = 0;
   std::size_t traces_ = 0;
   Schedule schedule_;
@@ -260,11 +260,6 @@ std::size_t Target::pass_rows() const {
 
 Schedule schedule(const Target& target, std::span<const Row> rows, bool traced) {
   return Scheduler(target, rows, traced).run();
-}
-
-std::string operation_name(const compiler::Program& program, std::size_t operation) {
-  if (operation == Schedule::kEmbedding) return "embedding";
-  return compiler::operation_name(program.operations.at(operation));
 }
 
 }  // namespace dtrans::backend

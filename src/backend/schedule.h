@@ -13,9 +13,6 @@
 namespace dtrans::backend {
 
 struct Schedule {
-  /// Stands for the embedding among a program's operations.
-  static constexpr std::size_t kEmbedding = -1;
-
   /// Outputs that a traced pass leaves in each row's trace.
   struct Trace {
     std::size_t operation;
@@ -40,7 +37,5 @@ struct Target {
 
 /// A traced pass runs each instruction twice: first into memory, and then for good.
 Schedule schedule(const Target& target, std::span<const runtime::Row> rows, bool traced = false);
-
-std::string operation_name(const compiler::Program& program, std::size_t operation);
 
 }  // namespace dtrans::backend

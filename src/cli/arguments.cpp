@@ -43,23 +43,29 @@ void add_count(CLI::App& command, const std::string& flags, Target& target, std:
              [&target](std::uint64_t count) { target = count; });
 }
 
-template <class Choice>
-void add_choice(CLI::App& command, const std::string& flag, Choice& target,
-                const std::vector<Choice>& choices, const std::string& help) {
+template <class Choice, class Store>
+CLI::Option* add_choices(CLI::App& command, const std::string& flag, const std::vector<Choice>& choices,
+                 const std::string& help, Store store) {
   std::string names;
   for (const Choice choice : choices)
     names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(choice));
-  const auto parse = [=, &target](const std::string& text) {
+  const auto parse = [=](const std::string& text) {
     for (const Choice choice : choices) {
       if (name_of(choice) != text) continue;
-      target = choice;
+      store(choice);
       return;
     }
     throw CLI::ValidationError(
         fmt::format("{} {} is not available; choose from {}", flag, quote(text), names));
   };
-  command.add_option_function<std::string>(flag, parse, fmt::format("{}: {}", help, names))
+  return command.add_option_function<std::string>(flag, parse, fmt::format("{}: {}", help, names))
       ->type_name("NAME");
+}
+
+template <class Choice>
+void add_choice(CLI::App& command, const std::string& flag, Choice& target,
+                const std::vector<Choice>& choices, const std::string& help) {
+  add_choices(command, flag, choices, help, [&target](Choice choice) { target = choice; });
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
@@ -81,9 +87,45 @@ void add_format_options(CLI::App& command, Arguments& arguments) {
             "Positions kept for a sequence (default: the model's, at most 8192)");
 }
 
-void add_device_options(CLI::App& command, Arguments& arguments) {
+void add_hardware_option(CLI::App& command, Arguments& arguments) {
+  const auto store = [&arguments](const std::string& name) {
+    arguments.session.accelerator.hardware = name;
+    arguments.has_hardware = true;
+  };
+  command
+      .add_option_function<std::string>(
+          "--hw", store, "The accelerator: u280 (the default), u55c, kv260, ecp5, or a hardware file")
+      ->type_name("HW");
+}
+
+void add_schedule_options(CLI::App& command, Arguments& arguments) {
+  add_hardware_option(command, arguments);
+  add_choices<Mechanism>(
+      command, "--without", {Mechanism::alternating, Mechanism::overlap, Mechanism::transform},
+      "Switch a mechanism off; repeatable",
+      [&arguments](Mechanism mechanism) { arguments.session.accelerator.without.insert(mechanism); })
+      ->trigger_on_parse();
+}
+
+void add_simulation_options(CLI::App& command, Arguments& arguments) {
+  AcceleratorOptions& accelerator = arguments.session.accelerator;
+  add_schedule_options(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--waveform", [&](const std::string& path) { accelerator.waveform = path; },
+          "On rtl, write every signal to an FST file")
+      ->type_name("FILE");
+  add_number<std::uint64_t>(command, "--random-stalls",
+                            "On rtl, hold up every AXI handshake at random, with this seed", 0,
+                            kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
+}
+
+void add_device_options(CLI::App& command, Arguments& arguments,
+                        const std::vector<Device>& devices = {Device::cpu, Device::rtl}) {
   add_format_options(command, arguments);
-  add_choice(command, "--device", arguments.device, {Device::cpu}, "Where the model runs");
+  add_choice(command, "--device", arguments.session.device, devices,
+             fmt::format("Where the model runs (default {})", name_of(devices.front())));
+  if (devices.size() > 1) add_simulation_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},
@@ -137,6 +179,41 @@ void add_run(CLI::App& app, Arguments& arguments) {
   add_device_options(run, arguments);
 }
 
+void add_verify(CLI::App& app, Arguments& arguments) {
+  CLI::App& verify =
+      add_command(app, arguments, Command::verify, "verify",
+                  "Run a device beside the CPU, and name the first value that differs", " -p Hello -n 2");
+  verify.preparse_callback([&arguments](std::size_t /*remaining*/) {
+    arguments.session.device = Device::rtl;
+    arguments.new_tokens = 4;
+  });
+  add_text_options(verify, arguments);
+  add_count(verify, "-n,--new-tokens", arguments.new_tokens, 1, "Steps to compare (default 4)");
+  add_device_options(verify, arguments, {Device::rtl, Device::cpu});
+}
+
+void add_export(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("export", "Write the core's SystemVerilog to a folder");
+  command.footer("Example:\n  dtrans export --hw kv260 -o core");
+  command.callback([&arguments] { arguments.command = Command::export_rtl; });
+  add_hardware_option(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, "The folder")
+      ->type_name("DIR")
+      ->required();
+}
+
+void require_consistent(const Arguments& arguments) {
+  if (arguments.command == Command::tokenize && !arguments.prompt && !arguments.file) {
+    throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
+  }
+  const AcceleratorOptions& accelerator = arguments.session.accelerator;
+  if (arguments.session.device != Device::rtl && (!accelerator.waveform.empty() || accelerator.random_stalls)) {
+    throw CLI::ValidationError("--waveform and --random-stalls need --device rtl");
+  }
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_run(app, arguments);
 
@@ -160,12 +237,20 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
   add_count(bench, "--repeats", arguments.repeats, 1,
             "Timed rounds, of which the median counts (default 3)");
-  add_device_options(bench, arguments);
+  add_device_options(bench, arguments, {Device::cpu});
 
   CLI::App& inspect = add_command(app, arguments, Command::inspect, "inspect",
                                   "Show a model's shape and what it compiles to", " --operations");
   inspect.add_flag("--operations", arguments.operations, "List the program's operations");
+  inspect.add_flag("--instructions", arguments.instructions,
+                   "List the accelerator's instructions for one pass");
+  add_count(inspect, "--prompt-tokens", arguments.prompt_tokens, 1,
+            "List the first pass of a prompt this long (default 1)");
   add_format_options(inspect, arguments);
+  add_schedule_options(inspect, arguments);
+
+  add_verify(app, arguments);
+  add_export(app, arguments);
 }
 
 }  // namespace
@@ -182,9 +267,7 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
       write_figures(app.help());
       return kExitUsage;
     }
-    if (arguments.command == Command::tokenize && !arguments.prompt && !arguments.file) {
-      throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
-    }
+    require_consistent(arguments);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return kExitDone;

@@ -15,16 +15,12 @@ inline constexpr int kExitUsage = 2;
 /// JSON readers that use doubles keep every seed below this.
 inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
 
-enum class Command { run, tokenize, perplexity, bench, inspect };
-
-enum class Device { cpu };
-inline std::string_view name_of(Device /*device*/) { return "cpu"; }
+enum class Command { run, tokenize, perplexity, bench, inspect, verify, export_rtl };
 
 struct Arguments {
   Command command = Command::run;
   std::string model;
   bool json = false;
-  Device device = Device::cpu;
   LoadOptions load;
   SessionOptions session;
 
@@ -44,6 +40,10 @@ struct Arguments {
   std::size_t repeats = 3;
 
   bool operations = false;
+  bool instructions = false;
+  bool has_hardware = false;
+
+  std::filesystem::path output;
 };
 
 /// Returns an exit status if there is nothing more to do: after help, or a usage error.

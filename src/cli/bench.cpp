@@ -69,7 +69,7 @@ int bench(const Arguments& arguments) {
         {"prompt_tokens", prompt.size()},
         {"new_tokens", arguments.new_tokens},
         {"dtype", name_of(info.dtype)},
-        {"device", name_of(arguments.device)},
+        {"device", name_of(arguments.session.device)},
         {"kernels", name_of(session.kernels())},
         {"threads", session.threads()},
     });
@@ -78,7 +78,7 @@ int bench(const Arguments& arguments) {
         "measured, {}\nprompt      {:6} tokens  {:9.1f} a second\ngeneration  {:6} tokens  {:9.1f} "
         "a second, "
         "reading {:.1f} GB/s\n",
-        describe_device(model, session), prompt.size(), prefill_rate, arguments.new_tokens,
+        describe_device(arguments, model, session), prompt.size(), prefill_rate, arguments.new_tokens,
         decode_rate, static_cast<double>(info.weight_bytes + kv_bytes) * decode_rate / 1e9));
   }
   return kExitDone;

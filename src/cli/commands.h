@@ -10,5 +10,7 @@ int tokenize(const Arguments& arguments);
 int perplexity(const Arguments& arguments);
 int bench(const Arguments& arguments);
 int inspect(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int export_rtl(const Arguments& arguments);
 
 }  // namespace dtrans::cli

@@ -7,9 +7,7 @@
 namespace dtrans::cli {
 
 int inspect(const Arguments& arguments) {
-  LoadOptions options = arguments.load;
-  options.monitor = terminal_monitor();
-  const ModelInfo info = Model::inspect(arguments.model, options);
+  const ModelInfo info = Model::inspect(arguments.model, arguments.load);
 
   JsonObject fields = {
       {"architecture", info.architecture},
@@ -29,6 +27,15 @@ int inspect(const Arguments& arguments) {
   };
   if (!info.stored_dtype.empty()) fields["stored_dtype"] = info.stored_dtype;
 
+  CardInfo card;
+  if (arguments.has_hardware || arguments.instructions) {
+    card = inspect_card(arguments.model, arguments.load, arguments.session.accelerator,
+                        arguments.prompt_tokens.value_or(1));
+    fields.update({{"hw", card.hardware},
+                   {"card_bytes", card.used_bytes},
+                   {"card_capacity_bytes", card.memory_bytes}});
+  }
+
   std::string table;
   for (const auto& field : fields.items()) {
     const JsonObject& value = field.value();
@@ -41,6 +48,13 @@ int inspect(const Arguments& arguments) {
       fields["operations"].push_back(
           {{"name", name}, {"description", description}, {"weight_bytes", weight_bytes}});
       table += fmt::format("{:<26}{:>11} B  {}\n", name, weight_bytes, description);
+    }
+  }
+  if (arguments.instructions) {
+    table += "\n";
+    for (std::size_t index = 0; const auto& [operation, text] : card.instructions) {
+      fields["instructions"].push_back({{"operation", operation}, {"text", text}});
+      table += fmt::format("{:5}  {:<26}{}\n", index++, operation, text);
     }
   }
   if (arguments.json) {

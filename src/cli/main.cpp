@@ -14,6 +14,8 @@ int dispatch(const Arguments& arguments) {
     case Command::perplexity: return perplexity(arguments);
     case Command::bench: return bench(arguments);
     case Command::inspect: return inspect(arguments);
+    case Command::verify: return verify(arguments);
+    case Command::export_rtl: return export_rtl(arguments);
   }
   return kExitUsage;
 }
@@ -22,6 +24,7 @@ int main(int argc, char** argv) {
   install_signal_handlers();
   try {
     Arguments arguments;
+    arguments.load.monitor = arguments.session.monitor = terminal_monitor();
     if (const std::optional<int> status = parse_arguments(argc, argv, arguments)) return *status;
     return dispatch(arguments);
   } catch (const Error& error) {

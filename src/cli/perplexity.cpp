@@ -21,7 +21,7 @@ int perplexity(const Arguments& arguments) {
         {"scored_tokens", result.scored_tokens},
         {"window", result.window},
         {"dtype", name_of(model.info().dtype)},
-        {"device", name_of(arguments.device)},
+        {"device", name_of(arguments.session.device)},
     });
   } else {
     write_result(fmt::format("perplexity {:.4f} over {} tokens, in windows of {} ({})\n",

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "cli/accelerator_report.h"
 #include "cli/commands.h"
 #include "cli/shared.h"
 #include "cli/terminal.h"
@@ -58,17 +59,19 @@ int run(const Arguments& arguments) {
   const Generation generation = session.generate(prompt, options);
 
   if (arguments.json) {
-    write_json({
+    JsonObject fields = {
         {"prompt_tokens", prompt},
         {"tokens", generation.tokens},
         {"text", generation.text},
         {"stop_reason", name_of(generation.stop_reason)},
         {"dtype", name_of(model.info().dtype)},
-        {"device", name_of(arguments.device)},
+        {"device", name_of(arguments.session.device)},
         {"kernels", name_of(session.kernels())},
         {"seed", options.sampling.seed},
         {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
-    });
+    };
+    if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
+    write_json(fields);
   } else {
     write_result(generation.text.substr(streamed) + "\n");
   }
@@ -76,7 +79,8 @@ int run(const Arguments& arguments) {
                            generation.stop_reason == StopReason::cancelled
                                ? "an interrupt"
                                : name_of(generation.stop_reason),
-                           speed_of(generation, prompt.size()), describe_device(model, session)));
+                           speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
+  if (generation.accelerator) write_figures(to_table(*generation.accelerator));
   return generation.stop_reason == StopReason::cancelled ? kExitFailed : kExitDone;
 }
 

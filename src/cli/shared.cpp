@@ -30,7 +30,13 @@ std::string read_text(const Arguments& arguments) {
 
 Model load_model(const Arguments& arguments) {
   LoadOptions options = arguments.load;
-  options.monitor = terminal_monitor();
+  if (arguments.session.device == Device::cpu &&
+      (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
+    write_notice("--hw and --without do nothing on the cpu; add --device rtl");
+  }
+  // Refuses what the card cannot hold before any weights are fetched.
+  if (arguments.session.device == Device::rtl)
+    inspect_card(arguments.model, options, arguments.session.accelerator);
   options.with_tokenizer = arguments.command != Command::bench;
   Model model = Model::load(arguments.model, options);
   const ModelInfo& info = model.info();
@@ -41,7 +47,8 @@ Model load_model(const Arguments& arguments) {
   return model;
 }
 
-std::string describe_device(const Model& model, const Session& session) {
+std::string describe_device(const Arguments& arguments, const Model& model, const Session& session) {
+  if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";
   return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
                      name_of(session.kernels()), session.threads(),
                      session.threads() == 1 ? "" : "s");

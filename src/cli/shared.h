@@ -19,6 +19,6 @@ std::string read_text(const Arguments& arguments);
 Model load_model(const Arguments& arguments);
 
 /// Such as "int8 on cpu, avx512, 2 threads".
-std::string describe_device(const Model& model, const Session& session);
+std::string describe_device(const Arguments& arguments, const Model& model, const Session& session);
 
 }  // namespace dtrans::cli

@@ -54,6 +54,15 @@ std::string operation_name(const Operation& operation) {
   return fmt::format("layer{}.{}", linear.layer, role_name(linear.role));
 }
 
+std::string operation_name(const Program& program, std::size_t index) {
+  return index == kEmbedding ? "embedding" : operation_name(program.operations.at(index));
+}
+
+std::optional<std::size_t> layer_of(const Program& program, std::size_t index) {
+  if (index == kEmbedding || index + 1 == program.operations.size()) return std::nullopt;
+  return std::visit([](const auto& operation) { return operation.layer; }, program.operations.at(index));
+}
+
 std::string describe(const Program& program, const Operation& operation) {
   if (const auto* linear = std::get_if<Linear>(&operation)) {
     return fmt::format("linear {} -> {}: {}{}{}", linear->inputs, linear->outputs,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -105,6 +106,12 @@ struct Program {
 
 /// The name that all tools use for an operation, such as "layer3.qkv".
 std::string operation_name(const Operation& operation);
+
+/// Stands for the embedding where an operation's index is wanted.
+inline constexpr std::size_t kEmbedding = -1;
+std::string operation_name(const Program& program, std::size_t index);
+std::optional<std::size_t> layer_of(const Program& program, std::size_t index);
+
 std::string describe(const Program& program, const Operation& operation);
 
 }  // namespace dtrans::compiler

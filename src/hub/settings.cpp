@@ -1,12 +1,6 @@
 #include "hub/settings.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstdlib>
-#include <initializer_list>
-
+#include "support/environment.h"
 #include "support/file.h"
 #include "support/text_file.h"
 
@@ -14,29 +8,6 @@ namespace dtrans::hub {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string first_set(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0') return value;
-  }
-  return {};
-}
-
-fs::path home_folder() {
-  if (const std::string home = first_set({"HOME"}); !home.empty()) return home;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> strings{};
-  ::getpwuid_r(::getuid(), &entry, strings.data(), strings.size(), &found);
-  return found != nullptr ? entry.pw_dir : ".";
-}
-
-fs::path path_or(const char* variable, const fs::path& fallback) {
-  const std::string value = first_set({variable});
-  if (value.empty()) return fallback;
-  return value.starts_with("~/") ? home_folder() / value.substr(2) : fs::path(value);
-}
 
 std::string read_token(const fs::path& file) {
   std::string token = first_set({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
@@ -57,7 +28,7 @@ bool is_true(std::string value) {
 
 Settings Settings::from_environment() {
   const fs::path home =
-      path_or("HF_HOME", path_or("XDG_CACHE_HOME", home_folder() / ".cache") / "huggingface");
+      path_or("HF_HOME", user_cache_folder() / "huggingface");
   Settings settings{
       .endpoint = first_set({"HF_ENDPOINT"}),
       .cache = path_or("HF_HUB_CACHE", home / "hub"),

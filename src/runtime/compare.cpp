@@ -65,9 +65,9 @@ std::optional<Difference> compare_traces(const Program& program, const Compariso
 std::optional<Difference> locate(const Program& program, const Comparison& devices,
                                  std::span<const Token> tokens, std::size_t prompt_tokens,
                                  const Monitor& monitor) {
+  const std::size_t length = equal_share(prompt_tokens, devices.tested.device().pass_rows());
   for (std::size_t first = 0; first < tokens.size();) {
-    const std::size_t end =
-        first < prompt_tokens ? std::min(first + devices.tested.pass_length(prompt_tokens), prompt_tokens) : first + 1;
+    const std::size_t end = std::max(std::min(first + length, prompt_tokens), first + 1);
     std::vector<Row> rows;
     for (; first < end; ++first) rows.push_back({0, first, tokens[first]});
     if (auto difference = compare_traces(program, devices, rows, monitor)) return difference;

@@ -42,7 +42,7 @@ Generation generate(Sequence& sequence, std::span<const Token> prompt, std::span
       if (!result.tokens.empty()) {
         if (sequence.position() == sequence.context()) return StopReason::context;
         if (is_cancelled(options.monitor)) return StopReason::cancelled;
-        logits = sequence.feed({&result.tokens.back(), 1}, {});
+        logits = sequence.feed({&result.tokens.back(), 1}, {.cancel = options.monitor.cancel});
         result.decode_seconds = seconds_since(start);
         ++result.decode_steps;
       }
@@ -57,16 +57,21 @@ Generation generate(Sequence& sequence, std::span<const Token> prompt, std::span
     return StopReason::length;
   };
 
+  const Cycles before = sequence.device().cycles();
+  std::optional<Cycles> prefilled;
   try {
     const Clock::time_point start = Clock::now();
     const std::span<const float> logits = sequence.feed(prompt, options.monitor);
     result.prefill_seconds = seconds_since(start);
+    prefilled = sequence.device().cycles();
     result.stop_reason = draw_tokens(logits);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled) throw;
     result.stop_reason = StopReason::cancelled;
   }
   result.logits_digest = digest.value();
+  result.accelerator =
+      sequence.device().report_since(before, prefilled.value_or(sequence.device().cycles()));
   return result;
 }
 

@@ -49,9 +49,7 @@ void Sequence::require_feedable(std::span<const Token> tokens) const {
 void Sequence::run(std::span<const Token> tokens, std::size_t first_wanted,
                    const Session::LogitsCallback& on_logits, const Monitor& monitor) {
   require_feedable(tokens);
-  // Passes of equal length, since a short last one would wait on memory.
-  const std::size_t passes = (tokens.size() + device_->pass_rows() - 1) / device_->pass_rows();
-  const std::size_t length = (tokens.size() + passes - 1) / passes;
+  const std::size_t length = equal_share(tokens.size(), device_->pass_rows());
   std::vector<Row> rows;
   for (std::size_t first = 0; first < tokens.size(); first += length) {
     throw_if_cancelled(monitor);
@@ -61,7 +59,7 @@ void Sequence::run(std::span<const Token> tokens, std::size_t first_wanted,
       rows.push_back({0, position_ + index, tokens[index], index >= first_wanted});
     }
     std::size_t index = std::max(first, first_wanted);
-    for (const std::span<const float> logits : device_->step(rows)) on_logits(index++, logits);
+    for (const std::span<const float> logits : device_->step(rows, monitor)) on_logits(index++, logits);
     report(monitor, {"reading the prompt", end, tokens.size(), Progress::Unit::tokens});
   }
   position_ += tokens.size();

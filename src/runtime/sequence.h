@@ -10,6 +10,12 @@
 
 namespace dtrans::runtime {
 
+/// The length of each of the fewest equal passes, since a short last one would wait on memory.
+constexpr std::size_t equal_share(std::size_t tokens, std::size_t pass_rows) {
+  const std::size_t passes = (tokens + pass_rows - 1) / pass_rows;
+  return (tokens + passes - 1) / passes;
+}
+
 class Sequence {
  public:
   /// `program` must outlive the sequence.
@@ -21,6 +27,7 @@ class Sequence {
                  const Monitor& monitor);
   void rewind(std::size_t position);
 
+  [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::size_t position() const { return position_; }
   [[nodiscard]] std::size_t context() const { return program_.context; }
 

@@ -1,3 +1,4 @@
+#include "dtrans/accelerator.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -7,6 +8,17 @@ std::string_view name_of(DType dtype) {
     case DType::int8: return "int8";
     case DType::f32: return "f32";
     case DType::stored: return "stored";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(Device device) { return device == Device::cpu ? "cpu" : "rtl"; }
+
+std::string_view name_of(Mechanism mechanism) {
+  switch (mechanism) {
+    case Mechanism::alternating: return "alternating";
+    case Mechanism::overlap: return "overlap";
+    case Mechanism::transform: return "transform";
   }
   return "unknown";
 }

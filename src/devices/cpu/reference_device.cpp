@@ -8,6 +8,7 @@
 #include "numerics/f32.h"
 #include "numerics/linear.h"
 #include "numerics/nonlinear.h"
+#include "support/fail.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -88,10 +89,18 @@ class ReferenceDevice final : public runtime::Device {
 
   [[nodiscard]] std::size_t pass_rows() const override { return 1; }
 
-  runtime::Logits step(std::span<const runtime::Row> rows) override {
-    logits_.clear();
-    for (const runtime::Row& row : rows) forward(row);
+  runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override {
+    trace(rows, monitor, [](const runtime::Outputs& /*unwatched*/) {});
     return {logits_.begin(), logits_.end()};
+  }
+
+  void trace(std::span<const runtime::Row> rows, const Monitor& monitor,
+             const runtime::Observer& shown) override {
+    logits_.clear();
+    for (const runtime::Row& row : rows) {
+      throw_if_cancelled(monitor);
+      forward(row, shown);
+    }
   }
 
  private:
@@ -102,13 +111,16 @@ class ReferenceDevice final : public runtime::Device {
     std::vector<Head> values;
   };
 
-  void forward(const runtime::Row& row) {
+  void forward(const runtime::Row& row, const runtime::Observer& shown) {
     Vector residual(program_.width);
     compiler::embed(program_, row.token, row.position, residual);
     Vector passed;  // From one operation to the next.
-    for (const compiler::Operation& operation : program_.operations) {
+    shown({compiler::kEmbedding, row.position, 0, residual});
+    for (std::size_t index = 0; index < program_.operations.size(); ++index) {
+      const compiler::Operation& operation = program_.operations[index];
       if (const auto* attention = std::get_if<compiler::Attend>(&operation)) {
         passed = attend(row, attention->layer, passed);
+        shown({index, row.position, 0, passed});
         continue;
       }
       const auto& linear = std::get<Linear>(operation);
@@ -117,6 +129,8 @@ class ReferenceDevice final : public runtime::Device {
       const std::span<const float> bias = floats_at(program_, linear.bias);
       for (std::size_t i = 0; i < bias.size(); ++i) passed[i] += bias[i];
       finish(row, linear, passed, residual);
+      if (linear.finish == Finish::logits) return;
+      shown({index, row.position, 0, linear.finish == Finish::add_residual ? residual : passed});
     }
   }
 

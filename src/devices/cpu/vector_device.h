@@ -19,7 +19,7 @@ class VectorDevice final : public runtime::Device {
                std::size_t slots);
 
   [[nodiscard]] std::size_t pass_rows() const override { return pass_rows_; }
-  runtime::Logits step(std::span<const runtime::Row> rows) override;
+  runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override;
 
  private:
   /// A row of floats for each row of a pass.

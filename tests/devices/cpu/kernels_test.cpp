@@ -117,7 +117,7 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
             std::span(alone[slot]).subspan(position * program.vocabulary, program.vocabulary));
       }
     }
-    const runtime::Logits logits = device->step(rows);
+    const runtime::Logits logits = device->step(rows, {});
     ASSERT_EQ(logits.size(), expected.size());
     for (std::size_t i = 0; i < logits.size(); ++i) ASSERT_TRUE(same_bits(logits[i], expected[i]));
   }
