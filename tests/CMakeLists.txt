@@ -18,7 +18,12 @@ add_executable(unit_tests
   api/transformers_test.cpp
   compiler/compile_test.cpp
   devices/cpu/kernels_test.cpp
+  devices/rtl/exact_test.cpp
+  helpers/cards.cpp
   helpers/reference.cpp
+  hw/block_test.cpp
+  hw/float_test.cpp
+  hw/lane_test.cpp
   model/stored_floats_test.cpp
   numerics/attend_test.cpp
   numerics/functions_test.cpp
@@ -31,19 +36,19 @@ dtrans_configure(unit_tests)
 target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck)
 
-find_package(verilator QUIET)
-if(verilator_FOUND)
-  add_library(dtrans_trial STATIC)
-  foreach(unit attend_power attend_weight linear_sum rotate)
-    verilate(dtrans_trial SOURCES ${PROJECT_SOURCE_DIR}/hw/trial/${unit}.sv)
-  endforeach()
-  target_sources(unit_tests PRIVATE hw/trial_test.cpp)
-  target_include_directories(unit_tests SYSTEM PRIVATE
-    $<TARGET_PROPERTY:dtrans_trial,INTERFACE_INCLUDE_DIRECTORIES>)
-  target_link_libraries(unit_tests PRIVATE dtrans_trial)
-else()
-  message(WARNING "Verilator is not installed, so hw/trial is not tested")
-endif()
+find_package(verilator REQUIRED)
+file(STRINGS ${PROJECT_SOURCE_DIR}/hw/rtl/dtrans_core.f rtl REGEX "\\.sv$")
+list(REMOVE_ITEM rtl hardware_pkg.sv)
+list(TRANSFORM rtl PREPEND ${PROJECT_SOURCE_DIR}/hw/rtl/)
+add_library(dtrans_benches STATIC)
+foreach(bench block_bench float_bench lane_bench merge_bench)
+  verilate(dtrans_benches SOURCES hw/hardware_pkg.sv ${rtl} hw/${bench}.sv
+    PREFIX V${bench} TOP_MODULE ${bench} OPT_FAST -O0 OPT_SLOW -O0 OPT_GLOBAL -O0
+    VERILATOR_ARGS --output-split 0)
+endforeach()
+target_include_directories(unit_tests SYSTEM PRIVATE
+  $<TARGET_PROPERTY:dtrans_benches,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
 
 include(GoogleTest)
 gtest_discover_tests(unit_tests

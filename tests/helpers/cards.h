@@ -1,0 +1,24 @@
+// Simulated cards for tests.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "backend/hardware.h"
+#include "devices/card/card_device.h"
+#include "devices/rtl/simulation.h"
+#include "model/shape.h"
+
+namespace dtrans::test {
+
+/// A built-in board, or a file in tests/data/hardware.
+backend::Hardware hardware_named(const std::string& name);
+
+/// With $DTRANS_COVERAGE set to a folder, each simulation leaves its line coverage there.
+std::shared_ptr<rtl::Simulation> simulate(const backend::Hardware& hardware,
+                                          rtl::SimulationOptions options = {});
+
+/// A model of either family that a small core holds.
+model::Shape small_shape(bool is_gpt2);
+
+}  // namespace dtrans::test

@@ -1,0 +1,84 @@
+// A lane's arithmetic, with each op's data given in the same cycle as the op.
+module lane_bench
+  import hardware_pkg::*;
+  import axi_pkg::beat_t;
+  import core_pkg::*;
+  import lane_pkg::*;
+(
+    input logic clk_i,
+
+    input logic        linear_i,
+    input logic        scores_i,
+    input logic        exponents_i,
+    input logic        weighs_i,
+    input logic        first_i,
+    input logic        last_i,
+    input logic        ends_query_i,
+    input logic        part_i,
+    input logic  [5:0] position_i,
+    input logic        visible_i,
+    input beat_t       even_i,        // Its first 16 bytes are also the table entry.
+    input beat_t       odd_i,
+
+    input logic        has_operands_i,
+    input beat_t       operands_i    [Tokens],
+    input logic  [6:0] scales_i      [Tokens],
+
+    output logic        has_result_o,
+    output logic [31:0] result_o,
+    output logic        has_header_o,
+    output logic [31:0] header_o    [3],
+    output logic        scored_o
+);
+  op_t op;
+  weigh_t weigh;
+  operands_t operands, late_operands;
+  beat_t even, odd;
+  logic [127:0] entry_q;
+  result_t result;
+  side_t side;
+  header_t header;
+
+  always_comb begin
+    op = '0;
+    op.step = linear_i ? StepLinear : scores_i ? StepScore : exponents_i ? StepExponents : StepIdle;
+    op.entry = position_i[5:2];
+    {op.first_slice, op.last_slice} = '1;
+    {op.first, op.last, op.ends_query} = {first_i, last_i, ends_query_i};
+    {op.held, op.part, op.position} = {held_t'(part_i), part_i, position_i};
+
+    weigh = '0;
+    {weigh.valid, weigh.part, weigh.position, weigh.last} = {weighs_i, part_i, position_i, last_i};
+    weigh.tag.ends_page = 1'b1;
+
+    operands.valid = has_operands_i;
+    operands.held = held_t'(part_i);
+    for (int i = 0; i < Tokens; i++) {operands.values[i], operands.scales[i]} = {operands_i[i], scales_i[i]};
+  end
+
+  delay #($bits(operands), OperandsAt) u_operands (.clk_i, .data_i(operands), .data_o(late_operands));
+  delay #(2 * $bits(even), MultiplyAt) u_beats (.clk_i, .data_i({even_i, odd_i}), .data_o({even, odd}));
+  always_ff @(posedge clk_i) entry_q <= even[15:0];
+
+  lane_compute u_compute (
+      .clk_i,
+      .op_i      (op),
+      .weigh_i   (weigh),
+      .visible_i,
+      .operands_i(late_operands),
+      .selected_i(1'b1),
+      .even_i    (even),
+      .odd_i     (odd),
+      .entry_i   (entry_q),
+      .result_o  (result),
+      .side_o    (side),
+      .scored_o
+  );
+
+  logic unused_fields;
+  assign unused_fields = ^{result.tag, side};
+  assign {has_result_o, result_o} = {result.valid, result.value};
+  assign has_header_o = side.valid;
+  assign header = header_t'(side.payload);
+  assign header_o = '{32'(header.maximum), 32'(header.exponent), header.total};
+endmodule
