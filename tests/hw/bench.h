@@ -17,6 +17,9 @@ class Bench : public Top {
   /// Called after each cycle.
   std::function<void()> watch = [] {};
 
+  /// Empties the pipelines, as the core's reset does.
+  Bench() { tick(64); }
+
   void tick(int cycles = 1) {
     for (int cycle = 0; cycle < cycles; ++cycle) {
       for (const int level : {0, 1}) {

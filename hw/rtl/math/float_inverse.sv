@@ -9,10 +9,11 @@ module float_inverse
     input  wide_exponent_t shift_i,
     output float_t         result_o
 );
-  wide_exponent_t unbiased, exponent;
+  wide_exponent_t unbiased, octave, exponent;
   logic [15:0] scaled;  // 2^15 over the mantissa, or over its root.
 
   assign unbiased = 10'(x_i.exponent) - 10'(Bias);
+  assign octave = unbiased >>> Root;
 
   logic unused_bits;
   assign unused_bits = ^{x_i.sign, x_i.fraction[6:0]};
@@ -26,7 +27,7 @@ module float_inverse
 
   delay #(10, InterpolateCycles) u_exponent (
       .clk_i,
-      .data_i(wide_exponent_t'(Bias) + shift_i - (unbiased >>> Root)),
+      .data_i(wide_exponent_t'(Bias) + shift_i - octave),
       .data_o(exponent)
   );
 

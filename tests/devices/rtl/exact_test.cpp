@@ -1,6 +1,7 @@
 // Whole cores against the CPU, bit for bit.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "compiler/compile.h"
