@@ -41,7 +41,7 @@ module norm
   );
 
   for (genvar i = 0; i < FinishWidth; i++) begin : gen_square
-    always_ff @(posedge clk_i) squares_q[i] <= 36'(30'($signed(aligned[i]) * $signed(aligned[i])));
+    always_ff @(posedge clk_i) squares_q[i] <= $signed(aligned[i]) * $signed(aligned[i]);
   end
 
   delay #(1 + $bits(word_t), AlignCycles + 1) u_squared (
