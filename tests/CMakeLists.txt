@@ -16,9 +16,15 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 add_executable(unit_tests
   api/session_test.cpp
   api/transformers_test.cpp
+  backend/backend_test.cpp
   compiler/compile_test.cpp
   devices/cpu/kernels_test.cpp
+  devices/rtl/axi_checker_test.cpp
+  devices/rtl/cycles_test.cpp
   devices/rtl/exact_test.cpp
+  devices/rtl/faults_test.cpp
+  devices/rtl/large_test.cpp
+  devices/rtl/memory_test.cpp
   helpers/cards.cpp
   helpers/reference.cpp
   hw/block_test.cpp
@@ -34,7 +40,8 @@ add_executable(unit_tests
   tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
 target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck
+  nlohmann_json::nlohmann_json)
 
 find_package(verilator REQUIRED)
 file(STRINGS ${PROJECT_SOURCE_DIR}/hw/rtl/dtrans_core.f rtl REGEX "\\.sv$")
@@ -52,7 +59,7 @@ target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
 
 include(GoogleTest)
 gtest_discover_tests(unit_tests
-  TEST_FILTER "-Acceptance/*"
+  TEST_FILTER "-Acceptance*"
   NO_PRETTY_VALUES
   DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40 noshrink=1" TIMEOUT 600)
@@ -66,7 +73,7 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name checkpoints commands gpt2 hub structure tokenizers)
+foreach(name checkpoints commands gpt2 hub rtl structure tokenizers)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

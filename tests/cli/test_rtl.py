@@ -1,0 +1,160 @@
+"""The accelerator's commands and hardware files, on the smallest core."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import DTRANS, ROOT, as_json, assert_refused, dtrans
+
+ECP5 = (ROOT / "hw/boards/ecp5.toml").read_text()
+ON_RTL = ["--device", "rtl", "--hw", "ecp5"]
+TEXT = ["-p", "the other thing and the one before it", "-n", 3, "--ignore-eos"]
+
+
+def inspect_with(model, tmp_path, content):
+    file = tmp_path / "ma carte \xe9.toml"
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return dtrans("inspect", model.folder, "--hw", file, "--instructions")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [[], ["--random-stalls", 1], ["--without", "overlap", "--without", "transform"]],
+    ids=str,
+)
+def test_run_gives_the_cpus_digest_and_its_cycles(llama, options):
+    result = as_json("run", llama.folder, *TEXT, *ON_RTL, *options)
+    assert result["logits_digest"] == as_json("run", llama.folder, *TEXT)["logits_digest"]
+    card = result["accelerator"]
+    assert (result["device"], card["hw"], card["source"]) == ("rtl", "ecp5", "rtl")
+    assert card["clock_mhz"] == 75
+    for phase in "prefill", "decode":
+        for causes in card[f"{phase}_causes"].values():
+            assert sum(causes.values()) == card[f"{phase}_cycles"] > 0
+    assert {"memory", "softmax", "norm"} <= card["stalls"].keys()
+
+
+def test_run_says_that_its_figures_are_simulated(gpt2):
+    assert "simulated ecp5 at 75 MHz" in gpt2.run(*ON_RTL).stderr
+
+
+def test_verify_defaults_to_the_rtl(gpt2):
+    result = as_json("verify", gpt2.folder, "--hw", "ecp5")
+    assert (result["identical"], result["device"], result["steps"]) == (True, "rtl", 4)
+    assert dtrans("verify", gpt2.folder, "--device", "cpu").stdout.startswith("identical")
+
+
+def test_perplexity_is_the_cpus(gpt2):
+    command = ["perplexity", gpt2.folder, "-f", ROOT / "README.md", "--max-tokens", 20]
+    assert as_json(*command, *ON_RTL)["perplexity"] == as_json(*command)["perplexity"]
+
+
+def test_a_waveform_is_an_fst_file(gpt2, tmp_path):
+    waveform = tmp_path / "a wave.fst"
+    as_json("run", gpt2.folder, "-p", "a", "-n", 1, *ON_RTL, "--waveform", waveform)
+    content = waveform.read_bytes()
+    # An FST file opens with a header block of 329 bytes, which names its writer.
+    assert content[:9] == b"\0" + (329).to_bytes(8, "big")
+    assert b"fstWriter" in content[:330] or b"Verilat" in content[:330]
+    assert len(content) > 50_000
+    assert not list(tmp_path.glob("*.tmp*"))
+    assert_refused(gpt2.run(*ON_RTL, "--waveform", tmp_path / "no/wave.fst"), "no/wave.fst")
+
+
+def test_wrong_usage_is_refused(gpt2):
+    assert_refused(gpt2.run(*ON_RTL, "--dtype", "f32"), "int8", status=2)
+    assert_refused(gpt2.run("--device", "rtl", "--hw", "u281"), "u281", "u280", status=2)
+    assert_refused(gpt2.run(*ON_RTL, "--without", "fusion"), "overlap", status=2)
+    assert_refused(gpt2.run("--waveform", "w.fst"), "--device rtl", status=2)
+
+
+def test_a_model_too_large_is_refused_before_its_weights_are_read(llama):
+    llama.configure(num_hidden_layers=400, hidden_size=768, intermediate_size=3072)
+    result = llama.run(*ON_RTL)
+    assert_refused(result, "has 512 MiB")
+    assert int(re.search(r"needs (\d+) MiB", result.stderr)[1]) > 400 * 3 * 768 * 3072 / 2**20
+
+
+def test_inspect_disassembles(gpt2):
+    layers = as_json("inspect", gpt2.folder)["layers"]
+    listing = as_json("inspect", gpt2.folder, "--instructions")["instructions"]
+    assert [each["text"].split()[0] for each in listing] == [
+        "load",
+        *(["linear"] * 3 + ["attend"] + ["linear"] * 3) * layers,
+        "linear",
+    ]
+    assert (listing[4]["operation"], listing[-1]["operation"]) == ("layer0.attend", "head")
+    serial = dtrans("inspect", gpt2.folder, "--instructions", "--without", "overlap")
+    assert "attend serial" in serial.stdout
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ECP5.replace("\n", "\r\n").encode("utf-8-sig"),
+        ECP5.encode("utf-16"),
+        ECP5.replace("lanes = 2", "lanes = 2.0  # two").replace("32768", "32_768").rstrip(),
+    ],
+    ids=["windows", "utf-16", "typed"],
+)
+def test_a_hardware_file_reads_however_it_was_saved(gpt2, tmp_path, content):
+    expected = dtrans("inspect", gpt2.folder, "--hw", "ecp5", "--instructions").stdout
+    assert inspect_with(gpt2, tmp_path, content).stdout == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("lanes = 2", "lanes = 3", ["core.lanes", "power of two", "not 3"]),
+        ("lanes = 2", "lanes = 64", ["core.lanes", "to 32"]),
+        ("lanes = 2", 'lanes = "2"', ["core.lanes"]),
+        ("lanes = 2", "lanes = true", ["core.lanes"]),
+        ("lanes = 2", "lane = 2", ["core.lanes is missing"]),
+        ("lanes = 2", "lanes = 2\nturbo = 1", ["core.turbo", "not a key"]),
+        ("lanes = 2", "lanes = 2\nlanes = 4", ["not TOML", "line 9"]),
+        ("finish_width = 2", "finish_width = 4", ["core.finish_width", "core.lanes"]),
+        ("queue_bytes = 32768", "queue_bytes = 8192", ["core.queue_bytes", "from 16384"]),
+        ("width = 768", "width = 700", ["limits.width", "multiple of 64"]),
+        ("clock_mhz = 75", "clock_mhz = nan", ["core.clock_mhz"]),
+        ("latency_ns = 300", "latency_ns = -1", ["memory.latency_ns"]),
+        ("ecc = false", "ecc = 0", ["memory.ecc"]),
+        ("version = 1", "version = 2", ["version 2", "newer"]),
+        ("version = 1", "version = 1\nx = " + "[" * 9000, ["not TOML"]),
+        ("version = 1", "version = 1\n" + "a." * 7000 + "a = 1", ["'a.a'"]),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_wrong_hardware_file_names_the_key(gpt2, tmp_path, old, new, words):
+    assert_refused(inspect_with(gpt2, tmp_path, ECP5.replace(old, new)), "carte", *words)
+
+
+def test_a_lone_binary_says_that_it_needs_verilator(gpt2, tmp_path):
+    environment = {"PATH": str(tmp_path), "DTRANS_CACHE": str(tmp_path / "cache")}
+    command = [shutil.copy(DTRANS, tmp_path), "run", gpt2.folder, *ON_RTL]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert_refused(result, "verilator", "apt-get install")
+
+
+def test_an_interrupted_build_leaves_nothing_behind(gpt2, tmp_path):
+    scratch, cache = tmp_path / "scratch", tmp_path / "a cache"
+    scratch.mkdir()
+    environment = os.environ | {"DTRANS_CACHE": str(cache), "TMPDIR": str(scratch)}
+    with subprocess.Popen([DTRANS, "run", gpt2.folder, *ON_RTL], env=environment) as process:
+        while not list(scratch.glob("*/objects/*.mk")) and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 1
+    assert not list(cache.rglob("*.so")) + list(scratch.glob("dtrans-*"))
+
+
+def test_export_writes_every_file_that_its_list_names(tmp_path):
+    assert dtrans("export", "--hw", "kv260", "-o", tmp_path / "core").returncode == 0
+    rtl = tmp_path / "core/rtl"
+    listed = (rtl / "dtrans_core.f").read_text().split()
+    assert sorted(listed) == sorted(str(path.relative_to(rtl)) for path in rtl.rglob("*.sv"))
+    assert "Lanes = 4;" in (rtl / "hardware_pkg.sv").read_text()

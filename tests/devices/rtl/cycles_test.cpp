@@ -1,0 +1,101 @@
+// What the counters and the memory ports show on a small core.
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "compiler/compile.h"
+#include "helpers/cards.h"
+#include "helpers/random_model.h"
+#include "runtime/sequence.h"
+
+namespace dtrans::test {
+namespace {
+
+constexpr std::size_t kPrompt = 32;
+
+struct Measured {
+  Cycles cycles;
+  rtl::Traffic traffic;
+};
+
+class Cycle : public testing::Test {
+ protected:
+  /// Of a prompt, or of one token after it.
+  [[nodiscard]] Measured measure(bool decodes, std::set<Mechanism> without = {}) const {
+    const auto simulation = simulate(hardware);
+    runtime::Sequence sequence(
+        program, card::make_device(program, {hardware, backend::map_memory(program, hardware), std::move(without)},
+                                   simulation));
+    sequence.feed(std::vector<Token>(kPrompt), {});
+    const Cycles prefill = sequence.device().cycles();
+    if (decodes) {
+      for (std::size_t lane = 0; lane < hardware.lanes; ++lane) simulation->port(lane).traffic = {};
+      sequence.feed(std::vector<Token>(1), {});
+    }
+    Measured measured{sequence.device().cycles(), {}};
+    if (decodes) measured.cycles -= prefill;
+    for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
+      measured.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
+      measured.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
+    }
+    return measured;
+  }
+
+  static compiler::Program compile() {
+    Random random(1);
+    model::Shape shape = small_shape(true);
+    shape.width = 256;
+    shape.heads = shape.kv_heads = 4;
+    shape.hidden = 512;
+    shape.vocabulary = 128;
+    return compiler::compile(random_model(shape, random), DType::int8, 0, 1);
+  }
+
+  static constexpr std::size_t kLayerOutputs = 3 * 256 + 256 + 512 + 256;
+  static constexpr std::size_t kLayerWeights = 4 * 256 * 256 + 2 * 256 * 512;
+  static constexpr std::size_t kHeadWeights = 128 * 256;
+
+  backend::Hardware hardware = hardware_named("kv260");
+  compiler::Program program = compile();
+};
+
+std::uint64_t sum_of(const Cycles::ByCause& causes) {
+  return std::accumulate(causes.begin(), causes.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const auto& each) { return sum + each.second; });
+}
+
+TEST_F(Cycle, CountersAccountForEveryOne) {
+  const Cycles cycles = measure(false).cycles;
+  EXPECT_EQ(sum_of(cycles.array), cycles.total);
+  EXPECT_EQ(sum_of(cycles.memory), cycles.total);
+
+  // The head has one row, but takes a whole group of two.
+  const std::size_t multiply_adds = kPrompt * 2 * kLayerWeights + 2 * kHeadWeights;
+  EXPECT_EQ(cycles.array.at("linear"), multiply_adds / hardware.multiply_adds());
+}
+
+TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
+  const auto [cycles, traffic] = measure(true);
+  const std::size_t weights = 2 * kLayerWeights + kHeadWeights + 16 * (2 * kLayerOutputs + 128);
+  const std::size_t kv = 2 * 4 * (256 + 34 * 128);  // Exponents, and 33 positions in whole lines.
+  const std::size_t input = 16 * 256;
+  const std::size_t instructions = 16 * 32;
+  EXPECT_EQ(traffic.read_bytes, weights + kv + input + instructions);
+
+  const std::size_t appended = 2 * 4 * 2 * (64 + hardware.beat_bytes);
+  EXPECT_EQ(traffic.written_bytes, appended + 128 * sizeof(float));
+  EXPECT_EQ(cycles.memory.at("stream") * hardware.beat_bytes * hardware.lanes, weights + kv + input);
+}
+
+TEST_F(Cycle, EachMechanismSavesSome) {
+  const Measured prefill = measure(false);
+  EXPECT_LT(prefill.cycles.total, measure(false, {Mechanism::alternating}).cycles.total);
+  EXPECT_LT(measure(true).cycles.total, measure(true, {Mechanism::overlap}).cycles.total);
+
+  const Measured streamed = measure(false, {Mechanism::transform});
+  EXPECT_LT(prefill.cycles.total, streamed.cycles.total);
+  EXPECT_LT(static_cast<double>(prefill.traffic.read_bytes), 0.6 * static_cast<double>(streamed.traffic.read_bytes));
+}
+
+}  // namespace
+}  // namespace dtrans::test

@@ -1,0 +1,184 @@
+// Each fault ends in an error that names it, and the card works again afterwards.
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <bit>
+#include <utility>
+
+#include "backend/encoding.h"
+#include "backend/schedule.h"
+#include "compiler/compile.h"
+#include "devices/card/card.h"
+#include "helpers/cards.h"
+#include "helpers/checks.h"
+#include "helpers/random_model.h"
+
+namespace dtrans::test {
+namespace {
+
+using isa::Instruction;
+
+// Goes through the real simulation, with a short watchdog and a hook between two looks at the card.
+class Watched final : public card::Transport {
+ public:
+  explicit Watched(std::shared_ptr<rtl::Simulation> simulation) : card(std::move(simulation)) {}
+
+  [[nodiscard]] std::string_view source() const override { return card->source(); }
+  void reset() override { card->reset(); }
+  std::uint32_t read_register(std::size_t offset) override { return card->read_register(offset); }
+  void write_register(std::size_t offset, std::uint32_t value) override {
+    card->write_register(offset, offset == isa::kPatienceRegister ? 5000 : value);
+  }
+  void pause() override {
+    card->pause();
+    on_pause();
+  }
+  std::uint64_t allocate(std::size_t lane, std::size_t bytes) override {
+    return card->allocate(lane, bytes);
+  }
+  void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) override {
+    card->write_memory(lane, line, bytes);
+  }
+  void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override {
+    card->read_memory(lane, line, bytes);
+  }
+
+  std::shared_ptr<rtl::Simulation> card;
+  std::function<void()> on_pause = [] {};
+};
+
+class Faults : public testing::Test {
+ protected:
+  std::vector<float> step(const Monitor& monitor = {}) const {
+    const runtime::Logits logits = device->step(rows, monitor);
+    return {logits[0].begin(), logits[0].end()};
+  }
+
+  void expect_fault(std::string_view words) const {
+    EXPECT_TRUE(throws(ErrorKind::device, words, [&] { step(); }));
+  }
+
+  void expect_to_work() const {
+    const auto cpu = cpu::make_device(program, {Kernels::reference, 1});
+    const std::span<const float> expected = cpu->step(rows, {})[0];
+    EXPECT_EQ(step(), std::vector(expected.begin(), expected.end()));
+  }
+
+  // Runs a step with one instruction changed in the card's memory, and then puts it right.
+  void expect_fault_from(std::size_t index, const std::function<void(Instruction&)>& change,
+                         std::string_view words) const {
+    auto instructions = backend::schedule({program, hardware, map}, rows).instructions;
+    const std::vector<std::uint8_t> right = backend::encode(instructions);
+    change(instructions.at(index));
+    transport->write_memory(0, map.program, backend::encode(instructions));
+    expect_fault(words);
+    transport->write_memory(0, map.program, right);
+  }
+
+  static compiler::Program compile() {
+    Random random(1);
+    return compiler::compile(random_model(small_shape(true), random), DType::int8, 0, 1);
+  }
+
+  backend::Hardware hardware = hardware_named("ecp5");
+  compiler::Program program = compile();
+  backend::MemoryMap map = backend::map_memory(program, hardware);
+  std::shared_ptr<Watched> transport = std::make_shared<Watched>(simulate(hardware));
+  std::unique_ptr<runtime::Device> device = card::make_device(program, {hardware, map}, transport);
+  std::vector<runtime::Row> rows = {{0, 0, 7, true}};
+};
+
+// A step of one row starts with these.
+enum Index : std::size_t { kLoad, kKeys, kValues, kQueries, kAttend, kOutput };
+
+TEST_F(Faults, AnIllegalInstructionIsNamed) {
+  const std::vector<std::pair<Index, std::function<void(Instruction&)>>> changes = {
+      {kLoad, [](Instruction& it) { it = {}; }},
+      {kLoad, [](Instruction& it) { it.rows = 2; }},
+      {kKeys, [](Instruction& it) { it.opcode = static_cast<isa::Opcode>(9); }},
+      {kKeys, [](Instruction& it) { it.format = static_cast<isa::Format>(3); }},
+      {kKeys, [](Instruction& it) { it.sink = static_cast<isa::Sink>(7); }},
+      {kKeys, [](Instruction& it) { it.team = 2; }},
+      {kValues, [](Instruction& it) { it.two_parts = true; }},
+      {kValues, [](Instruction& it) { it.bytes += 1; }},
+      {kQueries, [](Instruction& it) { it.first_row = 8; }},
+      {kQueries, [](Instruction& it) { it.destination += 1; }},
+      {kQueries, [](Instruction& it) { it.inputs = 49; }},
+      {kAttend, [](Instruction& it) { it.members = 9, it.group = 9, it.source = 0; }},
+      {kAttend, [](Instruction& it) { it.heads = 0; }},
+      {kOutput, [](Instruction& it) { it.outputs = 13, it.destination = 0; }},
+  };
+  expect_to_work();
+  for (const auto& [index, change] : changes) {
+    expect_fault_from(index, change, "illegal instruction, number " + std::to_string(index));
+    expect_to_work();
+  }
+}
+
+TEST_F(Faults, AMemoryErrorNamesItsLane) {
+  transport->card->port(1).faults.fails_reads = true;
+  expect_fault("a read of lane 1");
+  expect_to_work();
+  transport->card->port(0).faults.fails_writes = true;
+  expect_fault("a write of lane 0");
+  expect_to_work();
+}
+
+TEST_F(Faults, AnAddressOutsideTheCardsMemoryIsAnError) {
+  expect_to_work();
+  expect_fault_from(kQueries, [&](Instruction& it) { it.address = map.lines; }, "a read of lane");
+  expect_to_work();
+}
+
+TEST_F(Faults, TheLastWritesErrorIsNotMissed) {
+  std::uint64_t& written = transport->card->port(1).traffic.written_bytes;
+  step();
+  const std::uint64_t of_a_step = std::exchange(written, 0);
+  transport->on_pause = [&] { transport->card->port(1).faults.fails_writes = written == of_a_step; };
+  expect_fault("a write of lane 1");
+}
+
+TEST_F(Faults, SilentMemoryIsAHang) {
+  transport->card->port(1).faults.is_silent = true;
+  expect_fault("hung");
+  expect_to_work();
+}
+
+TEST_F(Faults, AStreamOfTheWrongLengthIsAHang) {
+  expect_to_work();
+  expect_fault_from(kKeys, [](Instruction& it) { it.bytes -= backend::kLineBytes; }, "hung");
+  expect_to_work();
+}
+
+TEST_F(Faults, ReadingMemoryThatWasNeverWrittenIsCaught) {
+  expect_to_work();
+  expect_fault_from(kLoad, [&](Instruction& it) { it.address = map.embeddings.at(3); }, "before it was written");
+  expect_to_work();
+}
+
+TEST_F(Faults, ACancelledStepLeavesTheCardWorking) {
+  std::atomic<bool> cancel = false;
+  int pauses = 0;
+  transport->on_pause = [&] { cancel = ++pauses > 100; };
+  EXPECT_TRUE(throws(ErrorKind::cancelled, "cancelled", [&] { step({.cancel = &cancel}); }));
+  expect_to_work();
+}
+
+TEST_F(Faults, ACoreOfOtherHardwareIsRefused) {
+  backend::Hardware other = hardware;
+  other.tile_tokens *= 2;
+  EXPECT_TRUE(throws(ErrorKind::device, "not built from hardware", [&] { card::Card(transport, other, {1}); }));
+}
+
+TEST_F(Faults, RegistersReadBackWhatTheDriverWrote) {
+  step();
+  EXPECT_EQ(transport->read_register(isa::kProgramRegister), map.program);
+  EXPECT_EQ(transport->read_register(isa::kLengthRegister), 1 + 2 * 7 + 1);
+  EXPECT_EQ(transport->read_register(isa::kPatienceRegister), 5000);
+  EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kInverseWidthRegister)), 1.0F / 128);
+  EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kEpsilonRegister)), 1e-5F);
+  EXPECT_EQ(transport->read_register(isa::kControlRegister), 0b0100) << "idle, and done was cleared";
+}
+
+}  // namespace
+}  // namespace dtrans::test

@@ -1,0 +1,123 @@
+// Models of real size, for scripts/acceptance, which reads the recorded figures.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "compiler/compile.h"
+#include "devices/cpu/cpu_device.h"
+#include "helpers/cards.h"
+#include "helpers/random_model.h"
+#include "runtime/sequence.h"
+
+namespace dtrans::test {
+namespace {
+
+// A card and the CPU, fed alike.
+class Pair {
+ public:
+  Pair(const model::Shape& shape, const std::string& name, std::set<Mechanism> without = {})
+      : hardware_(hardware_named(name)),
+        program_(compiler::compile(random_model(shape, random_, 0.03F), DType::int8, 0, 0)),
+        card_(program_, card::make_device(program_, {hardware_, backend::map_memory(program_, hardware_), std::move(without)},
+                                          simulate(hardware_))),
+        cpu_(program_, cpu::make_device(program_, {cpu::choose_kernels(Kernels::automatic), 1})) {}
+
+  Cycles feed(std::size_t count) {
+    const std::vector<Token> tokens = random_.tokens(count, program_.vocabulary);
+    const Cycles before = card_.device().cycles();
+    const std::span<const std::byte> found = std::as_bytes(card_.feed(tokens, {}));
+    EXPECT_TRUE(std::ranges::equal(found, std::as_bytes(cpu_.feed(tokens, {}))))
+        << "at position " << card_.position() - 1;
+    return card_.device().cycles() -= before;
+  }
+
+ private:
+  Random random_{1};
+  backend::Hardware hardware_;
+  compiler::Program program_;
+  runtime::Sequence card_;
+  runtime::Sequence cpu_;
+};
+
+model::Shape gpt2_medium() {
+  model::Shape shape = small_shape(true);
+  shape.layers = 24;
+  shape.width = shape.context = 1024;
+  shape.hidden = 4096;
+  shape.heads = shape.kv_heads = 16;
+  shape.vocabulary = 50257;
+  return shape;
+}
+
+void record(const std::string& name, const Cycles& cycles) {
+  const nlohmann::json figures = {{"total", cycles.total}, {"array", cycles.array}, {"memory", cycles.memory}};
+  testing::Test::RecordProperty(name, figures.dump());
+}
+
+TEST(AcceptanceMedium, ThirtyTwoAndThirtyTwo) {
+  Pair pair(gpt2_medium(), "u280");
+  Cycles cycles = pair.feed(32);
+  record("first_token", cycles);
+  for (int step = 1; step < 32; ++step) cycles += pair.feed(1);
+  record("whole", cycles);
+}
+
+TEST(AcceptanceMedium, ShortContext) {
+  Pair pair(gpt2_medium(), "u280");
+  record("prefill_128", pair.feed(128));
+  record("decode_128", pair.feed(1));
+}
+
+TEST(AcceptanceMedium, LongContext) {
+  Pair pair(gpt2_medium(), "u280");
+  record("prefill_896", pair.feed(896));
+  pair.feed(1000 - 896);
+  record("decode_1000", pair.feed(1));
+}
+
+TEST(AcceptanceMechanisms, EachSwitchedOff) {
+  for (const Mechanism mechanism : {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
+    Pair pair(gpt2_medium(), "u280", {mechanism});
+    const std::string name(name_of(mechanism));
+    record("prefill_" + name, pair.feed(32));
+    record("decode_" + name, pair.feed(1));
+  }
+}
+
+TEST(AcceptanceLarge, TwoLayersOfLlama3) {
+  model::Shape shape = small_shape(false);
+  shape.width = 4096;
+  shape.hidden = 14336;
+  shape.heads = 32;
+  shape.kv_heads = 8;
+  shape.head_size = 128;
+  shape.vocabulary = 128256;
+  shape.context = 8192;
+  shape.rotary_base = 5e5;
+  Pair pair(shape, "u280");
+  pair.feed(17);
+  pair.feed(1);
+}
+
+TEST(AcceptanceLarge, TheLimitsOfTheKv260) {
+  model::Shape shape = small_shape(false);
+  shape.layers = 1;
+  shape.width = 4096;
+  shape.hidden = 14336;
+  shape.head_size = 128;
+  shape.vocabulary = 152000;
+  Pair(shape, "kv260").feed(3);
+}
+
+TEST(AcceptanceLarge, AContextOf8192) {
+  model::Shape shape = small_shape(false);
+  shape.layers = shape.heads = 1;
+  shape.width = shape.hidden = 64;
+  shape.context = 8192;
+  Pair pair(shape, "kv260");
+  for (int part = 0; part < 16; ++part) pair.feed(512);
+}
+
+}  // namespace
+}  // namespace dtrans::test
