@@ -60,6 +60,19 @@ need_test_packages() {
   need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest "${emulation[@]}"
 }
 
+# Debian's Yosys reads too little SystemVerilog. Without a newer one, the checks that need it skip.
+need_yosys() {
+  [[ ! -x "$DTRANS_TOOLS/yosys/bin/yosys" ]] || export YOSYS="${YOSYS:-$DTRANS_TOOLS/yosys/bin/yosys}"
+  "${YOSYS:-yosys}" -p 'help read_slang' 2>/dev/null | grep --quiet -- --top && return 0
+  if command -v micromamba >/dev/null && [[ -z "${DTRANS_NO_INSTALL:-}" ]]; then
+    say "Installing with micromamba, into $DTRANS_TOOLS/yosys: yosys"
+    micromamba create --yes --quiet --prefix "$DTRANS_TOOLS/yosys" --channel conda-forge yosys=0.69 >&2
+    export YOSYS="$DTRANS_TOOLS/yosys/bin/yosys"
+  else
+    say "Synthesis needs Yosys 0.69 or later: install micromamba, or name one in \$YOSYS."
+  fi
+}
+
 # build_targets TARGET... [-- CMAKE_OPTION...]: an optimised build in build/.
 build_targets() {
   local targets=()

@@ -1,50 +1,29 @@
 """The slow checks. Each yields its figures beside their targets; scripts/acceptance runs them."""
 
 import json
-import os
 import random
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from harness import BUILD, DATA, DTRANS, PUBLIC_DATA, ROOT
+from accelerator import rtl_coverage, rtl_cycles, rtl_mechanisms, rtl_models, rtl_shapes
+from harness import DATA, DTRANS, PUBLIC_DATA, ROOT
 from random_text import random_text
+from running import GPT2, SMOLLM, dtrans, passes, unit_tests
+from synthesis import luts, units
 
-GPT2 = "openai-community/gpt2"
-SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
 MIB = 2**20
 SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
 
 
-def dtrans(*arguments, **options):
-    command = [DTRANS, *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
-
-
-def passes(*command):
-    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
-
-
-def public_model_tests(name):
-    with tempfile.NamedTemporaryFile() as report:
-        passes(
-            BUILD / "tests/unit_tests",
-            f"--gtest_filter=Acceptance/*{name}*",
-            "--gtest_brief=1",
-            f"--gtest_output=json:{report.name}",
-        )
-        return json.loads(Path(report.name).read_bytes())["testsuites"][0]["testsuite"]
-
-
 def logits():
     """f32 against transformers."""
-    for test in public_model_tests("F32Logits"):
+    for test in unit_tests("Acceptance/*F32Logits*"):
         yield (
             f"largest logit error, {json.loads(test['value_param'])}",
             test.get("largest_error"),
@@ -55,7 +34,7 @@ def logits():
 
 def exact():
     """int8 on every instruction set, thread count and cut, against the scalar specification."""
-    for test in public_model_tests("Int8Is"):
+    for test in unit_tests("Acceptance/*Int8Is*"):
         same = "failures" not in test
         yield (
             f"digests, {json.loads(test['value_param'])}",
@@ -160,28 +139,6 @@ def memory():
             )
 
 
-def luts_of(unit):
-    synthesis = f"synth_xilinx -family xcup -nodsp -nowidelut -noiopad -top {unit}"
-    script = f"read_verilog -sv hw/trial/{unit}.sv; {synthesis}; stat -json"
-    log = subprocess.run(
-        [os.environ.get("YOSYS", "yosys"), "-p", script],
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        check=True,
-    ).stdout
-    cells = re.findall(r'"(?:LUT\d|SRL\w+|INV)": +(\d+)', log[log.rindex("num_cells_by_type") :])
-    return sum(map(int, cells))
-
-
-def luts():
-    """The arithmetic beside one lane's array, in Yosys."""
-    counts = {unit: luts_of(unit) for unit in ["linear_sum", "attend_power", "attend_weight"]}
-    lane = 4 * sum(counts.values())
-    yield "LUTs a lane of 4 token rows", f"{lane} = 4 x {counts}", "at most 4000", lane <= 4000
-    yield "LUTs of the shared rotation", luts_of("rotate"), "none", True
-
-
 def speed():
     """Beside llama.cpp."""
     met = passes(ROOT / "bench/run")
@@ -201,7 +158,7 @@ def sanitizers():
 
 CHECKS = {
     check.__name__: check
-    for check in [logits, exact, tokenizers, memory, luts, perplexity, speed, sanitizers]
+    for check in [logits, exact, tokenizers, memory, perplexity, speed, sanitizers, rtl_models, rtl_shapes, rtl_cycles, rtl_mechanisms, rtl_coverage, luts, units]
 }
 
 
@@ -209,7 +166,7 @@ def main(names):
     if not set(names) <= CHECKS.keys():
         print(
             "usage: scripts/acceptance [NAME]...",
-            *(f"  {n:12}{c.__doc__}" for n, c in CHECKS.items()),
+            *(f"  {n:16}{c.__doc__}" for n, c in CHECKS.items()),
             sep="\n",
             file=sys.stderr,
         )

@@ -1,0 +1,114 @@
+"""The slow checks of the core, in Verilator."""
+
+import json
+import os
+import re
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from running import GPT2, SMOLLM, dtrans, unit_tests
+
+PROMPT = "The quick brown fox jumps over the lazy dog. " * 4
+
+# GPT-2 medium on u280.
+LAYERS, WIDTH, VOCABULARY = 24, 1024, 50257
+LAYER_WEIGHTS, HEAD_WEIGHTS = LAYERS * 12 * WIDTH**2, VOCABULARY * WIDTH
+KV_BYTES = LAYERS * 2 * WIDTH
+BYTES_A_CYCLE, MULTIPLY_ADDS_A_CYCLE, CYCLES_A_MS = 2048, 8192, 200_000
+
+
+def verdict(what, same):
+    return what, "equal" if same else "differ", "equal", same
+
+
+def all_pass(what, tests):
+    failed = [test["name"] for test in tests if "failures" in test]
+    return verdict(f"{what}, {len(tests)} tests {failed or ''}", bool(tests) and not failed)
+
+
+def rtl_models():
+    """GPT-2 and SmolLM2 on the RTL against the CPU, and the simulator's speed."""
+    for model, hardware, prompt, count in [
+        (GPT2, "u280", PROMPT, 8),
+        (SMOLLM, "u280", PROMPT, 8),
+        (GPT2, "ecp5", "Hello", 2),
+        (SMOLLM, "ecp5", "Hello", 2),
+    ]:
+        command = ["run", model, "-p", prompt, "-n", count, "--ignore-eos"]
+        digest = dtrans(*command, "--device", "rtl", "--hw", hardware)["logits_digest"]
+        yield verdict(f"digests, {model} on {hardware}", digest == dtrans(*command)["logits_digest"])
+
+    start = time.monotonic()
+    card = dtrans("run", GPT2, "--device", "rtl", "-p", "Hello", "-n", 8)["accelerator"]
+    rate = (card["prefill_cycles"] + card["decode_cycles"]) / (time.monotonic() - start)
+    yield "cycles simulated a second, with loading", f"{rate:.0f}", "20000", rate >= 20_000
+
+
+def rtl_shapes():
+    """Awkward and large shapes on every hardware file, against the CPU."""
+    yield all_pass("awkward shapes", unit_tests("Acceptance/AwkwardShapes*"))
+    for test in unit_tests("AcceptanceLarge*"):
+        yield verdict(test["name"], "failures" not in test)
+
+
+def recorded_cycles(tests):
+    return {
+        name: json.loads(value)
+        for test in tests
+        for name, value in test.items()
+        if value and str(value).startswith('{"array"')
+    }
+
+
+def shares(causes, total):
+    ordered = Counter(causes).most_common()
+    return ", ".join(f"{cause} {count / total:.1%}" for cause, count in ordered if count * 2000 > total)
+
+
+def rtl_cycles():
+    """GPT-2 medium's shape on u280. The long prompt takes half an hour."""
+    tests = unit_tests("AcceptanceMedium*")
+    yield all_pass("GPT-2 medium's logits", tests)
+    cycles = recorded_cycles(tests)
+    for position in 128, 1000:
+        step = cycles[f"decode_{position}"]
+        total = step["total"]
+        share = (LAYER_WEIGHTS + HEAD_WEIGHTS + (position + 1) * KV_BYTES) / BYTES_A_CYCLE / total
+        figure = f"{share:.1%} in {total} cycles; memory: {shares(step['memory'], total)}"
+        yield f"bandwidth at position {position}", figure, "90%", share >= 0.9
+        waits = (step["memory"]["softmax"] + step["memory"]["norm"]) / total
+        yield f"waiting for softmax and norm at {position}", f"{waits:.2%}", "under 2%", waits < 0.02
+    for tokens in 128, 896:
+        prefill = cycles[f"prefill_{tokens}"]
+        total = prefill["total"]
+        useful = tokens * LAYER_WEIGHTS + HEAD_WEIGHTS + tokens * (tokens + 1) // 2 * KV_BYTES
+        share = useful / MULTIPLY_ADDS_A_CYCLE / total
+        figure = f"{share:.1%} in {total} cycles; array: {shares(prefill['array'], total)}"
+        yield f"multiply-adds busy for {tokens} tokens", figure, "85%", share >= 0.85
+    whole, first = (cycles[name]["total"] / CYCLES_A_MS for name in ["whole", "first_token"])
+    yield "[32:32]", f"{whole:.2f} ms, first token {first:.2f}", "at most 38 ms", whole <= 38
+
+
+def rtl_mechanisms():
+    """GPT-2 medium's shape on u280, with each mechanism off."""
+    tests = unit_tests("AcceptanceMechanisms*")
+    yield all_pass("logits without each mechanism", tests)
+    for name, cycles in recorded_cycles(tests).items():
+        yield f"cycles, {name}", cycles["total"], "none", True
+
+
+def rtl_coverage():
+    """Verilator's line coverage of hw/rtl, from the tests that run whole cores."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"DTRANS_COVERAGE": folder}
+        yield all_pass("with coverage", unit_tests("Small/*:*Traces*:Faults*", env=environment))
+        hits = Counter()
+        for file in Path(folder).iterdir():
+            for point, count in re.findall(r"^C '(.*)' (\d+)$", file.read_text(), re.MULTILINE):
+                keys = dict(field.split("\2") for field in point.split("\1")[1:])
+                hits[keys["f"], int(keys["l"]), keys["n"], keys["o"]] += int(count)
+    missed = sorted(f"{file}:{line}" for (file, line, *_), count in hits.items() if count == 0)
+    share = 1 - len(missed) / len(hits)
+    yield "line coverage", f"{share:.1%} of {len(hits)}; missed {missed}", "95%", share >= 0.95

@@ -1,0 +1,34 @@
+"""Running the binary and the unit tests for a check."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import BUILD, DTRANS, ROOT
+
+GPT2 = "openai-community/gpt2"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def dtrans(*arguments, **options):
+    command = [DTRANS, *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
+
+
+def passes(*command, **options):
+    return subprocess.run(command, cwd=ROOT, check=False, **options).returncode == 0
+
+
+def unit_tests(pattern, **options):
+    """Each test's report: its name, what it recorded, and `failures` if it failed."""
+    with tempfile.NamedTemporaryFile() as report:
+        passes(
+            BUILD / "tests/unit_tests",
+            f"--gtest_filter={pattern}",
+            "--gtest_brief=1",
+            f"--gtest_output=json:{report.name}",
+            **options,
+        )
+        suites = json.loads(Path(report.name).read_bytes())["testsuites"]
+    return [test for suite in suites for test in suite["testsuite"]]
