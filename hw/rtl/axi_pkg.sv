@@ -5,6 +5,8 @@ package axi_pkg;
   typedef logic [BeatBytes-1:0][7:0] beat_t;
 
   localparam logic [1:0] Okay = 2'b00;
+  localparam logic [1:0] Incrementing = 2'b01;
+  localparam logic [2:0] FullWidth = 3'($clog2(BeatBytes));
 
   typedef struct packed {
     logic        valid;
@@ -13,11 +15,6 @@ package axi_pkg;
     logic [7:0]  length;
     logic [63:0] address;
   } address_t;
-
-  function automatic address_t full_width_burst(logic valid, logic [63:0] address,
-                                                logic [7:0] length);
-    return '{valid: valid, burst: 2'b01, size: 3'($clog2(BeatBytes)), length: length, address: address};
-  endfunction
 
   typedef struct packed {
     logic     r_ready;

@@ -1,12 +1,12 @@
 // A tree of registers, each of which feeds four more, so that no wire reaches every lane in one
-// cycle. It takes core_pkg::tree_cycles(Count) cycles.
+// cycle. It takes core_pkg::tree_cycles(Count) cycles, and output i is for lanes 4i to 4i + 3.
 module broadcast #(
     parameter int Width = 1,
     parameter int Count = 4
 ) (
     input  logic             clk_i,
     input  logic [Width-1:0] data_i,
-    output logic [Width-1:0] data_o[Count]
+    output logic [Width-1:0] data_o[(Count+3)/4]
 );
   localparam int Levels = core_pkg::tree_cycles(Count);
 
@@ -23,7 +23,7 @@ module broadcast #(
     end
   end
 
-  for (genvar i = 0; i < Count; i++) begin : gen_leaf
-    assign data_o[i] = gen_level[1].gen_node[i/4].data_q;
+  for (genvar i = 0; 4 * i < Count; i++) begin : gen_leaf
+    assign data_o[i] = gen_level[1].gen_node[i].data_q;
   end
 endmodule

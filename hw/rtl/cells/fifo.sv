@@ -38,7 +38,8 @@ module fifo #(
       if (advance) read_q <= read_q + 1'b1;
       if (push_i != pop_i) count_o <= push_i ? count_o + 1'b1 : count_o - 1'b1;
       valid_o <= advance || (valid_o && !pop_i);
-      assert (!(push_i && count_o[Bits]) && !(pop_i && !valid_o));
+      assert (!(push_i && count_o[Bits]) && !(pop_i && !valid_o))
+      else $stop;
     end
   end
 endmodule

@@ -21,7 +21,8 @@ module tally #(
       count_q <= up_i ? count_q + 1'b1 : count_q - 1'b1;
       empty_o <= down_i && count_q == Bits'(1);
       full_o  <= up_i && count_q == Bits'(Limit - 1);
-      assert (up_i ? !full_o : !empty_o);
+      assert (up_i ? !full_o : !empty_o)
+      else $stop;
     end
   end
 endmodule

@@ -63,6 +63,8 @@ module lane_queue
   );
 
   always_ff @(posedge clk_i) begin
-    if (is_entry) entry_o <= {odd_o, even_o}[128*(int'(entry)%WordEntries)+:128];
+    for (int i = 0; i < WordEntries; i++) begin
+      if (is_entry && (int'(entry) & (WordEntries - 1)) == i) entry_o <= {odd_o, even_o}[128*i+:128];
+    end
   end
 endmodule

@@ -60,7 +60,7 @@ module lane_reader
   logic [index_bits(Pieces)-1:0] piece_q;
   logic [4:0] skipped_q;
 
-  assign axi_o.ar = full_width_burst(asking, {burst.line, 8'd0}, burst.length);
+  assign axi_o.ar = '{asking, Incrementing, FullWidth, burst.length, {burst.line, 8'd0}};
   assign axi_o.r_ready = is_pending && !pending.skip && !splitting_q;
   assign taken = axi_i.r_valid && axi_o.r_ready;
   assign skips = is_pending && pending.skip;

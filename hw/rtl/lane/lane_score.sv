@@ -54,14 +54,16 @@ module lane_score
       .data_o(value_exponents)
   );
 
-  localparam logic signed [23:0] RotationBits = 6;
+  localparam logic signed [7:0] RotationBits = 6;
 
+  logic signed [7:0] shift;
   logic [4:0] shift_q;
   logic signed [28:0] term_q;
   logic signed [30:0] score_q;
   logic scored, counts_q, restarts_q;
   power_t [1:0] joined_q;
 
+  assign shift = RotationBits - 8'(exponent_i) - 8'(key_exponent);
   assign scored = at_score.step == StepScore && at_score.last;
 
   always_ff @(posedge clk_i) begin
@@ -96,6 +98,6 @@ module lane_score
       score_q <= (at_term.first ? '0 : score_q) + 31'(term_q);
     end
     term_q  <= $signed({block_i, 8'd0}) >>> shift_q;
-    shift_q <= clamp_shift(RotationBits - 24'(exponent_i) - 24'(key_exponent));
+    shift_q <= shift < 0 ? 5'd0 : shift > 31 ? 5'd31 : shift[4:0];
   end
 endmodule

@@ -4,13 +4,12 @@ module lane_serialiser
   import core_pkg::*;
   import lane_pkg::*;
 #(
-    parameter int Count = 2,
-    parameter int Width = 32
+    parameter int Count = 2
 ) (
     input  logic                    clk_i,
     input  logic                    start_i,
     input  result_tag_t             tag_i,            // Its address is a multiple of `Count`.
-    input  logic        [Width-1:0] values_i[Count],
+    input  logic [Count-1:0][31:0] values_i,
     output result_t                 result_o
 );
   logic [$clog2(Count)-1:0] index_q;
@@ -20,7 +19,7 @@ module lane_serialiser
   always_ff @(posedge clk_i) begin
     result_o.valid <= sending_q;
     if (sending_q) begin
-      result_o.value <= 32'($signed(values_i[index_q]));
+      result_o.value <= values_i[index_q];
       result_o.tag.address <= tag_q.address | gather_address_t'(index_q);
       result_o.tag.ends_page <= tag_q.ends_page && &index_q;
     end

@@ -45,9 +45,9 @@ module lane_softmax
 
   always_ff @(posedge clk_i) begin
     has_header_o <= ends;
-    if (adds) total_q <= (restarts ? '0 : total_q) + 21'(round_halves(33'(term_halves_q)));
+    if (adds) total_q <= (restarts ? '0 : total_q) + 21'(term_halves_q[15:1]) + 21'(term_halves_q[0]);
 
-    weight_o <= 7'(round_halves(33'(weight_halves)));
+    weight_o <= weight_halves[7:1] + 7'(weight_halves[0]);
     term_halves_q <= total_gap_q > 24'd15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];
 
     total_gap_q <= 24'(maximum_q) - 24'(power_q.exponent);

@@ -14,7 +14,7 @@ module lane_sum
   logic adds_q, first_q, unused_fields;
   logic [1:0] last_q;
   result_tag_t tag;
-  logic [31:0] finished_q[TokenRows];
+  logic [TokenRows-1:0][31:0] finished_q;
 
   assign unused_fields = ^{op_i, shifts_i};
 
@@ -32,12 +32,12 @@ module lane_sum
 
     always_ff @(posedge clk_i) begin
       if (last_q[1]) finished_q[i] <= sum_q;
-      if (adds_q) sum_q <= (first_q ? '0 : sum_q) + round_halves(33'(halves_q));
+      if (adds_q) sum_q <= (first_q ? '0 : sum_q) + {{11{halves_q[21]}}, halves_q[21:1]} + 32'(halves_q[0]);
       halves_q <= $signed({blocks_i[i], 1'b0}) >>> shifts_i[i%Tokens][4:0];
     end
   end
 
-  lane_serialiser #(TokenRows, 32) u_serialiser (
+  lane_serialiser #(TokenRows) u_serialiser (
       .clk_i,
       .start_i (last_q[1]),
       .tag_i   (tag),

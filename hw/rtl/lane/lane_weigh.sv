@@ -9,7 +9,7 @@ module lane_weigh
     input  logic signed [15:0] products_i[BeatBytes],
     output result_t            result_o
 );
-  logic [$bits(dot_t)-1:0] finished_q[BeatBytes];
+  logic [BeatBytes-1:0][31:0] finished_q;
   logic restarts, last_q, unused_fields;
   result_tag_t tag_q;
 
@@ -23,13 +23,13 @@ module lane_weigh
 
   for (genvar i = 0; i < BeatBytes; i++) begin : gen_sum
     dot_t sum_q;
-    always_ff @(posedge clk_i) if (last_q) finished_q[i] <= sum_q;
+    always_ff @(posedge clk_i) if (last_q) finished_q[i] <= 32'(sum_q);
     always_ff @(posedge clk_i) begin
       if (weigh_i.valid) sum_q <= (restarts ? '0 : sum_q) + dot_t'(products_i[i]);
     end
   end
 
-  lane_serialiser #(BeatBytes, $bits(dot_t)) u_serialiser (
+  lane_serialiser #(BeatBytes) u_serialiser (
       .clk_i,
       .start_i (last_q),
       .tag_i   (tag_q),

@@ -38,7 +38,7 @@ module lane_writer
       .count_o(unused_count)
   );
 
-  assign axi_o.aw = full_width_burst(waiting && !address_sent_q, {address, ByteBits'(0)}, '0);
+  assign axi_o.aw = '{waiting && !address_sent_q, Incrementing, FullWidth, 8'd0, {address, ByteBits'(0)}};
   assign axi_o.w_valid = waiting && !data_sent_q;
   assign axi_o.w_data = data;
   assign axi_o.w_strobe = one_byte ? BeatBytes'(1) << byte_index : '1;

@@ -25,13 +25,15 @@ module lanes
     output write_request_t  write_o[Lanes],
     input  write_response_t write_i[Lanes]
 );
-  logic [0:0] resets[Lanes];
-  logic [$bits(op_t)-1:0] ops[Lanes];
-  logic [$bits(weigh_t)-1:0] weighs[Lanes];
-  logic [$bits(operands_t)-1:0] operands[Lanes];
-  logic [$bits(fetch_t)-1:0] fetches[Lanes];
-  logic [$bits(store_t)-1:0] stores[Lanes];
-  logic [$bits(base_write_t)-1:0] bases[Lanes];
+  localparam int Leaves = (Lanes + 3) / 4;
+
+  logic [0:0] resets[Leaves];
+  logic [$bits(op_t)-1:0] ops[Leaves];
+  logic [$bits(weigh_t)-1:0] weighs[Leaves];
+  logic [$bits(operands_t)-1:0] operands[Leaves];
+  logic [$bits(fetch_t)-1:0] fetches[Leaves];
+  logic [$bits(store_t)-1:0] stores[Leaves];
+  logic [$bits(base_write_t)-1:0] bases[Leaves];
 
   broadcast #(1, Lanes) u_reset (.clk_i, .data_i(rst_i), .data_o(resets));
   broadcast #($bits(op_t), Lanes) u_op (.clk_i, .data_i(op_i), .data_o(ops));
@@ -52,13 +54,13 @@ module lanes
 
     lane u_lane (
         .clk_i,
-        .rst_i     (resets[i]),
-        .op_i      (ops[i]),
-        .weigh_i   (weighs[i]),
-        .operands_i(operands[i]),
-        .fetch_i   (fetches[i]),
-        .store_i   (stores[i]),
-        .base_i    (bases[i]),
+        .rst_i     (resets[i/4]),
+        .op_i      (ops[i/4]),
+        .weigh_i   (weighs[i/4]),
+        .operands_i(operands[i/4]),
+        .fetch_i   (fetches[i/4]),
+        .store_i   (stores[i/4]),
+        .base_i    (bases[i/4]),
         .select_i  (select),
         .result_o  (result),
         .side_o    (side),
