@@ -18,12 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Longer functions run a little faster, but take GCC minutes.
 std::string verilator_arguments(const BuildOptions& options) {
   std::string arguments =
       "--cc --exe --Mdir objects -o core.so --top-module simulated_core --timescale 1ps/1ps\n"
-      "-f dtrans_core.f simulated_core.sv ../simulated_core.cpp\n"
+      "simulated_core.vlt -f dtrans_core.f simulated_core.sv ../simulated_core.cpp\n"
       "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal\n"
-      "--output-split 60000 --output-split-cfuncs 2000\n"
+      "--output-split 60000 --output-split-cfuncs 4000\n"
       "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
   if (options.waveform) arguments += "--trace-fst --trace-structs\n";
   if (options.coverage) arguments += "--coverage-line\n";
@@ -67,7 +68,7 @@ void build(std::span<const backend::SourceFile> files, const fs::path& library,
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
       !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
-                    "VM_PARALLEL_BUILDS=1", "OPT_FAST=-O1", "OPT_GLOBAL=-O1"},
+                    "VM_PARALLEL_BUILDS=1", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"},
                    objects, log, monitor, show_progress)) {
     fail(ErrorKind::device, "the simulator did not build; {} says why", quote_path(log));
   }
