@@ -52,7 +52,7 @@ def synthesise(unit, hardware="u280", options=""):
             f"synth_xilinx -family xcup -uram -flatten -noiopad -noclkbuf {options} -top {unit}; "
             "write_json netlist.json"
         )
-        subprocess.run([YOSYS, "-q", "-p", script], cwd=folder, check=True)
+        subprocess.run([YOSYS, "-q", "-w", "Resizing cell port", "-p", script], cwd=folder, check=True)
         return json.loads(Path(folder, "netlist.json").read_bytes())["modules"][unit]
 
 
@@ -96,15 +96,15 @@ def deepest_path(netlist):
 
 
 def units():
-    """Each unit of u280: its resources, and its deepest logic."""
+    """The resources and deepest logic of u280's units, and of a whole kv260 for the paths between."""
     if not has_yosys():
         yield SKIPPED
         return
-    for unit in UNITS:
-        netlist = synthesise(unit, options="-abc9 -nowidelut")
+    for unit, hardware in [*((unit, "u280") for unit in UNITS), ("dtrans_core", "kv260")]:
+        netlist = synthesise(unit, hardware, "-abc9 -nowidelut")
         levels = deepest_path(netlist)
         figure = f"{levels} levels, {resources(netlist)}"
-        yield unit, figure, f"at most {MOST_LEVELS} levels", levels <= MOST_LEVELS
+        yield f"{unit} of {hardware}", figure, f"at most {MOST_LEVELS} levels", levels <= MOST_LEVELS
 
 
 def luts():

@@ -36,10 +36,18 @@ module activation_buffer
   exponent_t largest[2][TileTokens];
   assign row_exponent_o = largest[side_i][row_i];
 
+  // Blocks come four cycles apart or more, so this has two.
+  exponent_t so_far_q, newest_q;
+  logic has_newest_q, restarts_q, side_q;
+  row_t row_q;
+
   always_ff @(posedge clk_i) begin
-    if (write_i.has_exponent && (write_i.restarts || write_i.exponent > largest[write_i.side][write_i.row])) begin
-      largest[write_i.side][write_i.row] <= write_i.exponent;
-    end
+    if (has_newest_q && (restarts_q || newest_q > so_far_q)) largest[side_q][row_q] <= newest_q;
+
+    so_far_q <= largest[write_i.side][write_i.row];
+    newest_q <= write_i.exponent;
+    {has_newest_q, restarts_q} <= {write_i.has_exponent, write_i.restarts};
+    {side_q, row_q} <= {write_i.side, write_i.row};
   end
 
   beat_t beats[Tokens];

@@ -14,13 +14,13 @@ module drain
     output logic         all_landed_o,
     input  logic         store_room_i,
     input  logic         has_factor_i,
-    input  row_t         factor_row_i,
     output logic         awaits_norm_o,
     output gather_read_t read_o,
     output tag_t         tag_o
 );
   // A slot's sum is read this long before the one merged from it is written.
   localparam int MergeLoop = 8;
+  localparam int NormsInFlight = 63;  // More blocks than the pipeline holds.
 
   job_t job;
   logic has_job, none_landed, issues, ends_job, unused_full_1, unused_full_2;
@@ -66,7 +66,6 @@ module drain
   constants_address_t constants_q;
   line_t row_lines_q;
   buffer_block_t head_blocks_q;
-  logic [TileTokens-1:0] factor_due_q;
   logic [$clog2(MergeLoop)-1:0] cooling_q;
 
   logic attend, gated, gate, outputs, starts_block, starts_member, ends_block, ends_member;
@@ -88,7 +87,18 @@ module drain
   assign ends_block = is_last_word(outputs ? word_q : word_q | word_t'(Chunks - 1));
   assign ends_member = ends_block && heads_q == job.more_heads;
 
-  assign awaits_norm_o = has_job && job.first.norm && factor_due_q[row];
+  logic has_factors, unused_full_3;
+
+  tally #(NormsInFlight) u_factors_due (
+      .clk_i,
+      .rst_i,
+      .up_i   (tag_o.valid && tag_o.word == '0 && tag_o.of.closes && keeps_residual(tag_o.of.finish, tag_o.of.sink)),
+      .down_i (has_factor_i),
+      .empty_o(has_factors),
+      .full_o (unused_full_3)
+  );
+
+  assign awaits_norm_o = has_job && job.first.norm && !has_factors;
   assign issues = has_job && !none_landed && !(starts_member && cooling_q != '0) &&
       !(starts_block && (awaits_norm_o || !store_room_i));
 
@@ -127,14 +137,10 @@ module drain
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
-    if (has_factor_i) factor_due_q[factor_row_i] <= 1'b0;
 
     if (issues) begin
       word_q <= word_q + (outputs ? word_t'(1) : word_t'(Chunks));
       if (starts_member) cooling_q <= '1;
-      if (starts_block && job.first.closes && keeps_residual(job.first.finish, job.first.sink)) begin
-        factor_due_q[row] <= 1'b1;
-      end
       if (ends_block && attend) begin
         heads_q <= ends_member ? '0 : heads_q + 1'b1;
         head_blocks_q <= ends_member ? '0 : head_blocks_q + job.head_stride;
@@ -153,7 +159,7 @@ module drain
     if (ends_job || rst_i) {rows_q, row_lines_q, members_q} <= '0;
     if (rst_i) begin
       {word_q, gate_done_q, heads_q, head_blocks_q} <= '0;
-      {page_q, constants_q, factor_due_q, cooling_q} <= '0;
+      {page_q, constants_q, cooling_q} <= '0;
     end
   end
 endmodule

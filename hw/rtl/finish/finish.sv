@@ -60,7 +60,6 @@ module finish
       .all_landed_o,
       .store_room_i,
       .has_factor_i(has_factor),
-      .factor_row_i(factor_row),
       .awaits_norm_o,
       .read_o      (read),
       .tag_o       (tag)

@@ -24,15 +24,17 @@ module float_add
   logic [2:0] sign_q;
   logic [1:0] subtract_q;
 
-  logic [56:0] shifted;
-  assign shifted = {smaller_q, 33'd0} >> (gap_q > 8'd31 ? 5'd31 : gap_q[4:0]);
+  // The bits that fall off are found beside the shift, not after it.
+  logic [25:0] kept, lost;
+  assign kept = gap_q[7:5] != '0 ? '0 : {smaller_q, 2'd0} >> gap_q[4:0];
+  assign lost = {smaller_q, 2'd0} & (gap_q[7:5] != '0 ? '1 : ~(26'('1) << gap_q[4:0]));
 
   always_ff @(posedge clk_i) begin
     sum_q <= subtract_q[1] ? {1'b0, larger_2_q, 3'd0} - 28'(aligned_q)
                            : {1'b0, larger_2_q, 3'd0} + 28'(aligned_q);
     exponent_3_q <= 10'(exponent_2_q) + 10'd1;
 
-    aligned_q <= {shifted[56:31], shifted[30:0] != '0};
+    aligned_q <= {kept, lost != '0};
     larger_2_q <= larger_1_q;
     exponent_2_q <= exponent_1_q;
 

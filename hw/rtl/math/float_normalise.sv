@@ -11,26 +11,19 @@ module float_normalise
     input  logic           [Width-1:0] magnitude_i,
     output float_t                     result_o
 );
-  logic [Width-1:0] coarse_d, coarse_q, fine_d, fine_q;
+  logic [Width-1:0] coarse_q, fine_q;
   logic [5:3] coarse_zeros_d, coarse_zeros_q;
   logic [2:0] fine_zeros;
   wide_exponent_t exponent_1_q, exponent_2_q;
   logic [1:0] sign_q;
   logic up;
 
+  // First by whole bytes, and then by bits.
   always_comb begin
-    coarse_d = magnitude_i;
     coarse_zeros_d = '0;
-    for (int step = $clog2(Width) - 1; step >= 3; step--) begin
-      coarse_zeros_d[step] = coarse_d >> (Width - 2 ** step) == '0;
-      if (coarse_zeros_d[step]) coarse_d = coarse_d << 2 ** step;
-    end
-
-    fine_d = coarse_q;
-    for (int step = 2; step >= 0; step--) begin
-      fine_zeros[step] = fine_d >> (Width - 2 ** step) == '0;
-      if (fine_zeros[step]) fine_d = fine_d << 2 ** step;
-    end
+    for (int i = 0; i < Width / 8; i++) if (magnitude_i[8*i+:8] != '0) coarse_zeros_d = 3'(Width / 8 - 1 - i);
+    fine_zeros = '0;
+    for (int i = 0; i < 8; i++) if (coarse_q[Width-8+i]) fine_zeros = 3'(7 - i);
   end
 
   assign up = !Truncate && fine_q[Width-25] && (fine_q[Width-24] || fine_q[Width-26:0] != '0);
@@ -38,10 +31,10 @@ module float_normalise
   always_ff @(posedge clk_i) begin
     result_o <= rounded(sign_q[1], fine_q[Width-1] ? exponent_2_q : '0, fine_q[Width-2-:23], up);
 
-    fine_q <= fine_d;
+    fine_q <= coarse_q << fine_zeros;
     exponent_2_q <= exponent_1_q - wide_exponent_t'({coarse_zeros_q, fine_zeros});
 
-    coarse_q <= coarse_d;
+    coarse_q <= magnitude_i << {coarse_zeros_d, 3'd0};
     coarse_zeros_q <= coarse_zeros_d;
     exponent_1_q <= exponent_i;
     sign_q <= {sign_q[0], sign_i};
