@@ -15,11 +15,12 @@ module attend_scorer
     input  logic                       has_bank_i,
     input  logic                       banks_free_i,
     output logic                       starves_o,
+    output logic                       reads_table_o,
     output op_t                        op_o,
     output logic           [Lanes-1:0] visible_o      // A cycle later.
 );
   slice_t slice_q;
-  logic part_q, held_bank_q, has_tile_q, has_exponents_q, needs_table, keeps_entry, scores, ends_position;
+  logic part_q, held_bank_q, has_tile_q, has_exponents_q, needs_table, scores, ends_position;
   logic [5:0] position_q;
   logic [3:0] entry_q;
   queue_address_t offset_q;
@@ -28,7 +29,7 @@ module attend_scorer
 
   assign unused_fields = ^query_i;
   assign needs_table = query_i.opens_tile && !has_exponents_q;
-  assign keeps_entry = valid_i && needs_table && has_tile_q;
+  assign reads_table_o = valid_i && needs_table && has_tile_q;
   assign starves_o = valid_i && needs_table && !has_tile_q;
   assign scores = valid_i && !needs_table && (query_i.serial ? banks_free_i : has_bank_i);
   assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.two_parts;
@@ -37,7 +38,7 @@ module attend_scorer
   always_ff @(posedge clk_i) begin
     has_tile_q <= valid_i && !ends_o && queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
 
-    if (keeps_entry) {has_exponents_q, entry_q} <= 5'(entry_q) + 1'b1;
+    if (reads_table_o) {has_exponents_q, entry_q} <= 5'(entry_q) + 1'b1;
     if (scores) begin
       slice_q  <= next_slice(slice_q);
       offset_q <= offset_q + 1'b1;
@@ -63,7 +64,7 @@ module attend_scorer
   end
 
   assign op_o = '{
-          step: keeps_entry ? StepExponents : scores ? StepScore : StepIdle,
+          step: reads_table_o ? StepExponents : scores ? StepScore : StepIdle,
           word: queue_address_t'(query_i.start) +
               (needs_table ? queue_address_t'(int'(entry_q) / WordEntries) : offset_q),
           entry: entry_q,

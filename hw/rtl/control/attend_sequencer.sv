@@ -37,7 +37,7 @@ module attend_sequencer
   localparam int HeldQueries = 2;
 
   query_t loaded, to_score, to_weigh;
-  logic is_loaded, can_score, ends_scores, can_weigh, none_scored, ends_weights, starves, unused_full;
+  logic is_loaded, can_score, ends_scores, can_weigh, none_scored, ends_weights, starves, reads_table, unused_full;
   logic [$clog2(HeldQueries):0] held;
   logic [$clog2(ScoreBanks):0] banks;
 
@@ -77,6 +77,7 @@ module attend_sequencer
       .has_bank_i  (!banks[$clog2(ScoreBanks)]),
       .banks_free_i(banks == '0),
       .starves_o   (starves),
+      .reads_table_o(reads_table),
       .op_o,
       .visible_o
   );
@@ -107,7 +108,7 @@ module attend_sequencer
       .valid_i (can_weigh && !none_scored),
       .query_i (to_weigh),
       .ends_o  (ends_weights),
-      .yields_i(op_o.step == StepExponents),
+      .yields_i(reads_table),
       .has_page_i,
       .page_i,
       .push_o,
@@ -121,7 +122,7 @@ module attend_sequencer
 
   always_comb begin
     if (op_o.step == StepScore || weigh_o.valid) cause_o = CauseAttend;
-    else if (op_o.step == StepExponents) cause_o = CauseSetup;
+    else if (reads_table) cause_o = CauseSetup;
     else if (starves) cause_o = CauseMemory;
     else if (banks != '0) cause_o = none_scored ? CauseSoftmax : CauseFinish;
     else cause_o = CauseSetup;

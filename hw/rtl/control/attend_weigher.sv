@@ -27,22 +27,25 @@ module attend_weigher
   logic [$clog2(BeatBytes)-1:0] cooling_q;
   bank_t bank_q;
   page_t page;
-  logic two_parts, opens_page, ends_pass, last_part, weighs, unused_fields;
+  logic opens_page_q, cooled_q;
+  logic two_parts, ends_pass, last_part, weighs, unused_fields;
   int head_block;
 
   assign unused_fields = ^query_i;
   assign two_parts = query_i.job.first.two_parts;
-  assign opens_page = position_q == '0 && slice_q == '0;
   assign ends_pass = position_q == query_i.last_position;
   assign last_part = part_q == two_parts;
-  assign weighs = valid_i && !yields_i && (has_page_i || !opens_page) && (cooling_q == '0 || !ends_pass);
-  assign push_o = weighs && opens_page;
+  assign weighs = valid_i && !yields_i && (has_page_i || !opens_page_q) && (cooled_q || !ends_pass);
+  assign push_o = weighs && opens_page_q;
   assign ends_o = weighs && ends_pass && is_last_slice(slice_q) && last_part;
-  assign page = opens_page ? page_i : page_i - 1'b1;
+  assign page = opens_page_q ? page_i : page_i - 1'b1;
   assign head_block = two_parts ? int'({position_q, part_q}) : int'(position_q);
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
+    if (weighs) opens_page_q <= ends_pass && is_last_slice(slice_q);
+    if (weighs && ends_pass) cooled_q <= 1'b0;
+    else if (int'(cooling_q) <= 1) cooled_q <= 1'b1;
     if (weighs) position_q <= ends_pass ? '0 : position_q + 1'b1;
     if (weighs && ends_pass) begin
       cooling_q <= '1;
@@ -51,6 +54,7 @@ module attend_weigher
     end
     if (ends_o) bank_q <= bank_q + 1'b1;
     if (rst_i) {position_q, slice_q, part_q, cooling_q, bank_q} <= '0;
+    if (rst_i) opens_page_q <= 1'b1;
   end
 
   assign weigh_o = '{
