@@ -29,8 +29,10 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
     rows[index] = {.position = index, .wants_logits = index + 1 == prompt_tokens};
   const backend::Schedule schedule = backend::schedule(target, rows);
 
-  CardInfo info{hardware.name, map.lines * backend::kLineBytes * hardware.lanes,
-                hardware.lane_bytes() * hardware.lanes, {}};
+  CardInfo info{hardware.name,
+                map.lines * backend::kLineBytes * hardware.lanes,
+                hardware.lane_bytes() * hardware.lanes,
+                {}};
   for (std::size_t index = 0; index < schedule.instructions.size(); ++index) {
     info.instructions.push_back({compiler::operation_name(program, schedule.operations[index]),
                                  backend::disassemble(schedule.instructions[index])});

@@ -22,7 +22,8 @@ std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
   require_memory(program.data_bytes + map.program * backend::kLineBytes * hardware.lanes,
                  "the model and the simulated card's memory");
   auto simulation = std::make_shared<rtl::Simulation>(
-      hardware, rtl::SimulationOptions{.waveform = asked.waveform, .random_stalls = asked.random_stalls},
+      hardware,
+      rtl::SimulationOptions{.waveform = asked.waveform, .random_stalls = asked.random_stalls},
       options.monitor);
   return card::make_device(program, {hardware, std::move(map), asked.without},
                            std::move(simulation), options.monitor);

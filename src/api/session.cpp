@@ -15,8 +15,7 @@ struct Session::State {
   State(Model shared, const SessionOptions& asked)
       : model(std::move(shared)),
         options(cpu_options(asked)),
-        sequence(Internals::of(model).program,
-                 open_device(Internals::of(model).program, asked)) {}
+        sequence(Internals::of(model).program, open_device(Internals::of(model).program, asked)) {}
 
   Model model;
   cpu::Options options;

@@ -11,12 +11,13 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
                     const SessionOptions& options) {
   const compiler::Program& program = Internals::of(model).program;
   if (program.dtype != DType::int8) {
-    fail(ErrorKind::invalid_argument, "only int8 is the same on every device, so {} cannot be verified",
-         name_of(program.dtype));
+    fail(ErrorKind::invalid_argument,
+         "only int8 is the same on every device, so {} cannot be verified", name_of(program.dtype));
   }
   const cpu::Options specification{Kernels::reference, 1};
   runtime::Sequence trusted(
-      program, cpu::make_device(program, options.device == Device::cpu ? specification : cpu_options(options)));
+      program, cpu::make_device(
+                   program, options.device == Device::cpu ? specification : cpu_options(options)));
   trusted.require_feedable(prompt);
   runtime::Sequence tested(program, open_device(program, options, true));
   return runtime::compare(program, {tested, trusted, *cpu::make_device(program, specification)},

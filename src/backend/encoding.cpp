@@ -54,9 +54,10 @@ std::vector<std::uint8_t> encode(std::span<const isa::Instruction> instructions)
 
 std::string disassemble(const isa::Instruction& instruction) {
   std::string text;
-  isa::for_each_field(instruction, [&](std::string_view name, int /*first*/, int /*bits*/, auto field) {
-    if (static_cast<std::uint64_t>(field) != 0) text += show(name, field);
-  });
+  isa::for_each_field(instruction,
+                      [&](std::string_view name, int /*first*/, int /*bits*/, auto field) {
+                        if (static_cast<std::uint64_t>(field) != 0) text += show(name, field);
+                      });
   return text;
 }
 

@@ -1,4 +1,5 @@
-// A hardware file: the core's parameters and the board's memory. docs/hardware-files.md has the keys.
+// A hardware file: the core's parameters and the board's memory. docs/hardware-files.md has the
+// keys.
 #pragma once
 
 #include <cstddef>

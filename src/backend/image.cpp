@@ -36,7 +36,8 @@ void spread_row(const std::uint8_t* weights, std::size_t row, std::size_t inputs
   constexpr std::uint32_t kOffsets = compiler::kWeightOffset * 0x01010101U;
   for (std::size_t input = 0; input < inputs; input += sizeof kOffsets) {
     std::uint32_t four = 0;
-    std::memcpy(&four, weights + compiler::index_in_matrix<std::uint8_t>(row, input, inputs), sizeof four);
+    std::memcpy(&four, weights + compiler::index_in_matrix<std::uint8_t>(row, input, inputs),
+                sizeof four);
     four ^= kOffsets;
     std::memcpy(out + input + (input & ~(beat_bytes - 1)), &four, sizeof four);
   }

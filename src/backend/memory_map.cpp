@@ -36,8 +36,8 @@ void require_within_limits(const Program& program, const Hardware& hardware) {
   const std::size_t buffer = hardware.max_width + hardware.max_hidden;
   require(program.heads * program.head_size, buffer / 2, "width of all heads, each padded to 64,",
           "half of limits.width and limits.feed_forward together");
-  require(program.heads * program.head_size + program.width, buffer,
-          "width with that of all heads", "limits.width and limits.feed_forward together");
+  require(program.heads * program.head_size + program.width, buffer, "width with that of all heads",
+          "limits.width and limits.feed_forward together");
 }
 
 // Large teams share out a long context, but idle on a short one and keep the merge waiting.
@@ -51,7 +51,8 @@ std::size_t choose_team(const Program& program, const Hardware& hardware) {
   for (std::size_t members = 1; members <= hardware.lanes; members *= 2) {
     const std::size_t merge = std::max(kMergeLoop * members, kBlock);
     std::size_t cycles = 0;
-    for (std::size_t blocks = 1; blocks <= std::min(kTypicalBlocks, numerics::blocks_in(program.context)); ++blocks) {
+    for (std::size_t blocks = 1;
+         blocks <= std::min(kTypicalBlocks, numerics::blocks_in(program.context)); ++blocks) {
       cycles += divide_up(program.kv_heads, hardware.lanes / members) * divide_up(blocks, members) *
                 std::max(pass, merge);
     }

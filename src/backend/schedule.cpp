@@ -36,8 +36,9 @@ class Scheduler {
     auto stream = map_.streams.begin();
     for (operation_ = 0; operation_ < program_.operations.size(); ++operation_) {
       const compiler::Operation& operation = program_.operations[operation_];
-      const auto end = std::find_if(stream, map_.streams.end(),
-                                    [&](const Stream& each) { return each.operation != operation_; });
+      const auto end = std::find_if(stream, map_.streams.end(), [&](const Stream& each) {
+        return each.operation != operation_;
+      });
       if (const auto* linear = std::get_if<Linear>(&operation); linear == nullptr) {
         attend(std::get<compiler::Attend>(operation).layer);
       } else if (linear->finish == Finish::logits) {
@@ -55,7 +56,9 @@ class Scheduler {
   }
 
  private:
-  [[nodiscard]] bool uses(Mechanism mechanism) const { return !target_.without.contains(mechanism); }
+  [[nodiscard]] bool uses(Mechanism mechanism) const {
+    return !target_.without.contains(mechanism);
+  }
   [[nodiscard]] std::size_t count() const { return schedule_.instructions.size(); }
   [[nodiscard]] bool has_two_parts() const { return program_.head_size > kBlock; }
 
@@ -184,7 +187,8 @@ class Scheduler {
   [[nodiscard]] std::size_t run_from(std::size_t first, std::size_t most) const {
     const auto continues = [&](std::size_t row) {
       return rows_[row].slot == rows_[row - 1].slot &&
-             rows_[row].position == rows_[row - 1].position + 1 && rows_[row].position % kBlock != 0;
+             rows_[row].position == rows_[row - 1].position + 1 &&
+             rows_[row].position % kBlock != 0;
     };
     std::size_t length = 1;
     while (length < most && continues(first + length)) ++length;

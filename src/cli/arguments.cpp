@@ -44,8 +44,8 @@ void add_count(CLI::App& command, const std::string& flags, Target& target, std:
 }
 
 template <class Choice, class Store>
-CLI::Option* add_choices(CLI::App& command, const std::string& flag, const std::vector<Choice>& choices,
-                 const std::string& help, Store store) {
+CLI::Option* add_choices(CLI::App& command, const std::string& flag,
+                         const std::vector<Choice>& choices, const std::string& help, Store store) {
   std::string names;
   for (const Choice choice : choices)
     names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(choice));
@@ -94,16 +94,19 @@ void add_hardware_option(CLI::App& command, Arguments& arguments) {
   };
   command
       .add_option_function<std::string>(
-          "--hw", store, "The accelerator: u280 (the default), u55c, kv260, ecp5, or a hardware file")
+          "--hw", store,
+          "The accelerator: u280 (the default), u55c, kv260, ecp5, or a hardware file")
       ->type_name("HW");
 }
 
 void add_schedule_options(CLI::App& command, Arguments& arguments) {
   add_hardware_option(command, arguments);
-  add_choices<Mechanism>(
-      command, "--without", {Mechanism::alternating, Mechanism::overlap, Mechanism::transform},
-      "Switch a mechanism off; repeatable",
-      [&arguments](Mechanism mechanism) { arguments.session.accelerator.without.insert(mechanism); })
+  add_choices<Mechanism>(command, "--without",
+                         {Mechanism::alternating, Mechanism::overlap, Mechanism::transform},
+                         "Switch a mechanism off; repeatable",
+                         [&arguments](Mechanism mechanism) {
+                           arguments.session.accelerator.without.insert(mechanism);
+                         })
       ->trigger_on_parse();
 }
 
@@ -115,9 +118,9 @@ void add_simulation_options(CLI::App& command, Arguments& arguments) {
           "--waveform", [&](const std::string& path) { accelerator.waveform = path; },
           "On rtl, write every signal to an FST file")
       ->type_name("FILE");
-  add_number<std::uint64_t>(command, "--random-stalls",
-                            "On rtl, hold up every AXI handshake at random, with this seed", 0,
-                            kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
+  add_number<std::uint64_t>(
+      command, "--random-stalls", "On rtl, hold up every AXI handshake at random, with this seed",
+      0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments,
@@ -180,9 +183,9 @@ void add_run(CLI::App& app, Arguments& arguments) {
 }
 
 void add_verify(CLI::App& app, Arguments& arguments) {
-  CLI::App& verify =
-      add_command(app, arguments, Command::verify, "verify",
-                  "Run a device beside the CPU, and name the first value that differs", " -p Hello -n 2");
+  CLI::App& verify = add_command(
+      app, arguments, Command::verify, "verify",
+      "Run a device beside the CPU, and name the first value that differs", " -p Hello -n 2");
   verify.preparse_callback([&arguments](std::size_t /*remaining*/) {
     arguments.session.device = Device::rtl;
     arguments.new_tokens = 4;
@@ -199,7 +202,8 @@ void add_export(CLI::App& app, Arguments& arguments) {
   add_hardware_option(command, arguments);
   command
       .add_option_function<std::string>(
-          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, "The folder")
+          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; },
+          "The folder")
       ->type_name("DIR")
       ->required();
 }
@@ -209,7 +213,8 @@ void require_consistent(const Arguments& arguments) {
     throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
   }
   const AcceleratorOptions& accelerator = arguments.session.accelerator;
-  if (arguments.session.device != Device::rtl && (!accelerator.waveform.empty() || accelerator.random_stalls)) {
+  if (arguments.session.device != Device::rtl &&
+      (!accelerator.waveform.empty() || accelerator.random_stalls)) {
     throw CLI::ValidationError("--waveform and --random-stalls need --device rtl");
   }
 }

@@ -78,8 +78,9 @@ int bench(const Arguments& arguments) {
         "measured, {}\nprompt      {:6} tokens  {:9.1f} a second\ngeneration  {:6} tokens  {:9.1f} "
         "a second, "
         "reading {:.1f} GB/s\n",
-        describe_device(arguments, model, session), prompt.size(), prefill_rate, arguments.new_tokens,
-        decode_rate, static_cast<double>(info.weight_bytes + kv_bytes) * decode_rate / 1e9));
+        describe_device(arguments, model, session), prompt.size(), prefill_rate,
+        arguments.new_tokens, decode_rate,
+        static_cast<double>(info.weight_bytes + kv_bytes) * decode_rate / 1e9));
   }
   return kExitDone;
 }

@@ -75,11 +75,11 @@ int run(const Arguments& arguments) {
   } else {
     write_result(generation.text.substr(streamed) + "\n");
   }
-  write_notice(fmt::format("stopped by {}; measured {} ({})",
-                           generation.stop_reason == StopReason::cancelled
-                               ? "an interrupt"
-                               : name_of(generation.stop_reason),
-                           speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
+  write_notice(
+      fmt::format("stopped by {}; measured {} ({})",
+                  generation.stop_reason == StopReason::cancelled ? "an interrupt"
+                                                                  : name_of(generation.stop_reason),
+                  speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
   if (generation.accelerator) write_figures(to_table(*generation.accelerator));
   return generation.stop_reason == StopReason::cancelled ? kExitFailed : kExitDone;
 }

@@ -47,7 +47,8 @@ Model load_model(const Arguments& arguments) {
   return model;
 }
 
-std::string describe_device(const Arguments& arguments, const Model& model, const Session& session) {
+std::string describe_device(const Arguments& arguments, const Model& model,
+                            const Session& session) {
   if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";
   return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
                      name_of(session.kernels()), session.threads(),

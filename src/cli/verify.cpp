@@ -23,10 +23,12 @@ int verify(const Arguments& arguments) {
   const std::string text = has_text ? read_text(arguments) : std::string(kDefaultPrompt);
   const Model model = load_model(arguments);
   const std::vector<Token> prompt = model.tokenizer().encode_prompt(text);
-  const Verification result = dtrans::verify(model, prompt, arguments.new_tokens, arguments.session);
+  const Verification result =
+      dtrans::verify(model, prompt, arguments.new_tokens, arguments.session);
   const std::string_view device = name_of(arguments.session.device);
 
-  JsonObject fields = {{"identical", !result.difference}, {"device", device}, {"steps", result.steps}};
+  JsonObject fields = {
+      {"identical", !result.difference}, {"device", device}, {"steps", result.steps}};
   std::string verdict = fmt::format("identical: every logit of {} step{} on {}\n", result.steps,
                                     result.steps == 1 ? "" : "s", device);
   if (const auto& first = result.difference) {

@@ -27,8 +27,7 @@ bool is_true(std::string value) {
 }  // namespace
 
 Settings Settings::from_environment() {
-  const fs::path home =
-      path_or("HF_HOME", user_cache_folder() / "huggingface");
+  const fs::path home = path_or("HF_HOME", user_cache_folder() / "huggingface");
   Settings settings{
       .endpoint = first_set({"HF_ENDPOINT"}),
       .cache = path_or("HF_HUB_CACHE", home / "hub"),

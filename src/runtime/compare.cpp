@@ -79,7 +79,8 @@ std::optional<Difference> locate(const Program& program, const Comparison& devic
 }  // namespace
 
 Verification compare(const Program& program, const Comparison& devices,
-                     std::span<const Token> prompt, std::size_t new_tokens, const Monitor& monitor) {
+                     std::span<const Token> prompt, std::size_t new_tokens,
+                     const Monitor& monitor) {
   Verification result;
   std::vector<Token> tokens(prompt.begin(), prompt.end());
   std::span<const Token> next = prompt;
@@ -100,7 +101,8 @@ Verification compare(const Program& program, const Comparison& devices,
   result.accelerator = devices.tested.device().report_since({}, prefill);
 
   if (!result.difference) return result;
-  if (auto first = locate(program, devices, tokens, prompt.size(), monitor)) result.difference = first;
+  if (auto first = locate(program, devices, tokens, prompt.size(), monitor))
+    result.difference = first;
   return result;
 }
 

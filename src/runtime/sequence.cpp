@@ -59,7 +59,8 @@ void Sequence::run(std::span<const Token> tokens, std::size_t first_wanted,
       rows.push_back({0, position_ + index, tokens[index], index >= first_wanted});
     }
     std::size_t index = std::max(first, first_wanted);
-    for (const std::span<const float> logits : device_->step(rows, monitor)) on_logits(index++, logits);
+    for (const std::span<const float> logits : device_->step(rows, monitor))
+      on_logits(index++, logits);
     report(monitor, {"reading the prompt", end, tokens.size(), Progress::Unit::tokens});
   }
   position_ += tokens.size();

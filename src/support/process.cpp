@@ -37,7 +37,8 @@ class Child {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-    const int error = posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environ);
+    const int error =
+        posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     errno = error;

@@ -38,7 +38,9 @@ def rtl_models():
     ]:
         command = ["run", model, "-p", prompt, "-n", count, "--ignore-eos"]
         digest = dtrans(*command, "--device", "rtl", "--hw", hardware)["logits_digest"]
-        yield verdict(f"digests, {model} on {hardware}", digest == dtrans(*command)["logits_digest"])
+        yield verdict(
+            f"digests, {model} on {hardware}", digest == dtrans(*command)["logits_digest"]
+        )
 
     start = time.monotonic()
     card = dtrans("run", GPT2, "--device", "rtl", "-p", "Hello", "-n", 8)["accelerator"]
@@ -64,7 +66,9 @@ def recorded_cycles(tests):
 
 def shares(causes, total):
     ordered = Counter(causes).most_common()
-    return ", ".join(f"{cause} {count / total:.1%}" for cause, count in ordered if count * 2000 > total)
+    return ", ".join(
+        f"{cause} {count / total:.1%}" for cause, count in ordered if count * 2000 > total
+    )
 
 
 def rtl_cycles():
@@ -79,7 +83,12 @@ def rtl_cycles():
         figure = f"{share:.1%} in {total} cycles; memory: {shares(step['memory'], total)}"
         yield f"bandwidth at position {position}", figure, "90%", share >= 0.9
         waits = (step["memory"]["softmax"] + step["memory"]["norm"]) / total
-        yield f"waiting for softmax and norm at {position}", f"{waits:.2%}", "under 2%", waits < 0.02
+        yield (
+            f"waiting for softmax and norm at {position}",
+            f"{waits:.2%}",
+            "under 2%",
+            waits < 0.02,
+        )
     for tokens in 128, 896:
         prefill = cycles[f"prefill_{tokens}"]
         total = prefill["total"]

@@ -7,14 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
-
 from accelerator import rtl_coverage, rtl_cycles, rtl_mechanisms, rtl_models, rtl_shapes
-from harness import DATA, DTRANS, PUBLIC_DATA, ROOT
-from random_text import random_text
+from huggingface_hub import hf_hub_download
 from running import GPT2, SMOLLM, dtrans, passes, unit_tests
 from synthesis import luts, units
+from tokenizers import Tokenizer
+
+from harness import DATA, DTRANS, PUBLIC_DATA, ROOT
+from random_text import random_text
 
 WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
 MIB = 2**20
@@ -158,7 +158,22 @@ def sanitizers():
 
 CHECKS = {
     check.__name__: check
-    for check in [logits, exact, tokenizers, memory, perplexity, speed, sanitizers, rtl_models, rtl_shapes, rtl_cycles, rtl_mechanisms, rtl_coverage, luts, units]
+    for check in [
+        logits,
+        exact,
+        tokenizers,
+        memory,
+        perplexity,
+        speed,
+        sanitizers,
+        rtl_models,
+        rtl_shapes,
+        rtl_cycles,
+        rtl_mechanisms,
+        rtl_coverage,
+        luts,
+        units,
+    ]
 }
 
 

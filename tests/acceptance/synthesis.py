@@ -45,14 +45,20 @@ def has_yosys():
 def synthesise(unit, hardware="u280", options=""):
     """The flat netlist of one module."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([DTRANS, "export", "--hw", hardware, "-o", folder], capture_output=True, check=True)
-        Path(folder, "trial.sv").write_bytes((ROOT / "tests/acceptance/int4_scales.sv").read_bytes())
+        subprocess.run(
+            [DTRANS, "export", "--hw", hardware, "-o", folder], capture_output=True, check=True
+        )
+        Path(folder, "trial.sv").write_bytes(
+            (ROOT / "tests/acceptance/int4_scales.sv").read_bytes()
+        )
         script = (
             f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f trial.sv; "
             f"synth_xilinx -family xcup -uram -flatten -noiopad -noclkbuf {options} -top {unit}; "
             "write_json netlist.json"
         )
-        subprocess.run([YOSYS, "-q", "-w", "Resizing cell port", "-p", script], cwd=folder, check=True)
+        subprocess.run(
+            [YOSYS, "-q", "-w", "Resizing cell port", "-p", script], cwd=folder, check=True
+        )
         return json.loads(Path(folder, "netlist.json").read_bytes())["modules"][unit]
 
 
@@ -63,7 +69,8 @@ def resources(netlist):
         return sum(number for name, number in cells.items() if name.startswith(prefixes))
 
     return {
-        "lut": count("LUT", "INV", "SRL") + sum(cells[n] * luts for n, luts in LUTS_OF_MEMORY.items()),
+        "lut": count("LUT", "INV", "SRL")
+        + sum(cells[n] * luts for n, luts in LUTS_OF_MEMORY.items()),
         "ff": count("FD"),
         "dsp": count("DSP"),
         "bram": count("RAMB36") + count("RAMB18") / 2,
@@ -104,7 +111,12 @@ def units():
         netlist = synthesise(unit, hardware, "-abc9 -nowidelut")
         levels = deepest_path(netlist)
         figure = f"{levels} levels, {resources(netlist)}"
-        yield f"{unit} of {hardware}", figure, f"at most {MOST_LEVELS} levels", levels <= MOST_LEVELS
+        yield (
+            f"{unit} of {hardware}",
+            figure,
+            f"at most {MOST_LEVELS} levels",
+            levels <= MOST_LEVELS,
+        )
 
 
 def luts():

@@ -17,7 +17,8 @@ backend::Hardware hardware_named(const std::string& name) {
 std::shared_ptr<rtl::Simulation> simulate(const backend::Hardware& hardware,
                                           rtl::SimulationOptions options) {
   static int simulations = 0;
-  if (const std::string folder = first_set({"DTRANS_COVERAGE"}); !folder.empty() && options.sources.empty())
+  if (const std::string folder = first_set({"DTRANS_COVERAGE"});
+      !folder.empty() && options.sources.empty())
     options.coverage = fmt::format("{}/{}-{}.dat", folder, ::getpid(), ++simulations);
   return std::make_shared<rtl::Simulation>(hardware, options);
 }

@@ -30,10 +30,20 @@ struct PortPins {
   std::array<std::uint8_t, 64> r_data{}, w_data{};
 
   const rtl::MemoryPins all{{&ar.valid, &ar.address, &ar.shape, &ar.ready},
-                            &r_valid, &r_last, &r_response, r_data.data(), &r_ready,
+                            &r_valid,
+                            &r_last,
+                            &r_response,
+                            r_data.data(),
+                            &r_ready,
                             {&aw.valid, &aw.address, &aw.shape, &aw.ready},
-                            &w_valid, &w_last, &w_strobe, w_data.data(), &w_ready,
-                            &b_valid, &b_response, &b_ready};
+                            &w_valid,
+                            &w_last,
+                            &w_strobe,
+                            w_data.data(),
+                            &w_ready,
+                            &b_valid,
+                            &b_response,
+                            &b_ready};
 };
 
 }  // namespace dtrans::test

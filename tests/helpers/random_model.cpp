@@ -95,7 +95,8 @@ std::vector<float> all_logits(runtime::Device& device, const std::vector<Token>&
   for (std::size_t position = 0; position < tokens.size(); ++position) {
     rows.push_back({0, position, tokens[position], true});
     if (rows.size() < std::min(cut, device.pass_rows()) && position + 1 < tokens.size()) continue;
-    for (const auto logits : device.step(rows, {})) all.insert(all.end(), logits.begin(), logits.end());
+    for (const auto logits : device.step(rows, {}))
+      all.insert(all.end(), logits.begin(), logits.end());
     rows.clear();
   }
   return all;

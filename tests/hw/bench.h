@@ -39,10 +39,13 @@ void put(Pins& pins, const Element* elements) {
 /// Sometimes all at the ends of the range, where sums are nearest to overflowing.
 inline numerics::Block random_block(Random& random, int least_exponent, int most_exponent) {
   numerics::Block block;
-  block.exponent = least_exponent + static_cast<int>(random.from(0, most_exponent - least_exponent));
+  block.exponent =
+      least_exponent + static_cast<int>(random.from(0, most_exponent - least_exponent));
   const std::size_t kind = random.from(0, 5);
   for (std::int8_t& value : block.values)
-    value = static_cast<std::int8_t>(kind == 0 ? 127 : kind == 1 ? -127 : random.from(0, 254) - 127);
+    value = static_cast<std::int8_t>(kind == 0   ? 127
+                                     : kind == 1 ? -127
+                                                 : random.from(0, 254) - 127);
   return block;
 }
 

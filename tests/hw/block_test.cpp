@@ -18,7 +18,8 @@ constexpr std::size_t kWordValues = 16;
 
 // From far below the least exponent to past saturation.
 std::vector<float> random_values(Random& random) {
-  std::vector<float> values = random.floats(kBlock, std::ldexp(1.0F, static_cast<int>(random.from(0, 100)) - 64));
+  std::vector<float> values =
+      random.floats(kBlock, std::ldexp(1.0F, static_cast<int>(random.from(0, 100)) - 64));
   const std::size_t kind = random.from(0, 9);
   if (kind == 0) values.assign(kBlock, values[0]);
   if (kind == 1) values.assign(kBlock, 0);
@@ -44,7 +45,8 @@ TEST(BlockUnits, QuantiseAsSpecified) {
   std::vector<std::pair<int, int>> expected, found;  // Each value, with its block's exponent.
   bench.watch = [&] {
     for (std::size_t i = 0; i < kWordValues && bench.valid_o != 0; ++i)
-      found.emplace_back(static_cast<std::int8_t>(bench.values_o[i / 4] >> i % 4 * 8), bench.exponent_o);
+      found.emplace_back(static_cast<std::int8_t>(bench.values_o[i / 4] >> i % 4 * 8),
+                         bench.exponent_o);
   };
   for (int i = 0; i < 2000; ++i) {
     const std::vector<float> values = random_values(random);
@@ -64,11 +66,13 @@ TEST(BlockUnits, GatherTheNormsOfInterleavedRows) {
   Bench<Vblock_bench> bench;
   std::vector<std::pair<int, float>> expected, found;
   bench.watch = [&] {
-    if (bench.has_factor_o != 0) found.emplace_back(bench.row_o, std::bit_cast<float>(bench.factor_o));
+    if (bench.has_factor_o != 0)
+      found.emplace_back(bench.row_o, std::bit_cast<float>(bench.factor_o));
   };
   for (int round = 0; round < 200; ++round) {
     const std::size_t blocks = round % 10 == 0 ? 64 : random.from(1, 3);
-    const numerics::Norm norm{1.0F / static_cast<float>(blocks * kBlock), round % 2 == 0 ? 1e-5F : 0x1p-40F};
+    const numerics::Norm norm{1.0F / static_cast<float>(blocks * kBlock),
+                              round % 2 == 0 ? 1e-5F : 0x1p-40F};
     bench.inverse_width_i = std::bit_cast<std::uint32_t>(norm.inverse_width);
     bench.epsilon_i = std::bit_cast<std::uint32_t>(norm.epsilon);
     std::vector<std::vector<float>> rows(random.from(1, 4));

@@ -21,7 +21,8 @@ class Lane : public Bench<Vlane_bench> {
   Lane() {
     watch = [this] {
       if (has_result_o != 0) results.push_back(static_cast<std::int32_t>(result_o));
-      for (std::size_t i = 0; i < 3 && has_header_o != 0; ++i) headers.push_back(static_cast<std::int32_t>(header_o[i]));
+      for (std::size_t i = 0; i < 3 && has_header_o != 0; ++i)
+        headers.push_back(static_cast<std::int32_t>(header_o[i]));
     };
   }
 
@@ -80,7 +81,8 @@ class Lane : public Bench<Vlane_bench> {
   std::vector<std::int32_t> headers;
 };
 
-std::vector<Head> random_heads(Random& random, std::size_t count, std::size_t parts, int least, int most) {
+std::vector<Head> random_heads(Random& random, std::size_t count, std::size_t parts, int least,
+                               int most) {
   std::vector<Head> heads(count);
   for (Head& head : heads) {
     while (head.size() < parts) head.push_back(random_block(random, least, most));
@@ -105,14 +107,16 @@ TEST(LaneUnits, SumTwoOutputsForTwoTokens) {
       put(lane.odd_i, weights[1][block].values.data());
       put(lane.operands_i[0], tokens[0][block].values.data());
       put(lane.operands_i[1], borrowed.values.data());
-      for (const std::size_t token : {0, 1}) lane.scales_i[token] = static_cast<CData>(-tokens[token][block].exponent);
+      for (const std::size_t token : {0, 1})
+        lane.scales_i[token] = static_cast<CData>(-tokens[token][block].exponent);
       lane.has_operands_i = 1;
       lane.issue(lane.linear_i, block == 0, block + 1 == blocks);
     }
     lane.tick(3);
     for (const Head& output : weights) {
       std::vector<std::int8_t> row;
-      for (const Block& block : output) row.insert(row.end(), block.values.begin(), block.values.end());
+      for (const Block& block : output)
+        row.insert(row.end(), block.values.begin(), block.values.end());
       for (const Head& token : tokens) expected.push_back(numerics::linear_sum({token, 0}, row));
     }
   }
@@ -129,9 +133,12 @@ TEST(LaneUnits, AttendToTheVisiblePositionsOfABlock) {
     const std::size_t positions = random.from(1, kBlock);
     const std::size_t visible = random.from(1, positions);
     const bool is_extreme = round % 4 == 0;
-    const Head query = random_heads(random, 1, parts, is_extreme ? -48 : -5, is_extreme ? 30 : -3)[0];
-    const auto keys = random_heads(random, positions, parts, is_extreme ? -48 : -6, is_extreme ? 30 : -4);
-    const auto values = random_heads(random, positions, parts, is_extreme ? -48 : -3, is_extreme ? 30 : 0);
+    const Head query =
+        random_heads(random, 1, parts, is_extreme ? -48 : -5, is_extreme ? 30 : -3)[0];
+    const auto keys =
+        random_heads(random, positions, parts, is_extreme ? -48 : -6, is_extreme ? 30 : -4);
+    const auto values =
+        random_heads(random, positions, parts, is_extreme ? -48 : -3, is_extreme ? 30 : 0);
     lane.score(query, keys, values, visible);
     lane.weigh(values);
 
@@ -159,12 +166,14 @@ TEST(LaneUnits, MergeBlocksInOrder) {
   numerics::Partial all;
   for (int round = 0; round < 600; ++round) {
     const int most = round / 128 == 1 ? 4 : -4;
-    const numerics::Partial block = numerics::attend_block(
-        random_heads(random, 1, 1, -4, -4)[0], random_heads(random, 8, 1, -8, most), random_heads(random, 8, 1, -12, 0));
+    const numerics::Partial block = numerics::attend_block(random_heads(random, 1, 1, -4, -4)[0],
+                                                           random_heads(random, 8, 1, -8, most),
+                                                           random_heads(random, 8, 1, -12, 0));
     all = round % 128 == 0 ? block : numerics::merge(all, block);
     const numerics::WideBlock& weighted = all.weighted[0];
     expected.insert(expected.end(), weighted.values.begin(), weighted.values.begin() + kWordValues);
-    expected.push_back(std::bit_cast<std::uint32_t>(numerics::attend_scale(weighted.exponent, all.maximum, all.total)));
+    expected.push_back(std::bit_cast<std::uint32_t>(
+        numerics::attend_scale(weighted.exponent, all.maximum, all.total)));
 
     bench.merges_i = static_cast<CData>(round % 128 != 0);
     bench.maximum_i = block.maximum & 0x7FFFFF;

@@ -37,7 +37,8 @@ void Card::reset() {
     to.write_register(isa::base_high_register(lane), low_word(bases_[lane] >> 32));
   }
   to.write_register(isa::kProgramRegister, low_word(settings_.program_line));
-  to.write_register(isa::kInverseWidthRegister, std::bit_cast<std::uint32_t>(settings_.norm.inverse_width));
+  to.write_register(isa::kInverseWidthRegister,
+                    std::bit_cast<std::uint32_t>(settings_.norm.inverse_width));
   to.write_register(isa::kEpsilonRegister, std::bit_cast<std::uint32_t>(settings_.norm.epsilon));
   to.write_register(isa::kPatienceRegister, settings_.patience);
 }
@@ -87,10 +88,12 @@ void Card::throw_if_faulted(std::span<const isa::Instruction> program) {
       fail(ErrorKind::device, "memory answered a {} of lane {} with an error",
            fault == isa::Fault::read_error ? "read" : "write", culprit);
     case isa::Fault::hang:
-      fail(ErrorKind::device, "the core hung: nothing moved for {} cycles, with {} of {} instructions done",
+      fail(ErrorKind::device,
+           "the core hung: nothing moved for {} cycles, with {} of {} instructions done",
            settings_.patience, culprit, program.size());
   }
-  fail(ErrorKind::device, "the core reports an unknown fault, {}", static_cast<std::uint32_t>(fault));
+  fail(ErrorKind::device, "the core reports an unknown fault, {}",
+       static_cast<std::uint32_t>(fault));
 }
 
 Cycles Card::read_counters() {

@@ -27,7 +27,8 @@ class Transport {
   virtual std::uint64_t allocate(std::size_t lane, std::size_t bytes) = 0;
 
   /// Whole lines, counted from the start of the lane's allocation.
-  virtual void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) = 0;
+  virtual void write_memory(std::size_t lane, std::size_t line,
+                            std::span<const std::uint8_t> bytes) = 0;
   virtual void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) = 0;
 };
 

@@ -58,7 +58,8 @@ VectorDevice::VectorDevice(const Program& program, const KernelTable& kernels, s
       row_scales_(pass_rows_),
       pool_(threads) {}
 
-runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows, const Monitor& /*a step is brief*/) {
+runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows,
+                                   const Monitor& /*a step is brief*/) {
   rows_.assign(rows.begin(), rows.end());
   find_runs();
   for (std::size_t row = 0; row < rows_.size(); ++row) {

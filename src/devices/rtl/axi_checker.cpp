@@ -12,7 +12,8 @@ constexpr std::uint64_t kBoundary = 4096;
 constexpr unsigned kIncrementing = 1;
 
 void require_of_control(bool holds, const char* rule) {
-  if (!holds) fail(ErrorKind::device, "the core broke the AXI protocol on its control port: {}", rule);
+  if (!holds)
+    fail(ErrorKind::device, "the core broke the AXI protocol on its control port: {}", rule);
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ void MemoryPortChecker::check_address(const char* channel, const AddressPins& pi
   require(!last.waits || (now.address == last.address && now.shape == last.shape), channel,
           "a burst changed while it waited");
   require(now.shape >> 11 == kIncrementing, channel, "a burst is not INCR");
-  require(std::size_t{1} << (now.shape >> 8 & 7) == beat_bytes_, channel, "a burst is not full width");
+  require(std::size_t{1} << (now.shape >> 8 & 7) == beat_bytes_, channel,
+          "a burst is not full width");
   require(now.address % beat_bytes_ == 0, channel, "a burst is not aligned");
   require(now.address % kBoundary + beats_of(now.shape) * beat_bytes_ <= kBoundary, channel,
           "a burst crosses 4 KiB");

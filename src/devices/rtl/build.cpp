@@ -63,8 +63,8 @@ void build(std::span<const backend::SourceFile> files, const fs::path& library,
   constexpr std::uint64_t kRuntimeFiles = 3;  // Verilator's own, and simulated_core.cpp.
   const auto show_progress = [&] {
     const std::uint64_t total = count_files(objects, ".cpp") + kRuntimeFiles;
-    report(monitor, {"building the simulator", std::min(count_files(objects, ".o"), total - 1), total,
-                     Progress::Unit::files});
+    report(monitor, {"building the simulator", std::min(count_files(objects, ".o"), total - 1),
+                     total, Progress::Unit::files});
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
       !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
@@ -86,8 +86,10 @@ fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptio
 
   utsname system{};
   ::uname(&system);
-  const fs::path folder = fs::absolute(path_or("DTRANS_CACHE", user_cache_folder() / "dtrans")) / "simulators";
-  fs::path library = folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
+  const fs::path folder =
+      fs::absolute(path_or("DTRANS_CACHE", user_cache_folder() / "dtrans")) / "simulators";
+  fs::path library =
+      folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
   if (path_exists(library)) return library;
 
   require_tools();

@@ -23,8 +23,9 @@ double Channel::move(double now_ns, bool writes, std::uint64_t address, std::siz
   }
 
   // A stream's next row is in another bank, which opens while this one is read.
-  const bool hits = has_open_row_ && (address == end_address_ ||
-                                      address / memory_.row_bytes == (end_address_ - 1) / memory_.row_bytes);
+  const bool hits =
+      has_open_row_ && (address == end_address_ ||
+                        address / memory_.row_bytes == (end_address_ - 1) / memory_.row_bytes);
   const double start_ns = std::max(now_ns, free_ns_) + (hits ? 0 : memory_.row_miss_ns) +
                           (writes == was_writing_ ? 0 : memory_.turnaround_ns);
   free_ns_ = start_ns + transfer_ns(bytes);

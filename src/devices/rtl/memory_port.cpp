@@ -40,7 +40,8 @@ std::uint64_t MemoryPort::allocate(std::size_t bytes) {
 
 void MemoryPort::require_within(std::size_t offset, std::size_t bytes) const {
   if (offset + bytes <= bytes_) return;
-  fail(ErrorKind::device, "bytes {} to {} are outside lane {}'s {}", offset, offset + bytes, lane_, bytes_);
+  fail(ErrorKind::device, "bytes {} to {} are outside lane {}'s {}", offset, offset + bytes, lane_,
+       bytes_);
 }
 
 void MemoryPort::write(std::size_t offset, std::span<const std::uint8_t> bytes) {
@@ -54,7 +55,8 @@ void MemoryPort::read(std::size_t offset, std::span<std::uint8_t> bytes) const {
   require_within(offset, bytes.size());
   for (std::size_t at = offset; at < offset + bytes.size(); at += kLineBytes) {
     if (is_written_[at / kLineBytes]) continue;
-    fail(ErrorKind::device, "line {} of lane {} was read before it was written, which can hang a card",
+    fail(ErrorKind::device,
+         "line {} of lane {} was read before it was written, which can hang a card",
          at / kLineBytes, lane_);
   }
   std::copy_n(contents_.at<std::uint8_t>(offset), bytes.size(), bytes.begin());
@@ -138,7 +140,8 @@ void MemoryPort::answer_write(double now_ns) {
     pins_.b_response[lane_] = response_to(address, beat_bytes_, faults.fails_writes);
     if (pins_.b_response[lane_] == kOkay) {
       for (std::size_t i = 0; i < beat_bytes_; ++i) {
-        if ((beat.strobe >> i & 1) != 0) *contents_.at<std::uint8_t>(address - base_ + i) = beat.data[i];
+        if ((beat.strobe >> i & 1) != 0)
+          *contents_.at<std::uint8_t>(address - base_ + i) = beat.data[i];
       }
       is_written_[(address - base_) / kLineBytes] = true;
     }
@@ -157,7 +160,8 @@ void MemoryPort::reset() {
   writes_.clear();
   offers_beat_ = offers_answer_ = false;
   faults = {};
-  for (Pin* const pins : {pins_.ar.ready, pins_.r_valid, pins_.aw.ready, pins_.w_ready, pins_.b_valid})
+  for (Pin* const pins :
+       {pins_.ar.ready, pins_.r_valid, pins_.aw.ready, pins_.w_ready, pins_.b_valid})
     pins[lane_] = 0;
 }
 

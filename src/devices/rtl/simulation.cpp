@@ -23,8 +23,10 @@ fs::path claim_unfinished(const fs::path& waveform) {
   if (waveform.empty()) return {};
   std::error_code ignored;
   if (fs::exists(waveform, ignored) && !fs::is_regular_file(waveform, ignored))
-    fail(ErrorKind::io, "cannot write a waveform to {}: it is not a plain file", quote_path(waveform));
-  if (::access(fs::absolute(waveform).parent_path().c_str(), W_OK) != 0) fail_with_errno("write", waveform);
+    fail(ErrorKind::io, "cannot write a waveform to {}: it is not a plain file",
+         quote_path(waveform));
+  if (::access(fs::absolute(waveform).parent_path().c_str(), W_OK) != 0)
+    fail_with_errno("write", waveform);
   return fmt::format("{}.{}.tmp", waveform.native(), ::getpid());
 }
 
@@ -102,7 +104,8 @@ void Simulation::cycle() {
 
 void Simulation::release_control_port() const {
   const LitePins& lite = pins_.lite;
-  for (Pin* const pin : {lite.aw_valid, lite.w_valid, lite.b_ready, lite.ar_valid, lite.r_ready}) *pin = 0;
+  for (Pin* const pin : {lite.aw_valid, lite.w_valid, lite.b_ready, lite.ar_valid, lite.r_ready})
+    *pin = 0;
 }
 
 void Simulation::reset() {
@@ -162,7 +165,8 @@ std::uint64_t Simulation::allocate(std::size_t lane, std::size_t bytes) {
   return port(lane).allocate(bytes);
 }
 
-void Simulation::write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) {
+void Simulation::write_memory(std::size_t lane, std::size_t line,
+                              std::span<const std::uint8_t> bytes) {
   port(lane).write(line * backend::kLineBytes, bytes);
 }
 

@@ -38,7 +38,8 @@ class Simulation final : public card::Transport {
   void write_register(std::size_t offset, std::uint32_t value) override;
   void pause() override;
   std::uint64_t allocate(std::size_t lane, std::size_t bytes) override;
-  void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) override;
+  void write_memory(std::size_t lane, std::size_t line,
+                    std::span<const std::uint8_t> bytes) override;
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override;
 
   MemoryPort& port(std::size_t lane) { return ports_.at(lane); }

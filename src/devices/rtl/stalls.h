@@ -18,7 +18,9 @@ class Stalls {
     if (!is_on_) return false;
     if (left == 0) {
       const std::uint64_t draw = bits_();
-      left = static_cast<std::uint32_t>(draw % 1024 == 0 ? draw >> 55 : draw % 8 == 1 ? draw >> 62 : 0);
+      left = static_cast<std::uint32_t>(draw % 1024 == 0 ? draw >> 55
+                                        : draw % 8 == 1  ? draw >> 62
+                                                         : 0);
     }
     return left > 0 && left-- > 0;
   }

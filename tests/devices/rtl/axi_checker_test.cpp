@@ -44,8 +44,8 @@ TEST(AxiChecker, CatchesAControlPortThatBreaksARule) {
   rtl::Pin r_valid = 1;
   std::uint16_t address = 0;
   std::uint32_t data = 0;
-  const rtl::LitePins pins{&low, &address, &low, &low, &data, &low, &b_valid, &low,
-                           &low, &asks, &address, &asks, &r_valid, &low, &data, &low};
+  const rtl::LitePins pins{&low, &address, &low,     &low,  &data,    &low, &b_valid, &low,
+                           &low, &asks,    &address, &asks, &r_valid, &low, &data,    &low};
   rtl::ControlPortChecker checker(pins);
   const auto check = [&] { checker.check(); };
   EXPECT_TRUE(throws(ErrorKind::device, "R answers no read", check));

@@ -24,8 +24,10 @@ class Cycle : public testing::Test {
   [[nodiscard]] Measured measure(bool decodes, std::set<Mechanism> without = {}) const {
     const auto simulation = simulate(hardware);
     runtime::Sequence sequence(
-        program, card::make_device(program, {hardware, backend::map_memory(program, hardware), std::move(without)},
-                                   simulation));
+        program,
+        card::make_device(program,
+                          {hardware, backend::map_memory(program, hardware), std::move(without)},
+                          simulation));
     sequence.feed(std::vector<Token>(kPrompt), {});
     const Cycles prefill = sequence.device().cycles();
     if (decodes) {
@@ -84,7 +86,8 @@ TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
 
   const std::size_t appended = 2 * 4 * 2 * (64 + hardware.beat_bytes);
   EXPECT_EQ(traffic.written_bytes, appended + 128 * sizeof(float));
-  EXPECT_EQ(cycles.memory.at("stream") * hardware.beat_bytes * hardware.lanes, weights + kv + input);
+  EXPECT_EQ(cycles.memory.at("stream") * hardware.beat_bytes * hardware.lanes,
+            weights + kv + input);
 }
 
 TEST_F(Cycle, EachMechanismSavesSome) {
@@ -94,7 +97,8 @@ TEST_F(Cycle, EachMechanismSavesSome) {
 
   const Measured streamed = measure(false, {Mechanism::transform});
   EXPECT_LT(prefill.cycles.total, streamed.cycles.total);
-  EXPECT_LT(static_cast<double>(prefill.traffic.read_bytes), 0.6 * static_cast<double>(streamed.traffic.read_bytes));
+  EXPECT_LT(static_cast<double>(prefill.traffic.read_bytes),
+            0.6 * static_cast<double>(streamed.traffic.read_bytes));
 }
 
 }  // namespace

@@ -49,14 +49,17 @@ void expect_same_logits(runtime::Device& card, const compiler::Program& program,
   std::array<std::size_t, kSlots> positions{};
   while (positions[0] < program.context) {
     std::vector<Row> rows;
-    const std::size_t length = random.from(0, 1) == 0 ? card.pass_rows() : random.from(1, card.pass_rows());
+    const std::size_t length =
+        random.from(0, 1) == 0 ? card.pass_rows() : random.from(1, card.pass_rows());
     while (rows.size() < length && positions[0] < program.context) {
       const std::size_t slot = random.from(0, 15) == 0 ? random.from(0, kSlots - 1) : 0;
       if (positions[slot] == program.context) continue;
       const bool wants_logits = random.from(0, 2) > 0 || positions[slot] + 1 == program.context;
-      rows.push_back({slot, positions[slot]++, random.tokens(1, program.vocabulary)[0], wants_logits});
+      rows.push_back(
+          {slot, positions[slot]++, random.tokens(1, program.vocabulary)[0], wants_logits});
     }
-    ASSERT_EQ(bits_of(card.step(rows, {})), bits_of(cpu->step(rows, {}))) << "up to position " << positions[0];
+    ASSERT_EQ(bits_of(card.step(rows, {})), bits_of(cpu->step(rows, {})))
+        << "up to position " << positions[0];
   }
 }
 
@@ -72,7 +75,8 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
   card::Options options{hardware, backend::map_memory(program, hardware, {.slots = kSlots})};
   if (seed % 3 == 2) options.without = {static_cast<Mechanism>(seed / 3 % 3)};
   const auto stalls = seed % 2 == 1 ? std::optional<std::uint64_t>(seed) : std::nullopt;
-  const auto card = card::make_device(program, options, simulate(hardware, {.random_stalls = stalls}));
+  const auto card =
+      card::make_device(program, options, simulate(hardware, {.random_stalls = stalls}));
   expect_same_logits(*card, program, random);
 }
 
@@ -80,26 +84,32 @@ const auto kName = [](const auto& each) {
   return std::get<0>(each.param) + "_" + std::to_string(std::get<1>(each.param));
 };
 INSTANTIATE_TEST_SUITE_P(Small, AwkwardShapes,
-                         testing::Combine(testing::Values("ecp5", "kv260"), testing::Range(0, 9)), kName);
+                         testing::Combine(testing::Values("ecp5", "kv260"), testing::Range(0, 9)),
+                         kName);
 INSTANTIATE_TEST_SUITE_P(Acceptance, AwkwardShapes,
-                         testing::Combine(testing::Values("ecp5", "kv260", "u280", "u55c", "deep", "flat"),
+                         testing::Combine(testing::Values("ecp5", "kv260", "u280", "u55c", "deep",
+                                                          "flat"),
                                           testing::Range(9, 21)),
                          kName);
 
 TEST(Verify, NamesAPlantedSlip) {
   const backend::Hardware hardware = hardware_named("ecp5");
   std::vector<backend::SourceFile> sources = backend::core_sources(hardware);
-  std::string& text = std::ranges::find(sources, "lane/lane_score.sv", &backend::SourceFile::name)->text;
+  std::string& text =
+      std::ranges::find(sources, "lane/lane_score.sv", &backend::SourceFile::name)->text;
   text.replace(text.find("RotationBits = 6"), 16, "RotationBits = 7");
 
   Random random(1);
-  const auto program = compiler::compile(random_model(small_shape(true), random), DType::int8, 0, 1);
+  const auto program =
+      compiler::compile(random_model(small_shape(true), random), DType::int8, 0, 1);
   runtime::Sequence tested(
-      program, card::make_device(program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
-                                 simulate(hardware, {.sources = sources})));
+      program, card::make_device(
+                   program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
+                   simulate(hardware, {.sources = sources})));
   runtime::Sequence trusted(program, cpu_device(program));
   const auto reference = cpu::make_device(program, {Kernels::reference, 1});
-  const Verification result = runtime::compare(program, {tested, trusted, *reference}, random.tokens(11, 100), 2, {});
+  const Verification result =
+      runtime::compare(program, {tested, trusted, *reference}, random.tokens(11, 100), 2, {});
 
   // Halved scores first matter where there are two positions to weigh.
   const Difference first = result.difference.value_or(Difference());
@@ -118,7 +128,8 @@ TEST_P(Traces, ShowWhatTheSpecificationComputes) {
   Random random(2);
   const auto program = compiler::compile(random_model(shape, random), DType::int8, 0, 1);
   std::vector<Row> rows;
-  for (const Token token : random.tokens(hardware.tile_tokens, 100)) rows.push_back({0, rows.size(), token});
+  for (const Token token : random.tokens(hardware.tile_tokens, 100))
+    rows.push_back({0, rows.size(), token});
 
   const auto values_of = [&](runtime::Device& device) {
     std::map<std::array<std::size_t, 3>, float> values;
@@ -129,10 +140,12 @@ TEST_P(Traces, ShowWhatTheSpecificationComputes) {
     return values;
   };
   const auto found = values_of(*card::make_device(
-      program, {hardware, backend::map_memory(program, hardware, {.traces = true})}, simulate(hardware)));
+      program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
+      simulate(hardware)));
   const auto expected = values_of(*cpu::make_device(program, {Kernels::reference, 1}));
   ASSERT_EQ(found.size(), expected.size());
-  for (const auto& [place, value] : expected) ASSERT_EQ(found.at(place), value) << testing::PrintToString(place);
+  for (const auto& [place, value] : expected)
+    ASSERT_EQ(found.at(place), value) << testing::PrintToString(place);
 }
 
 INSTANTIATE_TEST_SUITE_P(EitherFamily, Traces, testing::Bool());

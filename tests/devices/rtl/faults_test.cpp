@@ -36,7 +36,8 @@ class Watched final : public card::Transport {
   std::uint64_t allocate(std::size_t lane, std::size_t bytes) override {
     return card->allocate(lane, bytes);
   }
-  void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) override {
+  void write_memory(std::size_t lane, std::size_t line,
+                    std::span<const std::uint8_t> bytes) override {
     card->write_memory(lane, line, bytes);
   }
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override {
@@ -126,7 +127,8 @@ TEST_F(Faults, AMemoryErrorNamesItsLane) {
 
 TEST_F(Faults, AnAddressOutsideTheCardsMemoryIsAnError) {
   expect_to_work();
-  expect_fault_from(kQueries, [&](Instruction& it) { it.address = map.lines; }, "a read of lane");
+  expect_fault_from(
+      kQueries, [&](Instruction& it) { it.address = map.lines; }, "a read of lane");
   expect_to_work();
 }
 
@@ -134,7 +136,9 @@ TEST_F(Faults, TheLastWritesErrorIsNotMissed) {
   std::uint64_t& written = transport->card->port(1).traffic.written_bytes;
   step();
   const std::uint64_t of_a_step = std::exchange(written, 0);
-  transport->on_pause = [&] { transport->card->port(1).faults.fails_writes = written == of_a_step; };
+  transport->on_pause = [&] {
+    transport->card->port(1).faults.fails_writes = written == of_a_step;
+  };
   expect_fault("a write of lane 1");
 }
 
@@ -146,13 +150,15 @@ TEST_F(Faults, SilentMemoryIsAHang) {
 
 TEST_F(Faults, AStreamOfTheWrongLengthIsAHang) {
   expect_to_work();
-  expect_fault_from(kKeys, [](Instruction& it) { it.bytes -= backend::kLineBytes; }, "hung");
+  expect_fault_from(
+      kKeys, [](Instruction& it) { it.bytes -= backend::kLineBytes; }, "hung");
   expect_to_work();
 }
 
 TEST_F(Faults, ReadingMemoryThatWasNeverWrittenIsCaught) {
   expect_to_work();
-  expect_fault_from(kLoad, [&](Instruction& it) { it.address = map.embeddings.at(3); }, "before it was written");
+  expect_fault_from(
+      kLoad, [&](Instruction& it) { it.address = map.embeddings.at(3); }, "before it was written");
   expect_to_work();
 }
 
@@ -167,7 +173,8 @@ TEST_F(Faults, ACancelledStepLeavesTheCardWorking) {
 TEST_F(Faults, ACoreOfOtherHardwareIsRefused) {
   backend::Hardware other = hardware;
   other.tile_tokens *= 2;
-  EXPECT_TRUE(throws(ErrorKind::device, "not built from hardware", [&] { card::Card(transport, other, {1}); }));
+  EXPECT_TRUE(throws(ErrorKind::device, "not built from hardware",
+                     [&] { card::Card(transport, other, {1}); }));
 }
 
 TEST_F(Faults, RegistersReadBackWhatTheDriverWrote) {
@@ -177,7 +184,8 @@ TEST_F(Faults, RegistersReadBackWhatTheDriverWrote) {
   EXPECT_EQ(transport->read_register(isa::kPatienceRegister), 5000);
   EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kInverseWidthRegister)), 1.0F / 128);
   EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kEpsilonRegister)), 1e-5F);
-  EXPECT_EQ(transport->read_register(isa::kControlRegister), 0b0100) << "idle, and done was cleared";
+  EXPECT_EQ(transport->read_register(isa::kControlRegister), 0b0100)
+      << "idle, and done was cleared";
 }
 
 }  // namespace

@@ -19,7 +19,9 @@ class Pair {
   Pair(const model::Shape& shape, const std::string& name, std::set<Mechanism> without = {})
       : hardware_(hardware_named(name)),
         program_(compiler::compile(random_model(shape, random_, 0.03F), DType::int8, 0, 0)),
-        card_(program_, card::make_device(program_, {hardware_, backend::map_memory(program_, hardware_), std::move(without)},
+        card_(program_, card::make_device(program_,
+                                          {hardware_, backend::map_memory(program_, hardware_),
+                                           std::move(without)},
                                           simulate(hardware_))),
         cpu_(program_, cpu::make_device(program_, {cpu::choose_kernels(Kernels::automatic), 1})) {}
 
@@ -51,7 +53,8 @@ model::Shape gpt2_medium() {
 }
 
 void record(const std::string& name, const Cycles& cycles) {
-  const nlohmann::json figures = {{"total", cycles.total}, {"array", cycles.array}, {"memory", cycles.memory}};
+  const nlohmann::json figures = {
+      {"total", cycles.total}, {"array", cycles.array}, {"memory", cycles.memory}};
   testing::Test::RecordProperty(name, figures.dump());
 }
 
@@ -77,7 +80,8 @@ TEST(AcceptanceMedium, LongContext) {
 }
 
 TEST(AcceptanceMechanisms, EachSwitchedOff) {
-  for (const Mechanism mechanism : {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
+  for (const Mechanism mechanism :
+       {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
     Pair pair(gpt2_medium(), "u280", {mechanism});
     const std::string name(name_of(mechanism));
     record("prefill_" + name, pair.feed(32));

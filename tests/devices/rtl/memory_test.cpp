@@ -29,7 +29,8 @@ class Hbm : public testing::TestWithParam<std::string> {
       tick();
       offset += pins.ar.ready * stride;
     }
-    return static_cast<double>(delivered * hardware.memory.channels) / static_cast<double>(now_ns - start_ns);
+    return static_cast<double>(delivered * hardware.memory.channels) /
+           static_cast<double>(now_ns - start_ns);
   }
 
   std::size_t read_latency() {
