@@ -103,7 +103,7 @@ def deepest_path(netlist):
 
 
 def units():
-    """The resources and deepest logic of u280's units, and of a whole kv260 for the paths between."""
+    """Resources and deepest logic: u280's units, and a whole kv260 for the paths between."""
     if not has_yosys():
         yield SKIPPED
         return

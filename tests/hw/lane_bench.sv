@@ -53,11 +53,21 @@ module lane_bench
 
     operands.valid = has_operands_i;
     operands.held = held_t'(part_i);
-    for (int i = 0; i < Tokens; i++) {operands.values[i], operands.scales[i]} = {operands_i[i], scales_i[i]};
+    for (int i = 0; i < Tokens; i++) begin
+      {operands.values[i], operands.scales[i]} = {operands_i[i], scales_i[i]};
+    end
   end
 
-  delay #($bits(operands), OperandsAt) u_operands (.clk_i, .data_i(operands), .data_o(late_operands));
-  delay #(2 * $bits(even), MultiplyAt) u_beats (.clk_i, .data_i({even_i, odd_i}), .data_o({even, odd}));
+  delay #($bits(operands), OperandsAt) u_operands (
+      .clk_i,
+      .data_i(operands),
+      .data_o(late_operands)
+  );
+  delay #(2 * $bits(even), MultiplyAt) u_beats (
+      .clk_i,
+      .data_i({even_i, odd_i}),
+      .data_o({even, odd})
+  );
   always_ff @(posedge clk_i) entry_q <= even[15:0];
 
   lane_compute u_compute (

@@ -22,7 +22,11 @@ module merge_bench
 
   assign read = '{valid: valid_i, merges: merges_i, keeps: valid_i, default: '0};
 
-  delay #($bits(header), ConstantsAt) u_header (.clk_i, .data_i({maximum_i, exponent_i, total_i}), .data_o(header));
+  delay #($bits(header), ConstantsAt) u_header (
+      .clk_i,
+      .data_i({maximum_i, exponent_i, total_i}),
+      .data_o(header)
+  );
   delay #($bits(values), MergeAt) u_values (.clk_i, .data_i(values_i), .data_o(values));
 
   merge u_merge (
@@ -34,6 +38,10 @@ module merge_bench
       .scale_o
   );
 
-  delay #($bits(merged), InputScaleAt - 1 - MergedAt) u_merged (.clk_i, .data_i(merged), .data_o(values_o));
+  delay #($bits(merged), InputScaleAt - 1 - MergedAt) u_merged (
+      .clk_i,
+      .data_i(merged),
+      .data_o(values_o)
+  );
   delay #(1, InputScaleAt - 1) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
 endmodule

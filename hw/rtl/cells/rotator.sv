@@ -22,7 +22,11 @@ module rotator #(
   always_ff @(posedge clk_i) begin
     valid_q <= valid_i;
     fine_q  <= amount_i & Fine;
-    if (valid_q) for (int i = 0; i < Count; i++) values_o[i] <= coarse_q[wrapped(i, fine_q)];
-    if (valid_i) for (int i = 0; i < Count; i++) coarse_q[i] <= values_i[wrapped(i, amount_i&~Fine)];
+    if (valid_q) begin
+      for (int i = 0; i < Count; i++) values_o[i] <= coarse_q[wrapped(i, fine_q)];
+    end
+    if (valid_i) begin
+      for (int i = 0; i < Count; i++) coarse_q[i] <= values_i[wrapped(i, amount_i&~Fine)];
+    end
   end
 endmodule

@@ -21,8 +21,12 @@ module activation_buffer
   typedef logic [$clog2(Blocks)-1:0] block_address_t;
   typedef logic [$clog2(Blocks*Slices)-1:0] beat_index_t;
 
-  function automatic int block_of(buffer_block_t block, row_t row);
-    return int'(block) * Groups + int'(row) / Tokens;
+  function automatic block_address_t block_of(buffer_block_t block, row_t row);
+    return block_address_t'(int'(block) * Groups + int'(row) / Tokens);
+  endfunction
+
+  function automatic beat_index_t beat_of(buffer_block_t block, row_t row, slice_t slice);
+    return beat_index_t'(block_of(block, row) * Slices + int'(slice));
   endfunction
 
   buffer_read_t early_q, read;
@@ -60,20 +64,20 @@ module activation_buffer
     ram #($bits(beat_t), Blocks * Slices) u_values (
         .clk_i,
         .write_i        (write_i.has_beat && is_mine),
-        .write_address_i(beat_index_t'(block_of(write_i.block, write_i.row) * Slices + int'(write_i.slice))),
+        .write_address_i(beat_of(write_i.block, write_i.row, write_i.slice)),
         .data_i         (write_i.beat),
         .read_i         (read_i.valid),
-        .read_address_i (beat_index_t'(block_of(read_i.block, read_i.row) * Slices + int'(read_i.slice))),
+        .read_address_i (beat_of(read_i.block, read_i.row, read_i.slice)),
         .data_o         (beats[token])
     );
 
     ram #($bits(exponent_t), Blocks) u_exponents (
         .clk_i,
         .write_i        (write_i.has_exponent && is_mine),
-        .write_address_i(block_address_t'(block_of(write_i.block, write_i.row))),
+        .write_address_i(block_of(write_i.block, write_i.row)),
         .data_i         (write_i.exponent),
         .read_i         (read_i.valid),
-        .read_address_i (block_address_t'(block_of(read_i.block, read_i.row))),
+        .read_address_i (block_of(read_i.block, read_i.row)),
         .data_o         (exponents[token])
     );
 
@@ -87,14 +91,17 @@ module activation_buffer
       for (int token = 0; token < Tokens; token++) begin
         operands_o.scales[token] <= 7'(clamp_shift(24'(largest_q[token]) - 24'(exponents[token])));
         for (int i = 0; i < BeatBytes; i++) begin
-          operands_o.values[token][i] <= beats[token][i] - 8'(token % 2 == 1 && beats[token&~1][i][7]);
+          operands_o.values[token][i] <=
+              beats[token][i] - 8'(token % 2 == 1 && beats[token&~1][i][7]);
         end
       end
       if (read.query) begin
         operands_o.scales[0] <= exponents[int'(read.row)%Tokens];
         operands_o.values[0] <= beats[int'(read.row)%Tokens];
       end
-      for (int i = 0; i < Lanes; i++) lanes_o[i] <= !read.query || lane_t'(i) >> read.team == read.head;
+      for (int i = 0; i < Lanes; i++) begin
+        lanes_o[i] <= !read.query || lane_t'(i) >> read.team == read.head;
+      end
     end
   end
 endmodule

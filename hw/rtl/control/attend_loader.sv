@@ -60,7 +60,7 @@ module attend_loader
       bank_q <= !bank_q;
       slot_q <= slot_q + slot_t'(Parts);
       member_q <= ends_row ? '0 : member_q + 1'b1;
-      member_block_q <= ends_row ? tile_i.block : member_block_q + (buffer_block_t'(1) << it.two_parts);
+      member_block_q <= ends_row ? tile_i.block : member_block_q + (it.two_parts ? 2 : 1);
       if (ends_row) row_q <= row_q + 1'b1;
       if (ends_row) line_q <= line_q + line_t'(it.row_stride);
     end
@@ -82,7 +82,8 @@ module attend_loader
         query: 1'b1,
         side: 1'b0,
         row: row_t'(it.first_row) + row_q,
-        block: buffer_block_t'(it.source) + member_block_q + head_blocks_q + buffer_block_t'(part_q),
+        block: buffer_block_t'(it.source) + member_block_q + head_blocks_q +
+            buffer_block_t'(part_q),
         slice: slice_q,
         held: held_index(bank_q, part_q, slice_q),
         team: tile_i.crew.team,

@@ -36,7 +36,8 @@ module attend_scorer
   assign ends_o = scores && ends_position && position_q == query_i.last_position;
 
   always_ff @(posedge clk_i) begin
-    has_tile_q <= valid_i && !ends_o && queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
+    has_tile_q <= valid_i && !ends_o &&
+        queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
 
     if (reads_table_o) {has_exponents_q, entry_q} <= 5'(entry_q) + 1'b1;
     if (scores) begin

@@ -37,7 +37,8 @@ module attend_sequencer
   localparam int HeldQueries = 2;
 
   query_t loaded, to_score, to_weigh;
-  logic is_loaded, can_score, ends_scores, can_weigh, none_scored, ends_weights, starves, reads_table, unused_full;
+  logic is_loaded, can_score, ends_scores, can_weigh, none_scored, ends_weights;
+  logic starves, reads_table, unused_full;
   logic [$clog2(HeldQueries):0] held;
   logic [$clog2(ScoreBanks):0] banks;
 

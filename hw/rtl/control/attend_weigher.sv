@@ -59,7 +59,8 @@ module attend_weigher
 
   assign weigh_o = '{
           valid: weighs,
-          word: queue_address_t'(query_i.start) + queue_address_t'(LineWords + head_block * Slices + int'(slice_q)),
+          word: queue_address_t'(query_i.start) +
+              queue_address_t'(LineWords + head_block * Slices + int'(slice_q)),
           part: part_q,
           position: position_q,
           bank: bank_q,

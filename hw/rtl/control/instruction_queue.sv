@@ -28,7 +28,8 @@ module instruction_queue
   logic whole_q, keeps;
   logic [$clog2(LineInstructions):0] asked;
 
-  assign asked = unasked_q < count_t'(LineInstructions) ? $bits(asked)'(unasked_q) : $bits(asked)'(LineInstructions);
+  assign asked = $bits(asked)'(int'(unasked_q) < LineInstructions ? int'(unasked_q)
+                                                                  : LineInstructions);
   assign keeps = whole_q && unreceived_q != '0;  // The rest of the last line is padding.
 
   fifo #($bits(instruction_t), Depth) u_instructions (

@@ -22,8 +22,8 @@ module legality
         17'(source_q) + 17'(reads_q) <= 17'(BufferBlocks) &&
         17'(destination_q) + 17'(writes_q) <= 17'(BufferBlocks);
 
-    known_q <= it.opcode inside {OpcodeLinear, OpcodeAttend, OpcodeLoad} && it.format == FormatInt8 &&
-        it.finish <= FinishSetResidual && it.sink <= SinkTurns && it.reserved == '0;
+    known_q <= it.opcode inside {OpcodeLinear, OpcodeAttend, OpcodeLoad} && it.reserved == '0 &&
+        it.format == FormatInt8 && it.finish <= FinishSetResidual && it.sink <= SinkTurns;
     fits_q <= it.rows != '0 && int'(it.first_row) + int'(it.rows) <= TileTokens &&
         int'(it.team) <= $clog2(Lanes) && (!it.two_parts || Parts == 2) &&
         int'(it.inputs) <= larger(MaxWidth, MaxHidden) / Block &&
@@ -32,7 +32,8 @@ module legality
     {source_q, destination_q} <= {it.source, it.destination};
 
     if (it.opcode == OpcodeAttend) begin
-      formed_q <= it.heads != '0 && it.members != '0 && it.finish == FinishNone && it.sink inside {SinkBuffer, SinkMemory} &&
+      formed_q <= it.heads != '0 && it.members != '0 && it.finish == FinishNone &&
+          it.sink inside {SinkBuffer, SinkMemory} &&
           9'(it.skip) + (9'(it.members) << it.two_parts) <= 9'(it.group);
       reads_q <= it.heads * it.group;
       writes_q <= it.heads * it.group;

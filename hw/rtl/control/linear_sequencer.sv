@@ -151,7 +151,8 @@ module linear_sequencer
     op_o.first = opens_sum_q;
     op_o.last = ends_sum;
     op_o.tag.ends_page = ends_page;
-    op_o.tag.address = gather_address_t'(page * PageWords + (pair_q * Groups + int'(row_q) / Tokens) * TokenRows);
+    op_o.tag.address = gather_address_t'(
+        page * PageWords + (pair_q * Groups + int'(row_q) / Tokens) * TokenRows);
 
     read_o = '0;
     read_o.valid = multiplies && !loads;

@@ -90,8 +90,10 @@ module planner
 
     if (state_q == Measure) begin
       tile_q.crew.team <= attends ? it.team : '0;
-      tile_q.crew.more_heads <= attends ? lane_t'((is_last_heads ? heads_left_q : 8'(teams_q)) - 1'b1) : '1;
-      tile_q.crew.more_members <= !attends ? '0 : is_last_round ? last_member_q : member_of('1, it.team);
+      tile_q.crew.more_heads <=
+          attends ? lane_t'((is_last_heads ? heads_left_q : 8'(teams_q)) - 1'b1) : '1;
+      tile_q.crew.more_members <=
+          !attends ? '0 : is_last_round ? last_member_q : member_of('1, it.team);
       tile_q.lines <= is_last_round && last_member_q == '0 ? cut_lines : whole_lines;
       tile_q.place <= position_q[5:0];
       tile_q.block <= block_q;
@@ -118,7 +120,7 @@ module planner
   assign task_o = '{instruction: it, needs: needs_q, tile: tile_q};
   assign requests_o = state_q == Request && may_fetch_q;
   assign waits_o = state_q == Request && !may_fetch_q;
-  assign request_o = '{crew: tile_q.crew, line: line_q, lines: attends ? line_t'(tile_q.lines) : it.bytes[31:8]};
+  assign request_o = '{tile_q.crew, line_q, attends ? line_t'(tile_q.lines) : it.bytes[31:8]};
   assign pop_o = taken_i && tile_q.last;
   assign illegal_o = state_q == Illegal;
 

@@ -79,6 +79,9 @@ module registers
 
   position_t positions[TileTokens];
   line_t caches[TileTokens];
+  row_t row;
+
+  assign row = row_t'(write_address_q[9:3]);
 
   always_ff @(posedge clk_i) begin
     if (writes_q) begin
@@ -88,8 +91,8 @@ module registers
       if (write_address_q == RegisterEpsilon) epsilon_o <= write_data_q;
       if (write_address_q == RegisterPatience) patience_o <= write_data_q;
       if (is_within(write_address_q, RegisterRowPosition, 8 * TileTokens)) begin
-        if (write_address_q[2] == RegisterRowCache[2]) caches[row_t'(write_address_q[9:3])] <= line_t'(write_data_q);
-        else positions[row_t'(write_address_q[9:3])] <= position_t'(write_data_q);
+        if (write_address_q[2] == RegisterRowCache[2]) caches[row] <= line_t'(write_data_q);
+        else positions[row] <= position_t'(write_data_q);
       end
     end
 
@@ -102,6 +105,9 @@ module registers
     assign positions_o[i] = positions[rows_i[i]];
     assign caches_o[i] = caches[rows_i[i]];
   end
+
+  logic [3:0] cause;
+  assign cause = read_address_q[5:2];
 
   always_comb begin
     unique case (read_address_q)
@@ -117,7 +123,7 @@ module registers
       RegisterCycles: read_data = cycles_i;
       default: read_data = '0;
     endcase
-    if (is_within(read_address_q, RegisterArrayCycles, 64)) read_data = array_cycles_i[read_address_q[5:2]];
-    if (is_within(read_address_q, RegisterMemoryCycles, 64)) read_data = memory_cycles_i[read_address_q[5:2]];
+    if (is_within(read_address_q, RegisterArrayCycles, 64)) read_data = array_cycles_i[cause];
+    if (is_within(read_address_q, RegisterMemoryCycles, 64)) read_data = memory_cycles_i[cause];
   end
 endmodule

@@ -29,7 +29,9 @@ module supervisor
 
   always_comb begin
     erring_d = '0;
-    for (int i = Lanes - 1; i >= 0; i--) if (read_errors_q[i] || write_errors_q[i]) erring_d = lane_t'(i);
+    for (int i = Lanes - 1; i >= 0; i--) begin
+      if (read_errors_q[i] || write_errors_q[i]) erring_d = lane_t'(i);
+    end
   end
 
   always_ff @(posedge clk_i) begin

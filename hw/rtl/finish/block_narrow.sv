@@ -59,7 +59,7 @@ module block_narrow
     logic signed [8:0] halves_q, rounded_q;
 
     always_ff @(posedge clk_i) begin
-      values_o[i] <= rounded_q == 9'sd128 ? 8'sd127 : rounded_q == -9'sd128 ? -8'sd127 : rounded_q[7:0];
+      values_o[i] <= rounded_q == 128 ? 8'sd127 : rounded_q == -128 ? -8'sd127 : rounded_q[7:0];
       rounded_q <= 9'(round_halves(33'(halves_q)));
       halves_q <= 9'($signed({waited[i], 1'b0}) >>> shift_q);
       magnitudes_q[i] <= 21'(values_i[i][21] ? -values_i[i] : values_i[i]);

@@ -17,7 +17,11 @@ module block_reduce
   logic valid;
   word_t word;
 
-  reduce_tree #(FinishWidth, logic [Width-1:0], Join) u_word (.clk_i, .values_i, .result_o(of_word));
+  reduce_tree #(FinishWidth, logic [Width-1:0], Join) u_word (
+      .clk_i,
+      .values_i,
+      .result_o(of_word)
+  );
 
   delay #(1 + $bits(word), tree_cycles(FinishWidth)) u_marks (
       .clk_i,

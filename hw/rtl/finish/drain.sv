@@ -56,7 +56,7 @@ module drain
       .full_o (unused_full_2)
   );
 
-  // The loops, from the innermost. `linear`: word, gate or output, row. `attend`: word, head, member.
+  // The loops, from the innermost: word, gate or output, row; or for `attend`, word, head, member.
   word_t word_q;
   logic gate_done_q;
   row_t rows_q;
@@ -87,12 +87,13 @@ module drain
   assign ends_block = is_last_word(outputs ? word_q : word_q | word_t'(Chunks - 1));
   assign ends_member = ends_block && heads_q == job.more_heads;
 
-  logic has_factors, unused_full_3;
+  logic closes_row, has_factors, unused_full_3;
+  assign closes_row = tag_o.valid && tag_o.word == '0 && tag_o.of.closes;
 
   tally #(NormsInFlight) u_factors_due (
       .clk_i,
       .rst_i,
-      .up_i   (tag_o.valid && tag_o.word == '0 && tag_o.of.closes && keeps_residual(tag_o.of.finish, tag_o.of.sink)),
+      .up_i   (closes_row && keeps_residual(tag_o.of.finish, tag_o.of.sink)),
       .down_i (has_factor_i),
       .empty_o(has_factors),
       .full_o (unused_full_3)
@@ -120,7 +121,7 @@ module drain
     read_o.valid <= issues;
     read_o.merges <= attend && !(job.first_round && members_q == '0);
     read_o.keeps <= issues && !outputs;
-    read_o.partial <= $bits(read_o.partial)'(job.slot * Block + heads_q * LaneOutputs + lane_output);
+    read_o.partial <= partial_t'(job.slot * Block + heads_q * LaneOutputs + lane_output);
     read_o.rotation <= lane;
     if (attend) begin
       read_o.address <= gather_address_t'(page_q * PageWords + lane * LaneOutputs + lane_output);

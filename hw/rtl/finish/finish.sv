@@ -102,7 +102,11 @@ module finish
   output_finish u_finish (.clk_i, .tag_i(tag), .outputs_i(outputs), .results_o(results));
 
   delay #($bits(tag), ResultAt) u_at_result (.clk_i, .data_i(tag), .data_o(at_result));
-  delay #($bits(tag), GainedAt - ResultAt) u_at_gained (.clk_i, .data_i(at_result), .data_o(at_gained));
+  delay #($bits(tag), GainedAt - ResultAt) u_at_gained (
+      .clk_i,
+      .data_i(at_result),
+      .data_o(at_gained)
+  );
 
   norm u_norm (
       .clk_i,
@@ -124,7 +128,11 @@ module finish
   for (genvar i = 0; i < FinishWidth; i++) begin : gen_gain
     assign early_gains[i] = constants[i].gain;
   end
-  delay #($bits(gains), ResultAt - ConstantsAt) u_gains (.clk_i, .data_i(early_gains), .data_o(gains));
+  delay #($bits(gains), ResultAt - ConstantsAt) u_gains (
+      .clk_i,
+      .data_i(early_gains),
+      .data_o(gains)
+  );
 
   output_gain u_gain (
       .clk_i,

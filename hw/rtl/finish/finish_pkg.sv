@@ -34,6 +34,7 @@ package finish_pkg;
   typedef float_t [FinishWidth-1:0] floats_t;
   typedef logic [$clog2(ConstantsDepth)-1:0] constants_address_t;
   typedef logic [index_bits(Slots)-1:0] slot_t;
+  typedef logic [$clog2(Slots*Block)-1:0] partial_t;
 
   // What becomes of one block of outputs.
   typedef struct packed {
@@ -75,14 +76,14 @@ package finish_pkg;
   } tag_t;
 
   typedef struct packed {
-    logic                           valid;
-    logic                           merges;     // With the slot's sum so far.
-    logic                           keeps;      // As the slot's sum so far.
-    gather_address_t                address;
-    lane_t                          rotation;
-    constants_address_t             constants;
-    lane_t                          first_lane;  // Of the constants wanted.
-    logic [$clog2(Slots*Block)-1:0] partial;
+    logic               valid;
+    logic               merges;      // With the slot's sum so far.
+    logic               keeps;       // As the slot's sum so far.
+    gather_address_t    address;
+    lane_t              rotation;
+    constants_address_t constants;
+    lane_t              first_lane;  // Of the constants wanted.
+    partial_t           partial;
   } gather_read_t;
 
   typedef struct packed {

@@ -21,7 +21,11 @@ module merge
 
   assign unused_fields = ^{before_header, at_constants, at_header, at_merged};
 
-  delay #($bits(read_i), HeaderAt - RamCycles) u_before (.clk_i, .data_i(read_i), .data_o(before_header));
+  delay #($bits(read_i), HeaderAt - RamCycles) u_before (
+      .clk_i,
+      .data_i(read_i),
+      .data_o(before_header)
+  );
   delay #($bits(read_i), ConstantsAt) u_constants (.clk_i, .data_i(read_i), .data_o(at_constants));
   delay #($bits(read_i), HeaderAt) u_header (.clk_i, .data_i(read_i), .data_o(at_header));
   delay #($bits(read_i), MergedAt) u_merged (.clk_i, .data_i(read_i), .data_o(at_merged));

@@ -21,47 +21,65 @@ module output_finish
   localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
 
   tag_t at_output, turn_read, before_turn, residual_read, before_residual, at_result;
-  logic unused_fields;
-
-  assign unused_fields = ^{at_output, turn_read, before_turn, residual_read, before_residual, at_result};
 
   delay #($bits(tag_t), OutputAt) u_output (.clk_i, .data_i(tag_i), .data_o(at_output));
-  delay #($bits(tag_t), TurnAt - 1 - RamCycles) u_turn_read (.clk_i, .data_i(tag_i), .data_o(turn_read));
+  delay #($bits(tag_t), TurnAt - 1 - RamCycles) u_turn_read (
+      .clk_i,
+      .data_i(tag_i),
+      .data_o(turn_read)
+  );
   delay #($bits(tag_t), RamCycles) u_turn (.clk_i, .data_i(turn_read), .data_o(before_turn));
   delay #($bits(tag_t), ResidualAt - 1 - RamCycles) u_residual_read (
       .clk_i,
       .data_i(tag_i),
       .data_o(residual_read)
   );
-  delay #($bits(tag_t), RamCycles) u_residual (.clk_i, .data_i(residual_read), .data_o(before_residual));
+  delay #($bits(tag_t), RamCycles) u_residual (
+      .clk_i,
+      .data_i(residual_read),
+      .data_o(before_residual)
+  );
   delay #($bits(tag_t), ResultAt) u_result (.clk_i, .data_i(tag_i), .data_o(at_result));
 
-  function automatic int word_of(int block, row_t row, word_t word);
-    return (block * TileTokens + int'(row)) * BlockWords + int'(word);
+  typedef logic [$clog2(TurnWords)-1:0] turn_address_t;
+  typedef logic [$clog2(ResidualWords)-1:0] residual_address_t;
+
+  function automatic turn_address_t turn_of(logic part, row_t row, word_t word);
+    return turn_address_t'({part, row, word});
+  endfunction
+
+  function automatic residual_address_t residual_of(logic [12:0] block, row_t row, word_t word);
+    return residual_address_t'({block, row, word});
   endfunction
 
   floats_t turns, residuals, outputs;
+  output_t turning, adding, done;
+  logic unused_fields;
+
+  assign unused_fields = ^{
+    at_output, turn_read, before_turn, residual_read, before_residual, at_result,
+    turning, adding, done
+  };
+  assign {turning, adding, done} = {turn_read.of, residual_read.of, at_result.of};
 
   ram #($bits(floats_t), TurnWords) u_turns (
       .clk_i,
-      .write_i(at_result.valid && at_result.of.sink == SinkTurns),
-      .write_address_i($clog2(TurnWords)'(word_of(int'(at_result.of.block[0]), at_result.of.row, at_result.word))),
-      .data_i(results_o),
-      .read_i(turn_read.valid && turn_read.of.finish == FinishRotary),
-      .read_address_i($clog2(TurnWords)'(word_of(
-          int'(turn_read.of.two_parts && turn_read.of.block[0]), turn_read.of.row, turn_read.word))),
-      .data_o(turns)
+      .write_i        (at_result.valid && done.sink == SinkTurns),
+      .write_address_i(turn_of(done.block[0], done.row, at_result.word)),
+      .data_i         (results_o),
+      .read_i         (turn_read.valid && turning.finish == FinishRotary),
+      .read_address_i (turn_of(turning.two_parts && turning.block[0], turning.row, turn_read.word)),
+      .data_o         (turns)
   );
 
   ram #($bits(floats_t), ResidualWords) u_residuals (
       .clk_i,
-      .write_i(at_result.valid && keeps_residual(at_result.of.finish, at_result.of.sink)),
-      .write_address_i($clog2(ResidualWords)'(word_of(int'(at_result.of.block), at_result.of.row, at_result.word))),
-      .data_i(results_o),
-      .read_i(residual_read.valid && residual_read.of.finish == FinishAddResidual),
-      .read_address_i($clog2(ResidualWords)'(word_of(
-          int'(residual_read.of.block), residual_read.of.row, residual_read.word))),
-      .data_o(residuals)
+      .write_i        (at_result.valid && keeps_residual(done.finish, done.sink)),
+      .write_address_i(residual_of(done.block, done.row, at_result.word)),
+      .data_i         (results_o),
+      .read_i         (residual_read.valid && adding.finish == FinishAddResidual),
+      .read_address_i (residual_of(adding.block, adding.row, residual_read.word)),
+      .data_o         (residuals)
   );
 
   delay #($bits(floats_t), GateCycles + 1) u_outputs (.clk_i, .data_i(outputs_i), .data_o(outputs));

@@ -55,7 +55,11 @@ module output_scale
     if (at_merged.valid) chosen_q <= sums_i[int'(at_merged.word)%Chunks*FinishWidth+:FinishWidth];
   end
 
-  delay #($bits(chosen), ConvertAt - MergedAt - 2) u_chosen (.clk_i, .data_i(chosen_q), .data_o(chosen));
+  delay #($bits(chosen), ConvertAt - MergedAt - 2) u_chosen (
+      .clk_i,
+      .data_i(chosen_q),
+      .data_o(chosen)
+  );
   delay #($bits(loaded), ConvertAt - ConstantsAt - 1) u_loaded (
       .clk_i,
       .data_i(early_loaded),
@@ -80,7 +84,9 @@ module output_scale
     assign early_scales[i] = at_constants.of.attend ? One : constants_i[i].scale;
     assign early_biases[i] = at_constants.of.attend ? MinusZero : constants_i[i].bias;
 
-    always_ff @(posedge clk_i) sum_q <= before_convert.of.load ? 32'($signed(loaded[i])) : chosen[i];
+    always_ff @(posedge clk_i) begin
+      sum_q <= before_convert.of.load ? 32'($signed(loaded[i])) : chosen[i];
+    end
 
     float_convert u_convert (.clk_i, .value_i(sum_q), .result_o(sum));
     float_multiply u_weight (.clk_i, .a_i(sum), .b_i(weight_scales[i]), .result_o(weighted));

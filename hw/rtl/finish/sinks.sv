@@ -62,7 +62,7 @@ module sinks
 
   logic makes, appends, is_value, part, starts_block, ends_beat, ends_floats;
   slice_t slice;
-  int head_block, key_beat, exponent_byte;
+  int head_block, key_beat, exponent_byte, floats_line;
 
   assign makes = tag.valid && !tag.gate;
   assign appends = makes && tag.of.sink inside {SinkKeys, SinkValues};
@@ -74,6 +74,7 @@ module sinks
   assign slice = slice_t'(int'(tag.word) / ByteWords);
   assign head_block = tag.of.two_parts ? int'({place_q, part}) : int'(place_q);
   assign key_beat = LineBeats + 2 * (head_block * Slices + int'(slice));
+  assign floats_line = int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes;
   assign exponent_byte = int'({place_q, is_value, part});
 
   // Words shift in from the top, so a beat is whole as its last word arrives.
@@ -110,7 +111,7 @@ module sinks
       order_o.store <= '{
           one_byte: 1'b0,
           byte_index: '0,
-          address: beat_address_t'((int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes) * LineBeats + int'(tag_i.word) / FloatWords),
+          address: beat_address_t'(floats_line * LineBeats + int'(tag_i.word) / FloatWords),
           data: floats_d
       };
     end

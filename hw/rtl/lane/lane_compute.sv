@@ -55,7 +55,11 @@ module lane_compute
       .scales_o(scales)
   );
 
-  delay #($bits(scales), DotCycles) u_scales (.clk_i, .data_i(scales), .data_o(scales_before_block));
+  delay #($bits(scales), DotCycles) u_scales (
+      .clk_i,
+      .data_i(scales),
+      .data_o(scales_before_block)
+  );
   always_ff @(posedge clk_i) scales_q <= scales_before_block;
 
   logic signed [15:0] weighed[BeatBytes];

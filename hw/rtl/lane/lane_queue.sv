@@ -64,7 +64,9 @@ module lane_queue
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < WordEntries; i++) begin
-      if (is_entry && (int'(entry) & (WordEntries - 1)) == i) entry_o <= {odd_o, even_o}[128*i+:128];
+      if (is_entry && (int'(entry) & (WordEntries - 1)) == i) begin
+        entry_o <= 128'({odd_o, even_o} >> 128 * i);
+      end
     end
   end
 endmodule

@@ -30,7 +30,9 @@ module lane_softmax
   delay #(3, 3) u_marks (
       .clk_i,
       .data_i({
-        weigh_i.valid, weigh_i.position == '0, weigh_i.valid && weigh_i.last && weigh_i.tag.ends_page
+        weigh_i.valid,
+        weigh_i.position == '0,
+        weigh_i.valid && weigh_i.last && weigh_i.tag.ends_page
       }),
       .data_o({adds, restarts, ends})
   );
@@ -45,7 +47,9 @@ module lane_softmax
 
   always_ff @(posedge clk_i) begin
     has_header_o <= ends;
-    if (adds) total_q <= (restarts ? '0 : total_q) + 21'(term_halves_q[15:1]) + 21'(term_halves_q[0]);
+    if (adds) begin
+      total_q <= (restarts ? '0 : total_q) + 21'(term_halves_q[15:1]) + 21'(term_halves_q[0]);
+    end
 
     weight_o <= weight_halves[7:1] + 7'(weight_halves[0]);
     term_halves_q <= total_gap_q > 24'd15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];

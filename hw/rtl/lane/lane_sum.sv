@@ -32,7 +32,9 @@ module lane_sum
 
     always_ff @(posedge clk_i) begin
       if (last_q[1]) finished_q[i] <= sum_q;
-      if (adds_q) sum_q <= (first_q ? '0 : sum_q) + {{11{halves_q[21]}}, halves_q[21:1]} + 32'(halves_q[0]);
+      if (adds_q) begin
+        sum_q <= (first_q ? '0 : sum_q) + {{11{halves_q[21]}}, halves_q[21:1]} + 32'(halves_q[0]);
+      end
       halves_q <= $signed({blocks_i[i], 1'b0}) >>> shifts_i[i%Tokens][4:0];
     end
   end

@@ -20,10 +20,11 @@ module lane_writer
   logic [63:ByteBits] new_address, address;
   logic [ByteBits-1:0] byte_index;
   beat_t data;
-  logic one_byte, waiting, address_sent_q, data_sent_q, address_sent, data_sent;
+  logic one_byte, waiting, asking, address_sent_q, data_sent_q, address_sent, data_sent;
   logic [$clog2(Writes):0] unused_count;
 
   assign new_address = {base_i, (12 - ByteBits)'(0)} + (64 - ByteBits)'(store_i.address);
+  assign asking = waiting && !address_sent_q;
   assign address_sent = address_sent_q || (waiting && axi_i.aw_ready);
   assign data_sent = data_sent_q || (waiting && axi_i.w_ready);
 
@@ -38,7 +39,7 @@ module lane_writer
       .count_o(unused_count)
   );
 
-  assign axi_o.aw = '{waiting && !address_sent_q, Incrementing, FullWidth, 8'd0, {address, ByteBits'(0)}};
+  assign axi_o.aw = '{asking, Incrementing, FullWidth, 8'd0, {address, ByteBits'(0)}};
   assign axi_o.w_valid = waiting && !data_sent_q;
   assign axi_o.w_data = data;
   assign axi_o.w_strobe = one_byte ? BeatBytes'(1) << byte_index : '1;

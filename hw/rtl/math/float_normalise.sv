@@ -21,7 +21,9 @@ module float_normalise
   // First by whole bytes, and then by bits.
   always_comb begin
     coarse_zeros_d = '0;
-    for (int i = 0; i < Width / 8; i++) if (magnitude_i[8*i+:8] != '0) coarse_zeros_d = 3'(Width / 8 - 1 - i);
+    for (int i = 0; i < Width / 8; i++) begin
+      if (magnitude_i[8*i+:8] != '0) coarse_zeros_d = 3'(Width / 8 - 1 - i);
+    end
     fine_zeros = '0;
     for (int i = 0; i < 8; i++) if (coarse_q[Width-8+i]) fine_zeros = 3'(7 - i);
   end
