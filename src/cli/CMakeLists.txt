@@ -7,3 +7,4 @@ target_link_libraries(dtrans_cli PRIVATE
 set_target_properties(dtrans_cli PROPERTIES
   OUTPUT_NAME dtrans
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS dtrans_cli)
