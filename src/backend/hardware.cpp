@@ -71,7 +71,7 @@ class Keys {
 
   std::string name_or(const std::string& fallback) {
     if (!table_.contains("name")) return fallback;
-    const std::string name = find("name").value_or(std::string());
+    std::string name = find("name").value_or(std::string());
     const auto is_control = [](unsigned char each) { return each < ' ' || each == 0x7F; };
     if (name.empty() || name.size() > 64 || std::ranges::any_of(name, is_control))
       reject("name", "must be a line of text, of 1 to 64 bytes, not {}", shown("name"));
