@@ -52,8 +52,9 @@ fs::path build_parent() {
   return folder.native().find_first_of(" \t#$:") == std::string::npos ? folder : "/tmp";
 }
 
-void build(std::span<const backend::SourceFile> files, const fs::path& library,
-           const Monitor& monitor) {
+// With a waveform the time goes into Verilator's runtime, which writes it; without, into the core.
+void build(std::span<const backend::SourceFile> files, const BuildOptions& options,
+           const fs::path& library, const Monitor& monitor) {
   const TemporaryFolder folder(build_parent());
   const fs::path objects = folder.path() / "objects";
   const fs::path log = fs::path(library).replace_extension(".log");
@@ -68,7 +69,8 @@ void build(std::span<const backend::SourceFile> files, const fs::path& library,
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
       !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
-                    "VM_PARALLEL_BUILDS=1", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"},
+                    "VM_PARALLEL_BUILDS=1", options.waveform ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
+                    options.waveform ? "OPT_GLOBAL=-O1" : "OPT_GLOBAL=-O0"},
                    objects, log, monitor, show_progress)) {
     fail(ErrorKind::device, "the simulator did not build; {} says why", quote_path(log));
   }
@@ -100,7 +102,7 @@ fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptio
     throw_if_cancelled(monitor);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  if (!path_exists(library)) build(core, library, monitor);
+  if (!path_exists(library)) build(core, options, library, monitor);
   return library;
 }
 

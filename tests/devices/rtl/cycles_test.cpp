@@ -54,8 +54,8 @@ class Cycle : public testing::Test {
   }
 
   static constexpr std::size_t kLayerOutputs = 3 * 256 + 256 + 512 + 256;
-  static constexpr std::size_t kLayerWeights = 4 * 256 * 256 + 2 * 256 * 512;
-  static constexpr std::size_t kHeadWeights = 128 * 256;
+  static constexpr std::size_t kLayerWeights = 4UL * 256 * 256 + 2UL * 256 * 512;
+  static constexpr std::size_t kHeadWeights = 128UL * 256;
 
   backend::Hardware hardware = hardware_named("kv260");
   compiler::Program program = compile();
@@ -79,12 +79,12 @@ TEST_F(Cycle, CountersAccountForEveryOne) {
 TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
   const auto [cycles, traffic] = measure(true);
   const std::size_t weights = 2 * kLayerWeights + kHeadWeights + 16 * (2 * kLayerOutputs + 128);
-  const std::size_t kv = 2 * 4 * (256 + 34 * 128);  // Exponents, and 33 positions in whole lines.
-  const std::size_t input = 16 * 256;
-  const std::size_t instructions = 16 * 32;
+  const std::size_t kv = 2UL * 4 * (256 + 34 * 128);  // Exponents, and 33 positions in whole lines.
+  const std::size_t input = 16UL * 256;
+  const std::size_t instructions = 16UL * 32;
   EXPECT_EQ(traffic.read_bytes, weights + kv + input + instructions);
 
-  const std::size_t appended = 2 * 4 * 2 * (64 + hardware.beat_bytes);
+  const std::size_t appended = 2UL * 4 * 2 * (64 + hardware.beat_bytes);
   EXPECT_EQ(traffic.written_bytes, appended + 128 * sizeof(float));
   EXPECT_EQ(cycles.memory.at("stream") * hardware.beat_bytes * hardware.lanes,
             weights + kv + input);

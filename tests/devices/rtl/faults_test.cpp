@@ -1,6 +1,7 @@
 // Each fault ends in an error that names it, and the card works again afterwards.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <utility>
@@ -50,10 +51,7 @@ class Watched final : public card::Transport {
 
 class Faults : public testing::Test {
  protected:
-  std::vector<float> step(const Monitor& monitor = {}) const {
-    const runtime::Logits logits = device->step(rows, monitor);
-    return {logits[0].begin(), logits[0].end()};
-  }
+  void step(const Monitor& monitor = {}) const { device->step(rows, monitor); }
 
   void expect_fault(std::string_view words) const {
     EXPECT_TRUE(throws(ErrorKind::device, words, [&] { step(); }));
@@ -61,8 +59,7 @@ class Faults : public testing::Test {
 
   void expect_to_work() const {
     const auto cpu = cpu::make_device(program, {Kernels::reference, 1});
-    const std::span<const float> expected = cpu->step(rows, {})[0];
-    EXPECT_EQ(step(), std::vector(expected.begin(), expected.end()));
+    EXPECT_TRUE(std::ranges::equal(device->step(rows, {})[0], cpu->step(rows, {})[0]));
   }
 
   // Runs a step with one instruction changed in the card's memory, and then puts it right.
