@@ -42,7 +42,8 @@ void send(Bench<Vblock_bench>& bench, std::span<const float> values, int gap) {
 TEST(BlockUnits, QuantiseAsSpecified) {
   Random random(1);
   Bench<Vblock_bench> bench;
-  std::vector<std::pair<int, int>> expected, found;  // Each value, with its block's exponent.
+  std::vector<std::pair<int, int>> expected;  // Each value, with its block's exponent.
+  std::vector<std::pair<int, int>> found;
   bench.watch = [&] {
     for (std::size_t i = 0; i < kWordValues && bench.valid_o != 0; ++i)
       found.emplace_back(static_cast<std::int8_t>(bench.values_o[i / 4] >> i % 4 * 8),
@@ -64,7 +65,8 @@ TEST(BlockUnits, QuantiseAsSpecified) {
 TEST(BlockUnits, GatherTheNormsOfInterleavedRows) {
   Random random(2);
   Bench<Vblock_bench> bench;
-  std::vector<std::pair<int, float>> expected, found;
+  std::vector<std::pair<int, float>> expected;
+  std::vector<std::pair<int, float>> found;
   bench.watch = [&] {
     if (bench.has_factor_o != 0)
       found.emplace_back(bench.row_o, std::bit_cast<float>(bench.factor_o));

@@ -44,7 +44,8 @@ class Lane : public Bench<Vlane_bench> {
     }
     std::array<std::int8_t, 5 * kBlock> table{};
     for (std::size_t i = 0; i < keys.size() * query.size(); ++i) {
-      const std::size_t position = i / query.size(), part = i % query.size();
+      const std::size_t position = i / query.size();
+      const std::size_t part = i % query.size();
       table[4 * position + part] = static_cast<std::int8_t>(keys[position][part].exponent);
       table[4 * position + 2 + part] = static_cast<std::int8_t>(values[position][part].exponent);
     }
@@ -127,7 +128,8 @@ TEST(LaneUnits, SumTwoOutputsForTwoTokens) {
 TEST(LaneUnits, AttendToTheVisiblePositionsOfABlock) {
   Random random(2);
   Lane lane;
-  std::vector<std::int32_t> results, headers;
+  std::vector<std::int32_t> results;
+  std::vector<std::int32_t> headers;
   for (int round = 0; round < 300; ++round) {
     const std::size_t parts = random.from(1, 2);
     const std::size_t positions = random.from(1, kBlock);
@@ -157,7 +159,8 @@ TEST(LaneUnits, MergeBlocksInOrder) {
   constexpr std::size_t kWordValues = 16;
   Random random(3);
   Bench<Vmerge_bench> bench;
-  std::vector<std::uint32_t> expected, found;
+  std::vector<std::uint32_t> expected;
+  std::vector<std::uint32_t> found;
   bench.watch = [&] {
     if (bench.valid_o == 0) return;
     found.insert(found.end(), bench.values_o.data(), bench.values_o.data() + kWordValues);
