@@ -163,7 +163,7 @@ toml::table parse_toml(std::string_view text, const fs::path& file) {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     fail(ErrorKind::bad_input, "{} is not TOML: line {}: {}", quote_path(file),
-         error.source().begin.line, quote(error.description()));
+         error.source().begin.line, error.description());
   }
 }
 
