@@ -112,6 +112,11 @@ module dispatcher
   assign job_o  = attend_o ? attend_job : linear_job;
   assign read_o = attend_o ? attend_read : linear_read;
 
+  // A stream may end within a line, and the rest of that line is padding.
+  localparam queue_pointer_t InLine = queue_pointer_t'(LineWords - 1);
+  queue_pointer_t next_line;
+  assign next_line = (linear_released + InLine) & ~InLine;
+
   always_ff @(posedge clk_i) begin
     op_o <= attend_o ? attend_op : linear_op;
     weigh_o <= weigh;
@@ -121,7 +126,8 @@ module dispatcher
     page_q <= page_q + page_t'(push_o);
     if (starts) attend_o <= attends;
     if (starts && attends) word_q <= word_q + queue_pointer_t'(next.tile.lines * LineWords);
-    if (multiplying || was_multiplying_q) {word_q, released_o} <= {2{linear_released}};
+    if (multiplying) released_o <= linear_released;
+    else if (was_multiplying_q) {word_q, released_o} <= {2{next_line}};
     if (releases_tile) released_o <= attend_released;
     if (rst_i) {page_q, attend_o, word_q, released_o} <= '0;
   end
