@@ -112,7 +112,11 @@ def rtl_coverage():
     """Verilator's line coverage of hw/rtl, from the tests that run whole cores."""
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"DTRANS_COVERAGE": folder}
-        yield all_pass("with coverage", unit_tests("Small/*:*Traces*:Faults*", env=environment))
+        # Verilator's coverage is not safe with several cores in one process.
+        names = [f"Small/*/kv260_{seed}" for seed in range(6)]
+        names += ["*Traces*/0", "*Traces*/1", "*IllegalInstruction*", "*MemoryError*", "*Silent*"]
+        tests = [test for name in names for test in unit_tests(name, env=environment)]
+        yield all_pass("with coverage", tests)
         hits = Counter()
         for file in Path(folder).iterdir():
             for point, count in re.findall(r"^C '(.*)' (\d+)$", file.read_text(), re.MULTILINE):
