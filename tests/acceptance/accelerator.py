@@ -112,7 +112,7 @@ def rtl_coverage():
     """Verilator's line coverage of hw/rtl, from the tests that run whole cores."""
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"DTRANS_COVERAGE": folder}
-        # Verilator's coverage is not safe with several cores in one process.
+        # A process for each test: with coverage on, one process for all of them crashes.
         names = [f"Small/*/kv260_{seed}" for seed in range(6)]
         names += ["*Traces*/0", "*Traces*/1", "*IllegalInstruction*", "*MemoryError*", "*Silent*"]
         tests = [test for name in names for test in unit_tests(name, env=environment)]
