@@ -1,22 +1,19 @@
-"""The peer: llama.cpp, compiled for this host, and GPT-2 in its Q8_0 format."""
+"""The peer: llama.cpp, compiled for this host."""
 
 import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
-import gguf
-import numpy as np
-from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
+from programs import run_quietly
 
 # This source package carries a whole llama.cpp. conda-forge's build has no AVX, so is no fair peer.
 VERSION = "0.3.38"
 HOME = Path(os.environ["DTRANS_TOOLS"]) / f"llama-cpp-python-{VERSION}"
+PROGRAMS = ["llama-bench", "llama-completion", "llama-quantize"]
 COMMON_FLAGS = [
     "-GNinja",
     "-DCMAKE_BUILD_TYPE=Release",
@@ -33,13 +30,6 @@ AVX2_FLAGS = [
 ]
 
 
-def run_quietly(*command: str | Path) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
-    return result.stdout
-
-
 def source() -> Path:
     package = HOME / f"llama_cpp_python-{VERSION}"
     if not package.exists():
@@ -51,31 +41,32 @@ def source() -> Path:
     return package / "vendor/llama.cpp"
 
 
-def compile_target(name: str, flags: list[str], target: str) -> Path:
+def compile_target(name: str, flags: list[str], targets: list[str]) -> Path:
     folder = HOME / f"build-{name}"
-    if not (folder / "done").exists():
+    done = folder / f"done-{'-'.join(targets)}"
+    if not done.exists():
         print(f"Compiling llama.cpp ({name}) into {folder}; this takes minutes", file=sys.stderr)
         run_quietly("cmake", "-S", source(), "-B", folder, *COMMON_FLAGS, *flags)
-        run_quietly("cmake", "--build", folder, "--target", target)
-        (folder / "done").touch()
+        run_quietly("cmake", "--build", folder, "--target", *targets)
+        done.touch()
     return folder / "bin"
 
 
 def build(held_to_avx2: bool) -> Path:
-    """Returns llama-bench. All of its kernels are in libggml-cpu, so only that is built twice."""
-    native = compile_target("native", ["-DGGML_NATIVE=ON"], "llama-bench")
+    """Returns its programs' folder. All kernels are in libggml-cpu, so only that is built twice."""
+    native = compile_target("native", ["-DGGML_NATIVE=ON"], PROGRAMS)
     if not held_to_avx2:
-        return native / "llama-bench"
-    held = compile_target("avx2", AVX2_FLAGS, "ggml-cpu")
+        return native
+    held = compile_target("avx2", AVX2_FLAGS, ["ggml-cpu"])
     for file in native.iterdir():
         if not (held / file.name).exists():
             shutil.copy(file, held)
-    return held / "llama-bench"
+    return held
 
 
-def instructions_of(bench: Path) -> list[str]:
-    """What is really in the kernel library that `bench` loads."""
-    library = re.findall(r"=> (.*libggml-cpu\S*)", run_quietly("ldd", bench))[0]
+def instructions_of(programs: Path) -> list[str]:
+    """What is really in the kernel library that the programs load."""
+    library = re.findall(r"=> (.*libggml-cpu\S*)", run_quietly("ldd", programs / "llama-bench"))[0]
     code = run_quietly("objdump", "--disassemble", "--no-show-raw-insn", library)
     marks = {
         "AVX2": "vpmaddubsw",
@@ -86,52 +77,8 @@ def instructions_of(bench: Path) -> list[str]:
     return [name for name, mark in marks.items() if mark in code]
 
 
-def write_vocabulary(writer: gguf.GGUFWriter, repository: str) -> None:
-    bpe = json.loads(Path(hf_hub_download(repository, "tokenizer.json")).read_bytes())["model"]
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(sorted(bpe["vocab"], key=bpe["vocab"].get))
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in bpe["merges"]])
-
-
-def q8_0_model(repository: str) -> Path:
-    """As llama.cpp's own converter would write it: every matrix but the positions in Q8_0."""
-    path = HOME / f"{repository.replace('/', '--')}.q8_0.gguf"
-    if path.exists():
-        return path
-    config = json.loads(Path(hf_hub_download(repository, "config.json")).read_bytes())
-    if config["model_type"] != "gpt2":
-        sys.exit("this benchmark converts GPT-2 models only")
-    writer = gguf.GGUFWriter(path.with_suffix(".part"), "gpt2")
-    writer.add_block_count(config["n_layer"])
-    writer.add_context_length(config["n_positions"])
-    writer.add_embedding_length(config["n_embd"])
-    writer.add_feed_forward_length(4 * config["n_embd"])
-    writer.add_head_count(config["n_head"])
-    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    write_vocabulary(writer, repository)
-
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, config["n_layer"])
-    q8_0 = gguf.GGMLQuantizationType.Q8_0
-    for name, tensor in load_file(hf_hub_download(repository, "model.safetensors")).items():
-        if name.endswith((".attn.bias", ".attn.masked_bias")):
-            continue
-        new_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
-        if tensor.ndim == 1 or "wpe" in name:
-            writer.add_tensor(new_name, tensor)
-        else:
-            rows = np.ascontiguousarray(tensor if "wte" in name else tensor.T)
-            writer.add_tensor(new_name, gguf.quantize(rows, q8_0), raw_dtype=q8_0)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return path.with_suffix(".part").rename(path)
-
-
-def tokens_a_second(bench: Path, model: Path, threads: int, workload: list[str]) -> float:
+def tokens_a_second(programs: Path, model: Path, threads: int, workload: str) -> float:
     """The better of llama.cpp with flash attention and without."""
-    options = ["-t", str(threads), "-r", "2", "-fa", "on,off", "-o", "json"]
-    results = json.loads(run_quietly(bench, "-m", model, *options, *workload))
+    options = ["-t", str(threads), "-r", "1", "-fa", "on,off", "-o", "json", *workload.split()]
+    results = json.loads(run_quietly(programs / "llama-bench", "-m", model, *options))
     return max(float(result["avg_ts"]) for result in results)

@@ -15,6 +15,7 @@ package core_pkg;
     return ($clog2(count) + 1) / 2;
   endfunction
 
+  localparam int RamCycles = 2;  // From an address to its data, in `ram`.
   localparam int Block = 64;
   localparam int LineBytes = 256;
 

@@ -32,6 +32,7 @@ lane/lane_score.sv
 lane/lane_serialiser.sv
 lane/lane_softmax.sv
 lane/lane_sum.sv
+lane/lane_table.sv
 lane/lane_weigh.sv
 lane/lane_writer.sv
 lane/lanes.sv

@@ -7,7 +7,8 @@ package isa_pkg;
   } opcode_e;
 
   typedef enum logic [1:0] {
-    FormatInt8 = 0
+    FormatInt8 = 0,
+    FormatInt4 = 1
   } format_e;
 
   typedef enum logic [2:0] {

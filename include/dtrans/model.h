@@ -12,7 +12,7 @@
 namespace dtrans {
 
 struct LoadOptions {
-  DType dtype = DType::int8;
+  DType dtype = DType::automatic;
   /// Positions kept for each sequence. 0 means the model's own, at most 8192.
   std::size_t context = 0;
   /// Threads that convert the weights. 0 means the cores this process may use.
@@ -21,6 +21,10 @@ struct LoadOptions {
   bool with_tokenizer = true;
   /// Replaces the model's own tokenizer.
   std::filesystem::path tokenizer = {};
+  /// Whether int4 weights, which are slow to make, are kept in the user's cache for next time.
+  bool keeps_int4 = true;
+  /// A board or a hardware file. A model that it cannot run is refused before weights are fetched.
+  std::string must_fit = {};
   Monitor monitor = {};
 };
 
@@ -34,7 +38,7 @@ struct OperationInfo {
 struct ModelInfo {
   std::string architecture;  ///< `model_type` in config.json.
   DType dtype = DType::int8;
-  std::string stored_dtype;  ///< Of the checkpoint's matrices; empty if they were not opened.
+  std::string stored_dtype;  ///< Such as "bf16" or "q4_k"; empty if no weights were opened.
   std::size_t parameters = 0;
   std::size_t layers = 0;
   std::size_t width = 0;
@@ -53,12 +57,17 @@ struct ModelInfo {
 /// Immutable: copies share the weights, and any number of threads and sessions may use one.
 class Model {
  public:
-  /// `name` is a folder with `config.json`, or a hub name such as `openai-community/gpt2`.
+  /// `name` is a hub name such as `openai-community/gpt2`, a folder with `config.json`, or a
+  /// `.dtrans`, GGUF or llama2.c file. A `.dtrans` file is mapped: it may be replaced or deleted
+  /// while the model lives, but not cut short.
   static Model load(const std::string& name, const LoadOptions& options = {});
 
   /// What `load` would make. Needs only `config.json`, unless the dtype is `stored`;
   /// the headers of weights that are in a local folder are checked as well.
   static ModelInfo inspect(const std::string& name, const LoadOptions& options = {});
+
+  /// Writes a `.dtrans` file. Any earlier file stays whole until the new one is.
+  void save(const std::filesystem::path& file, const Monitor& monitor = {}) const;
 
   [[nodiscard]] const ModelInfo& info() const;
 

@@ -33,6 +33,7 @@ struct GenerateOptions {
   std::size_t max_tokens = 128;
   Sampling sampling = {};
   bool ignore_eos = false;
+  std::vector<Token> more_eos = {};  ///< These end the text as the model's own do.
   /// Called for each new token with the whole characters that it completes, which may be none.
   /// Returning false stops the generation, as cancelled.
   std::function<bool(Token token, std::string_view text)> on_token = nullptr;

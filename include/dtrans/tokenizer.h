@@ -15,8 +15,8 @@ namespace dtrans {
 /// Immutable: copies share their data, and any number of threads may use one at once.
 class Tokenizer {
  public:
-  /// Loads the tokenizer of `model`, a folder or a hub name, without touching its weights.
-  /// A `file` (`tokenizer.json`, `vocab.json` or their folder) replaces the model's own.
+  /// Loads the tokenizer of `model`, named as for `Model::load`, without touching its weights.
+  /// A `file` replaces the model's own; docs/models.md lists the kinds.
   static Tokenizer load(const std::string& model, const std::filesystem::path& file = {},
                         const Monitor& monitor = {});
 

@@ -13,10 +13,17 @@ using Token = std::int32_t;
 
 /// The number format of a compiled model.
 enum class DType {
-  int8,    ///< The accelerator's arithmetic: the same bits on every machine.
-  f32,     ///< The reference that accuracy is measured from.
-  stored,  ///< A request only: the format that holds the checkpoint's weights exactly.
+  int8,       ///< The accelerator's arithmetic: the same bits on every machine.
+  int4,       ///< The same arithmetic, with weights of four bits in all but the head.
+  f16,        ///< Weights up to 65504; everything else is f32.
+  bf16,       ///< The same, with f32's range.
+  f32,        ///< The reference that accuracy is measured from.
+  stored,     ///< A request only: the checkpoint's own, or `int8` or `int4` if that is quantised.
+  automatic,  ///< A request only: a `.dtrans` file's own, and otherwise `int8`.
 };
+
+/// Whether every device gives the same logits, bit for bit.
+constexpr bool is_integer(DType dtype) { return dtype == DType::int8 || dtype == DType::int4; }
 
 enum class Device {
   cpu,

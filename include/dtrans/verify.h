@@ -26,7 +26,7 @@ struct Verification {
 };
 
 /// Runs `prompt`, and then greedy tokens, on the device of `options` and on the CPU. If that device
-/// is the CPU, its kernels are held to the scalar specification. The model must be in int8.
+/// is the CPU, its kernels are held to the scalar specification. The dtype must be int8 or int4.
 Verification verify(const Model& model, std::span<const Token> prompt, std::size_t new_tokens,
                     const SessionOptions& options = {.device = Device::rtl});
 

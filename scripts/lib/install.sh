@@ -51,7 +51,7 @@ use_python() {
 need_build_packages() {
   need_packages g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libfmt-dev \
     nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev \
-    libtomlplusplus-dev verilator make zlib1g-dev "$@"
+    libprotozero-dev libtomlplusplus-dev verilator make zlib1g-dev "$@"
 }
 
 need_test_packages() {

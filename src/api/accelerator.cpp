@@ -1,12 +1,9 @@
 #include "dtrans/accelerator.h"
 
-#include "api/open_folder.h"
+#include "api/source.h"
 #include "backend/encoding.h"
 #include "backend/schedule.h"
 #include "backend/sources.h"
-#include "compiler/compile.h"
-#include "model/config.h"
-#include "runtime/sequence.h"
 #include "support/fail.h"
 
 namespace dtrans {
@@ -14,9 +11,7 @@ namespace dtrans {
 CardInfo inspect_card(const std::string& model, const LoadOptions& load,
                       const AcceleratorOptions& accelerator, std::size_t prompt_tokens) {
   const backend::Hardware hardware = backend::load_hardware(accelerator.hardware);
-  const model::Shape shape = model::read_shape(*open_folder(model, load.monitor));
-  const compiler::Program program =
-      compiler::plan(shape, load.dtype == DType::stored ? DType::f32 : load.dtype, load.context);
+  const compiler::Program program = open_source(model, load.monitor)->plan(load);
   const backend::MemoryMap map = backend::map_memory(program, hardware);
   if (prompt_tokens == 0 || prompt_tokens > program.context) {
     fail(ErrorKind::invalid_argument, "a prompt has from 1 to {} tokens, not {}", program.context,
@@ -24,7 +19,7 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
   }
 
   const backend::Target target{program, hardware, map, accelerator.without};
-  std::vector<runtime::Row> rows(runtime::equal_share(prompt_tokens, target.pass_rows()));
+  std::vector<runtime::Row> rows(equal_share(prompt_tokens, target.pass_rows()));
   for (std::size_t index = 0; index < rows.size(); ++index)
     rows[index] = {.position = index, .wants_logits = index + 1 == prompt_tokens};
   const backend::Schedule schedule = backend::schedule(target, rows);

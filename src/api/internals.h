@@ -5,11 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "compiler/program.h"
+#include "api/source.h"
+#include "archive/manifest.h"
 #include "dtrans/model.h"
 #include "dtrans/tokenizer.h"
-#include "model/config.h"
-#include "support/folder.h"
 #include "tokenizer/pipeline.h"
 
 namespace dtrans {
@@ -19,10 +18,8 @@ struct Tokenizer::State {
   std::optional<Token> bos;
 };
 
-struct Model::State {
-  compiler::Program program;
+struct Model::State : archive::Contents {
   ModelInfo info;
-  model::SpecialTokens special;
   std::optional<Tokenizer> tokenizer;
 };
 
@@ -30,7 +27,7 @@ struct Internals {
   static const Model::State& of(const Model& model) { return *model.state_; }
   static const Tokenizer::State& of(const Tokenizer& tokenizer) { return *tokenizer.state_; }
 
-  static Tokenizer load_tokenizer(Folder& folder, const std::filesystem::path& file);
+  static Tokenizer load_tokenizer(Source& source, const std::filesystem::path& file);
 };
 
 }  // namespace dtrans

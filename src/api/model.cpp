@@ -5,17 +5,12 @@
 #endif
 
 #include "api/internals.h"
-#include "api/open_folder.h"
-#include "compiler/compile.h"
-#include "model/checkpoint.h"
-#include "model/safetensors.h"
+#include "archive/archive.h"
+#include "backend/memory_map.h"
 #include "support/fail.h"
 
 namespace dtrans {
 namespace {
-
-// f32 holds f16 and bf16 exactly.
-DType settle(DType asked) { return asked == DType::stored ? DType::f32 : asked; }
 
 ModelInfo info_of(const model::Shape& shape, const compiler::Program& program,
                   std::string stored_dtype) {
@@ -56,36 +51,36 @@ void release_free_memory() {
 }  // namespace
 
 Model Model::load(const std::string& name, const LoadOptions& options) {
-  const std::unique_ptr<Folder> folder = open_folder(name, options.monitor);
-  const model::Shape shape = model::read_shape(*folder);
-  const DType dtype = settle(options.dtype);
+  std::unique_ptr<Source> source = open_source(name, options.monitor);
 
   // All that can be refused cheaply comes before the weights are fetched.
-  const compiler::Program planned = compiler::plan(shape, dtype, options.context);
-  require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(dtype)));
+  const compiler::Program planned = source->plan(options);
+  require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(planned.dtype)));
+  if (!options.must_fit.empty()) backend::map_memory(planned, backend::load_hardware(options.must_fit));
   auto state = std::make_shared<State>();
-  state->special = model::read_special_tokens(*folder);
-  if (options.with_tokenizer)
-    state->tokenizer = Internals::load_tokenizer(*folder, options.tokenizer);
+  state->special = source->special_tokens();
+  if (options.with_tokenizer) {
+    state->tokenizer = Internals::load_tokenizer(*source, options.tokenizer);
+    state->chat_template = source->chat_template();
+  }
 
-  const model::Model checkpoint = model::open_checkpoint(*folder, shape);
-  folder->mark_complete();
-  state->program =
-      compiler::compile(checkpoint, dtype, options.context, options.threads, options.monitor);
-  state->info = info_of(shape, state->program, checkpoint.stored_dtype);
+  std::tie(state->program, state->shape) = source->load(planned, options);
+  state->info = info_of(source->shape(), state->program, source->stored_dtype(false));
+  source.reset();
   release_free_memory();
   return Model(std::move(state));
 }
 
 ModelInfo Model::inspect(const std::string& name, const LoadOptions& options) {
-  const std::unique_ptr<Folder> folder = open_folder(name, options.monitor);
-  const model::Shape shape = model::read_shape(*folder);
-  const compiler::Program planned = compiler::plan(shape, settle(options.dtype), options.context);
-  const bool is_local = dynamic_cast<const LocalFolder*>(folder.get()) != nullptr;
-  const bool opens_weights =
-      options.dtype == DType::stored || (is_local && model::has_safetensors(*folder));
-  return info_of(shape, planned,
-                 opens_weights ? model::open_checkpoint(*folder, shape).stored_dtype : "");
+  const std::unique_ptr<Source> source = open_source(name, options.monitor);
+  const compiler::Program planned = source->plan(options);
+  source->check(options);
+  return info_of(source->shape(), planned, source->stored_dtype(options.dtype != DType::stored));
+}
+
+void Model::save(const std::filesystem::path& file, const Monitor& monitor) const {
+  const std::optional<Tokenizer>& own = state_->tokenizer;
+  archive::write(file, *state_, own ? &Internals::of(*own).pipeline : nullptr, monitor);
 }
 
 const ModelInfo& Model::info() const { return state_->info; }

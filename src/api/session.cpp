@@ -45,9 +45,11 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
         position() == 0 && prompt.size() == 1 && prompt[0] == model.special.bos;
     stream.emplace(Internals::of(*model.tokenizer).pipeline, starts_text);
   }
+  std::vector<Token> eos = model.special.eos;
+  eos.insert(eos.end(), options.more_eos.begin(), options.more_eos.end());
   std::string text;
   Generation generation =
-      runtime::generate(state_->sequence, prompt, model.special.eos, options, [&](Token token) {
+      runtime::generate(state_->sequence, prompt, eos, options, [&](Token token) {
         const std::string piece = stream ? stream->push(token) : std::string();
         text += piece;
         return !options.on_token || options.on_token(token, piece);

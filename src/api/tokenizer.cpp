@@ -1,23 +1,22 @@
 #include "dtrans/tokenizer.h"
 
 #include "api/internals.h"
-#include "api/open_folder.h"
 #include "support/fail.h"
 #include "tokenizer/load.h"
 #include "tokenizer/text_stream.h"
 
 namespace dtrans {
 
-Tokenizer Internals::load_tokenizer(Folder& folder, const std::filesystem::path& file) {
+Tokenizer Internals::load_tokenizer(Source& source, const std::filesystem::path& file) {
   auto state = std::make_shared<Tokenizer::State>();
-  state->pipeline = file.empty() ? tokenizer::load(folder) : tokenizer::load(file);
-  state->bos = model::read_special_tokens(folder).bos;
+  state->pipeline = file.empty() ? source.tokenizer() : tokenizer::load(file);
+  state->bos = source.special_tokens().bos;
   return Tokenizer(std::move(state));
 }
 
 Tokenizer Tokenizer::load(const std::string& model, const std::filesystem::path& file,
                           const Monitor& monitor) {
-  return Internals::load_tokenizer(*open_folder(model, monitor), file);
+  return Internals::load_tokenizer(*open_source(model, monitor), file);
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text) const {

@@ -10,9 +10,9 @@ namespace dtrans {
 Verification verify(const Model& model, std::span<const Token> prompt, std::size_t new_tokens,
                     const SessionOptions& options) {
   const compiler::Program& program = Internals::of(model).program;
-  if (program.dtype != DType::int8) {
+  if (!is_integer(program.dtype)) {
     fail(ErrorKind::invalid_argument,
-         "only int8 is the same on every device, so {} cannot be verified", name_of(program.dtype));
+         "only int8 and int4 are the same on every device, so {} cannot be verified", name_of(program.dtype));
   }
   const cpu::Options specification{Kernels::reference, 1};
   runtime::Sequence trusted(

@@ -1,6 +1,7 @@
 #include "backend/encoding.h"
 
 #include "backend/hardware.h"
+#include "support/counting.h"
 #include "support/fail.h"
 
 namespace dtrans::backend {
@@ -32,9 +33,8 @@ std::string show(std::string_view field, std::size_t value) {
 }  // namespace
 
 std::vector<std::uint8_t> encode(std::span<const isa::Instruction> instructions) {
-  const std::size_t lines =
-      (instructions.size() * isa::kInstructionBytes + kLineBytes - 1) / kLineBytes;
-  std::vector<std::uint8_t> bytes(lines * kLineBytes);
+  std::vector<std::uint8_t> bytes(
+      round_up(instructions.size() * isa::kInstructionBytes, kLineBytes));
   std::uint8_t* encoded = bytes.data();
   for (const isa::Instruction& instruction : instructions) {
     isa::for_each_field(instruction, [&](std::string_view name, int first, int bits, auto field) {

@@ -1,5 +1,6 @@
 #include "backend/image.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "compiler/layout.h"
@@ -30,18 +31,37 @@ Bytes tables(std::size_t outputs, std::size_t lane, std::size_t lanes, const Ent
   return bytes;
 }
 
-// Copies a row of weights to every other beat from `out` on.
-void spread_row(const std::uint8_t* weights, std::size_t row, std::size_t inputs,
-                std::size_t beat_bytes, std::uint8_t* out) {
-  constexpr std::uint32_t kOffsets = compiler::kWeightOffset * 0x01010101U;
-  for (std::size_t input = 0; input < inputs; input += sizeof kOffsets) {
-    std::uint32_t four = 0;
-    std::memcpy(&four, weights + compiler::index_in_matrix<std::uint8_t>(row, input, inputs),
-                sizeof four);
-    four ^= kOffsets;
-    std::memcpy(out + input + (input & ~(beat_bytes - 1)), &four, sizeof four);
+// Writes a stream. A word is a beat of one output's weights and a beat of the next one's; in int4,
+// two such words share one, the first in the low halves of its bytes.
+class StreamWriter {
+ public:
+  StreamWriter(std::uint8_t* start, std::size_t beat_bytes, DType dtype)
+      : word_(start), beat_bytes_(beat_bytes), packs_(dtype == DType::int4) {}
+
+  // Eight pairs of outputs lie between two tables, so those start on a whole word.
+  void add_table(const std::uint8_t* line) { word_ = std::copy_n(line, kLineBytes, word_); }
+
+  void add_pair(std::span<const std::int8_t> even, std::span<const std::int8_t> odd) {
+    for (std::size_t input = 0; input < even.size(); input += beat_bytes_) {
+      const int shift = packs_ && !is_half_full_ ? 4 : 0;
+      add_beat(even.subspan(input, beat_bytes_), shift, word_);
+      add_beat(odd.subspan(input, beat_bytes_), shift, word_ + beat_bytes_);
+      is_half_full_ = shift != 0;
+      if (!is_half_full_) word_ += 2 * beat_bytes_;
+    }
   }
-}
+
+ private:
+  static void add_beat(std::span<const std::int8_t> weights, int shift, std::uint8_t* out) {
+    for (std::size_t i = 0; i < weights.size(); ++i)
+      out[i] |= static_cast<std::uint8_t>(static_cast<std::uint8_t>(weights[i]) >> shift);
+  }
+
+  std::uint8_t* word_;
+  std::size_t beat_bytes_;
+  bool packs_;
+  bool is_half_full_ = false;
+};
 
 }  // namespace
 
@@ -74,18 +94,14 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   });
 
   Bytes bytes(stream.lines * kLineBytes);
-  std::uint8_t* out = bytes.data();
+  StreamWriter writer(bytes.data(), hardware_.beat_bytes, linear.dtype);
+  std::vector<std::int8_t> even(linear.inputs);
+  std::vector<std::int8_t> odd(linear.inputs);
   for (std::size_t index = 0; index < outputs / hardware_.lanes; index += 2) {
-    if (index % kTableEntries == 0) {
-      std::memcpy(out, &constants[index * sizeof(Entry)], kLineBytes);
-      out += kLineBytes;
-    }
-    for (std::size_t odd = 0; odd < 2; ++odd) {
-      spread_row(program_.at<std::uint8_t>(linear.weights),
-                 row_of((index + odd) * hardware_.lanes + lane), linear.inputs,
-                 hardware_.beat_bytes, out + odd * hardware_.beat_bytes);
-    }
-    out += 2 * linear.inputs;
+    if (index % kTableEntries == 0) writer.add_table(&constants[index * sizeof(Entry)]);
+    program_.weights_of(linear).read_row(row_of(index * hardware_.lanes + lane), even);
+    program_.weights_of(linear).read_row(row_of((index + 1) * hardware_.lanes + lane), odd);
+    writer.add_pair(even, odd);
   }
   return bytes;
 }

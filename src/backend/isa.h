@@ -14,8 +14,8 @@ inline constexpr std::size_t kInstructionBytes = 32;
 enum class Opcode : std::uint32_t { linear = 1, attend = 2, load = 3 };
 inline constexpr std::array<std::string_view, 4> kOpcodeNames = {"", "linear", "attend", "load"};
 
-enum class Format : std::uint32_t { int8 = 0 };
-inline constexpr std::array<std::string_view, 1> kFormatNames = {"int8"};
+enum class Format : std::uint32_t { int8 = 0, int4 = 1 };
+inline constexpr std::array<std::string_view, 2> kFormatNames = {"int8", "int4"};
 
 enum class Finish : std::uint32_t { none = 0, rotary = 1, gelu = 2, gated_silu = 3, add_residual = 4, set_residual = 5 };
 inline constexpr std::array<std::string_view, 6> kFinishNames = {"none", "rotary", "gelu", "gated_silu", "add_residual", "set_residual"};

@@ -20,8 +20,8 @@ using numerics::kBlock;
 using Piece = Stream::Piece;
 
 void require_within_limits(const Program& program, const Hardware& hardware) {
-  if (program.dtype != DType::int8) {
-    fail(ErrorKind::invalid_argument, "the accelerator runs int8, not {}", name_of(program.dtype));
+  if (!is_integer(program.dtype)) {
+    fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}", name_of(program.dtype));
   }
   const auto require = [&](std::size_t size, std::size_t most, const char* what, const char* key) {
     if (size <= most) return;
@@ -44,7 +44,7 @@ void require_within_limits(const Program& program, const Hardware& hardware) {
 // This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
 std::size_t choose_team(const Program& program, const Hardware& hardware) {
   constexpr std::size_t kTypicalBlocks = 16;
-  constexpr std::size_t kMergeLoop = 8;
+  constexpr std::size_t kMergeLoop = 8;  // As in hw/rtl/finish/drain.sv.
   const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
   std::size_t best = 0;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
@@ -115,7 +115,7 @@ class Mapper {
   void add_stream(std::size_t index, const Linear& linear, Piece piece, std::size_t first,
                   std::size_t outputs) {
     const std::size_t lines =
-        table_lines(outputs) + divide_up(outputs / hardware_.lanes * linear.inputs, kLineBytes);
+        table_lines(outputs) + divide_up(compiler::bytes_of(linear.dtype, outputs / hardware_.lanes * linear.inputs), kLineBytes);
     const std::size_t blocks = outputs / kBlock / (linear.finish == Finish::gated_silu ? 2 : 1);
     map_.streams.push_back({index, piece, first, blocks, take(1, lines).address, lines});
     if (linear.finish != Finish::logits) add_trace(blocks);

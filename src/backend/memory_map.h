@@ -7,15 +7,12 @@
 
 #include "backend/hardware.h"
 #include "compiler/program.h"
+#include "support/counting.h"
 
 namespace dtrans::backend {
 
 inline constexpr std::size_t kTableEntries = 16;
 inline constexpr std::size_t kLongestProgram = 65535;
-
-constexpr std::size_t divide_up(std::size_t count, std::size_t size) {
-  return (count + size - 1) / size;
-}
 
 /// The weights and constants of one `linear` instruction, in the order that the lanes use them.
 struct Stream {

@@ -7,6 +7,7 @@
 
 #include "backend/isa.h"
 #include "support/file.h"
+#include "support/replacement.h"
 
 namespace dtrans::backend {
 namespace {

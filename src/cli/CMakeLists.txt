@@ -1,6 +1,6 @@
 add_executable(dtrans_cli
-  accelerator_report.cpp arguments.cpp bench.cpp export.cpp inspect.cpp main.cpp perplexity.cpp
-  run.cpp shared.cpp terminal.cpp tokenize.cpp verify.cpp)
+  accelerator_report.cpp arguments.cpp bench.cpp chat.cpp compile.cpp export.cpp inspect.cpp main.cpp
+  messages.cpp perplexity.cpp run.cpp shared.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
 target_link_libraries(dtrans_cli PRIVATE
   dtrans dtrans_support CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -69,11 +69,12 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& target,
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
-                      const std::string& summary, const std::string& example) {
+                      const std::string& summary, const std::string& example,
+                      const std::string& model = "openai-community/gpt2") {
   CLI::App& parser = *app.add_subcommand(name, summary);
-  parser.footer("Example:\n  dtrans " + name + " openai-community/gpt2" + example);
+  parser.footer("Example:\n  dtrans " + name + " " + model + example);
   parser.callback([&arguments, command] { arguments.command = command; });
-  parser.add_option("MODEL", arguments.model, "A hub name, or a folder with config.json")
+  parser.add_option("MODEL", arguments.model, "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
       ->required()
       ->type_name("");
   parser.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
@@ -81,8 +82,8 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 }
 
 void add_format_options(CLI::App& command, Arguments& arguments) {
-  add_choice(command, "--dtype", arguments.load.dtype, {DType::int8, DType::f32, DType::stored},
-             "Number format (default int8)");
+  add_choice(command, "--dtype", arguments.load.dtype, {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32, DType::stored},
+             "Number format (default int8, or a .dtrans file's own)");
   add_count(command, "--context", arguments.load.context, 1,
             "Positions kept for a sequence (default: the model's, at most 8192)");
 }
@@ -123,6 +124,14 @@ void add_simulation_options(CLI::App& command, Arguments& arguments) {
       0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
 }
 
+void add_threads_option(CLI::App& command, Arguments& arguments) {
+  add_number<std::size_t>(command, "--threads",
+                          "CPU threads (default: the cores this process may use)", 1, kMostThreads,
+                          [&arguments](std::size_t threads) {
+                            arguments.load.threads = arguments.session.threads = threads;
+                          });
+}
+
 void add_device_options(CLI::App& command, Arguments& arguments,
                         const std::vector<Device>& devices = {Device::cpu, Device::rtl}) {
   add_format_options(command, arguments);
@@ -133,19 +142,28 @@ void add_device_options(CLI::App& command, Arguments& arguments,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},
              "Instruction set");
-  add_number<std::size_t>(command, "--threads",
-                          "CPU threads (default: the cores this process may use)", 1, kMostThreads,
-                          [&arguments](std::size_t threads) {
-                            arguments.load.threads = arguments.session.threads = threads;
-                          });
+  add_threads_option(command, arguments);
 }
 
-CLI::Option* add_file_options(CLI::App& command, Arguments& arguments) {
+void add_tokenizer_option(CLI::App& command, Arguments& arguments) {
   command
       .add_option_function<std::string>(
           "--tokenizer", [&arguments](const std::string& path) { arguments.load.tokenizer = path; },
-          "A tokenizer.json or vocab.json in place of the model's own")
+          "In place of the model's own: a tokenizer.json, vocab.json, .model, .bin or .gguf")
       ->type_name("FILE");
+}
+
+void add_output_option(CLI::App& command, Arguments& arguments, const std::string& type,
+                       const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, help)
+      ->type_name(type)
+      ->required();
+}
+
+CLI::Option* add_file_options(CLI::App& command, Arguments& arguments) {
+  add_tokenizer_option(command, arguments);
   command.add_flag("--verbatim", arguments.verbatim, "Keep the file's Windows line ends");
   return command
       .add_option_function<std::string>(
@@ -161,25 +179,58 @@ void add_text_options(CLI::App& command, Arguments& arguments) {
   prompt->type_name("TEXT")->excludes(add_file_options(command, arguments));
 }
 
-void add_run(CLI::App& app, Arguments& arguments) {
-  CLI::App& run = add_command(app, arguments, Command::run, "run", "Continue a text",
-                              " -p \"Once upon a time\" --temp 0.8");
+void add_sampling_options(CLI::App& command, Arguments& arguments) {
   Sampling& sampling = arguments.sampling;
-  add_text_options(run, arguments);
-  add_count(run, "-n,--new-tokens", arguments.new_tokens, 0,
-            "Most tokens to generate (default 128)");
-  add_number(run, "--temp", "Temperature; 0, the default, is greedy", 0.0, 1e6,
+  add_number(command, "--temp", "Temperature; 0, the default, is greedy", 0.0, 1e6,
              [&](double temperature) { sampling.temperature = temperature; });
-  add_count(run, "--top-k", sampling.top_k, 0, "Sample among the N likeliest tokens; 0 is all");
-  add_number(run, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0, 1.0,
+  add_count(command, "--top-k", sampling.top_k, 0, "Sample among the N likeliest tokens; 0 is all");
+  add_number(command, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0, 1.0,
              [&](double share) { sampling.top_p = share; });
-  add_number<std::uint64_t>(run, "--seed", "Repeats a run (default: random, and printed)", 0,
+  add_number<std::uint64_t>(command, "--seed", "Repeats a run (default: random, and printed)", 0,
                             kSeedLimit - 1, [&arguments](std::uint64_t seed) {
                               arguments.sampling.seed = seed;
                               arguments.has_seed = true;
                             });
+}
+
+void add_run(CLI::App& app, Arguments& arguments) {
+  CLI::App& run = add_command(app, arguments, Command::run, "run", "Continue a text",
+                              " -p \"Once upon a time\" --temp 0.8");
+  add_text_options(run, arguments);
+  add_count(run, "-n,--new-tokens", arguments.new_tokens, 0,
+            "Most tokens to generate (default 128)");
+  add_sampling_options(run, arguments);
   run.add_flag("--ignore-eos", arguments.ignore_eos, "Go on past the end-of-text token");
   add_device_options(run, arguments);
+}
+
+void add_chat(CLI::App& app, Arguments& arguments) {
+  CLI::App& chat = add_command(app, arguments, Command::chat, "chat",
+                               "Talk with an instruction-tuned model, a line a message",
+                               " --system \"Be brief.\"", "HuggingFaceTB/SmolLM2-135M-Instruct");
+  chat.preparse_callback([&arguments](std::size_t /*remaining*/) { arguments.new_tokens = 1024; });
+  chat.add_option_function<std::string>(
+          "--system", [&arguments](const std::string& text) { arguments.system = text; },
+          "The system prompt (default: the template's own)")
+      ->type_name("TEXT");
+  add_choices<ChatTemplate>(chat, "--template",
+                            {ChatTemplate::chatml, ChatTemplate::llama3, ChatTemplate::zephyr},
+                            "In place of the model's own",
+                            [&arguments](ChatTemplate kind) { arguments.chat_template = kind; });
+  add_count(chat, "-n,--new-tokens", arguments.new_tokens, 1, "Most tokens a reply (default 1024)");
+  add_sampling_options(chat, arguments);
+  add_tokenizer_option(chat, arguments);
+  add_device_options(chat, arguments);
+}
+
+void add_compile(CLI::App& app, Arguments& arguments) {
+  CLI::App& compile = add_command(app, arguments, Command::compile, "compile",
+                                  "Write a model as one file that opens at once",
+                                  " --dtype int4 -o gpt2.dtrans");
+  add_output_option(compile, arguments, "FILE", "The .dtrans file");
+  add_format_options(compile, arguments);
+  add_tokenizer_option(compile, arguments);
+  add_threads_option(compile, arguments);
 }
 
 void add_verify(CLI::App& app, Arguments& arguments) {
@@ -200,12 +251,7 @@ void add_export(CLI::App& app, Arguments& arguments) {
   command.footer("Example:\n  dtrans export --hw kv260 -o core");
   command.callback([&arguments] { arguments.command = Command::export_rtl; });
   add_hardware_option(command, arguments);
-  command
-      .add_option_function<std::string>(
-          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; },
-          "The folder")
-      ->type_name("DIR")
-      ->required();
+  add_output_option(command, arguments, "DIR", "The folder");
 }
 
 void require_consistent(const Arguments& arguments) {
@@ -221,6 +267,7 @@ void require_consistent(const Arguments& arguments) {
 
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_run(app, arguments);
+  add_chat(app, arguments);
 
   CLI::App& tokenize = add_command(app, arguments, Command::tokenize, "tokenize",
                                    "Print the tokens that run would feed", " -p \"Hello, world\"");
@@ -243,6 +290,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_count(bench, "--repeats", arguments.repeats, 1,
             "Timed rounds, of which the median counts (default 3)");
   add_device_options(bench, arguments, {Device::cpu});
+
+  add_compile(app, arguments);
 
   CLI::App& inspect = add_command(app, arguments, Command::inspect, "inspect",
                                   "Show a model's shape and what it compiles to", " --operations");

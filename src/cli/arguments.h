@@ -15,7 +15,7 @@ inline constexpr int kExitUsage = 2;
 /// JSON readers that use doubles keep every seed below this.
 inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
 
-enum class Command { run, tokenize, perplexity, bench, inspect, verify, export_rtl };
+enum class Command { run, chat, tokenize, perplexity, bench, compile, inspect, verify, export_rtl };
 
 struct Arguments {
   Command command = Command::run;
@@ -32,6 +32,9 @@ struct Arguments {
   Sampling sampling;
   bool has_seed = false;
   bool ignore_eos = false;
+
+  std::optional<std::string> system;
+  std::optional<ChatTemplate> chat_template;
 
   std::size_t window = 0;
   std::size_t max_tokens = 0;

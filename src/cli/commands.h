@@ -6,9 +6,11 @@
 namespace dtrans::cli {
 
 int run(const Arguments& arguments);
+int chat(const Arguments& arguments);
 int tokenize(const Arguments& arguments);
 int perplexity(const Arguments& arguments);
 int bench(const Arguments& arguments);
+int compile(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int verify(const Arguments& arguments);
 int export_rtl(const Arguments& arguments);

@@ -10,9 +10,11 @@ namespace {
 int dispatch(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::run: return run(arguments);
+    case Command::chat: return chat(arguments);
     case Command::tokenize: return tokenize(arguments);
     case Command::perplexity: return perplexity(arguments);
     case Command::bench: return bench(arguments);
+    case Command::compile: return compile(arguments);
     case Command::inspect: return inspect(arguments);
     case Command::verify: return verify(arguments);
     case Command::export_rtl: return export_rtl(arguments);

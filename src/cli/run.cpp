@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <random>
-
 #include "cli/accelerator_report.h"
 #include "cli/commands.h"
 #include "cli/shared.h"
@@ -9,20 +7,6 @@
 
 namespace dtrans::cli {
 namespace {
-
-Sampling choose_sampling(const Arguments& arguments) {
-  Sampling sampling = arguments.sampling;
-  if (sampling.temperature == 0) {
-    if (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)) {
-      write_notice("--top-k and --top-p do nothing while --temp is 0");
-    }
-  } else if (!arguments.has_seed) {
-    std::random_device entropy;
-    sampling.seed = std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
-    write_notice(fmt::format("seed {}", sampling.seed));
-  }
-  return sampling;
-}
 
 std::string speed_of(const Generation& generation, std::size_t prompt_tokens) {
   std::string speed = fmt::format("{} prompt tokens in {:.0f} ms, {} new tokens", prompt_tokens,
@@ -59,18 +43,12 @@ int run(const Arguments& arguments) {
   const Generation generation = session.generate(prompt, options);
 
   if (arguments.json) {
-    JsonObject fields = {
-        {"prompt_tokens", prompt},
-        {"tokens", generation.tokens},
-        {"text", generation.text},
-        {"stop_reason", name_of(generation.stop_reason)},
-        {"dtype", name_of(model.info().dtype)},
-        {"device", name_of(arguments.session.device)},
-        {"kernels", name_of(session.kernels())},
-        {"seed", options.sampling.seed},
-        {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
-    };
-    if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
+    JsonObject fields = {{"prompt_tokens", prompt}};
+    fields.update(to_json(generation));
+    fields.update({{"dtype", name_of(model.info().dtype)},
+                   {"device", name_of(arguments.session.device)},
+                   {"kernels", name_of(session.kernels())},
+                   {"seed", options.sampling.seed}});
     write_json(fields);
   } else {
     write_result(generation.text.substr(streamed) + "\n");

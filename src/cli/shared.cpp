@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <random>
+
+#include "cli/accelerator_report.h"
 #include "cli/terminal.h"
 #include "support/file.h"
 #include "support/text_file.h"
@@ -34,9 +37,8 @@ Model load_model(const Arguments& arguments) {
       (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
     write_notice("--hw and --without do nothing on the cpu; add --device rtl");
   }
-  // Refuses what the card cannot hold before any weights are fetched.
-  if (arguments.session.device == Device::rtl)
-    inspect_card(arguments.model, options, arguments.session.accelerator);
+  if (arguments.session.device == Device::rtl) options.must_fit = arguments.session.accelerator.hardware;
+  options.keeps_int4 = arguments.command != Command::compile;
   options.with_tokenizer = arguments.command != Command::bench;
   Model model = Model::load(arguments.model, options);
   const ModelInfo& info = model.info();
@@ -45,6 +47,31 @@ Model load_model(const Arguments& arguments) {
         fmt::format("converted the {} weights to {}", info.stored_dtype, name_of(info.dtype)));
   }
   return model;
+}
+
+Sampling choose_sampling(const Arguments& arguments) {
+  Sampling sampling = arguments.sampling;
+  if (sampling.temperature == 0) {
+    if (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)) {
+      write_notice("--top-k and --top-p do nothing while --temp is 0");
+    }
+  } else if (!arguments.has_seed) {
+    std::random_device entropy;
+    sampling.seed = std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
+    write_notice(fmt::format("seed {}", sampling.seed));
+  }
+  return sampling;
+}
+
+JsonObject to_json(const Generation& generation) {
+  JsonObject fields = {
+      {"tokens", generation.tokens},
+      {"text", generation.text},
+      {"stop_reason", name_of(generation.stop_reason)},
+      {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
+  };
+  if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
+  return fields;
 }
 
 std::string describe_device(const Arguments& arguments, const Model& model,

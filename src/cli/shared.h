@@ -18,6 +18,11 @@ std::string read_text(const Arguments& arguments);
 /// With progress, and a word if the weights were converted.
 Model load_model(const Arguments& arguments);
 
+/// With a random seed, which is printed, if one is needed and none was given.
+Sampling choose_sampling(const Arguments& arguments);
+
+JsonObject to_json(const Generation& generation);
+
 /// Such as "int8 on cpu, avx512, 2 threads".
 std::string describe_device(const Arguments& arguments, const Model& model, const Session& session);
 

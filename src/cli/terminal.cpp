@@ -19,10 +19,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 std::atomic<bool> interrupted = false;
+std::atomic<bool> must_end = false;
 std::atomic<Clock::time_point> interrupted_at{};
 
 // `timeout` and some shells deliver one interrupt twice, so only a later one counts as insisting.
-void on_signal(int /*signal*/) {
+void on_signal(int signal) {
+  if (signal != SIGINT) must_end = true;
   const Clock::time_point now = Clock::now();
   Clock::time_point first{};
   interrupted = true;
@@ -37,6 +39,11 @@ bool write_all(int descriptor, std::string_view text) {
     if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
   }
   return true;
+}
+
+void on_lost_mapping(int /*signal*/) {
+  write_all(STDERR_FILENO, "\ndtrans: the model's file was truncated, or its disk failed, while in use\n");
+  _exit(kExitFailed);
 }
 
 class ProgressLine {
@@ -136,6 +143,13 @@ const Monitor& terminal_monitor() {
   return monitor;
 }
 
+bool forgive_interrupt() {
+  if (must_end) return false;
+  interrupted_at = Clock::time_point();
+  interrupted = false;
+  return true;
+}
+
 void install_signal_handlers() {
   // Without SA_RESTART, so that Ctrl-C also ends a wait for standard input.
   struct sigaction action {};
@@ -146,6 +160,8 @@ void install_signal_handlers() {
     const bool is_under_nohup = signal == SIGHUP && inherited.sa_handler == SIG_IGN;
     if (!is_under_nohup) ::sigaction(signal, &action, nullptr);
   }
+  action.sa_handler = on_lost_mapping;
+  ::sigaction(SIGBUS, &action, nullptr);
   action.sa_handler = SIG_IGN;
   for (const int signal : {SIGPIPE, SIGXFSZ}) ::sigaction(signal, &action, nullptr);
 }

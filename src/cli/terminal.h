@@ -21,7 +21,10 @@ bool results_go_to_terminal();
 /// Its flag is set by Ctrl-C, SIGTERM or SIGHUP; a second signal ends the process at once.
 const Monitor& terminal_monitor();
 
-/// Also turns SIGPIPE and SIGXFSZ into failed writes, so that no signal ends the process.
+/// Clears that flag if Ctrl-C set it, and says whether it did.
+bool forgive_interrupt();
+
+/// Also turns SIGPIPE, SIGXFSZ and SIGBUS into errors, so that no signal ends the process.
 void install_signal_handlers();
 
 }  // namespace dtrans::cli

@@ -25,7 +25,7 @@ Program compile(const model::Model& model, DType dtype, std::size_t context, std
   }
   throw_if_cancelled(monitor);
   write_embedding(model, program, pool);
-  if (program.rotary.is_present()) write_rotary(model.shape, program);
+  if (program.rotary.is_present()) write_rotary(model, program);
   report(monitor, {task, program.data_bytes, program.data_bytes});
   return program;
 }

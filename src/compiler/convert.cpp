@@ -91,7 +91,7 @@ double dot(std::span<const float> left, std::span<const float> right) {
 
 // Returns the row's scale. Devices rotate the activations too, which multiplies sums by 64.
 float write_int8_row(std::span<float> row, std::span<const float> column_factors,
-                     std::size_t output, std::uint8_t* weights) {
+                     std::size_t output, const Weights& weights) {
   for (std::size_t input = 0; input < column_factors.size(); ++input) {
     row[input] *= column_factors[input];
   }
@@ -100,7 +100,7 @@ float write_int8_row(std::span<float> row, std::span<const float> column_factors
   }
   std::vector<std::uint8_t> stored(row.size());
   const float scale = round_to_int8(row, stored);
-  place_row<std::uint8_t>(stored, output, weights);
+  weights.write_row(output, stored);
   return scale / kBlock;
 }
 
@@ -114,7 +114,7 @@ void convert(const Matrix& matrix, Program& program, const Linear& linear, Threa
   const GainSplit gain =
       balances ? balance(matrix.gain, columns.spread) : GainSplit{matrix.gain, {}};
   for (std::size_t input = 0; input < gain.activations.size(); ++input) {
-    program.at<float>(linear.gain)[input] = constant(gain.activations[input], matrix.name);
+    program.at<float>(linear.gain)[input] = constant(gain.activations[input], matrix.names[0]);
   }
 
   pool.for_each(linear.outputs / kBlock, [&](std::size_t band) {
@@ -127,15 +127,16 @@ void convert(const Matrix& matrix, Program& program, const Linear& linear, Threa
       }
       if (linear.bias.is_present()) {
         const double bias = matrix.bias[output] - columns.mean_bias + dot(row, matrix.shift);
-        program.at<float>(linear.bias)[output] = constant(factor * bias, matrix.name);
+        program.at<float>(linear.bias)[output] = constant(factor * bias, matrix.name_of(output));
       }
       float scale = 1;
       if (is_int8) {
-        scale = write_int8_row(row, gain.weights, output, program.at<std::uint8_t>(linear.weights));
+        scale = write_int8_row(row, gain.weights, output, program.weights_of(linear));
       } else {
-        place_row<float>(row, output, program.at<float>(linear.weights));
+        require_in_range(linear.dtype, row, matrix.name_of(output));
+        program.weights_of(linear).write_row(output, row);
       }
-      program.at<float>(linear.scales)[output] = constant(factor * scale, matrix.name);
+      program.at<float>(linear.scales)[output] = constant(factor * scale, matrix.name_of(output));
     }
   });
 }

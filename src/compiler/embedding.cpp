@@ -34,8 +34,9 @@ void write_tokens(const model::Tensor& table, Program& program, ThreadPool& pool
   const Embedding& embedding = program.embedding;
   const std::string name = quote(table.name);
   for_each_row(table, program.vocabulary, pool, [&](std::size_t token, std::span<float> row) {
-    if (program.dtype != DType::int8) {
-      place_row<float>(row, token, program.at<float>(embedding.tokens));
+    if (!is_integer(program.dtype)) {
+      require_in_range(program.dtype, row, name);
+      Weights{program.dtype, program.at<std::byte>(embedding.tokens)}.write_row(token, row);
       return;
     }
     centre(row.first(embedding.centred_width));
@@ -66,16 +67,14 @@ void embed(const Program& program, Token token, std::size_t position, std::span<
   const Embedding& embedding = program.embedding;
   const std::size_t width = program.width;
   const auto row = static_cast<std::size_t>(token);
-  if (program.dtype == DType::int8) {
+  if (is_integer(program.dtype)) {
     const auto* const table = program.at<std::uint8_t>(embedding.tokens);
     const float scale = program.at<float>(embedding.scales)[row];
     for (std::size_t i = 0; i < width; ++i) {
       residual[i] = static_cast<float>(from_stored(table[row * width + i])) * scale;
     }
   } else {
-    const auto* const table = program.at<float>(embedding.tokens);
-    for (std::size_t i = 0; i < width; ++i)
-      residual[i] = table[index_in_matrix<float>(row, i, width)];
+    Weights{program.dtype, program.at<std::byte>(embedding.tokens)}.read_row(row, residual);
     centre(residual.first(embedding.centred_width));
   }
   if (const auto* const positions = program.at<float>(embedding.positions)) {

@@ -105,14 +105,15 @@ Matrix gather(const model::Model& model, const Program& program, const Linear& l
   matrix.read_row = combined_rows(recipe, linear.outputs, pool);
   matrix.factors.resize(linear.outputs);
   matrix.bias.resize(linear.outputs);
+  matrix.parts.resize(linear.outputs);
   for (const auto& [affine, outputs, factor] : recipe.parts) {
-    const std::string name = quote(affine->weight.name);
-    if (!matrix.name.ends_with(name)) matrix.name += (matrix.name.empty() ? "" : ", ") + name;
     const std::vector<float> bias = read_padded(affine->bias, affine->weight.rows);
     for (std::size_t row = 0; row < affine->weight.rows; ++row) {
       matrix.factors[outputs.place(row)] = factor;
+      matrix.parts[outputs.place(row)] = static_cast<std::uint8_t>(matrix.names.size());
       if (!bias.empty()) matrix.bias[outputs.place(row)] = bias[row];
     }
+    matrix.names.push_back(quote(affine->weight.name));
   }
   if (recipe.norm != nullptr) {
     matrix.gain = read_padded(recipe.norm->weight, linear.inputs);
@@ -122,7 +123,7 @@ Matrix gather(const model::Model& model, const Program& program, const Linear& l
   // Softmax cannot see a shift of all logits, and without one the head quantises far better.
   matrix.centre =
       (linear.finish == Finish::add_residual && model.shape.norm == model::NormKind::layer) ||
-      (linear.finish == Finish::logits && program.dtype == DType::int8);
+      (linear.finish == Finish::logits && is_integer(program.dtype));
   return matrix;
 }
 

@@ -12,7 +12,8 @@ namespace dtrans::compiler {
 
 /// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
 struct Matrix {
-  std::string name;            ///< Of its tensors, for errors.
+  std::vector<std::string> names;   ///< Of its tensors, for errors.
+  std::vector<std::uint8_t> parts;  ///< Which of them each output is from.
   model::RowReader read_row;   ///< Of W. Padding reads as zero.
   std::vector<float> factors;  ///< 0 for an output that is padding.
   std::vector<float> bias;
@@ -20,6 +21,10 @@ struct Matrix {
   std::vector<float> shift;  ///< Empty without a LayerNorm.
   /// Whether to subtract the mean of the outputs from each of them.
   bool centre = false;
+
+  [[nodiscard]] const std::string& name_of(std::size_t output) const {
+    return names[parts[output]];
+  }
 };
 
 Matrix gather(const model::Model& model, const Program& program, const Linear& linear,

@@ -9,19 +9,6 @@ namespace {
 
 using numerics::padded;
 
-std::size_t checked_context(const model::Shape& shape, std::size_t context) {
-  if (context == 0) return std::min(shape.context, kLongestDefaultContext);
-  if (context > shape.context) {
-    fail(ErrorKind::invalid_argument, "a context of {} is longer than the model's {}", context,
-         shape.context);
-  }
-  if (context > numerics::kLongestContext) {
-    fail(ErrorKind::invalid_argument, "a context of {} is past the limit of {}", context,
-         numerics::kLongestContext);
-  }
-  return context;
-}
-
 // Regions lie in the order in which they are read, so a token is one sweep through memory.
 Region reserve(Program& program, std::size_t bytes) {
   const Region region{program.data_bytes, bytes};
@@ -39,16 +26,20 @@ struct LinearPlan {
 
 void add_linear(Program& program, std::size_t layer, const LinearPlan& plan) {
   const bool has_norm = plan.finish != Finish::add_residual;
+  // Rounding the head costs the most accuracy for each byte saved.
+  const bool is_spared = program.dtype == DType::int4 && plan.role == Role::head;
+  const DType dtype = is_spared ? DType::int8 : program.dtype;
   program.operations.emplace_back(Linear{
       .role = plan.role,
       .layer = layer,
       .inputs = plan.inputs,
       .outputs = plan.outputs,
       .finish = plan.finish,
+      .dtype = dtype,
       .gain = reserve(program, has_norm ? plan.inputs * sizeof(float) : 0),
       .scales = reserve(program, plan.outputs * sizeof(float)),
       .bias = reserve(program, plan.bias ? plan.outputs * sizeof(float) : 0),
-      .weights = reserve(program, plan.outputs * plan.inputs * weight_size(program.dtype)),
+      .weights = reserve(program, bytes_of(dtype, plan.outputs * plan.inputs)),
   });
 }
 
@@ -78,13 +69,13 @@ void add_operations(Program& program, const model::Shape& shape) {
 }
 
 void add_tables(Program& program, const model::Shape& shape) {
-  const bool is_int8 = program.dtype == DType::int8;
+  const bool is_quantised = is_integer(program.dtype);
   const Region head = std::get<Linear>(program.operations.back()).weights;
   Embedding& embedding = program.embedding;
-  embedding.shares_head = shape.tied_head && !is_int8;
+  embedding.shares_head = shape.tied_head && !is_quantised;
   embedding.centred_width = shape.norm == model::NormKind::layer ? shape.width : 0;
   embedding.tokens = embedding.shares_head ? head : reserve(program, head.bytes);
-  embedding.scales = reserve(program, is_int8 ? shape.vocabulary * sizeof(float) : 0);
+  embedding.scales = reserve(program, is_quantised ? shape.vocabulary * sizeof(float) : 0);
   if (shape.positions == model::Positions::learned) {
     embedding.positions = reserve(program, program.context * program.width * sizeof(float));
   } else {
@@ -93,6 +84,19 @@ void add_tables(Program& program, const model::Shape& shape) {
 }
 
 }  // namespace
+
+std::size_t checked_context(const model::Shape& shape, std::size_t context) {
+  if (context == 0) return std::min(shape.context, kLongestDefaultContext);
+  if (context > shape.context) {
+    fail(ErrorKind::invalid_argument, "a context of {} is longer than the model's {}", context,
+         shape.context);
+  }
+  if (context > numerics::kLongestContext) {
+    fail(ErrorKind::invalid_argument, "a context of {} is past the limit of {}", context,
+         numerics::kLongestContext);
+  }
+  return context;
+}
 
 Program plan(const model::Shape& shape, DType dtype, std::size_t context) {
   Program program;
@@ -105,7 +109,9 @@ Program plan(const model::Shape& shape, DType dtype, std::size_t context) {
   program.head_size = padded(shape.head_size);
   program.vocabulary = shape.vocabulary;
   program.context = checked_context(shape, context);
-  program.norm = {1 / static_cast<float>(shape.width), static_cast<float>(shape.norm_epsilon)};
+  // A floor under epsilon keeps the norm of a zero row finite.
+  program.norm = {1 / static_cast<float>(shape.width),
+ std::max(static_cast<float>(shape.norm_epsilon), numerics::kLeastConstant)};
 
   add_operations(program, shape);
   add_tables(program, shape);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "compiler/layout.h"
-
 namespace dtrans::compiler {
 namespace {
 
@@ -41,8 +39,29 @@ std::size_t Program::weight_bytes() const {
 }
 
 std::size_t Program::kv_bytes_per_position() const {
-  const std::size_t exponents = dtype == DType::int8 ? head_size / kBlock : 0;
-  return layers * kv_heads * 2 * (head_size * weight_size(dtype) + exponents);
+  const std::size_t exponents = is_integer(dtype) ? head_size / kBlock : 0;
+  return layers * kv_heads * 2 * (bytes_of(operand_dtype(dtype), head_size) + exponents);
+}
+
+std::vector<NamedRegion> regions_of(Program& program) {
+  std::vector<NamedRegion> regions;
+  const auto add = [&](std::string name, Region& region) {
+    if (region.is_present()) regions.push_back({std::move(name), &region});
+  };
+  for (Operation& operation : program.operations) {
+    auto* const linear = std::get_if<Linear>(&operation);
+    if (linear == nullptr) continue;
+    const std::string name = operation_name(operation);
+    add(name + ".gain", linear->gain);
+    add(name + ".scales", linear->scales);
+    add(name + ".bias", linear->bias);
+    add(name + ".weights", linear->weights);
+  }
+  if (!program.embedding.shares_head) add("embedding.tokens", program.embedding.tokens);
+  add("embedding.scales", program.embedding.scales);
+  add("embedding.positions", program.embedding.positions);
+  add("rotary", program.rotary);
+  return regions;
 }
 
 std::string operation_name(const Operation& operation) {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/layout.h"
 #include "dtrans/types.h"
 #include "numerics/norm.h"
 #include "support/pages.h"
@@ -41,12 +42,17 @@ struct Linear {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
   Finish finish = Finish::logits;
+  DType dtype = DType::int8;  ///< Of its weights: the program's, but int8 for an int4 one's head.
   Region gain;     ///< f32 for each input: the norm's. Present exactly if there is a norm.
   Region scales;   ///< f32 for each output.
   Region bias;     ///< f32 for each output.
   Region weights;  ///< See layout.h.
 
   [[nodiscard]] bool has_norm() const { return gain.is_present(); }
+  /// What is left of the outputs once they are finished: a gate yields nothing.
+  [[nodiscard]] std::size_t results() const {
+    return finish == Finish::gated_silu ? outputs / 2 : outputs;
+  }
   [[nodiscard]] std::size_t bytes() const {
     return gain.bytes + scales.bytes + bias.bytes + weights.bytes;
   }
@@ -61,9 +67,9 @@ using Operation = std::variant<Linear, Attend>;
 
 /// The residual stream starts as a token's row plus a position's.
 struct Embedding {
-  /// In int8, plain rows. In f32, the checkpoint's values in tiles, so a tied head serves as both.
+  /// In the integer types, int8 rows. Floats are in tiles, so a tied head serves as both.
   Region tokens;
-  Region scales;     ///< In int8, f32 for each token.
+  Region scales;     ///< In the integer types, f32 for each token.
   Region positions;  ///< f32 rows; absent if positions are rotary.
   bool shares_head = false;
   /// For a LayerNorm, each row's mean over this many columns is taken off. Otherwise 0.
@@ -94,6 +100,10 @@ struct Program {
     return region.is_present() ? data.at<T>(region.offset) : nullptr;
   }
 
+  [[nodiscard]] Weights weights_of(const Linear& linear) const {
+    return {linear.dtype, at<std::byte>(linear.weights)};
+  }
+
   /// The outputs of a `split_heads` that the rotary embedding turns: the first this many.
   [[nodiscard]] std::size_t rotary_outputs() const {
     return rotary.is_present() ? (heads + kv_heads) * head_size : 0;
@@ -103,6 +113,14 @@ struct Program {
   [[nodiscard]] std::size_t weight_bytes() const;
   [[nodiscard]] std::size_t kv_bytes_per_position() const;
 };
+
+struct NamedRegion {
+  std::string name;  ///< Such as "layer3.qkv.weights".
+  Region* region;
+};
+
+/// Those that are present, in order. An embedding that shares the head's weights is not listed.
+std::vector<NamedRegion> regions_of(Program& program);
 
 /// The name that all tools use for an operation, such as "layer3.qkv".
 std::string operation_name(const Operation& operation);

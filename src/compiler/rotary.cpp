@@ -4,6 +4,8 @@
 
 #include "compiler/rounding.h"
 #include "numerics/elementary.h"
+#include "support/fail.h"
+#include "support/utf8.h"
 
 namespace dtrans::compiler {
 namespace {
@@ -29,10 +31,17 @@ float frequency_of(const model::Shape& shape, std::size_t pair) {
 
 }  // namespace
 
-void write_rotary(const model::Shape& shape, Program& program) {
+void write_rotary(const model::Model& model, Program& program) {
+  const model::Shape& shape = model.shape;
+  std::vector<float> divisors(shape.head_size / 2, 1);
+  if (model.rotary_divisors.is_present()) divisors = model.rotary_divisors.read_all();
   std::vector<float> frequencies;
   for (std::size_t pair = 0; pair < shape.head_size / 2; ++pair) {
-    frequencies.push_back(frequency_of(shape, pair));
+    if (divisors[pair] < 0.5F) {
+      fail(ErrorKind::bad_input, "tensor {} holds {}, but must slow the rotary frequencies",
+           quote(model.rotary_divisors.name), divisors[pair]);
+    }
+    frequencies.push_back(frequency_of(shape, pair) / divisors[pair]);
   }
   for (std::size_t position = 0; position < program.context; ++position) {
     float* const row = program.at<float>(program.rotary) + position * program.head_size;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "compiler/program.h"
-#include "model/shape.h"
+#include "model/model.h"
 
 namespace dtrans::compiler {
 
-void write_rotary(const model::Shape& shape, Program& program);
+void write_rotary(const model::Model& model, Program& program);
 
 }  // namespace dtrans::compiler

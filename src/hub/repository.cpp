@@ -7,6 +7,7 @@
 #include "hub/download.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/replacement.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 

@@ -1,7 +1,5 @@
 #include "model/checkpoint.h"
 
-#include <set>
-
 #include "model/safetensors.h"
 #include "support/fail.h"
 #include "support/utf8.h"
@@ -9,57 +7,25 @@
 namespace dtrans::model {
 namespace {
 
-// Finds tensors whether the whole model or only its body was saved, and notes which were used.
-class Names {
- public:
-  explicit Names(Folder& folder) : folder_(folder.describe()) {
-    for (auto& [name, tensor] : open_safetensors(folder)) {
-      std::string_view bare = name;
-      for (const std::string_view prefix : {"_orig_mod.", "transformer.", "model."}) {
-        if (bare.starts_with(prefix)) bare.remove_prefix(prefix.size());
-      }
-      if (!tensors_.emplace(bare, std::move(tensor)).second) {
-        fail(ErrorKind::bad_input, "{} holds tensor {} under two names", folder_, quote(bare));
-      }
+// Names are the same whether the whole model or only its body was saved. Buffers are no weights.
+TensorList list_tensors(Folder& folder) {
+  StoredTensors tensors;
+  for (auto& [name, tensor] : open_safetensors(folder)) {
+    std::string_view bare = name;
+    for (const std::string_view prefix : {"_orig_mod.", "transformer.", "model."}) {
+      if (bare.starts_with(prefix)) bare.remove_prefix(prefix.size());
+    }
+    const bool is_buffer = name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
+                           name.ends_with(".rotary_emb.inv_freq");
+    if (!is_buffer && !tensors.emplace(bare, std::move(tensor)).second) {
+      fail(ErrorKind::bad_input, "{} holds tensor {} under two names", folder.describe(),
+           quote(bare));
     }
   }
+  return {std::move(tensors), folder.describe()};
+}
 
-  [[nodiscard]] bool has(const std::string& name) const { return tensors_.contains(name); }
-
-  const StoredTensor& stored(const std::string& name) {
-    if (!has(name)) fail(ErrorKind::bad_input, "{} lacks the tensor {}", folder_, quote(name));
-    used_.insert(name);
-    return tensors_.at(name);
-  }
-
-  Affine affine(const std::string& name, const std::vector<std::uint64_t>& dimensions,
-                std::size_t bias_size) {
-    Affine affine{stored(name + ".weight").as_tensor(dimensions), {}};
-    if (bias_size > 0) affine.bias = stored(name + ".bias").as_tensor({bias_size});
-    return affine;
-  }
-
-  // A tensor that we would skip inside a layer means that the layer computes something else.
-  void refuse_unused(const std::string& prefix) const {
-    for (auto at = tensors_.lower_bound(prefix);
-         at != tensors_.end() && at->first.starts_with(prefix); ++at) {
-      const std::string& name = at->first;
-      const bool is_buffer = name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
-                             name.ends_with(".rotary_emb.inv_freq");
-      if (!is_buffer && !used_.contains(name)) {
-        fail(ErrorKind::unsupported, "{} has the tensor {}, for which config.json has no place",
-             folder_, quote(at->second.name));
-      }
-    }
-  }
-
- private:
-  std::string folder_;
-  StoredTensors tensors_;
-  std::set<std::string> used_;
-};
-
-Layer gpt2_layer(Names& names, const std::string& prefix, const Shape& shape) {
+Layer gpt2_layer(TensorList& names, const std::string& prefix, const Shape& shape) {
   const std::size_t width = shape.width;
   // These matrices are stored [inputs, outputs].
   const auto stored = [&](const char* name, std::size_t inputs, std::size_t outputs) {
@@ -96,7 +62,7 @@ Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size) {
           affine.bias.is_present() ? permuted_columns(affine.bias, source) : Tensor{}};
 }
 
-Layer llama_layer(Names& names, const std::string& prefix, const Shape& shape) {
+Layer llama_layer(TensorList& names, const std::string& prefix, const Shape& shape) {
   const auto matrix = [&](const char* name, std::size_t outputs, std::size_t inputs, bool bias) {
     return names.affine(prefix + name, {outputs, inputs}, bias ? outputs : 0);
   };
@@ -119,7 +85,7 @@ Layer llama_layer(Names& names, const std::string& prefix, const Shape& shape) {
 }
 
 // A tied matrix is saved under either of its names, or under both; and two may differ.
-void open_embedding_and_head(Names& names, const std::string& embedding_name, Model& model) {
+void open_embedding_and_head(TensorList& names, const std::string& embedding_name, Model& model) {
   const std::string head_name = "lm_head.weight";
   const bool tied = model.shape.tied_head;
   const bool only_head = tied && !names.has(embedding_name) && names.has(head_name);
@@ -129,8 +95,6 @@ void open_embedding_and_head(Names& names, const std::string& embedding_name, Mo
   model.token_embedding = embedding.as_tensor({model.shape.vocabulary, model.shape.width});
   model.shape.tied_head = &head == &embedding;
   model.head.weight = head.as_tensor({model.shape.vocabulary, model.shape.width});
-  model.stored_dtype =
-      embedding.dtype == "F32" ? "f32" : (embedding.dtype == "F16" ? "f16" : "bf16");
   names.refuse_unused("lm_head.");
 }
 
@@ -138,7 +102,7 @@ void open_embedding_and_head(Names& names, const std::string& embedding_name, Mo
 
 Model open_checkpoint(Folder& folder, const Shape& shape) {
   const bool is_gpt2 = shape.architecture == "gpt2";
-  Names names(folder);
+  TensorList names = list_tensors(folder);
   Model model;
   model.shape = shape;
   open_embedding_and_head(names, is_gpt2 ? "wte.weight" : "embed_tokens.weight", model);
@@ -152,6 +116,8 @@ Model open_checkpoint(Folder& folder, const Shape& shape) {
   }
   model.final_norm =
       names.affine(is_gpt2 ? "ln_f" : "norm", {shape.width}, is_gpt2 ? shape.width : 0);
+  names.describe_in(model, is_gpt2 ? "h.0.mlp.c_fc.weight" : "layers.0.mlp.up_proj.weight");
+  model.identity += File(folder.require("config.json")).identity();
   return model;
 }
 

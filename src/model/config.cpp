@@ -6,6 +6,7 @@
 #include "numerics/block.h"
 #include "support/fail.h"
 #include "support/json.h"
+#include "support/text_file.h"
 
 namespace dtrans::model {
 namespace {
@@ -13,28 +14,12 @@ namespace {
 using numerics::kLargestHead;
 using numerics::kLongestRow;
 
-constexpr std::size_t kMostLayers = 1024;
-constexpr std::size_t kMostHeads = 1024;
-constexpr std::size_t kLargestVocabulary = std::size_t{1} << 21;
-constexpr std::size_t kLongestDeclaredContext = std::size_t{1} << 30;
-
 void require_false(const Json& flag) {
   if (flag.boolean_or(false)) flag.unsupported("false");
 }
 
-// A floor under epsilon keeps the norm of a zero row finite.
-double read_epsilon(const Json& value, double fallback) {
-  return std::max<double>(value.number_or(fallback, 0, 1), numerics::kLeastConstant);
-}
-
 void check_heads(const Shape& shape, const Json& heads) {
-  if (shape.head_size > kLargestHead) {
-    heads.reject(
-        fmt::format("makes heads of {}, past the limit of {}", shape.head_size, kLargestHead));
-  }
-  if (shape.heads * numerics::padded(shape.head_size) > kLongestRow) {
-    heads.reject(fmt::format("makes attention wider than the limit of {}", kLongestRow));
-  }
+  if (const std::string problem = shape.problem_with_heads(); !problem.empty()) heads.reject(problem);
 }
 
 std::size_t even_share(const Shape& shape, const Json& heads) {
@@ -60,20 +45,17 @@ Shape read_gpt2(const Json& config) {
   const Json heads = either("n_head", "num_attention_heads");
   Shape shape;
   shape.layers = either("n_layer", "num_hidden_layers").whole_or(12, 1, kMostLayers);
-  shape.width = either("n_embd", "hidden_size").whole_or(768, 1, kLongestRow / 4);
+  shape.width = either("n_embd", "hidden_size").whole_or(768, 1, kLargestWidth);
   shape.hidden = config["n_inner"].whole_or(4 * shape.width, 1, kLongestRow);
   shape.heads = shape.kv_heads = heads.whole_or(12, 1, kMostHeads);
   shape.head_size = even_share(shape, heads);
   shape.vocabulary = config["vocab_size"].whole_or(50257, 1, kLargestVocabulary);
   shape.context =
       either("n_positions", "max_position_embeddings").whole_or(1024, 1, kLongestDeclaredContext);
-  shape.norm = NormKind::layer;
-  shape.norm_epsilon = read_epsilon(config["layer_norm_epsilon"], 1e-5);
-  shape.feed_forward = FeedForward::gelu;
-  shape.positions = Positions::learned;
+  shape.make_gpt2();
+  shape.norm_epsilon = config["layer_norm_epsilon"].number_or(1e-5, 0, 1);
   shape.scores_over_root_head_size = config["scale_attn_weights"].boolean_or(true);
   shape.scores_over_layer_number = config["scale_attn_by_inverse_layer_idx"].boolean_or(false);
-  shape.qkv_bias = shape.attention_output_bias = shape.feed_forward_bias = true;
   shape.tied_head = config["tie_word_embeddings"].boolean_or(true);
   check_heads(shape, heads);
   return shape;
@@ -128,7 +110,7 @@ Shape read_llama(const Json& config, const std::string& architecture) {
   const Json heads = config["num_attention_heads"];
   Shape shape;
   shape.layers = config["num_hidden_layers"].whole(1, kMostLayers);
-  shape.width = config["hidden_size"].whole(1, kLongestRow / 4);
+  shape.width = config["hidden_size"].whole(1, kLargestWidth);
   shape.hidden = config["intermediate_size"].whole(1, kLongestRow);
   shape.heads = heads.whole(1, kMostHeads);
   shape.kv_heads = config["num_key_value_heads"].whole_or(shape.heads, 1, shape.heads);
@@ -137,12 +119,11 @@ Shape read_llama(const Json& config, const std::string& architecture) {
   }
   shape.head_size = config["head_dim"].is_null() ? even_share(shape, heads)
                                                  : config["head_dim"].whole(2, kLargestHead);
-  if (shape.head_size % 2 != 0) heads.reject("makes heads of odd size, which cannot be rotary");
   shape.vocabulary = config["vocab_size"].whole(1, kLargestVocabulary);
   shape.context = std::min<std::size_t>(
       config["max_position_embeddings"].whole_or(2048, 1, kLongestDeclaredContext),
       read_window(config, architecture));
-  shape.norm_epsilon = read_epsilon(config["rms_norm_eps"], 1e-6);
+  shape.norm_epsilon = config["rms_norm_eps"].number_or(1e-6, 0, 1);
   shape.qkv_bias = architecture == "qwen2";
   if (architecture == "llama") {
     shape.qkv_bias = shape.attention_output_bias = config["attention_bias"].boolean_or(false);
@@ -200,6 +181,18 @@ SpecialTokens read_special_tokens(Folder& folder) {
     if (const auto ids = ids_of("eos_token_id"); !ids.empty()) special.eos = ids;
   }
   return special;
+}
+
+std::string read_chat_template(Folder& folder) {
+  if (const auto file = folder.find("chat_template.jinja")) return read_text_file(*file);
+  const auto file = folder.find("tokenizer_config.json");
+  if (!file) return {};
+  const Json templates = Json::read(*file)["chat_template"];
+  if (!templates.is_array()) return templates.string_or("");
+  for (const Json& named : templates.elements()) {
+    if (named["name"].string() == "default") return named["template"].string();
+  }
+  return {};
 }
 
 }  // namespace dtrans::model

@@ -1,11 +1,9 @@
-// Hugging Face's config.json and generation_config.json.
+// Hugging Face's config.json, and the files of settings beside it.
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <string>
 
-#include "dtrans/types.h"
-#include "model/shape.h"
+#include "model/model.h"
 #include "support/folder.h"
 
 namespace dtrans::model {
@@ -13,12 +11,10 @@ namespace dtrans::model {
 /// Refuses, by name, any feature that would change the result and that we lack.
 Shape read_shape(Folder& folder);
 
-struct SpecialTokens {
-  std::optional<Token> bos;
-  std::vector<Token> eos;
-};
-
 /// Works for any architecture, so that any model's text can be tokenized.
 SpecialTokens read_special_tokens(Folder& folder);
+
+/// The Jinja source, or nothing if the model has none.
+std::string read_chat_template(Folder& folder);
 
 }  // namespace dtrans::model

@@ -1,9 +1,11 @@
 // A Model is a shape and its tensors by role, the same whichever file they came from.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/encoding.h"
 #include "model/shape.h"
 #include "model/tensor.h"
 
@@ -29,12 +31,19 @@ struct Layer {
 
 struct Model {
   Shape shape;
-  std::string stored_dtype;  ///< Of the embedding: "f32", "f16" or "bf16".
+  const Encoding* stored = nullptr;  ///< Of a typical matrix.
+  std::string identity;              ///< Changes whenever its files may have.
   Tensor token_embedding;
   Tensor position_embedding;  ///< Absent unless positions are learned.
+  Tensor rotary_divisors;     ///< If present, each pair's frequency is divided by its own.
   std::vector<Layer> layers;
   Affine final_norm;
   Affine head;
+};
+
+struct SpecialTokens {
+  std::optional<Token> bos;
+  std::vector<Token> eos;
 };
 
 }  // namespace dtrans::model

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstring>
 
-#include "model/stored_floats.h"
 #include "support/fail.h"
 #include "support/json.h"
 #include "support/utf8.h"
@@ -24,7 +23,7 @@ constexpr const char* kIndexFile = "model.safetensors.index.json";
 
 std::string read_header(const File& file) {
   const std::uint64_t size = file.size();
-  const std::string start = file.read_string_at(0, std::min<std::uint64_t>(size, 64));
+  const std::string start = file.read_start();
   std::uint64_t length = 0;
   if (size > kLengthBytes) std::memcpy(&length, start.data(), kLengthBytes);
   if (size <= kLengthBytes || start[kLengthBytes] != '{') {
@@ -46,6 +45,9 @@ std::string read_header(const File& file) {
 StoredTensor read_entry(const Json& entry) {
   StoredTensor tensor;
   tensor.dtype = entry["dtype"].string();
+  for (const auto& [spelling, name] : {std::pair{"F32", "f32"}, {"F16", "f16"}, {"BF16", "bf16"}}) {
+    if (tensor.dtype == spelling) tensor.encoding = find_encoding(name);
+  }
   for (const Json& dimension : entry["shape"].elements()) {
     tensor.dimensions.push_back(dimension.whole(0, kLargestOffset));
   }
@@ -93,28 +95,6 @@ StoredTensors open_shards(Folder& folder, const std::filesystem::path& index_pat
 }
 
 }  // namespace
-
-Tensor StoredTensor::as_tensor(const std::vector<std::uint64_t>& expected) const {
-  const std::string what = fmt::format("tensor {} in {}", quote(name), quote_path(file->path()));
-  const StoredFloat type = dtype == "F32"   ? StoredFloat::f32
-                           : dtype == "F16" ? StoredFloat::f16
-                                            : StoredFloat::bf16;
-  if (type == StoredFloat::bf16 && dtype != "BF16") {
-    fail(ErrorKind::unsupported, "{} has the dtype {}; dtrans reads F32, F16 and BF16", what,
-         quote(dtype));
-  }
-  if (dimensions != expected) {
-    fail(ErrorKind::bad_input, "{} has the shape [{}], but config.json implies [{}]", what,
-         fmt::join(dimensions, ", "), fmt::join(expected, ", "));
-  }
-  const std::size_t rows = expected.size() == 2 ? expected.front() : 1;
-  const std::size_t columns = expected.back();
-  if (bytes != rows * columns * size_of(type)) {
-    fail(ErrorKind::bad_input, "{} is damaged: it has {} bytes, but its shape needs {}", what,
-         bytes, rows * columns * size_of(type));
-  }
-  return {name, rows, columns, [reader = stored_rows(file, offset, type, what)] { return reader; }};
-}
 
 StoredTensors open_safetensors(const std::filesystem::path& path) {
   const auto file = std::make_shared<const File>(path);

@@ -1,5 +1,7 @@
 #include "model/shape.h"
 
+#include <fmt/core.h>
+
 namespace dtrans::model {
 
 std::size_t Shape::parameters() const {
@@ -16,6 +18,25 @@ std::size_t Shape::parameters() const {
   const std::size_t table_rows =
       vocabulary * (tied_head ? 1 : 2) + (positions == Positions::learned ? context : 0);
   return layers * layer + one_norm + table_rows * width;
+}
+
+void Shape::make_gpt2() {
+  norm = NormKind::layer;
+  feed_forward = FeedForward::gelu;
+  positions = Positions::learned;
+  qkv_bias = attention_output_bias = feed_forward_bias = true;
+}
+
+std::string Shape::problem_with_heads() const {
+  if (heads % kv_heads != 0)
+    return fmt::format("makes {} heads, which {} KV heads do not divide", heads, kv_heads);
+  if (head_size == 0 || head_size > numerics::kLargestHead)
+    return fmt::format("makes heads of {}, past the limit of {}", head_size, numerics::kLargestHead);
+  if (positions == Positions::rotary && head_size % 2 != 0)
+    return "makes heads of odd size, which cannot be rotary";
+  if (heads * numerics::padded(head_size) > numerics::kLongestRow)
+    return fmt::format("makes attention wider than the limit of {}", numerics::kLongestRow);
+  return {};
 }
 
 }  // namespace dtrans::model

@@ -1,10 +1,18 @@
-// What a model computes, without its weights: all that config.json says.
+// What a model computes, without its weights: all that config.json or a file's header says.
 #pragma once
 
 #include <cstddef>
 #include <string>
 
+#include "numerics/block.h"
+
 namespace dtrans::model {
+
+inline constexpr std::size_t kMostLayers = 1024;
+inline constexpr std::size_t kMostHeads = 1024;
+inline constexpr std::size_t kLargestVocabulary = std::size_t{1} << 21;
+inline constexpr std::size_t kLongestDeclaredContext = std::size_t{1} << 30;
+inline constexpr std::size_t kLargestWidth = numerics::kLongestRow / 4;
 
 enum class NormKind { layer, rms };
 enum class FeedForward { gelu, gated_silu };
@@ -48,6 +56,12 @@ struct Shape {
   bool tied_head = false;
 
   [[nodiscard]] std::size_t parameters() const;
+
+  /// Sets all that GPT-2 does otherwise than Llama.
+  void make_gpt2();
+
+  /// Why the heads cannot be run, as in "makes heads of odd size"; empty if they can.
+  [[nodiscard]] std::string problem_with_heads() const;
 };
 
 }  // namespace dtrans::model

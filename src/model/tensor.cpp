@@ -53,6 +53,12 @@ Tensor column_slice(const Tensor& tensor, std::size_t first, std::size_t count) 
   return chosen_columns(tensor, count, [first](std::size_t i) { return first + i; });
 }
 
+Tensor row_slice(const Tensor& tensor, std::size_t first, std::size_t count) {
+  Tensor slice = permuted_rows(tensor, [first](std::size_t row) { return first + row; });
+  slice.rows = count;
+  return slice;
+}
+
 Tensor transposed(const Tensor& tensor) {
   return {tensor.name, tensor.columns, tensor.rows, [tensor]() -> RowReader {
             auto values = std::make_shared<const std::vector<float>>(read_transposed(tensor));

@@ -26,6 +26,9 @@ struct Tensor {
 /// `count` columns of `tensor`, from `first`.
 Tensor column_slice(const Tensor& tensor, std::size_t first, std::size_t count);
 
+/// `count` rows of `tensor`, from `first`.
+Tensor row_slice(const Tensor& tensor, std::size_t first, std::size_t count);
+
 Tensor transposed(const Tensor& tensor);
 
 /// Row or column `i` of the result is that at `source(i)` in `tensor`.

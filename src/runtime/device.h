@@ -43,10 +43,8 @@ class Device {
   /// position again replaces it. The result lasts until the next step.
   virtual Logits step(std::span<const Row> rows, const Monitor& monitor) = 0;
 
-  /// A step that shows the outputs of every operation but the head, if the device can.
-  virtual void trace(std::span<const Row> rows, const Monitor& monitor, const Observer& /*shown*/) {
-    step(rows, monitor);
-  }
+  /// A step that shows the outputs of every operation but the head.
+  virtual Logits trace(std::span<const Row> rows, const Monitor& monitor, const Observer& shown) = 0;
 
   /// Of all steps so far, on an accelerator.
   [[nodiscard]] virtual Cycles cycles() const { return {}; }

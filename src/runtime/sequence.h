@@ -7,14 +7,9 @@
 #include "compiler/program.h"
 #include "dtrans/session.h"
 #include "runtime/device.h"
+#include "support/counting.h"
 
 namespace dtrans::runtime {
-
-/// The length of each of the fewest equal passes, since a short last one would wait on memory.
-constexpr std::size_t equal_share(std::size_t tokens, std::size_t pass_rows) {
-  const std::size_t passes = (tokens + pass_rows - 1) / pass_rows;
-  return (tokens + passes - 1) / passes;
-}
 
 class Sequence {
  public:

@@ -38,4 +38,8 @@ fs::path path_or(const char* variable, const fs::path& fallback) {
 
 fs::path user_cache_folder() { return path_or("XDG_CACHE_HOME", home_folder() / ".cache"); }
 
+std::filesystem::path own_cache_folder() {
+  return std::filesystem::absolute(path_or("DTRANS_CACHE", user_cache_folder() / "dtrans"));
+}
+
 }  // namespace dtrans

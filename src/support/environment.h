@@ -16,4 +16,7 @@ std::filesystem::path path_or(const char* variable, const std::filesystem::path&
 /// $XDG_CACHE_HOME, or ~/.cache.
 std::filesystem::path user_cache_folder();
 
+/// Where dtrans keeps what it can make again: $DTRANS_CACHE, or `dtrans` in the user's cache.
+std::filesystem::path own_cache_folder();
+
 }  // namespace dtrans

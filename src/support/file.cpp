@@ -45,6 +45,13 @@ std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
+std::string File::identity() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail_with_errno("read", path_);
+  return fmt::format("{} {} {}.{} {}.{};", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
     const ssize_t count = ::pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
@@ -60,6 +67,10 @@ std::string File::read_string_at(std::uint64_t offset, std::size_t length) const
   std::string bytes(length, '\0');
   read_at(offset, std::as_writable_bytes(std::span(bytes)));
   return bytes;
+}
+
+std::string File::read_start() const {
+  return read_string_at(0, std::min<std::uint64_t>(size(), 64));
 }
 
 void File::append(std::string_view bytes) {
@@ -91,21 +102,6 @@ std::string read_to_end(int descriptor, const fs::path& name, std::size_t limit)
            limit >> 20);
     }
     content.append(chunk.data(), static_cast<std::size_t>(count));
-  }
-}
-
-void write_atomically(const fs::path& path, std::string_view content) {
-  create_folder(path.parent_path());
-  const fs::path temporary = fmt::format("{}.{}.tmp", path.native(), ::gettid());
-  try {
-    File file(temporary, File::Mode::append);
-    file.clear();
-    file.append(content);
-    file.sync();
-    rename_file(temporary, path);
-  } catch (const Error&) {
-    ::unlink(temporary.c_str());
-    throw;
   }
 }
 

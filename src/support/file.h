@@ -1,5 +1,4 @@
-// Files, with errors that name them. Reads are copies, never mappings: a file that shrinks
-// under a mapping kills the process with SIGBUS.
+// Files, with errors that name them.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +23,9 @@ class File {
   enum class Mode { read, append };
 
   explicit File(std::filesystem::path path, Mode mode = Mode::read);
+  /// Takes over an open descriptor.
+  File(std::filesystem::path path, int descriptor)
+      : path_(std::move(path)), descriptor_(descriptor) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -31,10 +33,14 @@ class File {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::uint64_t size() const;
+  /// Changes whenever the content may have.
+  [[nodiscard]] std::string identity() const;
 
   /// Fills all of `out`. Safe from several threads.
   void read_at(std::uint64_t offset, std::span<std::byte> out) const;
   [[nodiscard]] std::string read_string_at(std::uint64_t offset, std::size_t length) const;
+  /// The first 64 bytes, or all if there are fewer: enough to tell what the file is.
+  [[nodiscard]] std::string read_start() const;
 
   void append(std::string_view bytes);
   void clear();
@@ -47,9 +53,6 @@ class File {
 
 /// Reads to the end, from a pipe too, and refuses more than `limit` bytes.
 std::string read_to_end(int descriptor, const std::filesystem::path& name, std::size_t limit);
-
-/// Readers see the old content or the new, never a part.
-void write_atomically(const std::filesystem::path& path, std::string_view content);
 
 void create_folder(const std::filesystem::path& path);
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);

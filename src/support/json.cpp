@@ -180,6 +180,8 @@ std::string Json::path() const {
   return found.empty() ? "the content" : quote(found);
 }
 
+std::string Json::text() const { return is_null() ? "null" : value_->dump(); }
+
 std::string Json::shown() const {
   if (value_ == nullptr) return "missing";
   return quote(is_string() ? string() : value_->dump());

@@ -43,6 +43,9 @@ class Json {
   [[nodiscard]] std::vector<Json> elements() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, Json>> members() const;
 
+  /// As JSON; a missing key is `null`.
+  [[nodiscard]] std::string text() const;
+
   /// Throws "'FILE': KEY `problem`".
   [[noreturn]] void reject(std::string_view problem) const;
   /// Throws that this key's value asks for a feature we lack, and lists what is `supported`.

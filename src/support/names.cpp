@@ -1,4 +1,5 @@
 #include "dtrans/accelerator.h"
+#include "dtrans/chat.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -6,8 +7,12 @@ namespace dtrans {
 std::string_view name_of(DType dtype) {
   switch (dtype) {
     case DType::int8: return "int8";
+    case DType::int4: return "int4";
+    case DType::f16: return "f16";
+    case DType::bf16: return "bf16";
     case DType::f32: return "f32";
     case DType::stored: return "stored";
+    case DType::automatic: return "auto";
   }
   return "unknown";
 }
@@ -19,6 +24,15 @@ std::string_view name_of(Mechanism mechanism) {
     case Mechanism::alternating: return "alternating";
     case Mechanism::overlap: return "overlap";
     case Mechanism::transform: return "transform";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(ChatTemplate kind) {
+  switch (kind) {
+    case ChatTemplate::chatml: return "chatml";
+    case ChatTemplate::llama3: return "llama3";
+    case ChatTemplate::zephyr: return "zephyr";
   }
   return "unknown";
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "support/fail.h"
+#include "support/file.h"
 
 namespace dtrans {
 
@@ -19,6 +20,17 @@ Pages::Pages(std::size_t bytes, std::string_view purpose) {
   mapping_.reset(address, [room](void* mapped) { ::munmap(mapped, room); });
   start_ = static_cast<std::byte*>(std::align(kHugePage, bytes, address, room));
   ::madvise(start_, bytes, MADV_HUGEPAGE);
+}
+
+// Over pages of our own, for their alignment: some file systems can then use huge ones.
+Pages Pages::map(const File& file, std::size_t offset) {
+  const std::size_t bytes = file.size();
+  Pages pages(bytes, quote_path(file.path()));
+  if (::mmap(pages.start_, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED)
+    fail_with_errno("map", file.path());
+  ::madvise(pages.start_, bytes, MADV_HUGEPAGE);
+  pages.start_ += offset;
+  return pages;
 }
 
 void require_memory(std::size_t bytes, std::string_view purpose) {

@@ -7,12 +7,17 @@
 
 namespace dtrans {
 
+class File;
+
 /// Zeroed and page-aligned. A page takes memory only once it is written.
 class Pages {
  public:
   Pages() = default;
   /// `purpose` is for the error, if there is no room.
   Pages(std::size_t bytes, std::string_view purpose);
+
+  /// A file from `offset` on, for reading only. If it shrinks, reading what is gone raises SIGBUS.
+  static Pages map(const File& file, std::size_t offset);
 
   template <class T>
   [[nodiscard]] T* at(std::size_t byte_offset = 0) const {

@@ -55,6 +55,7 @@ void AddedTokens::add(std::string_view content, const AddedToken& token) {
   }
   trie_[node].is_token = true;
   trie_[node].token = token;
+  all_.emplace_back(content, token);
 }
 
 std::pair<std::size_t, std::size_t> AddedTokens::longest_at(std::string_view text) const {
@@ -69,7 +70,7 @@ std::pair<std::size_t, std::size_t> AddedTokens::longest_at(std::string_view tex
   return longest;
 }
 
-void AddedTokens::split(std::string_view text, const std::function<void(std::string_view)>& on_text,
+void AddedTokens::split(std::string_view text, Specials specials, const std::function<void(std::string_view)>& on_text,
                         const std::function<void(Token)>& on_token) const {
   std::size_t reported = 0;
   for (std::size_t at = 0; at < text.size();) {
@@ -77,7 +78,7 @@ void AddedTokens::split(std::string_view text, const std::function<void(std::str
     const std::size_t start = at;
     at += std::max<std::size_t>(length, 1);
     const AddedToken& added = trie_[node].token;
-    if (length == 0 ||
+    if (length == 0 || (added.is_special && specials == Specials::as_text) ||
         (added.single_word && !stands_alone(text.substr(0, start), text.substr(at)))) {
       continue;
     }

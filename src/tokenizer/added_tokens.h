@@ -16,14 +16,20 @@ struct AddedToken {
   bool single_word = false;  ///< Counts only where no word character touches it.
   bool strips_left = false;  ///< Swallows the white space before it.
   bool strips_right = false;
+  bool is_special = false;  ///< Steers the model, rather than standing for text.
 };
+
+/// What becomes of a special token's spelling in a text.
+enum class Specials : bool { as_text, as_tokens };
 
 class AddedTokens {
  public:
   void add(std::string_view content, const AddedToken& token);
 
+  [[nodiscard]] const std::vector<std::pair<std::string, AddedToken>>& all() const { return all_; }
+
   /// Reports the added tokens, leftmost and then longest, and the text between them, in order.
-  void split(std::string_view text, const std::function<void(std::string_view)>& on_text,
+  void split(std::string_view text, Specials specials, const std::function<void(std::string_view)>& on_text,
              const std::function<void(Token)>& on_token) const;
 
  private:
@@ -37,6 +43,7 @@ class AddedTokens {
   [[nodiscard]] std::pair<std::size_t, std::size_t> longest_at(std::string_view text) const;
 
   std::vector<Node> trie_{1};
+  std::vector<std::pair<std::string, AddedToken>> all_;
 };
 
 }  // namespace dtrans::tokenizer

@@ -1,6 +1,8 @@
 #include "tokenizer/bpe.h"
 
+#include <algorithm>
 #include <queue>
+#include <tuple>
 #include <utility>
 
 #include "support/fail.h"
@@ -17,6 +19,13 @@ std::uint64_t pair_key(Token left, Token right) {
 
 }  // namespace
 
+void Bpe::reserve(std::size_t tokens) {
+  vocabulary_.reserve(tokens);
+  merges_.reserve(tokens);
+}
+
+void Bpe::add_merge(const Merge& merge) { merges_[pair_key(merge.left, merge.right)] = merge; }
+
 void Bpe::add_token(std::string_view spelling, Token token) {
   vocabulary_.emplace(spelling, token);
 }
@@ -26,13 +35,32 @@ bool Bpe::add_merge(std::string_view left, std::string_view right) {
   const auto second = find(right);
   const auto result = find(std::string(left).append(right));
   if (!first || !second || !result) return false;
-  merges_[pair_key(*first, *second)] = {next_rank_++, *result};
+  add_merge({*first, *second, *result, next_rank_++});
   return true;
+}
+
+bool Bpe::add_spaced_merge(std::string_view merge) {
+  const std::size_t space = merge.find(' ');
+  return space != std::string_view::npos && add_merge(merge.substr(0, space), merge.substr(space + 1));
 }
 
 std::optional<Token> Bpe::find(std::string_view spelling) const {
   const auto found = vocabulary_.find(spelling);
   return found == vocabulary_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::pair<Token, std::string_view>> Bpe::tokens() const {
+  std::vector<std::pair<Token, std::string_view>> tokens;
+  for (const auto& [spelling, token] : vocabulary_) tokens.emplace_back(token, spelling);
+  std::ranges::sort(tokens);
+  return tokens;
+}
+
+std::vector<Bpe::Merge> Bpe::merges() const {
+  std::vector<Merge> merges;
+  for (const auto& [pair, merge] : merges_) merges.push_back(merge);
+  std::ranges::sort(merges, {}, [](const Merge& it) { return std::tie(it.rank, it.left, it.right); });
+  return merges;
 }
 
 const Bpe::Merge* Bpe::find_merge(Token left, Token right) const {

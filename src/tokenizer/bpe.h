@@ -23,22 +23,33 @@ class Bpe {
     std::optional<Token> unknown = std::nullopt;
   };
 
+  struct Merge {
+    Token left;
+    Token right;
+    Token result;
+    std::uint32_t rank;  ///< The lowest wins, and then the leftmost.
+  };
+
+  void reserve(std::size_t tokens);
   void add_token(std::string_view spelling, Token token);
+  void add_merge(const Merge& merge);
   /// Earlier merges win. False if either half, or their join, is not a token.
   bool add_merge(std::string_view left, std::string_view right);
+  /// The same, from two tokens with a space between them.
+  bool add_spaced_merge(std::string_view merge);
   void set_options(const Options& options) { options_ = options; }
 
   [[nodiscard]] std::optional<Token> find(std::string_view spelling) const;
+
+  /// All that was added, in an order that is the same on every machine.
+  [[nodiscard]] std::vector<std::pair<Token, std::string_view>> tokens() const;
+  [[nodiscard]] std::vector<Merge> merges() const;
+  [[nodiscard]] const Options& options() const { return options_; }
 
   /// Appends to `tokens`. Takes O(n log n) time, since a word may be a whole text.
   void encode(std::string_view word, std::vector<Token>& tokens) const;
 
  private:
-  struct Merge {
-    std::uint32_t rank;
-    Token result;
-  };
-
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };

@@ -12,6 +12,8 @@ std::string decode_byte_level(const std::string& spelling) {
   return from_byte_level(spelling).value_or(spelling);
 }
 
+}  // namespace
+
 std::string decode_byte_token(const std::string& spelling) {
   if (spelling.size() != 6 || !spelling.starts_with("<0x") || !spelling.ends_with('>'))
     return spelling;
@@ -20,8 +22,6 @@ std::string decode_byte_token(const std::string& spelling) {
   if (std::from_chars(end - 2, end, byte, 16).ptr != end) return spelling;
   return {static_cast<char>(byte)};
 }
-
-}  // namespace
 
 Decoder byte_level_decoder() { return {{decode_byte_level}}; }
 

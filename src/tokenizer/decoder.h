@@ -17,4 +17,7 @@ struct Decoder {
 Decoder read_decoder(const Json& decoder);
 Decoder byte_level_decoder();
 
+/// `<0x41>` is the byte `A`; any other spelling is itself.
+std::string decode_byte_token(const std::string& spelling);
+
 }  // namespace dtrans::tokenizer

@@ -1,4 +1,4 @@
-// Reading a tokenizer from Hugging Face's files.
+// Finding a tokenizer's file, and telling by its content what it is.
 #pragma once
 
 #include <filesystem>
@@ -8,10 +8,13 @@
 
 namespace dtrans::tokenizer {
 
-/// `tokenizer.json`, or else `vocab.json` with `merges.txt`.
+/// `tokenizer.json`, or else `vocab.json` with `merges.txt`, or else `tokenizer.model`.
 Pipeline load(Folder& folder);
 
-/// Any of those files, whatever the JSON is called, or their folder.
+/// Any of those files under any name, llama2.c's `tokenizer.bin`, a GGUF file, or a folder.
 Pipeline load(const std::filesystem::path& path);
+
+/// The first that has `vocabulary` tokens, of those that llama2.c keeps beside a checkpoint.
+Pipeline load_beside(const std::filesystem::path& checkpoint, std::size_t vocabulary);
 
 }  // namespace dtrans::tokenizer

@@ -76,6 +76,20 @@ Splitter metaspace_splitter(const Metaspace& metaspace) {
       mark, pattern_splitter(Pattern::literal(metaspace.replacement), Behavior::merged_with_next));
 }
 
+// GPT-2's: its regular expression if asked for, then its alphabet.
+Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
+  Splitter splitter = [](Word word, const WordSink& sink) {
+    sink({to_byte_level(word.text), word.starts_text});
+  };
+  if (use_regex)
+    splitter = chain(pattern_splitter(Pattern::regex(kGpt2Words), Behavior::isolated), splitter);
+  if (!add_prefix_space) return splitter;
+  const auto prefix = [](Word word, const WordSink& sink) {
+    sink({std::string(word.text.starts_with(' ') ? "" : " ").append(word.text), word.starts_text});
+  };
+  return chain(prefix, splitter);
+}
+
 Behavior read_behavior(const Json& behavior) {
   const std::map<std::string, Behavior> names = {
       {"Isolated", Behavior::isolated},
@@ -111,19 +125,6 @@ Splitter read_step(const Json& step) {
 }
 
 }  // namespace
-
-Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
-  Splitter splitter = [](Word word, const WordSink& sink) {
-    sink({to_byte_level(word.text), word.starts_text});
-  };
-  if (use_regex)
-    splitter = chain(pattern_splitter(Pattern::regex(kGpt2Words), Behavior::isolated), splitter);
-  if (!add_prefix_space) return splitter;
-  const auto prefix = [](Word word, const WordSink& sink) {
-    sink({std::string(word.text.starts_with(' ') ? "" : " ").append(word.text), word.starts_text});
-  };
-  return chain(prefix, splitter);
-}
 
 Splitter read_pre_tokenizer(const Json& pre_tokenizer) {
   Splitter splitter = [](Word word, const WordSink& sink) { sink(word); };

@@ -20,7 +20,4 @@ using Splitter = std::function<void(Word, const WordSink&)>;
 /// All the steps as one.
 Splitter read_pre_tokenizer(const Json& pre_tokenizer);
 
-/// GPT-2's: its regular expression if asked for, then its alphabet.
-Splitter byte_level_splitter(bool add_prefix_space, bool use_regex);
-
 }  // namespace dtrans::tokenizer

@@ -17,7 +17,7 @@ module lane_bench
     input logic        part_i,
     input logic  [5:0] position_i,
     input logic        visible_i,
-    input beat_t       even_i,        // Its first 16 bytes are also the table entry.
+    input beat_t       even_i,
     input beat_t       odd_i,
 
     input logic        has_operands_i,
@@ -34,14 +34,14 @@ module lane_bench
   weigh_t weigh;
   operands_t operands, late_operands;
   beat_t even, odd;
-  logic [127:0] entry_q;
   result_t result;
   side_t side;
   header_t header;
 
   always_comb begin
     op = '0;
-    op.step = linear_i ? StepLinear : scores_i ? StepScore : exponents_i ? StepExponents : StepIdle;
+    op.step = linear_i ? StepLinear : scores_i ? StepScore : exponents_i ? StepTable : StepIdle;
+    op.word = queue_address_t'(position_i[5]);
     op.entry = position_i[5:2];
     {op.first_slice, op.last_slice} = '1;
     {op.first, op.last, op.ends_query} = {first_i, last_i, ends_query_i};
@@ -68,7 +68,6 @@ module lane_bench
       .data_i({even_i, odd_i}),
       .data_o({even, odd})
   );
-  always_ff @(posedge clk_i) entry_q <= even[15:0];
 
   lane_compute u_compute (
       .clk_i,
@@ -79,7 +78,6 @@ module lane_bench
       .selected_i(1'b1),
       .even_i    (even),
       .odd_i     (odd),
-      .entry_i   (entry_q),
       .result_o  (result),
       .side_o    (side),
       .scored_o

@@ -49,9 +49,10 @@ class Lane : public Bench<Vlane_bench> {
       table[4 * position + part] = static_cast<std::int8_t>(keys[position][part].exponent);
       table[4 * position + 2 + part] = static_cast<std::int8_t>(values[position][part].exponent);
     }
-    for (std::size_t position = 0; position < kBlock; position += 4) {
+    for (std::size_t position = 0; position < kBlock; position += kBlock / 2) {
       position_i = static_cast<CData>(position);
       put(even_i, &table[4 * position]);
+      put(odd_i, &table[4 * position + kBlock]);
       issue(exponents_i);
     }
     for (std::size_t position = 0; position < keys.size(); ++position) {

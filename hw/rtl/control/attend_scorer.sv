@@ -22,7 +22,7 @@ module attend_scorer
   slice_t slice_q;
   logic part_q, held_bank_q, has_tile_q, has_exponents_q, needs_table, scores, ends_position;
   logic [5:0] position_q;
-  logic [3:0] entry_q;
+  logic [$clog2(LineWords)-1:0] table_word_q;
   queue_address_t offset_q;
   bank_t bank_q;
   logic unused_fields;
@@ -39,7 +39,7 @@ module attend_scorer
     has_tile_q <= valid_i && !ends_o &&
         queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
 
-    if (reads_table_o) {has_exponents_q, entry_q} <= 5'(entry_q) + 1'b1;
+    if (reads_table_o) {has_exponents_q, table_word_q} <= {1'b0, table_word_q} + 1'b1;
     if (scores) begin
       slice_q  <= next_slice(slice_q);
       offset_q <= offset_q + 1'b1;
@@ -61,14 +61,16 @@ module attend_scorer
       {has_exponents_q, position_q} <= '0;
       offset_q <= queue_address_t'(LineWords);
     end
-    if (rst_i) {slice_q, part_q, entry_q, held_bank_q, bank_q} <= '0;
+    if (rst_i) {slice_q, part_q, table_word_q, held_bank_q, bank_q} <= '0;
   end
 
   assign op_o = '{
-          step: reads_table_o ? StepExponents : scores ? StepScore : StepIdle,
+          step: reads_table_o ? StepTable : scores ? StepScore : StepIdle,
           word: queue_address_t'(query_i.start) +
-              (needs_table ? queue_address_t'(int'(entry_q) / WordEntries) : offset_q),
-          entry: entry_q,
+              (needs_table ? queue_address_t'(table_word_q) : offset_q),
+          half: '0,
+          entry: position_q[5:2],
+          sends_entry: 1'b0,
           first_slice: slice_q == '0,
           last_slice: is_last_slice(slice_q),
           first: !part_q,

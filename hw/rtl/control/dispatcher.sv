@@ -38,7 +38,7 @@ module dispatcher
   logic [$clog2(Tasks):0] tasks;
   logic has_task, attends, is_due_q, may_start, starts, ends_linear, ends_tile;
   logic multiplying, was_multiplying_q, loading, attending, releases_tile;
-  logic push_linear, push_attend;
+  logic push_linear, push_attend, half_used;
   queue_pointer_t word_q, linear_released, attend_released;
   page_t page_q;
   job_t linear_job, attend_job;
@@ -74,6 +74,7 @@ module dispatcher
       .ends_o       (ends_linear),
       .arrived_i,
       .released_o   (linear_released),
+      .half_used_o  (half_used),
       .has_page_i,
       .page_i       (page_q),
       .push_o       (push_linear),
@@ -115,7 +116,7 @@ module dispatcher
   // A stream may end within a line, and the rest of that line is padding.
   localparam queue_pointer_t InLine = queue_pointer_t'(LineWords - 1);
   queue_pointer_t next_line;
-  assign next_line = (linear_released + InLine) & ~InLine;
+  assign next_line = (linear_released + InLine + queue_pointer_t'(half_used)) & ~InLine;
 
   always_ff @(posedge clk_i) begin
     op_o <= attend_o ? attend_op : linear_op;

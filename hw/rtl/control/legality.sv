@@ -23,7 +23,8 @@ module legality
         17'(destination_q) + 17'(writes_q) <= 17'(BufferBlocks);
 
     known_q <= it.opcode inside {OpcodeLinear, OpcodeAttend, OpcodeLoad} && it.reserved == '0 &&
-        it.format == FormatInt8 && it.finish <= FinishSetResidual && it.sink <= SinkTurns;
+        it.format <= (it.opcode == OpcodeLinear ? FormatInt4 : FormatInt8) &&
+        it.finish <= FinishSetResidual && it.sink <= SinkTurns;
     fits_q <= it.rows != '0 && int'(it.first_row) + int'(it.rows) <= TileTokens &&
         int'(it.team) <= $clog2(Lanes) && (!it.two_parts || Parts == 2) &&
         int'(it.inputs) <= larger(MaxWidth, MaxHidden) / Block &&

@@ -1,6 +1,7 @@
 // Runs a `linear` or a `load`. Each lane's stream is a table of constants for every 16 outputs,
 // and their weights a pair at a time. A pair stays in the queue while every group of rows passes
 // it, so one loop is both dataflows: with many rows the weights stay, and with few they stream.
+// In int4 a word lasts two steps.
 module linear_sequencer
   import hardware_pkg::*;
   import isa_pkg::*;
@@ -18,7 +19,8 @@ module linear_sequencer
     output logic           ends_o,
 
     input  queue_pointer_t arrived_i,
-    output queue_pointer_t released_o,  // While busy, and a cycle longer.
+    output queue_pointer_t released_o,   // While busy, and a cycle longer.
+    output logic           half_used_o,  // Of the word at `released_o`, in that last cycle.
 
     input  logic  has_page_i,
     input  page_t page_i,
@@ -33,11 +35,12 @@ module linear_sequencer
   typedef logic [$clog2(LaneOutputs)-1:0] pair_t;  // A gated page has LaneOutputs pairs.
 
   instruction_t it;
-  logic loads, gated, unused_fields;
+  logic loads, gated, narrow, unused_fields;
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
   assign gated = it.finish == FinishGatedSilu;
+  assign narrow = it.format == FormatInt4;
   assign unused_fields = ^it;
 
   // The loops, from the innermost: slice, block of inputs, group of rows, pair, block of outputs.
@@ -47,22 +50,30 @@ module linear_sequencer
   pair_t pair_q;
   logic [12:0] output_q, last_output_q;
 
-  queue_pointer_t word_q, pair_word_q;
+  typedef struct packed {
+    queue_pointer_t word;
+    logic           high;
+  } place_t;
+
+  place_t place_q, pair_place_q, next_place;
   logic [17:0] untabled_q;  // Pairs that no table has covered yet.
   logic [$clog2(TablePairs)-1:0] table_pair_q;
+  logic [$clog2(LineWords)-1:0] table_word_q;
   logic [3:0] entry_q;
+  logic sends_entry_q;
   logic [$clog2(TokenRows)-1:0] cooling_q;
   logic in_table_q, opens_sum_q, opens_page_q;
   lane_t lane_q;
   line_t line_q;
 
-  logic has_word, sends_entry, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
+  logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
   logic ends_page, is_last_output, waits_for_finish;
 
   assign first_row = row_t'(int'(it.first_row) / Tokens * Tokens);
-  assign has_word = word_q != arrived_i;
-  assign sends_entry = busy_o && in_table_q && has_word;
-  assign ends_table = &entry_q || (entry_q[0] && untabled_q == 18'd1);
+  assign has_word = place_q.word != arrived_i;
+  assign next_place = place_q + place_t'(narrow && !in_table_q ? 1 : 2);
+  assign reads_table = busy_o && in_table_q && has_word && !sends_entry_q;
+  assign ends_table = reads_table && &table_word_q;
 
   assign ends_block = is_last_slice(slice_q);
   assign ends_sum = loads || (ends_block && block_q == last_block_q);
@@ -75,7 +86,8 @@ module linear_sequencer
   assign multiplies = busy_o && !in_table_q && (loads || has_word) && !waits_for_finish;
   assign push_o = multiplies && opens_page_q;
   assign ends_o = multiplies && ends_page && is_last_output;
-  assign released_o = last_group ? word_q : pair_word_q;
+  assign released_o = last_group ? place_q.word : pair_place_q.word;
+  assign half_used_o = place_q.high;
 
   // Each KV head goes to the next team, and after the last team to the first one's next place.
   logic next_head;
@@ -86,14 +98,17 @@ module linear_sequencer
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
 
-    if (sends_entry) begin
-      entry_q <= ends_table ? '0 : entry_q + 1'b1;
+    if (reads_table) begin
+      table_word_q <= table_word_q + 1'b1;
+      {place_q, pair_place_q} <= {2{next_place}};
+    end
+    if (ends_table) {in_table_q, sends_entry_q, entry_q} <= {2'b01, 4'd0};
+
+    // A pair takes two cycles or more, so its entries are never behind it.
+    if (sends_entry_q) begin
+      entry_q <= entry_q + 1'b1;
       if (entry_q[0]) untabled_q <= untabled_q - 1'b1;
-      if (ends_table) begin
-        in_table_q <= 1'b0;
-        word_q <= word_q + queue_pointer_t'(LineWords);
-        pair_word_q <= word_q + queue_pointer_t'(LineWords);
-      end
+      if (&entry_q || (entry_q[0] && untabled_q == 18'd1)) sends_entry_q <= 1'b0;
     end
 
     if (multiplies) begin
@@ -101,8 +116,8 @@ module linear_sequencer
       opens_page_q <= ends_page;
       if (!loads) begin
         slice_q <= next_slice(slice_q);
-        word_q  <= ends_sum && !last_group ? pair_word_q : word_q + 1'b1;
-        if (ends_pair) pair_word_q <= word_q + 1'b1;
+        place_q <= ends_sum && !last_group ? pair_place_q : next_place;
+        if (ends_pair) pair_place_q <= next_place;
         if (ends_block) block_q <= ends_sum ? buffer_block_t'(it.source) : block_q + 1'b1;
       end
       if (ends_sum) begin
@@ -122,9 +137,9 @@ module linear_sequencer
     end
 
     if (start_i) begin
-      {slice_q, pair_q, output_q, table_pair_q, entry_q, lane_q} <= '0;
+      {slice_q, pair_q, output_q, table_pair_q, table_word_q, lane_q} <= '0;
       {in_table_q, opens_sum_q, opens_page_q} <= '1;
-      {word_q, pair_word_q} <= {2{start_word_i}};
+      {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
       block_q <= buffer_block_t'(it.source);
       last_block_q <= buffer_block_t'(it.source + it.inputs - 1'b1);
       row_q <= first_row;
@@ -135,7 +150,7 @@ module linear_sequencer
     end
 
     busy_o <= start_i || (busy_o && !ends_o);
-    if (rst_i) {busy_o, cooling_q} <= '0;
+    if (rst_i) {busy_o, cooling_q, sends_entry_q} <= '0;
   end
 
   page_t page;
@@ -143,9 +158,11 @@ module linear_sequencer
 
   always_comb begin
     op_o = '0;
-    op_o.step = sends_entry ? StepConstants : multiplies ? StepLinear : StepIdle;
-    op_o.word = queue_address_t'(word_q) + queue_address_t'(int'(entry_q) / WordEntries);
+    op_o.step = reads_table ? StepTable : multiplies ? StepLinear : StepIdle;
+    op_o.word = queue_address_t'(place_q.word);
+    op_o.half = '{narrow: narrow && !in_table_q, low: !place_q.high};
     op_o.entry = entry_q;
+    op_o.sends_entry = sends_entry_q;
     op_o.first_slice = slice_q == '0;
     op_o.last_slice = ends_block;
     op_o.first = opens_sum_q;
@@ -183,7 +200,7 @@ module linear_sequencer
     job_o.row_stride = it.row_stride;
 
     if (multiplies && !loads) cause_o = CauseLinear;
-    else if (multiplies || sends_entry) cause_o = CauseSetup;
+    else if (multiplies || (in_table_q && has_word)) cause_o = CauseSetup;
     else if (!in_table_q && waits_for_finish) cause_o = CauseFinish;
     else cause_o = CauseMemory;
   end

@@ -17,7 +17,7 @@ module gather
     output constants_t   [FinishWidth-1:0]       constants_o,         // At ConstantsAt.
     output logic         [      Lanes-1:0][31:0] values_o             // At MergeAt.
 );
-  localparam int RotateCycles = 2, RamCycles = 2;
+  localparam int RotateCycles = 2;
 
   // Lanes run in lockstep, so the first one's tags stand for all.
   logic [Lanes-1:0][31:0] arriving, rotated, banks;

@@ -14,7 +14,7 @@ module merge
     output logic         [      Lanes-1:0][31:0] values_o,     // At MergedAt.
     output float_t                               scale_o       // A cycle before InputScaleAt.
 );
-  localparam int RamCycles = 2, HeaderAt = MergeAt - 2, TotalGuardBits = 8;
+  localparam int HeaderAt = MergeAt - 2, TotalGuardBits = 8;
 
   gather_read_t before_header, at_constants, at_header, at_merged;
   logic unused_fields;

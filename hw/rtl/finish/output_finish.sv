@@ -16,7 +16,6 @@ module output_finish
     input  floats_t outputs_i,  // At OutputAt.
     output floats_t results_o   // At ResultAt.
 );
-  localparam int RamCycles = 2;
   localparam int TurnWords = Parts * TileTokens * BlockWords;
   localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
 

@@ -36,7 +36,6 @@ module lane
   queue_address_t word;
   beat_t beat, even, odd;
   logic is_odd;
-  logic [127:0] entry;
 
   lane_reader u_reader (
       .clk_i,
@@ -64,8 +63,7 @@ module lane
       .op_i,
       .weigh_i,
       .even_o (even),
-      .odd_o  (odd),
-      .entry_o(entry)
+      .odd_o  (odd)
   );
 
   lane_compute u_compute (
@@ -77,7 +75,6 @@ module lane
       .selected_i(select_i.operands),
       .even_i    (even),
       .odd_i     (odd),
-      .entry_i   (entry),
       .result_o,
       .side_o,
       .scored_o  (events_o.scored)

@@ -5,18 +5,17 @@ module lane_compute
   import core_pkg::*;
   import lane_pkg::*;
 (
-    input  logic              clk_i,
-    input  op_t               op_i,
-    input  weigh_t            weigh_i,
-    input  logic              visible_i,
-    input  operands_t         operands_i,  // At OperandsAt.
-    input  logic              selected_i,
-    input  beat_t             even_i,      // At MultiplyAt.
-    input  beat_t             odd_i,
-    input  logic      [127:0] entry_i,     // A cycle later.
-    output result_t           result_o,
-    output side_t             side_o,
-    output logic              scored_o
+    input  logic      clk_i,
+    input  op_t       op_i,
+    input  weigh_t    weigh_i,
+    input  logic      visible_i,
+    input  operands_t operands_i,  // At OperandsAt.
+    input  logic      selected_i,
+    input  beat_t     even_i,      // At MultiplyAt.
+    input  beat_t     odd_i,
+    output result_t   result_o,
+    output side_t     side_o,
+    output logic      scored_o
 );
   op_t before_multiply, at_multiply, at_block;
   weigh_t weigh_before_multiply, weigh_at_multiply, weigh_at_product;
@@ -83,6 +82,9 @@ module lane_compute
   score_out_t score;
   header_t header;
   logic has_header, has_constants_q;
+  logic [127:0] entry;
+
+  lane_table u_table (.clk_i, .op_i(at_multiply), .even_i, .odd_i, .entry_o(entry));
 
   lane_sum u_sum (.clk_i, .op_i(at_block), .blocks_i(blocks), .shifts_i(scales_q), .result_o(sum));
 
@@ -90,7 +92,7 @@ module lane_compute
       .clk_i,
       .op_i,
       .visible_i,
-      .entry_i,
+      .entry_i   (entry),
       .exponent_i(scales_before_block[0]),
       .block_i   (blocks[0]),
       .score_o   (score)
@@ -118,7 +120,7 @@ module lane_compute
   always_ff @(posedge clk_i) begin
     result_o <= weighted.valid ? weighted : sum;
     side_o.valid <= has_header || has_constants_q;
-    side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry_i);
-    has_constants_q <= at_multiply.step == StepConstants;
+    side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry);
+    has_constants_q <= at_multiply.sends_entry;
   end
 endmodule

@@ -25,18 +25,25 @@ package lane_pkg;
     gather_address_t address;
   } result_tag_t;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [1:0] {
     StepIdle,
-    StepLinear,     // Both beats of `word` times the operands.
-    StepScore,      // Its even beat, a key, times a held query.
-    StepConstants,  // Sends a table entry to the centre.
-    StepExponents   // Keeps a table entry: the exponents of four positions.
+    StepLinear,  // Both beats of `word` times the operands.
+    StepScore,   // Its even beat, a key, times a held query.
+    StepTable    // Keeps `word`, which is part of a line of constants or of exponents.
   } step_e;
+
+  // Which bits of each byte are the weight's top ones. The rest of an int4 weight is zero.
+  typedef struct packed {
+    logic narrow;
+    logic low;
+  } half_t;
 
   typedef struct packed {
     step_e          step;
     queue_address_t word;
-    logic [3:0]     entry;
+    half_t          half;
+    logic [3:0]     entry;        // Of the table: a score's exponents, or constants to send.
+    logic           sends_entry;  // To the centre, beside any step but StepTable.
     logic           first_slice;
     logic           last_slice;
     logic           first;        // The first block of a sum or of a score.

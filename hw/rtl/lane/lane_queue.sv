@@ -1,31 +1,33 @@
 // The ring that a lane's stream waits in. Even and odd beats have a memory each, so that the
 // array can empty it twice as fast as it fills, or read a key and a value from different words.
+// Its beats come out as int8, so the array knows nothing of int4.
 module lane_queue
   import hardware_pkg::*;
   import axi_pkg::beat_t;
   import core_pkg::*;
   import lane_pkg::*;
 (
-    input  logic                   clk_i,
-    input  logic                   write_i,
-    input  queue_address_t         word_i,
-    input  logic                   odd_i,
-    input  beat_t                  beat_i,
-    input  op_t                    op_i,
-    input  weigh_t                 weigh_i,
-    output beat_t                  even_o,   // At MultiplyAt.
-    output beat_t                  odd_o,
-    output logic           [127:0] entry_o   // A cycle later.
+    input  logic           clk_i,
+    input  logic           write_i,
+    input  queue_address_t word_i,
+    input  logic           odd_i,
+    input  beat_t          beat_i,
+    input  op_t            op_i,
+    input  weigh_t         weigh_i,
+    output beat_t          even_o,   // At MultiplyAt.
+    output beat_t          odd_o
 );
-  localparam int RamCycles = 2;
+  localparam int StoredAt = MultiplyAt - 1;
+  localparam logic [8*BeatBytes-1:0] Tops = {BeatBytes{8'hf0}};
 
-  logic read_even, read_odd, is_entry, unused_fields;
+  logic read_even, read_odd, has_even, has_odd, unused_fields;
   queue_address_t even_word, odd_word;
-  logic [3:0] entry;
+  logic [8*BeatBytes-1:0] even, odd;
+  half_t half;
 
   assign unused_fields = ^{op_i, weigh_i};
 
-  delay #(2 + 2 * $bits(queue_address_t), MultiplyAt - RamCycles) u_reads (
+  delay #(2 + 2 * $bits(queue_address_t), StoredAt - RamCycles) u_reads (
       .clk_i,
       .data_i({
         op_i.step != StepIdle,
@@ -43,7 +45,7 @@ module lane_queue
       .data_i         (beat_i),
       .read_i         (read_even),
       .read_address_i (even_word),
-      .data_o         (even_o)
+      .data_o         (even)
   );
 
   ram #($bits(beat_t), QueueWords) u_odd (
@@ -53,20 +55,18 @@ module lane_queue
       .data_i         (beat_i),
       .read_i         (read_odd),
       .read_address_i (odd_word),
-      .data_o         (odd_o)
+      .data_o         (odd)
   );
 
-  delay #(5, MultiplyAt) u_entry (
+  delay #(2, StoredAt) u_half (.clk_i, .data_i(op_i.half), .data_o(half));
+  delay #(2, RamCycles) u_has (
       .clk_i,
-      .data_i({op_i.step inside {StepConstants, StepExponents}, op_i.entry}),
-      .data_o({is_entry, entry})
+      .data_i({read_even, read_odd}),
+      .data_o({has_even, has_odd})
   );
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < WordEntries; i++) begin
-      if (is_entry && (int'(entry) & (WordEntries - 1)) == i) begin
-        entry_o <= 128'({odd_o, even_o} >> 128 * i);
-      end
-    end
+    if (has_even) even_o <= !half.narrow ? even : (half.low ? even << 4 : even) & Tops;
+    if (has_odd) odd_o <= !half.narrow ? odd : (half.low ? odd << 4 : odd) & Tops;
   end
 endmodule

@@ -24,18 +24,14 @@ module lane_score
   delay #($bits(op_t), 1) u_at_score (.clk_i, .data_i(at_term), .data_o(at_score));
   delay #(1, BlockAt + 2) u_visible (.clk_i, .data_i(visible_i), .data_o(visible));
 
-  // For each position: the exponents of its key's two parts, then of its value's.
-  logic [3:0][3:0][7:0] exponents[TableEntries];
+  // For each of an entry's positions: the exponents of its key's two parts, then of its value's.
   logic [3:0][7:0] position_q;
   exponent_t key_exponent;
   exponent_t [1:0] value_exponents;
   logic part_q;
 
   always_ff @(posedge clk_i) begin
-    if (at_entry.step == StepScore) begin
-      position_q <= exponents[at_entry.position[5:2]][at_entry.position[1:0]];
-    end
-    if (at_entry.step == StepExponents) exponents[at_entry.entry] <= entry_i;
+    if (at_entry.step == StepScore) position_q <= entry_i[32*at_entry.position[1:0]+:32];
     part_q <= at_entry.part;
   end
 

@@ -35,16 +35,10 @@ class CardDevice final : public runtime::Device {
 
   runtime::Logits step(std::span<const Row> rows, const Monitor& monitor) override {
     cycles_ += run(rows, backend::schedule(target_, rows), monitor);
-    logits_.clear();
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (!rows[row].wants_logits) continue;
-      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.vocabulary)));
-      logits_.back().resize(program_.vocabulary);
-    }
-    return {logits_.begin(), logits_.end()};
+    return read_logits(rows);
   }
 
-  void trace(std::span<const Row> rows, const Monitor& monitor,
+  runtime::Logits trace(std::span<const Row> rows, const Monitor& monitor,
              const runtime::Observer& shown) override {
     const backend::Schedule schedule = backend::schedule(target_, rows, map_.traces.lines > 0);
     run(rows, schedule, monitor);
@@ -54,6 +48,7 @@ class CardDevice final : public runtime::Device {
                read_blocks(map_.traces.at(row) + offset, blocks)});
       }
     }
+    return read_logits(rows);
   }
 
   [[nodiscard]] Cycles cycles() const override { return cycles_; }
@@ -107,12 +102,22 @@ class CardDevice final : public runtime::Device {
     }
   }
 
+  runtime::Logits read_logits(std::span<const Row> rows) {
+    logits_.clear();
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (!rows[row].wants_logits) continue;
+      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.vocabulary)));
+      logits_.back().resize(program_.vocabulary);
+    }
+    return {logits_.begin(), logits_.end()};
+  }
+
   // The `memory` sink deals blocks out to the lanes in turn.
   std::vector<float> read_blocks(std::size_t line, std::size_t blocks) {
     const std::size_t lanes = hardware_.lanes;
     std::vector<float> values(blocks * kBlock);
     for (std::size_t lane = 0; lane < std::min(lanes, blocks); ++lane) {
-      backend::Bytes bytes(backend::divide_up(blocks - lane, lanes) * kLineBytes);
+      backend::Bytes bytes(divide_up(blocks - lane, lanes) * kLineBytes);
       card_.transport().read_memory(lane, line, bytes);
       for (std::size_t block = lane; block < blocks; block += lanes)
         std::memcpy(&values[block * kBlock], &bytes[block / lanes * kLineBytes], kLineBytes);

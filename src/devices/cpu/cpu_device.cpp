@@ -20,6 +20,7 @@ constexpr std::array kFastestFirst = {Kernels::avx512, Kernels::avx2, Kernels::n
 // Null if this processor lacks the instructions.
 const KernelSet* find_kernels(Kernels kernels) {
 #if defined(__x86_64__)
+  // F16C is older than either.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 =
       has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
@@ -55,9 +56,13 @@ std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
                                              const Options& options) {
   const Kernels kernels = choose_kernels(options.kernels);
   if (kernels == Kernels::reference) return make_reference_device(program);
-  const KernelSet& set = *find_kernels(kernels);
-  return std::make_unique<VectorDevice>(program, program.dtype == DType::int8 ? set.int8 : set.f32,
-                                        options.threads, options.slots);
+  return std::make_unique<VectorDevice>(program, *find_kernels(kernels), options.threads,
+                                        options.slots);
+}
+
+AddProduct add_product_kernel(Kernels kernels) {
+  const KernelSet* const set = find_kernels(choose_kernels(kernels));
+  return (set != nullptr ? set : &kPortableKernels)->add_product;
 }
 
 }  // namespace dtrans::cpu

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "compiler/program.h"
+#include "devices/cpu/kernel_set.h"
 #include "runtime/device.h"
 
 namespace dtrans::cpu {
@@ -22,5 +23,7 @@ Kernels choose_kernels(Kernels asked);
 /// `program` must outlive the device, which reads its weights in place.
 std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
                                              const Options& options);
+
+AddProduct add_product_kernel(Kernels kernels);
 
 }  // namespace dtrans::cpu

@@ -1,7 +1,8 @@
-// The four entry points that each instruction set provides for each dtype. Each call is one
-// thread's task; the device decides what the tasks are.
+// The entry points that each instruction set provides. Each call is one thread's task; the device
+// decides what the tasks are.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -16,10 +17,11 @@ namespace dtrans::cpu {
 inline constexpr std::size_t kTaskRows = 96;
 inline constexpr std::size_t kTaskQueries = 24;
 
-/// What int8 needs to know about one block of one row, to add its product to the row's sum.
+/// What the integer types need to know about a block of a row, to add its product to the row's sum.
 struct BlockTerm {
-  std::int32_t start;  ///< The rounding, less what the weights' offset adds.
+  std::int32_t start;  ///< Takes off what the weights' offset adds.
   std::int32_t shift;
+  std::int32_t rounding;
 };
 
 /// One `linear` over the rows of a pass.
@@ -44,19 +46,33 @@ struct Query {
   std::size_t position;
 };
 
-struct KernelTable {
+struct LinearKernels {
   /// Norms and quantises one row of the source.
   void (*prepare)(const LinearWork& work, std::size_t row);
   /// Computes and finishes 64 outputs of at most kTaskRows rows.
-  void (*linear)(const LinearWork& work, std::size_t band, std::size_t first_row, std::size_t rows);
+  void (*multiply)(const LinearWork& work, std::size_t band, std::size_t first_row, std::size_t rows);
+};
+
+struct AttendKernels {
   void (*append)(const KvHead& cache, std::size_t position, const float* key, const float* value);
   /// At most kTaskQueries, in order of position.
   void (*attend)(const KvHead& cache, std::span<const Query> queries);
 };
 
+/// 64 by 64 floats, row by row.
+struct alignas(64) FloatTile {
+  using Row = std::array<float, numerics::kBlock>;
+  std::array<Row, numerics::kBlock> rows{};
+};
+
+/// Adds the product of two matrices to `sum`, with the same bits on every instruction set.
+using AddProduct = void (*)(const FloatTile& left, const FloatTile& right, FloatTile& sum);
+
 struct KernelSet {
-  KernelTable int8;
-  KernelTable f32;
+  std::array<LinearKernels, static_cast<std::size_t>(DType::stored)> linear;  ///< By DType.
+  AttendKernels integer_attention;
+  AttendKernels float_attention;
+  AddProduct add_product;
 };
 
 extern const KernelSet kAvx512Kernels;

@@ -40,14 +40,10 @@ struct Int8Arithmetic {
   static Vector multiply(const Program& program, const Linear& linear, const Vector& row) {
     const float norm_factor = linear.has_norm() ? numerics::norm_factor(row, program.norm) : 1;
     const auto input = numerics::linear_input(row, floats_at(program, linear.gain), norm_factor);
-    const auto* const stored = program.at<std::uint8_t>(linear.weights);
     std::vector<std::int8_t> weights(linear.inputs);
     Vector outputs;
     for (const float weight_scale : floats_at(program, linear.scales)) {
-      for (std::size_t i = 0; i < linear.inputs; ++i) {
-        weights[i] = compiler::from_stored(
-            stored[compiler::index_in_matrix<std::uint8_t>(outputs.size(), i, linear.inputs)]);
-      }
+      program.weights_of(linear).read_row(outputs.size(), weights);
       const auto sum = static_cast<float>(numerics::linear_sum(input, weights));
       outputs.push_back(numerics::linear_output(sum, weight_scale, input.scale));
     }
@@ -68,13 +64,10 @@ struct F32Arithmetic {
     const float norm_factor = linear.has_norm() ? numerics::f32::norm_factor(row, program.norm) : 1;
     const std::span<const float> gain = floats_at(program, linear.gain);
     for (std::size_t i = 0; i < gain.size(); ++i) row[i] *= gain[i];
-    const float* const stored = program.at<float>(linear.weights);
     Vector weights(linear.inputs);
     Vector outputs;
     for (const float weight_scale : floats_at(program, linear.scales)) {
-      for (std::size_t i = 0; i < linear.inputs; ++i) {
-        weights[i] = stored[compiler::index_in_matrix<float>(outputs.size(), i, linear.inputs)];
-      }
+      program.weights_of(linear).read_row(outputs.size(), weights);
       const float sum = numerics::f32::dot(row, weights);
       outputs.push_back(numerics::linear_output(sum, weight_scale, norm_factor));
     }
@@ -90,17 +83,17 @@ class ReferenceDevice final : public runtime::Device {
   [[nodiscard]] std::size_t pass_rows() const override { return 1; }
 
   runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override {
-    trace(rows, monitor, [](const runtime::Outputs& /*unwatched*/) {});
-    return {logits_.begin(), logits_.end()};
+    return trace(rows, monitor, [](const runtime::Outputs& /*unwatched*/) {});
   }
 
-  void trace(std::span<const runtime::Row> rows, const Monitor& monitor,
+  runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
              const runtime::Observer& shown) override {
     logits_.clear();
     for (const runtime::Row& row : rows) {
       throw_if_cancelled(monitor);
       forward(row, shown);
     }
+    return {logits_.begin(), logits_.end()};
   }
 
  private:
@@ -204,7 +197,7 @@ class ReferenceDevice final : public runtime::Device {
 }  // namespace
 
 std::unique_ptr<runtime::Device> make_reference_device(const Program& program) {
-  if (program.dtype == DType::int8)
+  if (is_integer(program.dtype))
     return std::make_unique<ReferenceDevice<Int8Arithmetic>>(program);
   return std::make_unique<ReferenceDevice<F32Arithmetic>>(program);
 }

@@ -5,6 +5,7 @@
 
 #include "compiler/embedding.h"
 #include "compiler/layout.h"
+#include "support/counting.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -18,10 +19,6 @@ constexpr std::size_t kPassRows = 2 * kTaskRows;
 constexpr std::size_t kRowsToPrepareAtOnce = 8;
 constexpr std::size_t kRowsAhead = 4;
 constexpr std::size_t kLineFloats = 16;
-
-constexpr std::size_t divide_up(std::size_t count, std::size_t size) {
-  return (count + size - 1) / size;
-}
 
 // The processor does not foresee a walk down a column of heads, which other cores have written.
 void prefetch(const float* values, std::size_t count) {
@@ -42,17 +39,18 @@ std::size_t widest_input(const Program& program) {
 VectorDevice::Activations::Activations(std::size_t rows, std::size_t width)
     : stride(width + kLineFloats), pages(rows * stride * sizeof(float), "the activations") {}
 
-VectorDevice::VectorDevice(const Program& program, const KernelTable& kernels, std::size_t threads,
+VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std::size_t threads,
                            std::size_t slots)
     : program_(program),
       kernels_(kernels),
+      attention_(is_integer(program.dtype) ? kernels.integer_attention : kernels.float_attention),
       pass_rows_(kPassRows),
       cache_(program, slots),
       residual_(pass_rows_, program.width),
       qkv_(pass_rows_, (program.heads + 2 * program.kv_heads) * program.head_size),
       passed_(pass_rows_, widest_passed(program)),
       logits_(pass_rows_, numerics::padded(program.vocabulary)),
-      operands_(pass_rows_ * widest_input(program) * compiler::weight_size(program.dtype),
+      operands_(compiler::bytes_of(compiler::operand_dtype(program.dtype), pass_rows_ * widest_input(program)),
                 "the activations"),
       terms_(pass_rows_ * widest_input(program) / kBlock),
       row_scales_(pass_rows_),
@@ -60,30 +58,55 @@ VectorDevice::VectorDevice(const Program& program, const KernelTable& kernels, s
 
 runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows,
                                    const Monitor& /*a step is brief*/) {
+  return forward(rows, nullptr);
+}
+
+runtime::Logits VectorDevice::trace(std::span<const runtime::Row> rows,
+                                    const Monitor& /*a step is brief*/,
+                                    const runtime::Observer& shown) {
+  return forward(rows, shown);
+}
+
+runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
+                                      const runtime::Observer& shown) {
   rows_.assign(rows.begin(), rows.end());
   find_runs();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     compiler::embed(program_, rows_[row].token, rows_[row].position,
                     {residual_.row(row), program_.width});
   }
-  for (const compiler::Operation& operation : program_.operations) {
-    if (rows_.empty()) break;
-    if (const auto* attention = std::get_if<compiler::Attend>(&operation)) {
-      attend(attention->layer);
-      continue;
+  if (shown) show(compiler::kEmbedding, shown);
+  for (std::size_t index = 0; index < program_.operations.size() && !rows_.empty(); ++index) {
+    const auto* const linear = std::get_if<Linear>(&program_.operations[index]);
+    if (linear == nullptr) {
+      attend(std::get<compiler::Attend>(program_.operations[index]).layer);
+    } else {
+      run_linear(*linear);
     }
-    const auto& linear = std::get<Linear>(operation);
-    run_linear(linear);
-    if (linear.finish != Finish::split_heads) continue;
-    append(linear.layer);
+    if (shown) show(index, shown);
+    if (linear == nullptr || linear->finish != Finish::split_heads) continue;
+    append(linear->layer);
     // After the last append, all that a row still computes goes only into its own logits.
-    if (linear.layer + 1 == program_.layers) keep_rows_that_want_logits();
+    if (linear->layer + 1 == program_.layers) keep_rows_that_want_logits();
   }
   runtime::Logits logits;
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     logits.emplace_back(logits_.row(row), program_.vocabulary);
   }
   return logits;
+}
+
+void VectorDevice::show(std::size_t operation, const runtime::Observer& shown) const {
+  const Activations* outputs = &residual_;
+  std::size_t count = program_.width;
+  if (operation != compiler::kEmbedding) {
+    const auto* const linear = std::get_if<Linear>(&program_.operations[operation]);
+    if (linear != nullptr && linear->finish == Finish::logits) return;
+    outputs = linear != nullptr ? &result_of(*linear) : &passed_;
+    count = linear != nullptr ? linear->results() : program_.heads * program_.head_size;
+  }
+  for (std::size_t row = 0; row < rows_.size(); ++row)
+    shown({operation, rows_[row].position, 0, {outputs->row(row), count}});
 }
 
 const VectorDevice::Activations& VectorDevice::source_of(const Linear& linear) const {
@@ -107,11 +130,12 @@ void VectorDevice::run_linear(const Linear& linear) {
                         source.stride, result.row(0),
                         result.stride, operands_.at<std::byte>(),
                         terms_.data(), row_scales_.data()};
+  const LinearKernels& kernels = kernels_.linear.at(static_cast<std::size_t>(linear.dtype));
   const std::size_t rows = rows_.size();
   pool_.for_each(divide_up(rows, kRowsToPrepareAtOnce), [&](std::size_t task) {
     const std::size_t first = task * kRowsToPrepareAtOnce;
     for (std::size_t row = first; row < std::min(first + kRowsToPrepareAtOnce, rows); ++row) {
-      kernels_.prepare(work, row);
+      kernels.prepare(work, row);
     }
   });
 
@@ -120,7 +144,7 @@ void VectorDevice::run_linear(const Linear& linear) {
   const std::size_t bands = linear.outputs / kBlock;
   pool_.for_each(bands * tiles, [&](std::size_t task) {
     const std::size_t first = task / bands * tile_rows;
-    kernels_.linear(work, task % bands, first, std::min(tile_rows, rows - first));
+    kernels.multiply(work, task % bands, first, std::min(tile_rows, rows - first));
   });
 }
 
@@ -131,7 +155,7 @@ void VectorDevice::append(std::size_t layer) {
       const float* const key = qkv_.row(row) + (program_.heads + head) * size;
       const float* const value = key + program_.kv_heads * size;
       for (const float* const part : {key, value}) prefetch(part + kRowsAhead * qkv_.stride, size);
-      kernels_.append(cache_.head(rows_[row].slot, layer, head), rows_[row].position, key, value);
+      attention_.append(cache_.head(rows_[row].slot, layer, head), rows_[row].position, key, value);
     }
   });
 }
@@ -159,7 +183,7 @@ void VectorDevice::attend(std::size_t layer) {
       prefetch(queries[count].values, program_.head_size);
     }
     if (count == 0) return;
-    kernels_.attend(cache_.head(rows_[run.first].slot, layer, kv_head), {queries.data(), count});
+    attention_.attend(cache_.head(rows_[run.first].slot, layer, kv_head), {queries.data(), count});
   });
 }
 

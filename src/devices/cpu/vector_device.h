@@ -15,11 +15,13 @@ namespace dtrans::cpu {
 
 class VectorDevice final : public runtime::Device {
  public:
-  VectorDevice(const compiler::Program& program, const KernelTable& kernels, std::size_t threads,
+  VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
                std::size_t slots);
 
   [[nodiscard]] std::size_t pass_rows() const override { return pass_rows_; }
   runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override;
+  runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
+                        const runtime::Observer& shown) override;
 
  private:
   /// A row of floats for each row of a pass.
@@ -37,6 +39,8 @@ class VectorDevice final : public runtime::Device {
     std::size_t count;
   };
 
+  runtime::Logits forward(std::span<const runtime::Row> rows, const runtime::Observer& shown);
+  void show(std::size_t operation, const runtime::Observer& shown) const;
   void run_linear(const compiler::Linear& linear);
   void append(std::size_t layer);
   void attend(std::size_t layer);
@@ -46,7 +50,8 @@ class VectorDevice final : public runtime::Device {
   [[nodiscard]] const Activations& result_of(const compiler::Linear& linear) const;
 
   const compiler::Program& program_;
-  const KernelTable& kernels_;
+  const KernelSet& kernels_;
+  const AttendKernels& attention_;
   std::size_t pass_rows_;
   KvCache cache_;
   Activations residual_;

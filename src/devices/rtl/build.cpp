@@ -10,6 +10,7 @@
 #include "support/environment.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/replacement.h"
 #include "support/process.h"
 #include "support/thread_pool.h"
 
@@ -89,7 +90,7 @@ fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptio
   utsname system{};
   ::uname(&system);
   const fs::path folder =
-      fs::absolute(path_or("DTRANS_CACHE", user_cache_folder() / "dtrans")) / "simulators";
+      own_cache_folder() / "simulators";
   fs::path library =
       folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
   if (path_exists(library)) return library;

@@ -19,12 +19,10 @@ DTRANS_INLINE void hide_future(Lanes<Vector>& scores, std::size_t visible, Vecto
 }
 
 /// A key is one output of its tile, and a value one input.
-template <class Weight>
-DTRANS_INLINE void place_key(std::byte* tile, std::size_t position, const Weight* key) {
-  for (std::size_t i = 0; i < kBlock; i += 4 / sizeof(Weight)) {
-    store(tile + compiler::index_in_band<Weight>(position, i) * sizeof(Weight),
-          load<std::uint32_t>(key + i));
-  }
+template <DType kDType, class Element>
+DTRANS_INLINE void place_key(std::byte* tile, std::size_t position, const Element* key) {
+  for (std::size_t i = 0; i < kBlock; i += compiler::step_inputs(kDType))
+    store(tile + compiler::place_in_band(kDType, position, i), load<std::uint32_t>(key + i));
 }
 
 /// Which queries and positions one block concerns.

@@ -1,16 +1,17 @@
-// AVX2 with FMA.
+// AVX2 with FMA and F16C.
 #include <immintrin.h>
 
 #include "devices/cpu/kernels/target.h"
 
 #define DTRANS_ISA avx2
 #define DTRANS_VECTOR_BYTES 32
-DTRANS_BEGIN_TARGET("avx2,fma")
+DTRANS_BEGIN_TARGET("avx2,fma,f16c")
 #include "devices/cpu/kernels/vectors.h"
 
 namespace dtrans::cpu::avx2 {
 
 constexpr RegisterTile kInt8Registers{4, 2};
+constexpr RegisterTile kInt4Registers{4, 2};
 constexpr RegisterTile kF32Registers{6, 2};
 constexpr bool kKeepsWeightOffset = false;
 
@@ -24,8 +25,31 @@ DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {
   return sums;
 }
 
+// wide_nibbles.h, with each sum in two halves of 16 bits, which takes half the instructions.
+// They may wrap round on the way; but 32 products of a true weight and an operand fit.
+DTRANS_INLINE std::int32_t start_nibble_sums(I32 terms) {
+  terms += swap_lanes<4>(terms);
+  terms += swap_lanes<1>(terms);
+  return (terms[0] & 0xFFFF) + terms[2] * (1 << 16);
+}
+
+DTRANS_INLINE I32 dot_nibbles(I32 sums, I32 weights, I32 operands) {
+  sums = as<I32>(_mm256_add_epi16(
+      as<__m256i>(sums), _mm256_maddubs_epi16(as<__m256i>(weights), as<__m256i>(operands))));
+  asm("" : "+x"(sums));
+  return sums;
+}
+
+DTRANS_INLINE I32 scale_nibble_sums(I32 sums) {
+  return as<I32>(_mm256_madd_epi16(as<__m256i>(sums), _mm256_set1_epi16(numerics::kInt4Step)));
+}
+
 DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) {
   return _mm256_fmadd_ps(left, right, sum);
+}
+
+DTRANS_INLINE F32 load_f16(const std::byte* halves) {
+  return _mm256_cvtph_ps(load<__m128i>(halves));
 }
 
 // A tree of permutes and blends. Gathers are slow on most processors, and QEMU 7 gets some wrong.

@@ -24,6 +24,10 @@ DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) {
   return _mm512_fmadd_ps(left, right, sum);
 }
 
+DTRANS_INLINE F32 load_f16(const std::byte* halves) {
+  return _mm512_maskz_cvtph_ps(0xFFFF, load<__m256i>(halves));
+}
+
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   const auto lanes = as<__m512i>(index);
   const __m512i low =
@@ -46,6 +50,8 @@ DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
 }
 
 }  // namespace dtrans::cpu::avx512
+
+#include "devices/cpu/kernels/wide_nibbles.h"
 
 #include "devices/cpu/kernels/kernels.h"
 DTRANS_END_TARGET

@@ -9,8 +9,8 @@ class FloatAttention {
                      const float* value) {
     const std::size_t within = position % kBlock;
     for (std::size_t part = 0; part < cache.parts; ++part) {
-      place_key(cache.keys(position / kBlock, part), within, key + part * kBlock);
-      store_block(cache.values(position / kBlock, part) + within * compiler::kStepBytes,
+      place_key<DType::f32>(cache.keys(position / kBlock, part), within, key + part * kBlock);
+      store_block(cache.values(position / kBlock, part) + within * kStepBytes<Float>,
                   load_block(value + part * kBlock));
     }
   }

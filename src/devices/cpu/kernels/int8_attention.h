@@ -87,14 +87,14 @@ class Int8Attention {
     std::array<std::uint8_t, kBlock> stored;
     store_bytes(stored.data(), block.values);
     for (std::uint8_t& weight : stored) weight ^= compiler::kWeightOffset;
-    place_key(tile, within, stored.data());
+    place_key<DType::int8>(tile, within, stored.data());
     tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
   }
 
   // A lane of a step holds one element of four positions, so a value is one byte of each lane.
   DTRANS_INLINE static void append_value(std::byte* tile, std::size_t within, const float* value) {
     const VectorBlock block = quantise(load_block(value), numerics::Rotation::none);
-    std::byte* const step = tile + within / 4 * compiler::kStepBytes;
+    std::byte* const step = tile + within / 4 * kStepBytes<Int8>;
     const std::size_t shift = within % 4 * 8;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       const U32 others = load<U32>(step + v * sizeof(U32)) & ~(0xFFU << shift);

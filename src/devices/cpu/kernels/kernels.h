@@ -3,9 +3,9 @@
 
 #include "devices/cpu/kernels/tile.h"
 
-#include "devices/cpu/kernels/f32_format.h"
+#include "devices/cpu/kernels/float_formats.h"
 #include "devices/cpu/kernels/int8_blocks.h"
-#include "devices/cpu/kernels/int8_format.h"
+#include "devices/cpu/kernels/integer_formats.h"
 #include "devices/cpu/kernels/linear.h"
 
 #include "devices/cpu/kernels/attend.h"
@@ -14,9 +14,20 @@
 
 namespace dtrans::cpu::DTRANS_ISA {
 
+template <class... Formats>
+constexpr auto linear_kernels() {
+  decltype(KernelSet::linear) kernels{};
+  ((kernels[static_cast<std::size_t>(Formats::kDType)] = {prepare<typename Formats::Arithmetic>,
+                                                          linear<Formats>}),
+   ...);
+  return kernels;
+}
+
 inline constexpr KernelSet kKernels{
-    .int8 = {prepare<Int8>, linear<Int8>, Int8Attention::append, attend<Int8Attention>},
-    .f32 = {prepare<Float>, linear<Float>, FloatAttention::append, attend<FloatAttention>},
+    .linear = linear_kernels<Int8, Int4, Half, BrainHalf, Float>(),
+    .integer_attention = {Int8Attention::append, attend<Int8Attention>},
+    .float_attention = {FloatAttention::append, attend<FloatAttention>},
+    .add_product = add_product,
 };
 
 }  // namespace dtrans::cpu::DTRANS_ISA

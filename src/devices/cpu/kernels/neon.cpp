@@ -26,6 +26,10 @@ DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {
 
 DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) { return vfmaq_f32(sum, left, right); }
 
+DTRANS_INLINE F32 load_f16(const std::byte* halves) {
+  return vcvt_f32_f16(load<float16x4_t>(halves));
+}
+
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return look_up_each_lane(table, index);
 }
@@ -41,6 +45,8 @@ DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
 }
 
 }  // namespace dtrans::cpu::neon
+
+#include "devices/cpu/kernels/wide_nibbles.h"
 
 #include "devices/cpu/kernels/kernels.h"
 DTRANS_END_TARGET

@@ -23,6 +23,12 @@ DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {
 
 DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum) { return left * right + sum; }
 
+DTRANS_INLINE F32 load_f16(const std::byte* halves) {
+  using Halves = std::int16_t __attribute__((vector_size(DTRANS_VECTOR_BYTES / 2)));
+  const auto bits = as<U32>(__builtin_convertvector(load<Halves>(halves), I32));
+  return as<F32>(bits << 13 & 0x8FFFE000) * numerics::power_of_two(127 - 15);
+}
+
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return look_up_each_lane(table, index);
 }
@@ -41,6 +47,8 @@ DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
 }
 
 }  // namespace dtrans::cpu::portable
+
+#include "devices/cpu/kernels/wide_nibbles.h"
 
 #include "devices/cpu/kernels/kernels.h"
 

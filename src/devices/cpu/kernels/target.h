@@ -21,8 +21,10 @@
 #include "devices/cpu/kernel_set.h"
 #include "numerics/attend.h"
 #include "numerics/block.h"
+#include "numerics/linear.h"
 #include "numerics/norm.h"
 #include "numerics/tables.h"
+#include "support/counting.h"
 
 #define DTRANS_PRAGMA(text) _Pragma(#text)
 

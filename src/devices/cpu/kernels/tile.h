@@ -6,10 +6,18 @@ namespace dtrans::cpu::DTRANS_ISA {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+// A Format says how a step's weights become vectors, and how they are summed. A product takes four
+// bytes of operands; a step of narrow weights unpacks into `kParts` vectors, one for each.
 template <class Format>
-inline constexpr std::size_t kOperandBytes = kBlock * sizeof(typename Format::Weight);
+inline constexpr std::size_t kOperandBytes =
+    compiler::bytes_of(compiler::operand_dtype(Format::kDType), kBlock);
 template <class Format>
-inline constexpr std::size_t kTileBytes = (kBlock * kOperandBytes<Format>);
+inline constexpr std::size_t kTileBytes = compiler::bytes_of(Format::kDType, kBlock* kBlock);
+template <class Format>
+inline constexpr std::size_t kStepBytes = compiler::step_bytes(Format::kDType);
+template <class Format>
+inline constexpr std::size_t kParts =
+    compiler::step_inputs(Format::kDType) / compiler::step_inputs(compiler::operand_dtype(Format::kDType));
 
 // Fewer rows leave registers for more outputs.
 constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
@@ -24,6 +32,7 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
                                  const std::byte* upcoming, Sink sink) {
   using Sum = typename Format::Sum;
   constexpr std::size_t kVectors = vectors_for(Format::kRegisters, kRows);
+  constexpr std::size_t kStoredBytes = kStepBytes<Format> / kBlockVectors;
   for (std::size_t first = 0; first < kBlockVectors; first += kVectors) {
     std::array<std::array<Sum, kVectors>, kRows> sums;
     DTRANS_UNROLL
@@ -34,21 +43,25 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
     const std::byte* const rows = operands + first_row * kOperandBytes<Format>;
 #pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
-      const std::size_t offset = step * compiler::kStepBytes + first * sizeof(Sum);
-      std::array<Sum, kVectors> weights;
-      DTRANS_UNROLL
-      for (std::size_t v = 0; v < kVectors; ++v) {
-        weights[v] = Format::load_weights(tile + offset + v * sizeof(Sum));
-        if (kRows == 1 && v * sizeof(Sum) % kCacheLine == 0) {
-          __builtin_prefetch(upcoming + offset + v * sizeof(Sum));
-        }
+      const std::size_t offset = step * kStepBytes<Format> + first * kStoredBytes;
+      if constexpr (kRows == 1) {
+        DTRANS_UNROLL
+        for (std::size_t line = 0; line < kVectors * kStoredBytes; line += kCacheLine)
+          __builtin_prefetch(upcoming + offset + line);
       }
       DTRANS_UNROLL
-      for (std::size_t row = 0; row < kRows; ++row) {
-        const Sum operand = Format::load_operand(rows + row * kOperandBytes<Format> + step * 4);
+      for (std::size_t part = 0; part < kParts<Format>; ++part) {
+        std::array<Sum, kVectors> weights;
         DTRANS_UNROLL
-        for (std::size_t v = 0; v < kVectors; ++v) {
-          sums[row][v] = Format::accumulate(sums[row][v], weights[v], operand);
+        for (std::size_t v = 0; v < kVectors; ++v)
+          weights[v] = Format::load_weights(tile + offset + v * kStoredBytes, part);
+        DTRANS_UNROLL
+        for (std::size_t row = 0; row < kRows; ++row) {
+          const Sum operand = Format::load_operand(rows + row * kOperandBytes<Format> +
+                                                   (step * kParts<Format> + part) * 4);
+          DTRANS_UNROLL
+          for (std::size_t v = 0; v < kVectors; ++v)
+            sums[row][v] = Format::accumulate(sums[row][v], weights[v], operand);
         }
       }
     }
@@ -76,8 +89,8 @@ DTRANS_INLINE void multiply_tile(const std::byte* tile, const std::byte* operand
                                  std::size_t first_row, std::size_t end_row, std::size_t inputs,
                                  const std::byte* upcoming, Sink sink) {
   constexpr std::size_t kRows = Format::kRegisters.rows;
-  const std::size_t steps = (inputs * sizeof(typename Format::Weight) + 3) / 4;
-  const std::size_t groups = (end_row - first_row + kRows - 1) / kRows;
+  const std::size_t steps = divide_up(inputs, compiler::step_inputs(Format::kDType));
+  const std::size_t groups = divide_up(end_row - first_row, kRows);
   const std::size_t share = end_row - first_row == 1 ? 0 : kTileBytes<Format> / groups;
   std::size_t fetched = 0;
   for (std::size_t group = 0; group < groups; ++group) {

@@ -22,12 +22,13 @@ struct RegisterTile {
   std::size_t vectors;
 };
 
-// What an instruction set supplies, beside kInt8Registers, kF32Registers and kKeepsWeightOffset.
+// What an instruction set supplies, beside its RegisterTiles and kKeepsWeightOffset.
 
 /// Adds to each lane the dot product of its four weight bytes and its four operand bytes. The
 /// weights are as stored if kKeepsWeightOffset, and otherwise signed.
 DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands);
 DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum);
+DTRANS_INLINE F32 load_f16(const std::byte* halves);
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index);
 /// One byte into each lane.
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes);

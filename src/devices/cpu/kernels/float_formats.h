@@ -1,4 +1,4 @@
-// What `linear` does in f32. See target.h.
+// What `linear` does in the float types, which differ only in how a weight is widened. See target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {
@@ -16,11 +16,12 @@ DTRANS_INLINE F32 exp2(F32 x) {
 }
 
 struct Float {
-  using Weight = float;
+  using Arithmetic = Float;
   using Sum = F32;
+  static constexpr DType kDType = DType::f32;
   static constexpr RegisterTile kRegisters = kF32Registers;
 
-  DTRANS_INLINE static F32 load_weights(const std::byte* stored) { return load<F32>(stored); }
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) { return load<F32>(stored); }
   DTRANS_INLINE static F32 load_operand(const std::byte* four) { return splat(load<float>(four)); }
   DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
     return multiply_add(operand, weights, sums);
@@ -68,5 +69,35 @@ struct Float {
     return x / (1 + exp2(min(x * (linear + cubic * x * x), splat(64.0F))));
   }
 };
+
+struct Half : Float {
+  static constexpr DType kDType = DType::f16;
+
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) {
+    return load_f16(stored);
+  }
+};
+
+struct BrainHalf : Float {
+  static constexpr DType kDType = DType::bf16;
+
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t part) {
+    return as<F32>(part == 0 ? load<U32>(stored) << 16 : load<U32>(stored) & 0xFFFF0000);
+  }
+};
+
+/// Rounds each product, as processors without a fused multiply-add must.
+struct Unfused : Float {
+  DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
+    return sums + operand * weights;
+  }
+};
+
+inline void add_product(const FloatTile& left, const FloatTile& right, FloatTile& sum) {
+  const auto* const tile = reinterpret_cast<const std::byte*>(&right);
+  multiply_tile<Unfused>(tile, reinterpret_cast<const std::byte*>(&left), 0, kBlock, kBlock,
+                         tile + sizeof right,
+                         Float::LinearSink{reinterpret_cast<Lanes<F32>*>(&sum), nullptr});
+}
 
 }  // namespace dtrans::cpu::DTRANS_ISA

@@ -1,14 +1,16 @@
-// What `linear` does in int8: numerics/linear.h, norm.h and nonlinear.h on vectors. See target.h.
+// What `linear` does in int8 and int4: numerics/linear.h, norm.h and nonlinear.h on vectors.
+// See target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {
 
 struct Int8 {
-  using Weight = std::uint8_t;
+  using Arithmetic = Int8;
   using Sum = I32;
+  static constexpr DType kDType = DType::int8;
   static constexpr RegisterTile kRegisters = kInt8Registers;
 
-  DTRANS_INLINE static I32 load_weights(const std::byte* stored) {
+  DTRANS_INLINE static I32 load_weights(const std::byte* stored, std::size_t /*part*/) {
     const auto weights = load<U32>(stored);
     return as<I32>(kKeepsWeightOffset ? weights : weights ^ 0x80808080U);
   }
@@ -24,7 +26,7 @@ struct Int8 {
     Lanes<I32>* sums;
     const BlockTerm* terms;
 
-    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start); }
+    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start + terms[row].rounding); }
     template <std::size_t kCount>
     DTRANS_INLINE void take(std::size_t row, std::size_t first,
                             const std::array<I32, kCount>& products) const {
@@ -60,7 +62,7 @@ struct Int8 {
                                           BlockTerm& term) {
     const VectorBlock block = quantise(values, numerics::Rotation::hadamard);
     store_bytes(operands, block.values);
-    term = {offset_correction(block.values), block.exponent};
+    term = {offset_correction(block.values), block.exponent, 0};
   }
 
   /// Returns the scale that the row's blocks now share.
@@ -72,7 +74,7 @@ struct Int8 {
     for (std::size_t block = 0; block < blocks; ++block) {
       BlockTerm& term = terms[block * stride];
       term.shift = std::min(exponent - term.shift, numerics::kLongestShift);
-      term.start += static_cast<std::int32_t>(1U << term.shift >> 1);
+      term.rounding = static_cast<std::int32_t>(1U << term.shift >> 1);
     }
     return numerics::power_of_two(exponent);
   }
@@ -83,6 +85,45 @@ struct Int8 {
     const F32 limit = splat(static_cast<float>(numerics::kLargestArgument));
     const I32 tail = interpolate(activation.tail, truncate(min(argument, limit)));
     return x * (to_float(x < 0 ? tail : (1 << 16) - tail) * 0x1p-16F);
+  }
+};
+
+/// Multiplies by the stored halves of bytes, from 0 to 15, and scales the block's sum afterwards.
+struct Int4 : Int8 {
+  using Arithmetic = Int4;
+  static constexpr DType kDType = DType::int4;
+  static constexpr RegisterTile kRegisters = kInt4Registers;
+
+  DTRANS_INLINE static I32 load_weights(const std::byte* stored, std::size_t part) {
+    return as<I32>(load<U32>(stored) >> 4 * part & 0x0F0F0F0F);
+  }
+  DTRANS_INLINE static I32 accumulate(I32 sums, I32 weights, I32 operand) {
+    return dot_nibbles(sums, weights, operand);
+  }
+
+  struct LinearSink {
+    Lanes<I32>* sums;
+    const BlockTerm* terms;
+
+    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start); }
+    template <std::size_t kCount>
+    DTRANS_INLINE void take(std::size_t row, std::size_t first,
+                            const std::array<I32, kCount>& products) const {
+      const I32 shift = splat(terms[row].shift);
+      const I32 rounding = splat(terms[row].rounding);
+      DTRANS_UNROLL
+      for (std::size_t v = 0; v < kCount; ++v)
+        sums[row][first + v] += (scale_nibble_sums(products[v]) + rounding) >> shift;
+    }
+  };
+
+  DTRANS_INLINE static void prepare_block(const Lanes<F32>& values, std::byte* operands,
+                                          BlockTerm& term) {
+    const VectorBlock block = quantise(values, numerics::Rotation::hadamard);
+    store_bytes(operands, block.values);
+    I32 lanes = block.values[0];
+    for (std::size_t v = 1; v < kBlockVectors; ++v) lanes += block.values[v];
+    term = {start_nibble_sums(lanes * numerics::kLeastInt4), block.exponent, 0};
   }
 };
 

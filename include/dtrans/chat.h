@@ -1,0 +1,51 @@
+// A conversation with an instruction-tuned model.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "dtrans/session.h"
+
+namespace dtrans {
+
+enum class ChatTemplate { chatml, llama3, zephyr };
+std::string_view name_of(ChatTemplate kind);
+
+struct ChatOptions {
+  /// Without one, the template's default is used, if it has one.
+  std::optional<std::string> system = {};
+  /// Without one, it is recognised from the model's files.
+  std::optional<ChatTemplate> chat_template = {};
+  SessionOptions session = {};
+};
+
+/// Keeps the KV cache between turns, so each costs only its own tokens. One thread at a time.
+class Chat {
+ public:
+  /// Throws `ErrorKind::unsupported` if the template is unknown.
+  explicit Chat(Model model, const ChatOptions& options = {});
+  Chat(Chat&& other) noexcept;
+  Chat& operator=(Chat&& other) noexcept;
+  ~Chat();
+
+  /// `message` is only text, even where it spells a special token. Throws `ErrorKind::limit` if it
+  /// does not fit the context. That, or cancelling before the first token, leaves no trace of it.
+  Generation reply(std::string_view message, const GenerateOptions& options = {});
+
+  /// Starts a new conversation.
+  void clear();
+
+  /// The conversation so far, to the last reply's last word.
+  [[nodiscard]] std::span<const Token> tokens() const;
+  [[nodiscard]] ChatTemplate chat_template() const;
+  [[nodiscard]] const Session& session() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dtrans

@@ -1,0 +1,59 @@
+#include "api/int4_cache.h"
+
+#include "archive/archive.h"
+#include "compiler/compile.h"
+#include "quantiser/int4.h"
+#include "runtime/digest.h"
+#include "support/environment.h"
+#include "support/fail.h"
+
+namespace dtrans {
+namespace {
+
+std::filesystem::path place_of(const model::Model& model, std::size_t context) {
+  const std::string key = fmt::format("{} {} {} {}", DTRANS_VERSION, quantiser::kRevision, context,
+                                      model.identity);
+  runtime::Digest digest;
+  digest.add(std::as_bytes(std::span(key)));
+  return own_cache_folder() / "models" / fmt::format("{:016x}.dtrans", digest.value());
+}
+
+template <class Call>
+void try_to(std::string_view aim, const Monitor& monitor, const Call& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) throw;
+    notify(monitor, fmt::format("could not {} the int4 weights: {}", aim, error.what()));
+  }
+}
+
+}  // namespace
+
+compiler::Program cached_int4(const model::Model& model, const LoadOptions& options) {
+  // One file serves the default context and every shorter one.
+  const std::size_t context = compiler::checked_context(model.shape, options.context);
+  const std::size_t kept = std::max(context, compiler::checked_context(model.shape, 0));
+  const std::filesystem::path place = place_of(model, kept);
+  const Monitor& monitor = options.monitor;
+
+  std::optional<compiler::Program> program;
+  if (path_exists(place)) {
+    try_to("reuse", monitor,
+           [&] { program = archive::Archive(place).map_program(options.threads, monitor); });
+  }
+  if (!program) {
+    program = quantiser::compile_int4(model, {kept, options.threads}, monitor);
+    if (options.keeps_int4) {
+      try_to("keep", monitor, [&] {
+        create_folder(place.parent_path());
+        archive::write(place, {model.shape, *program, {}, {}}, nullptr, monitor);
+        notify(monitor, fmt::format("kept the int4 weights in {}", quote_path(place)));
+      });
+    }
+  }
+  program->context = context;
+  return *std::move(program);
+}
+
+}  // namespace dtrans

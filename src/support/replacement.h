@@ -1,0 +1,35 @@
+// Writing a file so that readers see the old content or the new, never a part.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "support/file.h"
+
+namespace dtrans {
+
+/// Until `commit`, the content has no name where the file system allows that, so even a process
+/// that is killed leaves nothing behind.
+class Replacement {
+ public:
+  /// Throws at once if `path` cannot be written, or is not a plain file.
+  explicit Replacement(const std::filesystem::path& path);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void append(std::string_view bytes) { file_->append(bytes); }
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  bool has_name_ = false;
+  std::optional<File> file_;
+};
+
+/// Also creates the folder.
+void write_atomically(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace dtrans
