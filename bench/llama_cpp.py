@@ -8,7 +8,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-from programs import run_quietly
+import checkpoints
+import gguf_files
+from programs import NEW_TOKENS, PROMPT_TOKENS, run_quietly, seconds_to_first_byte
 
 # This source package carries a whole llama.cpp. conda-forge's build has no AVX, so is no fair peer.
 VERSION = "0.3.38"
@@ -64,6 +66,24 @@ def build(held_to_avx2: bool) -> Path:
     return held
 
 
+def model(repository: str, kind: str) -> Path:
+    """`kind` is as llama-quantize spells it, such as Q4_0. A Llama needs SmolLM's tokenizer."""
+    path = HOME / f"{repository.replace('/', '--')}.{kind}.gguf"
+    if path.exists():
+        return path
+    part = path.with_suffix(".part")
+    if kind == "F32":
+        HOME.mkdir(parents=True, exist_ok=True)
+        folder = checkpoints.download(repository)
+        writer = gguf_files.start(folder, part)
+        gguf_files.add_tokenizer(writer, folder, "gpt-2" if writer.arch == "gpt2" else "smollm")
+        gguf_files.finish(writer)
+    else:
+        quantize = build(held_to_avx2=False) / "llama-quantize"
+        run_quietly(quantize, model(repository, "F32"), part, kind)
+    return part.rename(path)
+
+
 def instructions_of(programs: Path) -> list[str]:
     """What is really in the kernel library that the programs load."""
     library = re.findall(r"=> (.*libggml-cpu\S*)", run_quietly("ldd", programs / "llama-bench"))[0]
@@ -77,8 +97,20 @@ def instructions_of(programs: Path) -> list[str]:
     return [name for name, mark in marks.items() if mark in code]
 
 
-def tokens_a_second(programs: Path, model: Path, threads: int, workload: str) -> float:
-    """The better of llama.cpp with flash attention and without."""
-    options = ["-t", str(threads), "-r", "1", "-fa", "on,off", "-o", "json", *workload.split()]
-    results = json.loads(run_quietly(programs / "llama-bench", "-m", model, *options))
-    return max(float(result["avg_ts"]) for result in results)
+def tokens_a_second(programs: Path, file: Path, threads: int) -> tuple[float, float]:
+    """Of the prompt and of generation: each the better with flash attention and without."""
+
+    def best(workload: str) -> float:
+        options = ["-t", str(threads), "-r", "1", "-fa", "on,off", "-o", "json", *workload.split()]
+        results = json.loads(run_quietly(programs / "llama-bench", "-m", file, *options))
+        return max(float(result["avg_ts"]) for result in results)
+
+    return best(f"-p {PROMPT_TOKENS} -n 0"), best(f"-p 0 -n {NEW_TOKENS} -d {PROMPT_TOKENS}")
+
+
+def seconds_to_first_token(programs: Path, file: Path, threads: int, prompt: str) -> float:
+    """With all switched off that would delay it: the warm-up, fitting and a long context."""
+    options = f"-n 1 -c 256 -t {threads} --temp 0 --no-warmup --no-display-prompt -no-cnv --fit off"
+    return seconds_to_first_byte(
+        programs / "llama-completion", "-m", file, "-p", prompt, *options.split()
+    )

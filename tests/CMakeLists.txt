@@ -1,6 +1,7 @@
 add_library(dtrans_random_model STATIC helpers/random_model.cpp)
 dtrans_configure(dtrans_random_model)
 target_include_directories(dtrans_random_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(dtrans_random_model PUBLIC dtrans_quantiser)
 
 add_executable(print_digests cross/print_digests.cpp)
 dtrans_configure(print_digests)
@@ -30,10 +31,12 @@ add_executable(unit_tests
   hw/block_test.cpp
   hw/float_test.cpp
   hw/lane_test.cpp
-  model/stored_floats_test.cpp
+  model/gguf_test.cpp
   numerics/attend_test.cpp
   numerics/functions_test.cpp
+  numerics/half_test.cpp
   numerics/linear_test.cpp
+  quantiser/int4_test.cpp
   runtime/sampler_test.cpp
   support/text_test.cpp
   support/thread_pool_test.cpp
@@ -73,7 +76,7 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name checkpoints commands gpt2 hub rtl structure tokenizers)
+foreach(name chat checkpoints commands compile dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

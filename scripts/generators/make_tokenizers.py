@@ -128,6 +128,11 @@ def kinds() -> dict[str, Any]:
     }
 
 
+def write_cases(folder: Path, cases: list[dict[str, Any]]) -> None:
+    lines = ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
+    (folder / "expected.json").write_text(f"[\n{lines}\n]\n")
+
+
 def main() -> None:
     generator = random.Random(1)
     texts = [random_text(generator, generator.randrange(1, 16)) for _ in range(120)]
@@ -145,8 +150,7 @@ def main() -> None:
             }
             for text in texts
         ]
-        lines = ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
-        (OUTPUT / name / "expected.json").write_text(f"[\n{lines}\n]\n")
+        write_cases(OUTPUT / name, cases)
 
 
 if __name__ == "__main__":

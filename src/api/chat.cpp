@@ -48,9 +48,11 @@ Chat::~Chat() = default;
 Generation Chat::reply(std::string_view message, const GenerateOptions& options) {
   require_utf8(message, "the message");
   std::vector<Token> tokens = state_->tokens;
-  const std::vector<Token> turn = tokens.empty() ? state_->format.first_turn(state_->system, message)
-                                                 : state_->format.next_turn(message);
-  if (const std::size_t context = state_->model.info().context; tokens.size() + turn.size() > context) {
+  const std::vector<Token> turn = tokens.empty()
+                                      ? state_->format.first_turn(state_->system, message)
+                                      : state_->format.next_turn(message);
+  if (const std::size_t context = state_->model.info().context;
+      tokens.size() + turn.size() > context) {
     fail(ErrorKind::limit,
          "the context of {} tokens is full: the conversation has {}, and this turn needs {} more",
          context, tokens.size(), turn.size());
@@ -62,7 +64,8 @@ Generation Chat::reply(std::string_view message, const GenerateOptions& options)
   Session& session = state_->session;
   session.rewind(state_->fed);
   Generation generation = session.generate(std::span(tokens).subspan(session.position()), stopping);
-  if (generation.stop_reason == StopReason::cancelled && generation.tokens.empty()) return generation;
+  if (generation.stop_reason == StopReason::cancelled && generation.tokens.empty())
+    return generation;
 
   tokens.insert(tokens.end(), generation.tokens.begin(), generation.tokens.end());
   state_->tokens = std::move(tokens);

@@ -56,7 +56,8 @@ Model Model::load(const std::string& name, const LoadOptions& options) {
   // All that can be refused cheaply comes before the weights are fetched.
   const compiler::Program planned = source->plan(options);
   require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(planned.dtype)));
-  if (!options.must_fit.empty()) backend::map_memory(planned, backend::load_hardware(options.must_fit));
+  if (!options.must_fit.empty())
+    backend::map_memory(planned, backend::load_hardware(options.must_fit));
   auto state = std::make_shared<State>();
   state->special = source->special_tokens();
   if (options.with_tokenizer) {

@@ -38,11 +38,13 @@ class Checkpoint : public Source {
     return compiler::plan(planned, dtype, options.context);
   }
 
-  std::pair<Program, model::Shape> load(const Program& planned, const LoadOptions& options) override {
+  std::pair<Program, model::Shape> load(const Program& planned,
+                                        const LoadOptions& options) override {
     const model::Model& model = weights();
     if (planned.dtype == DType::int4) return {cached_int4(model, options), model.shape};
-    return {compiler::compile(model, planned.dtype, options.context, options.threads, options.monitor),
-            model.shape};
+    return {
+        compiler::compile(model, planned.dtype, options.context, options.threads, options.monitor),
+        model.shape};
   }
 
  protected:
@@ -72,7 +74,8 @@ class FolderSource final : public Checkpoint {
     return Checkpoint::stored_dtype(if_at_hand);
   }
 
-  std::pair<Program, model::Shape> load(const Program& planned, const LoadOptions& options) override {
+  std::pair<Program, model::Shape> load(const Program& planned,
+                                        const LoadOptions& options) override {
     stored_dtype(false);
     folder_->mark_complete();
     return Checkpoint::load(planned, options);
@@ -140,12 +143,14 @@ class CompiledSource final : public Source {
     Program program = archive_.contents().program;
     if (options.dtype != program.dtype && options.dtype != DType::stored &&
         options.dtype != DType::automatic) {
-      fail(ErrorKind::invalid_argument, "{} holds {}, not {}; compile the checkpoint again for that",
-           name_, name_of(program.dtype), name_of(options.dtype));
+      fail(ErrorKind::invalid_argument,
+           "{} holds {}, not {}; compile the checkpoint again for that", name_,
+           name_of(program.dtype), name_of(options.dtype));
     }
     if (options.context > program.context) {
-      fail(ErrorKind::invalid_argument, "a context of {} is longer than the {} that {} was compiled for",
-           options.context, program.context, name_);
+      fail(ErrorKind::invalid_argument,
+           "a context of {} is longer than the {} that {} was compiled for", options.context,
+           program.context, name_);
     }
     if (options.context > 0) program.context = options.context;
     return program;
@@ -156,7 +161,8 @@ class CompiledSource final : public Source {
     std::ignore = archive_.map_program(options.threads, options.monitor);
   }
 
-  std::pair<Program, model::Shape> load(const Program& planned, const LoadOptions& options) override {
+  std::pair<Program, model::Shape> load(const Program& planned,
+                                        const LoadOptions& options) override {
     Program program = archive_.map_program(options.threads, options.monitor);
     program.context = planned.context;
     return {std::move(program), shape()};
@@ -181,7 +187,8 @@ std::unique_ptr<Source> open_file(const fs::path& path) {
   if (model::starts_like_llama2c(start)) return std::make_unique<Llama2cSource>(path);
 
   const fs::path file = path.filename();
-  if (file == "config.json" || file == "model.safetensors" || file == "model.safetensors.index.json")
+  if (file == "config.json" || file == "model.safetensors" ||
+      file == "model.safetensors.index.json")
     return open_local_folder(path.has_parent_path() ? path.parent_path() : ".");
   constexpr std::string_view kExpected = "a .dtrans, GGUF or llama2.c model";
   refuse_impostor(start, path, kExpected);

@@ -12,7 +12,8 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
   const compiler::Program& program = Internals::of(model).program;
   if (!is_integer(program.dtype)) {
     fail(ErrorKind::invalid_argument,
-         "only int8 and int4 are the same on every device, so {} cannot be verified", name_of(program.dtype));
+         "only int8 and int4 are the same on every device, so {} cannot be verified",
+         name_of(program.dtype));
   }
   const cpu::Options specification{Kernels::reference, 1};
   runtime::Sequence trusted(

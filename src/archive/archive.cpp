@@ -17,8 +17,9 @@ namespace {
 
 using Section = Archive::Section;
 
-constexpr std::string_view kMagic = "\x89"
-                                    "DTRANS\n";
+constexpr std::string_view kMagic =
+    "\x89"
+    "DTRANS\n";
 constexpr std::size_t kPieceBytes = 4 << 20;
 constexpr std::size_t kDataStart = 128;
 
@@ -57,7 +58,8 @@ std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monito
     throw_if_cancelled(monitor);
     const std::size_t count = std::min(kPiecesAtOnce, hashes.size() - first);
     pool.for_each(count, [&](std::size_t task) {
-      hashes[first + task] = hash_of(std::span(bytes.substr((first + task) * kPieceBytes, kPieceBytes)));
+      hashes[first + task] =
+          hash_of(std::span(bytes.substr((first + task) * kPieceBytes, kPieceBytes)));
     });
     report(monitor, {"checking the weights", std::min((first + count) * kPieceBytes, bytes.size()),
                      bytes.size()});
@@ -109,7 +111,8 @@ Table read_table(const File& file) {
   for (const Section& section : {table.data, table.tokenizer, table.manifest})
     size += std::min(section.bytes, std::uint64_t{1} << 60);
   if (size != file.size()) {
-    fail(ErrorKind::bad_input, "{} {}: it should have {} bytes, but has {}", quote_path(file.path()),
+    fail(ErrorKind::bad_input, "{} {}: it should have {} bytes, but has {}",
+         quote_path(file.path()),
          size > file.size() ? "is truncated" : "is altered, by trailing bytes", size, file.size());
   }
   return table;

@@ -76,7 +76,8 @@ Token read_token(const Json& saved) {
 
 std::string write_manifest(const Contents& contents) {
   compiler::Program program = contents.program;
-  nlohmann::ordered_json manifest = {{"dtype", name_of(program.dtype)}, {"context", program.context}};
+  nlohmann::ordered_json manifest = {{"dtype", name_of(program.dtype)},
+                                     {"context", program.context}};
   auto& shape = manifest["shape"];
   shape["architecture"] = contents.shape.architecture;
   for (const Size& size : kSizes) shape[size.key] = contents.shape.*size.field;
@@ -101,7 +102,8 @@ Contents read_manifest(const Json& manifest, std::size_t data_bytes) {
       manifest["context"].whole(1, std::min(contents.shape.context, numerics::kLongestContext)));
   place_regions(manifest["regions"], data_bytes, contents.program);
   if (manifest.has("bos")) contents.special.bos = read_token(manifest["bos"]);
-  for (const Json& token : manifest["eos"].elements()) contents.special.eos.push_back(read_token(token));
+  for (const Json& token : manifest["eos"].elements())
+    contents.special.eos.push_back(read_token(token));
   contents.chat_template = manifest["chat_template"].string();
   return contents;
 }

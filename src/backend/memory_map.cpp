@@ -21,7 +21,8 @@ using Piece = Stream::Piece;
 
 void require_within_limits(const Program& program, const Hardware& hardware) {
   if (!is_integer(program.dtype)) {
-    fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}", name_of(program.dtype));
+    fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}",
+         name_of(program.dtype));
   }
   const auto require = [&](std::size_t size, std::size_t most, const char* what, const char* key) {
     if (size <= most) return;
@@ -115,7 +116,9 @@ class Mapper {
   void add_stream(std::size_t index, const Linear& linear, Piece piece, std::size_t first,
                   std::size_t outputs) {
     const std::size_t lines =
-        table_lines(outputs) + divide_up(compiler::bytes_of(linear.dtype, outputs / hardware_.lanes * linear.inputs), kLineBytes);
+        table_lines(outputs) +
+        divide_up(compiler::bytes_of(linear.dtype, outputs / hardware_.lanes * linear.inputs),
+                  kLineBytes);
     const std::size_t blocks = outputs / kBlock / (linear.finish == Finish::gated_silu ? 2 : 1);
     map_.streams.push_back({index, piece, first, blocks, take(1, lines).address, lines});
     if (linear.finish != Finish::logits) add_trace(blocks);

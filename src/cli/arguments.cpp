@@ -74,7 +74,9 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
   CLI::App& parser = *app.add_subcommand(name, summary);
   parser.footer("Example:\n  dtrans " + name + " " + model + example);
   parser.callback([&arguments, command] { arguments.command = command; });
-  parser.add_option("MODEL", arguments.model, "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
+  parser
+      .add_option("MODEL", arguments.model,
+                  "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
       ->required()
       ->type_name("");
   parser.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
@@ -82,7 +84,8 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 }
 
 void add_format_options(CLI::App& command, Arguments& arguments) {
-  add_choice(command, "--dtype", arguments.load.dtype, {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32, DType::stored},
+  add_choice(command, "--dtype", arguments.load.dtype,
+             {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32, DType::stored},
              "Number format (default int8, or a .dtrans file's own)");
   add_count(command, "--context", arguments.load.context, 1,
             "Positions kept for a sequence (default: the model's, at most 8192)");
@@ -184,8 +187,8 @@ void add_sampling_options(CLI::App& command, Arguments& arguments) {
   add_number(command, "--temp", "Temperature; 0, the default, is greedy", 0.0, 1e6,
              [&](double temperature) { sampling.temperature = temperature; });
   add_count(command, "--top-k", sampling.top_k, 0, "Sample among the N likeliest tokens; 0 is all");
-  add_number(command, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0, 1.0,
-             [&](double share) { sampling.top_p = share; });
+  add_number(command, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0,
+             1.0, [&](double share) { sampling.top_p = share; });
   add_number<std::uint64_t>(command, "--seed", "Repeats a run (default: random, and printed)", 0,
                             kSeedLimit - 1, [&arguments](std::uint64_t seed) {
                               arguments.sampling.seed = seed;
@@ -224,9 +227,9 @@ void add_chat(CLI::App& app, Arguments& arguments) {
 }
 
 void add_compile(CLI::App& app, Arguments& arguments) {
-  CLI::App& compile = add_command(app, arguments, Command::compile, "compile",
-                                  "Write a model as one file that opens at once",
-                                  " --dtype int4 -o gpt2.dtrans");
+  CLI::App& compile =
+      add_command(app, arguments, Command::compile, "compile",
+                  "Write a model as one file that opens at once", " --dtype int4 -o gpt2.dtrans");
   add_output_option(compile, arguments, "FILE", "The .dtrans file");
   add_format_options(compile, arguments);
   add_tokenizer_option(compile, arguments);

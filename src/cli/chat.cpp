@@ -79,7 +79,8 @@ class Conversation {
 
   void explain(const Generation& reply) const {
     if (reply.stop_reason == StopReason::length)
-      write_notice(fmt::format("the reply was cut at {} tokens; -n allows more", reply.tokens.size()));
+      write_notice(
+          fmt::format("the reply was cut at {} tokens; -n allows more", reply.tokens.size()));
     if (reply.stop_reason == StopReason::context)
       write_notice(fmt::format("the context of {} tokens is full; /clear starts again", context_));
     if (reply.stop_reason == StopReason::cancelled) write_notice("interrupted");
@@ -101,6 +102,8 @@ class Conversation {
 
 }  // namespace
 
-int chat(const Arguments& arguments) { return Conversation(arguments, load_model(arguments)).hold(); }
+int chat(const Arguments& arguments) {
+  return Conversation(arguments, load_model(arguments)).hold();
+}
 
 }  // namespace dtrans::cli

@@ -37,7 +37,8 @@ Model load_model(const Arguments& arguments) {
       (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
     write_notice("--hw and --without do nothing on the cpu; add --device rtl");
   }
-  if (arguments.session.device == Device::rtl) options.must_fit = arguments.session.accelerator.hardware;
+  if (arguments.session.device == Device::rtl)
+    options.must_fit = arguments.session.accelerator.hardware;
   options.keeps_int4 = arguments.command != Command::compile;
   options.with_tokenizer = arguments.command != Command::bench;
   Model model = Model::load(arguments.model, options);

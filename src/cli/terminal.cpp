@@ -42,7 +42,8 @@ bool write_all(int descriptor, std::string_view text) {
 }
 
 void on_lost_mapping(int /*signal*/) {
-  write_all(STDERR_FILENO, "\ndtrans: the model's file was truncated, or its disk failed, while in use\n");
+  write_all(STDERR_FILENO,
+            "\ndtrans: the model's file was truncated, or its disk failed, while in use\n");
   _exit(kExitFailed);
 }
 

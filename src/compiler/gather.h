@@ -14,8 +14,8 @@ namespace dtrans::compiler {
 struct Matrix {
   std::vector<std::string> names;   ///< Of its tensors, for errors.
   std::vector<std::uint8_t> parts;  ///< Which of them each output is from.
-  model::RowReader read_row;   ///< Of W. Padding reads as zero.
-  std::vector<float> factors;  ///< 0 for an output that is padding.
+  model::RowReader read_row;        ///< Of W. Padding reads as zero.
+  std::vector<float> factors;       ///< 0 for an output that is padding.
   std::vector<float> bias;
   std::vector<float> gain;   ///< Empty without a norm.
   std::vector<float> shift;  ///< Empty without a LayerNorm.

@@ -85,8 +85,8 @@ void Weights::read_row(std::size_t output, std::span<float> row) const {
       two[1] = numerics::from_bf16(load<std::uint16_t>(place + 2));
     });
   } else {
-    for_each_step<DType::f32>(start, output, row,
-                              [](const std::byte* place, float* one) { *one = load<float>(place); });
+    for_each_step<DType::f32>(
+        start, output, row, [](const std::byte* place, float* one) { *one = load<float>(place); });
   }
 }
 

@@ -111,7 +111,7 @@ Program plan(const model::Shape& shape, DType dtype, std::size_t context) {
   program.context = checked_context(shape, context);
   // A floor under epsilon keeps the norm of a zero row finite.
   program.norm = {1 / static_cast<float>(shape.width),
- std::max(static_cast<float>(shape.norm_epsilon), numerics::kLeastConstant)};
+                  std::max(static_cast<float>(shape.norm_epsilon), numerics::kLeastConstant)};
 
   add_operations(program, shape);
   add_tables(program, shape);

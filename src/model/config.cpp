@@ -19,7 +19,8 @@ void require_false(const Json& flag) {
 }
 
 void check_heads(const Shape& shape, const Json& heads) {
-  if (const std::string problem = shape.problem_with_heads(); !problem.empty()) heads.reject(problem);
+  if (const std::string problem = shape.problem_with_heads(); !problem.empty())
+    heads.reject(problem);
 }
 
 std::size_t even_share(const Shape& shape, const Json& heads) {

@@ -17,13 +17,28 @@ constexpr std::uint64_t kMostElements = 1 << 23;
 constexpr std::uint64_t kLongestHeader = 256 << 20;
 constexpr std::uint64_t kLargestTensor = std::uint64_t{1} << 48;
 
-enum class Type : std::uint32_t { u8, i8, u16, i16, u32, i32, f32, truth, string, array, u64, i64, f64 };
+enum class Type : std::uint32_t {
+  u8,
+  i8,
+  u16,
+  i16,
+  u32,
+  i32,
+  f32,
+  truth,
+  string,
+  array,
+  u64,
+  i64,
+  f64
+};
 
 // By their ids. Those that we cannot read are here to be named.
 constexpr auto kTensorTypes = std::to_array<std::string_view>(
-    {"F32", "F16", "Q4_0", "Q4_1", "Q4_2", "Q4_3", "Q5_0", "Q5_1", "Q8_0", "Q8_1", "Q2_K", "Q3_K",
-     "Q4_K", "Q5_K", "Q6_K", "Q8_K", "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S", "IQ4_NL", "IQ3_S",
-     "IQ2_S", "IQ4_XS", "I8", "I16", "I32", "I64", "F64", "IQ1_M", "BF16"});
+    {"F32",     "F16",    "Q4_0",    "Q4_1",  "Q4_2",   "Q4_3",  "Q5_0",  "Q5_1",
+     "Q8_0",    "Q8_1",   "Q2_K",    "Q3_K",  "Q4_K",   "Q5_K",  "Q6_K",  "Q8_K",
+     "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S", "IQ4_NL", "IQ3_S", "IQ2_S", "IQ4_XS",
+     "I8",      "I16",    "I32",     "I64",   "F64",    "IQ1_M", "BF16"});
 
 class HeaderReader : public BinaryReader {
  public:
@@ -88,14 +103,16 @@ class HeaderReader : public BinaryReader {
       damaged(fmt::format("tensor {} has {} dimensions", quote(tensor.name), rank));
     std::uint64_t weights = 1;
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
-      const std::uint64_t size = count(kLargestTensor / std::max<std::uint64_t>(weights, 1), "rows");
+      const std::uint64_t size =
+          count(kLargestTensor / std::max<std::uint64_t>(weights, 1), "rows");
       tensor.dimensions.insert(tensor.dimensions.begin(), size);
       weights *= size;
     }
     const auto type = read<std::uint32_t>();
     tensor.dtype = type < kTensorTypes.size() ? kTensorTypes[type] : fmt::format("number {}", type);
     std::string lower = tensor.dtype;
-    for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
+    for (char& letter : lower)
+      letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
     tensor.encoding = find_encoding(lower);
     tensor.offset = count(kLargestTensor, "bytes before a tensor");
     if (tensor.encoding == nullptr) return tensor;

@@ -71,7 +71,8 @@ struct Body {
 
   Tensor next(const std::string& name, std::size_t rows, std::size_t columns, bool is_matrix) {
     const std::size_t weights = rows * columns;
-    const StoredTensor tensor{name, {}, floats, {rows, columns}, file, end, floats->bytes_for(weights)};
+    const StoredTensor tensor{
+        name, {}, floats, {rows, columns}, file, end, floats->bytes_for(weights)};
     if (group == 0 || !is_matrix) {
       end += tensor.bytes;
       return tensor.as_tensor(tensor.dimensions);
@@ -81,7 +82,8 @@ struct Body {
            tensor.describe(), group, weights);
     }
     end += weights + weights / group * sizeof(float);
-    return {name, rows, columns, [reader = grouped_rows(tensor, weights, group)] { return reader; }};
+    return {name, rows, columns,
+            [reader = grouped_rows(tensor, weights, group)] { return reader; }};
   }
 
   Tensor table(const std::string& name) { return next(name, shape.vocabulary, shape.width, true); }
@@ -192,8 +194,8 @@ Model open_llama2c(const std::filesystem::path& path) {
   Model model = body.read(is_versioned);
   if (body.end != file->size()) {
     fail(ErrorKind::bad_input, "{} {}: its llama2.c header implies {} bytes, but the file has {}",
-         quote_path(path), body.end > file->size() ? "is truncated" : "has trailing bytes", body.end,
-         file->size());
+         quote_path(path), body.end > file->size() ? "is truncated" : "has trailing bytes",
+         body.end, file->size());
   }
   return model;
 }

@@ -31,7 +31,8 @@ std::string Shape::problem_with_heads() const {
   if (heads % kv_heads != 0)
     return fmt::format("makes {} heads, which {} KV heads do not divide", heads, kv_heads);
   if (head_size == 0 || head_size > numerics::kLargestHead)
-    return fmt::format("makes heads of {}, past the limit of {}", head_size, numerics::kLargestHead);
+    return fmt::format("makes heads of {}, past the limit of {}", head_size,
+                       numerics::kLargestHead);
   if (positions == Positions::rotary && head_size % 2 != 0)
     return "makes heads of odd size, which cannot be rotary";
   if (heads * numerics::padded(head_size) > numerics::kLongestRow)

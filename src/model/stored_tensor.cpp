@@ -93,8 +93,9 @@ void TensorList::refuse_unused(const std::string& prefix) const {
   for (auto at = tensors_.lower_bound(prefix);
        at != tensors_.end() && at->first.starts_with(prefix); ++at) {
     if (used_.contains(at->first)) continue;
-    fail(ErrorKind::unsupported, "{} has the tensor {}, for which the model's settings have no place",
-         owner_, quote(at->second.name));
+    fail(ErrorKind::unsupported,
+         "{} has the tensor {}, for which the model's settings have no place", owner_,
+         quote(at->second.name));
   }
 }
 

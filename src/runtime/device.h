@@ -44,7 +44,8 @@ class Device {
   virtual Logits step(std::span<const Row> rows, const Monitor& monitor) = 0;
 
   /// A step that shows the outputs of every operation but the head.
-  virtual Logits trace(std::span<const Row> rows, const Monitor& monitor, const Observer& shown) = 0;
+  virtual Logits trace(std::span<const Row> rows, const Monitor& monitor,
+                       const Observer& shown) = 0;
 
   /// Of all steps so far, on an accelerator.
   [[nodiscard]] virtual Cycles cycles() const { return {}; }

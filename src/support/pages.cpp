@@ -26,7 +26,8 @@ Pages::Pages(std::size_t bytes, std::string_view purpose) {
 Pages Pages::map(const File& file, std::size_t offset) {
   const std::size_t bytes = file.size();
   Pages pages(bytes, quote_path(file.path()));
-  if (::mmap(pages.start_, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED)
+  if (::mmap(pages.start_, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) ==
+      MAP_FAILED)
     fail_with_errno("map", file.path());
   ::madvise(pages.start_, bytes, MADV_HUGEPAGE);
   pages.start_ += offset;

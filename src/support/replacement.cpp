@@ -16,7 +16,8 @@ fs::path target_of(const fs::path& path) {
   const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail(ErrorKind::io, "cannot write {}: {}", quote_path(path), error.message());
   if (!target.has_filename() || (path_exists(target) && !fs::is_regular_file(target, error)))
-    fail(ErrorKind::io, "cannot write {}: it is a folder or a device, not a file", quote_path(path));
+    fail(ErrorKind::io, "cannot write {}: it is a folder or a device, not a file",
+         quote_path(path));
   return target;
 }
 

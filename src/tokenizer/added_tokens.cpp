@@ -70,7 +70,8 @@ std::pair<std::size_t, std::size_t> AddedTokens::longest_at(std::string_view tex
   return longest;
 }
 
-void AddedTokens::split(std::string_view text, Specials specials, const std::function<void(std::string_view)>& on_text,
+void AddedTokens::split(std::string_view text, Specials specials,
+                        const std::function<void(std::string_view)>& on_text,
                         const std::function<void(Token)>& on_token) const {
   std::size_t reported = 0;
   for (std::size_t at = 0; at < text.size();) {

@@ -29,7 +29,8 @@ class AddedTokens {
   [[nodiscard]] const std::vector<std::pair<std::string, AddedToken>>& all() const { return all_; }
 
   /// Reports the added tokens, leftmost and then longest, and the text between them, in order.
-  void split(std::string_view text, Specials specials, const std::function<void(std::string_view)>& on_text,
+  void split(std::string_view text, Specials specials,
+             const std::function<void(std::string_view)>& on_text,
              const std::function<void(Token)>& on_token) const;
 
  private:

@@ -41,7 +41,8 @@ bool Bpe::add_merge(std::string_view left, std::string_view right) {
 
 bool Bpe::add_spaced_merge(std::string_view merge) {
   const std::size_t space = merge.find(' ');
-  return space != std::string_view::npos && add_merge(merge.substr(0, space), merge.substr(space + 1));
+  return space != std::string_view::npos &&
+         add_merge(merge.substr(0, space), merge.substr(space + 1));
 }
 
 std::optional<Token> Bpe::find(std::string_view spelling) const {
@@ -59,7 +60,8 @@ std::vector<std::pair<Token, std::string_view>> Bpe::tokens() const {
 std::vector<Bpe::Merge> Bpe::merges() const {
   std::vector<Merge> merges;
   for (const auto& [pair, merge] : merges_) merges.push_back(merge);
-  std::ranges::sort(merges, {}, [](const Merge& it) { return std::tie(it.rank, it.left, it.right); });
+  std::ranges::sort(merges, {},
+                    [](const Merge& it) { return std::tie(it.rank, it.left, it.right); });
   return merges;
 }
 

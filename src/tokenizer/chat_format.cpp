@@ -23,8 +23,8 @@ std::optional<std::string> first_match(std::string_view regex, std::string_view 
 
 // A whole system turn within one Jinja string.
 std::optional<std::string> chatml_default_system(std::string_view jinja) {
-  const auto spelt =
-      first_match(R"(<\|im_start\|>system(\n|\\n)\K([^'"\\{<]|\\.){1,4096}+(?=<\|im_end\|>))", jinja);
+  const auto spelt = first_match(
+      R"(<\|im_start\|>system(\n|\\n)\K([^'"\\{<]|\\.){1,4096}+(?=<\|im_end\|>))", jinja);
   if (!spelt) return std::nullopt;
   return replace_all(replace_all(replace_all(*spelt, "\\n", "\n"), "\\'", "'"), "\\\"", "\"");
 }
@@ -55,12 +55,13 @@ std::string_view end_of_turn_in(ChatTemplate kind) {
 }  // namespace
 
 std::optional<ChatTemplate> recognise_template(std::string_view jinja) {
-  if (mentions(jinja, "<|im_start|>") && mentions(jinja, "<|im_end|>") && !mentions(jinja, "<|im_sep|>"))
+  if (mentions(jinja, "<|im_start|>") && mentions(jinja, "<|im_end|>") &&
+      !mentions(jinja, "<|im_sep|>"))
     return ChatTemplate::chatml;
   if (mentions(jinja, "<|start_header_id|>") && mentions(jinja, "<|eot_id|>"))
     return ChatTemplate::llama3;
-  if (mentions(jinja, "<|user|>") && mentions(jinja, "<|assistant|>") && !mentions(jinja, "<|end|>") &&
-      (mentions(jinja, "eos_token") || mentions(jinja, "</s>")))
+  if (mentions(jinja, "<|user|>") && mentions(jinja, "<|assistant|>") &&
+      !mentions(jinja, "<|end|>") && (mentions(jinja, "eos_token") || mentions(jinja, "</s>")))
     return ChatTemplate::zephyr;
   return std::nullopt;
 }

@@ -66,7 +66,8 @@ std::string stages_for(Words words) {
   return fmt::format(R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
                      R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
                      R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
-                     words == Words::qwen2 ? R"({"type": "NFC"})" : "null", first, !has_own_pattern);
+                     words == Words::qwen2 ? R"({"type": "NFC"})" : "null", first,
+                     !has_own_pattern);
 }
 
 Pipeline from_merges(const Gguf& gguf, Words words) {
@@ -76,8 +77,8 @@ Pipeline from_merges(const Gguf& gguf, Words words) {
   for (Token token = 0; const auto& [spelling, score, kind] : read_pieces(gguf)) {
     const bool is_added = kind == PieceKind::control || kind == PieceKind::user_defined;
     if (is_added) {
-      pipeline.added_before_normalizing.add(spelling,
-                                            {.token = token, .is_special = kind == PieceKind::control});
+      pipeline.added_before_normalizing.add(
+          spelling, {.token = token, .is_special = kind == PieceKind::control});
     }
     pipeline.bpe.add_token(spelling, token);
     const std::string bytes = is_added ? spelling : rewritten(decoder.rewrites, spelling);
@@ -85,8 +86,9 @@ Pipeline from_merges(const Gguf& gguf, Words words) {
   }
   for (const std::string& merge : gguf.strings(key("merges"))) {
     if (pipeline.bpe.add_spaced_merge(merge)) continue;
-    gguf.reject(key("merges"),
-                fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
+    gguf.reject(
+        key("merges"),
+        fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
   }
   pipeline.bpe.set_options({.ignore_merges = words == Words::llama3});
   return pipeline;

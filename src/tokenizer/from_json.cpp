@@ -27,7 +27,8 @@ void read_vocabulary(const Json& vocabulary, const Decoder& decoder, Pipeline& p
 
 void add_token(Pipeline& pipeline, const std::string& content, Token token, const Json& flags) {
   const AddedToken added{token, flags["single_word"].boolean_or(false),
-                         flags["lstrip"].boolean_or(false), flags["rstrip"].boolean_or(false), flags["special"].boolean_or(false)};
+                         flags["lstrip"].boolean_or(false), flags["rstrip"].boolean_or(false),
+                         flags["special"].boolean_or(false)};
   if (flags["normalized"].boolean_or(!added.is_special)) {
     pipeline.added_after_normalizing.add(rewritten(pipeline.normalizer, content), added);
   } else {
@@ -125,7 +126,8 @@ Pipeline from_vocabulary_and_merges(const Json& vocabulary, const fs::path& merg
   Pipeline pipeline;
   pipeline.set_stages(Json::parse(
       fmt::format(R"({{"pre_tokenizer": {{"type": "ByteLevel", "add_prefix_space": {}}}}})",
-                  config["add_prefix_space"].boolean_or(false)), merges));
+                  config["add_prefix_space"].boolean_or(false)),
+      merges));
   read_vocabulary(vocabulary, byte_level_decoder(), pipeline);
   read_merges(merges, pipeline.bpe);
 
@@ -151,7 +153,8 @@ Pipeline from_json(const fs::path& file, Folder& folder) {
   if (file.extension() == ".txt")
     return from_vocabulary_and_merges(Json::read(folder.require("vocab.json")), file, folder);
   const Json root = Json::read(file);
-  if (root["model"].is_object() || file.filename() == "tokenizer.json") return from_tokenizer_json(root);
+  if (root["model"].is_object() || file.filename() == "tokenizer.json")
+    return from_tokenizer_json(root);
   return from_vocabulary_and_merges(root, folder.require("merges.txt"), folder);
 }
 

@@ -69,7 +69,8 @@ Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& optio
     }
     pipeline.set_bytes(token, kind == PieceKind::byte ? decode_byte_token(spelling)
                                                       : replace_all(spelling, options.space, " "));
-    if (kind == PieceKind::normal || kind == PieceKind::byte) pipeline.bpe.add_token(spelling, token);
+    if (kind == PieceKind::normal || kind == PieceKind::byte)
+      pipeline.bpe.add_token(spelling, token);
     if (kind == PieceKind::byte) unknowns.byte_fallback = true;
     if (kind == PieceKind::unknown) unknowns.unknown = token;
     if (kind == PieceKind::control)

@@ -28,7 +28,8 @@ std::optional<Token> Pipeline::find_added(std::string_view spelling) const {
   return std::nullopt;
 }
 
-std::vector<Token> Pipeline::encode(std::string_view text, Specials specials, bool starts_text) const {
+std::vector<Token> Pipeline::encode(std::string_view text, Specials specials,
+                                    bool starts_text) const {
   require_utf8(text, "the text");
   std::vector<Token> tokens;
   const auto on_token = [&](Token token) { tokens.push_back(token); };

@@ -61,7 +61,8 @@ std::string save(const Pipeline& pipeline) {
   writer.write(options.unknown.value_or(0));
   for (const auto* tokens : {&pipeline.prefix, &pipeline.suffix})
     write_list(writer, *tokens, [&](Token token) { writer.write(token); });
-  for (const auto* added : {&pipeline.added_before_normalizing, &pipeline.added_after_normalizing}) {
+  for (const auto* added :
+       {&pipeline.added_before_normalizing, &pipeline.added_after_normalizing}) {
     write_list(writer, added->all(), [&](const auto& entry) {
       const auto& [content, it] = entry;
       writer.write(it.token);
@@ -97,7 +98,8 @@ Pipeline restore(BinaryReader& reader) {
       added->add(saved.string(), {token, flags[0], flags[1], flags[2], flags[3]});
     }
   }
-  for (auto left = saved.count(); left > 0; --left) pipeline.token_bytes.emplace_back(saved.string());
+  for (auto left = saved.count(); left > 0; --left)
+    pipeline.token_bytes.emplace_back(saved.string());
   pipeline.bpe.reserve(pipeline.token_bytes.size());
   for (auto left = saved.count(); left > 0; --left) {
     const Token token = saved.token();

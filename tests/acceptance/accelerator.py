@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from running import GPT2, SMOLLM, dtrans, unit_tests
+from running import GPT2, SMOLLM, dtrans, unit_tests, verdict
 
 PROMPT = "The quick brown fox jumps over the lazy dog. " * 4
 
@@ -17,10 +17,6 @@ LAYERS, WIDTH, VOCABULARY = 24, 1024, 50257
 LAYER_WEIGHTS, HEAD_WEIGHTS = LAYERS * 12 * WIDTH**2, VOCABULARY * WIDTH
 KV_BYTES = LAYERS * 2 * WIDTH
 BYTES_A_CYCLE, MULTIPLY_ADDS_A_CYCLE, CYCLES_A_MS = 2048, 8192, 200_000
-
-
-def verdict(what, same):
-    return what, "equal" if same else "differ", "equal", same
 
 
 def all_pass(what, tests):
@@ -98,6 +94,15 @@ def rtl_cycles():
         yield f"multiply-adds busy for {tokens} tokens", figure, "85%", share >= 0.85
     whole, first = (cycles[name]["total"] / CYCLES_A_MS for name in ["whole", "first_token"])
     yield "[32:32]", f"{whole:.2f} ms, first token {first:.2f}", "at most 38 ms", whole <= 38
+
+
+def rtl_int4():
+    """GPT-2 medium's shape on u280, in int4 beside int8."""
+    tests = unit_tests("AcceptanceInt4*")
+    yield all_pass("logits in both", tests)
+    cycles = {name: figures["total"] for name, figures in recorded_cycles(tests).items()}
+    gain = cycles["decode_int8"] / cycles["decode_int4"]
+    yield "int4 generation at position 32", f"{gain:.3f} times int8: {cycles}", "1.5", gain >= 1.5
 
 
 def rtl_mechanisms():

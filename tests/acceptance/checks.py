@@ -7,18 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-from accelerator import rtl_coverage, rtl_cycles, rtl_mechanisms, rtl_models, rtl_shapes
+from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
+from formats import chat, gguf, perplexity
 from huggingface_hub import hf_hub_download
-from running import GPT2, SMOLLM, dtrans, passes, unit_tests
+from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests
+from scale import scale
 from synthesis import luts, units
 from tokenizers import Tokenizer
 
-from harness import DATA, DTRANS, PUBLIC_DATA, ROOT
+from harness import DATA, DTRANS, ROOT
 from random_text import random_text
 
-WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
 MIB = 2**20
-SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
 
 
 def logits():
@@ -41,32 +41,6 @@ def exact():
             "equal" if same else "differ",
             "equal",
             same,
-        )
-
-
-def perplexity():
-    """The whole of WikiText, in f32 and int8."""
-    if not WIKITEXT.exists():
-        yield SKIPPED
-        return
-    for model in GPT2, SMOLLM:
-        f32, int8 = (
-            dtrans("perplexity", model, "-f", WIKITEXT, "--dtype", dtype)["perplexity"]
-            for dtype in ["f32", "int8"]
-        )
-        if model == GPT2:
-            yield (
-                f"f32 perplexity, {model}",
-                f"{f32:.4f}",
-                "29.94 +- 0.05",
-                abs(f32 - 29.94) <= 0.05,
-            )
-        loss = int8 / f32 - 1
-        yield (
-            f"int8 perplexity, {model}",
-            f"{int8:.4f} against {f32:.4f}, {loss:+.2%}",
-            "within 1%",
-            abs(loss) <= 0.01,
         )
 
 
@@ -140,7 +114,7 @@ def memory():
 
 
 def speed():
-    """Beside llama.cpp."""
+    """Beside llama.cpp and CTranslate2."""
     met = passes(ROOT / "bench/run")
     yield "speed beside llama.cpp", "see the tables above", "as in the tables", met
 
@@ -162,13 +136,17 @@ CHECKS = {
         logits,
         exact,
         tokenizers,
+        gguf,
+        chat,
         memory,
+        scale,
         perplexity,
         speed,
         sanitizers,
         rtl_models,
         rtl_shapes,
         rtl_cycles,
+        rtl_int4,
         rtl_mechanisms,
         rtl_coverage,
         luts,

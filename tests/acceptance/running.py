@@ -5,10 +5,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, DTRANS, ROOT
+from harness import BUILD, DTRANS, PUBLIC_DATA, ROOT
 
 GPT2 = "openai-community/gpt2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
+SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
+
+
+def verdict(what, same):
+    return what, "equal" if same else "differ", "equal", same
 
 
 def dtrans(*arguments, **options):

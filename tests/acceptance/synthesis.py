@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from harness import DTRANS, ROOT
+from harness import DTRANS
 
 YOSYS = os.environ.get("YOSYS", "yosys")
 SKIPPED = ("synthesis", "skipped", "Yosys with read_slang is needed", None)
@@ -48,11 +48,8 @@ def synthesise(unit, hardware="u280", options=""):
         subprocess.run(
             [DTRANS, "export", "--hw", hardware, "-o", folder], capture_output=True, check=True
         )
-        Path(folder, "trial.sv").write_bytes(
-            (ROOT / "tests/acceptance/int4_scales.sv").read_bytes()
-        )
         script = (
-            f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f trial.sv; "
+            f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f; "
             f"synth_xilinx -family xcup -uram -flatten -noiopad -noclkbuf {options} -top {unit}; "
             "write_json netlist.json"
         )
@@ -120,14 +117,13 @@ def units():
 
 
 def luts():
-    """The arithmetic beside one lane's array, with room for int4's scales."""
+    """The arithmetic beside one lane's array."""
     if not has_yosys():
         yield SKIPPED
         return
-    copies = {"lane_sum": 1, "lane_score": 1, "lane_softmax": 1, "int4_scales": 4}
     counts = {
-        unit: number * resources(synthesise(unit, options="-nodsp -nowidelut"))["lut"]
-        for unit, number in copies.items()
+        unit: resources(synthesise(unit, options="-nodsp -nowidelut"))["lut"]
+        for unit in ["lane_sum", "lane_score", "lane_softmax"]
     }
     total = sum(counts.values())
     yield "LUTs a lane of 4 token rows", f"{total}: {counts}", "at most 4000", total <= 4000

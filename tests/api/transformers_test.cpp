@@ -34,6 +34,13 @@ TEST_P(TinyModel, Int8GivesCloseLogits) {
   EXPECT_LT(reference().relative_error(session), 0.06);
 }
 
+TEST_P(TinyModel, HalvesGiveCloseLogits) {
+  for (const auto& [dtype, most] : {std::pair(DType::f16, 0.003), {DType::bf16, 0.02}}) {
+    Session session(load(dtype));
+    EXPECT_LT(reference().relative_error(session), most) << name_of(dtype);
+  }
+}
+
 TEST_P(TinyModel, F32GivesTheSamePerplexity) {
   const Reference expected = reference();
   const double mean =
@@ -47,6 +54,14 @@ INSTANTIATE_TEST_SUITE_P(Variants, TinyModel,
                          testing::Values("gpt2", "gpt2_rescaled", "llama", "llama3_sharded",
                                          "llama_biased", "qwen2", "mistral"),
                          [](const auto& each) { return each.param; });
+
+TEST(GgufModel, GivesTheLogitsOfItsFolder) {
+  for (const std::string name : {"gpt2", "llama", "llama_biased", "llama3_sharded"}) {
+    Session session(Model::load(data_path("gguf/" + name + ".gguf"), {.dtype = DType::f32}));
+    const Reference reference(data_path("models/" + name + "/reference.safetensors"));
+    EXPECT_LT(reference.largest_error(session), 1e-4) << name;
+  }
+}
 
 // These download, so scripts/acceptance runs them and ctest does not.
 class PublicModel : public testing::TestWithParam<std::string> {};

@@ -8,6 +8,8 @@ import struct
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 BUILD = Path(os.environ.get("DTRANS_BUILD", ROOT / "build"))
@@ -33,6 +35,16 @@ def assert_refused(result, *words, status=1):
     assert (result.returncode, result.stdout) == (status, ""), result.stderr
     for word in words:
         assert word in result.stderr
+
+
+def public_file(name):
+    if not (PUBLIC_DATA / name).exists():
+        pytest.skip(f"the public file {name} is not in {PUBLIC_DATA}; set DTRANS_PUBLIC_DATA")
+    return PUBLIC_DATA / name
+
+
+def digest_of(model, *options):
+    return as_json("run", model, "-p", "the other thing", "-n", 4, *options)["logits_digest"]
 
 
 def edit_json(path, **changes):
@@ -62,9 +74,16 @@ class Checkpoint:
     def configure(self, **changes):
         edit_json(self.folder / "config.json", **changes)
 
+    def values(self, name):
+        dtype, _, content = self.tensors[name]
+        if dtype == "BF16":
+            content = b"".join(b"\0\0" + content[i : i + 2] for i in range(0, len(content), 2))
+        return [value for (value,) in struct.iter_unpack("<e" if dtype == "F16" else "<f", content)]
+
     def fill(self, name, values):
-        """Repeats `values` through an f32 tensor."""
+        """Repeats `values` through a tensor, which becomes f32."""
         count = math.prod(self.tensors[name][1])
+        self.tensors[name][0] = "F32"
         self.tensors[name][2] = struct.pack(f"<{count}f", *(values * count)[:count])
 
     def save(self, misalign=0, hole=0, edit_header=lambda header: header):

@@ -4,15 +4,9 @@ import json
 
 import pytest
 
-from harness import PUBLIC_DATA, as_json, assert_refused, dtrans
+from harness import as_json, assert_refused, dtrans, public_file
 
 GPT2 = "openai-community/gpt2"
-
-
-def public_file(name):
-    if not (PUBLIC_DATA / name).exists():
-        pytest.skip(f"the public file {name} is not in {PUBLIC_DATA}; set DTRANS_PUBLIC_DATA")
-    return PUBLIC_DATA / name
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -35,7 +29,9 @@ def test_f32_gives_the_published_greedy_tokens():
             assert result[field] == case[field]
 
 
-def test_the_46_public_tokenizer_cases():
+@pytest.mark.parametrize("is_gguf", [False, True])
+def test_the_46_public_tokenizer_cases(is_gguf):
+    model = public_file("gpt2/ggml-vocab-gpt-2.gguf") if is_gguf else GPT2
     texts = (
         public_file("gpt2/ggml-vocab-gpt-2.gguf.inp")
         .read_bytes()
@@ -45,7 +41,7 @@ def test_the_46_public_tokenizer_cases():
     assert len(texts) == 46
     for text, line in zip(texts, lines, strict=True):
         expected = [int(token) for token in line.split()] or [50256]  # Nothing becomes BOS.
-        assert as_json("tokenize", GPT2, "-f", "-", input=text)["tokens"] == expected
+        assert as_json("tokenize", model, "-f", "-", input=text)["tokens"] == expected
 
 
 def test_wikitext_has_its_published_tokens():

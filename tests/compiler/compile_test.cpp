@@ -21,7 +21,7 @@ TEST(Compile, BytesDoNotDependOnThreads) {
   Random random(1);
   for (int round = 0; round < 6; ++round) {
     const model::Model model = random_model(awkward_shape(random), random);
-    for (const DType dtype : {DType::int8, DType::f32}) {
+    for (const DType dtype : {DType::int8, DType::f16, DType::bf16, DType::f32}) {
       EXPECT_TRUE(bytes_of(compiler::compile(model, dtype, 0, 1)) ==
                   bytes_of(compiler::compile(model, dtype, 0, 5)));
     }

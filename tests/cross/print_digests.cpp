@@ -1,4 +1,4 @@
-// Prints digests of what must be the same on every machine: compiled bytes, int8 logits and
+// Prints digests of what must be the same on every machine: compiled bytes, integer logits and
 // sampled tokens. test_processors.py compares them across emulated processors.
 // Usage: print_digests auto|reference
 #include <fmt/core.h>
@@ -9,6 +9,7 @@
 #include "devices/cpu/cpu_device.h"
 #include "dtrans/sampling.h"
 #include "helpers/random_model.h"
+#include "quantiser/int4.h"
 #include "runtime/digest.h"
 
 namespace dtrans::test {
@@ -21,24 +22,26 @@ std::uint64_t digest_of(std::span<T> values) {
   return digest.value();
 }
 
-void print_case(Kernels kernels, Random& random, float scale) {
+void print_case(Kernels kernels, Random& random, float scale, DType dtype, DType float_dtype) {
   const model::Model model = random_model(awkward_shape(random), random, scale);
   const std::vector<Token> tokens = random.tokens(model.shape.context, model.shape.vocabulary);
   const std::size_t cut = random.from(1, 60);
-  const compiler::Program int8 = compiler::compile(model, DType::int8, 0, 2);
-  const std::vector<float> logits = all_logits(*cpu::make_device(int8, {kernels, 2}), tokens, cut);
+  const compiler::Program exact = dtype == DType::int4
+                                      ? quantiser::compile_int4(model, {0, 2, 64, kernels})
+                                      : quick_program(model, dtype, 2);
+  const std::vector<float> logits = all_logits(*cpu::make_device(exact, {kernels, 2}), tokens, cut);
   fmt::print("program {:016x} logits {:016x} draws",
-             digest_of(std::span(int8.data.at<std::byte>(), int8.data_bytes)),
+             digest_of(std::span(exact.data.at<std::byte>(), exact.data_bytes)),
              digest_of(std::span(logits)));
   for (std::size_t position = 0; position < 4; ++position) {
     fmt::print(" {}", sample(logits, {.temperature = 0.7, .top_p = 0.9, .seed = 5}, position));
   }
 
-  // f32 is not exact, so this gives figures to compare within a tolerance.
-  const compiler::Program f32 =
-      compiler::compile(model, DType::f32, std::min<std::size_t>(tokens.size(), 70), 2);
-  const std::vector<float> floats = all_logits(*cpu::make_device(f32, {kernels, 2}),
-                                               {tokens.data(), tokens.data() + f32.context}, cut);
+  // Floats are not exact, so this gives figures to compare within a tolerance.
+  const compiler::Program rough =
+      compiler::compile(model, float_dtype, std::min<std::size_t>(tokens.size(), 70), 2);
+  const std::vector<float> floats = all_logits(*cpu::make_device(rough, {kernels, 2}),
+                                               {tokens.data(), tokens.data() + rough.context}, cut);
   double squares = 0;
   for (const double logit : floats) squares += logit * logit;
   fmt::print(" | {} {}\n", std::sqrt(squares), floats.back());
@@ -48,14 +51,19 @@ void print_case(Kernels kernels, Random& random, float scale) {
 }  // namespace dtrans::test
 
 int main(int argc, char** argv) try {
+  using dtrans::DType;
   using dtrans::Kernels;
   const bool is_reference = argc > 1 && std::string_view(argv[1]) == "reference";
   const Kernels kernels =
       dtrans::cpu::choose_kernels(is_reference ? Kernels::reference : Kernels::automatic);
   fmt::print("{}\n", name_of(kernels));
   dtrans::test::Random random(11);
-  for (const float scale : {0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 1e-9F, 0.01F}) {
-    dtrans::test::print_case(kernels, random, scale);
+  const std::array floats = {DType::f32, DType::f16, DType::bf16};
+  for (std::size_t index = 0;
+       const float scale : {0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 1e-9F, 0.01F}) {
+    dtrans::test::print_case(kernels, random, scale, index % 2 == 0 ? DType::int8 : DType::int4,
+                             floats.at(index % floats.size()));
+    ++index;
   }
   return 0;
 } catch (const std::exception& error) {

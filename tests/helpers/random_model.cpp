@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "compiler/compile.h"
+#include "quantiser/int4.h"
+
 namespace dtrans::test {
 namespace {
 
@@ -86,6 +89,12 @@ model::Model random_model(const model::Shape& shape, Random& random, float scale
   model.final_norm = norm();
   model.head = matrix(shape.vocabulary, shape.width, false);
   return model;
+}
+
+compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads) {
+  if (dtype == DType::int4)
+    return quantiser::compile_int4(model, {.threads = threads, .tokens = 0});
+  return compiler::compile(model, dtype, 0, threads);
 }
 
 std::vector<float> all_logits(runtime::Device& device, const std::vector<Token>& tokens,

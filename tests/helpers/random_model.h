@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "compiler/program.h"
 #include "model/model.h"
 #include "runtime/device.h"
 
@@ -32,6 +33,9 @@ model::Shape awkward_shape(Random& random);
 
 /// Some channels are a hundred times the rest, as in real models.
 model::Model random_model(const model::Shape& shape, Random& random, float scale = 0.2F);
+
+/// In any dtype. int4 is not calibrated, which only its accuracy needs.
+compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads = 1);
 
 /// Steps `tokens` through slot 0, `cut` at a time, and returns all their logits end to end.
 std::vector<float> all_logits(runtime::Device& device, const std::vector<Token>& tokens,

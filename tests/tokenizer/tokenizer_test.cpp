@@ -1,6 +1,7 @@
-// Each kind of tokenizer, against what the `tokenizers` package made of the same texts.
+// Each kind of tokenizer, against what `tokenizers` or `sentencepiece` made of the same texts.
 #include "dtrans/tokenizer.h"
 
+#include "dtrans/model.h"
 #include "helpers/checks.h"
 #include "helpers/reference.h"
 #include "support/json.h"
@@ -10,16 +11,17 @@
 namespace dtrans::test {
 namespace {
 
-class EachTokenizer : public testing::TestWithParam<std::string> {};
-
-TEST_P(EachTokenizer, EncodesAndDecodesAsTheTokenizersPackage) {
-  const auto folder = data_path("tokenizers/" + GetParam());
-  const Tokenizer tokenizer = Tokenizer::load(folder);
+void expect_cases(const Tokenizer& tokenizer, const std::string& kind) {
+  const auto folder = data_path("tokenizers/" + kind);
   const std::vector<Json> texts = Json::read(data_path("tokenizers/texts.json")).elements();
   const std::vector<Json> cases = Json::read(folder / "expected.json").elements();
   ASSERT_GE(texts.size(), 100U);
   for (std::size_t i = 0; i < texts.size(); ++i) {
     const std::string& text = texts[i].string();
+    // That package has no special tokens, and llama2.c's file does not say what a space is.
+    if (kind == "sentencepiece" &&
+        (text.find("s>") != std::string::npos || text.find("\u2581") != std::string::npos))
+      continue;
     std::vector<Token> expected;
     for (const Json& id : cases.at(i)["tokens"].elements())
       expected.push_back(static_cast<Token>(id.whole(0, 999)));
@@ -29,11 +31,30 @@ TEST_P(EachTokenizer, EncodesAndDecodesAsTheTokenizersPackage) {
   }
 }
 
+class EachTokenizer : public testing::TestWithParam<std::string> {};
+
+TEST_P(EachTokenizer, EncodesAndDecodesAsItsPackageAlsoFromADtransFile) {
+  const auto folder = data_path("tokenizers/" + GetParam());
+  expect_cases(Tokenizer::load(folder), GetParam());
+
+  const std::filesystem::path file = testing::TempDir() + GetParam() + ".dtrans";
+  Model::load(data_path("models/gpt2"), {.tokenizer = folder}).save(file);
+  expect_cases(Model::load(file).tokenizer(), GetParam());
+  std::filesystem::remove(file);
+}
+
 INSTANTIATE_TEST_SUITE_P(Kinds, EachTokenizer,
                          testing::Values("gpt2", "smollm", "llama3", "qwen2", "added_tokens",
                                          "split_behaviors", "llama2", "metaspace_first",
-                                         "metaspace_unknown"),
+                                         "metaspace_unknown", "sentencepiece"),
                          [](const auto& each) { return each.param; });
+
+TEST(Tokenizer, IsTheSameInGgufAndLlama2cFiles) {
+  for (const std::string kind : {"gpt2", "smollm", "llama3"})
+    expect_cases(Tokenizer::load(data_path("gguf/" + kind + "_tokenizer.gguf")), kind);
+  for (const std::string file : {"tokenizer.gguf", "tokenizer.bin"})
+    expect_cases(Tokenizer::load(data_path("tokenizers/sentencepiece/" + file)), "sentencepiece");
+}
 
 TEST(Tokenizer, ACharacterOutsideTheVocabularyBecomesItsBytes) {
   const Tokenizer tokenizer = Tokenizer::load(data_path("tokenizers/llama2"));

@@ -39,7 +39,7 @@ class CardDevice final : public runtime::Device {
   }
 
   runtime::Logits trace(std::span<const Row> rows, const Monitor& monitor,
-             const runtime::Observer& shown) override {
+                        const runtime::Observer& shown) override {
     const backend::Schedule schedule = backend::schedule(target_, rows, map_.traces.lines > 0);
     run(rows, schedule, monitor);
     for (std::size_t row = 0; row < rows.size(); ++row) {

@@ -50,7 +50,8 @@ struct LinearKernels {
   /// Norms and quantises one row of the source.
   void (*prepare)(const LinearWork& work, std::size_t row);
   /// Computes and finishes 64 outputs of at most kTaskRows rows.
-  void (*multiply)(const LinearWork& work, std::size_t band, std::size_t first_row, std::size_t rows);
+  void (*multiply)(const LinearWork& work, std::size_t band, std::size_t first_row,
+                   std::size_t rows);
 };
 
 struct AttendKernels {

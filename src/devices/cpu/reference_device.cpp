@@ -87,7 +87,7 @@ class ReferenceDevice final : public runtime::Device {
   }
 
   runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
-             const runtime::Observer& shown) override {
+                        const runtime::Observer& shown) override {
     logits_.clear();
     for (const runtime::Row& row : rows) {
       throw_if_cancelled(monitor);
@@ -197,8 +197,7 @@ class ReferenceDevice final : public runtime::Device {
 }  // namespace
 
 std::unique_ptr<runtime::Device> make_reference_device(const Program& program) {
-  if (is_integer(program.dtype))
-    return std::make_unique<ReferenceDevice<Int8Arithmetic>>(program);
+  if (is_integer(program.dtype)) return std::make_unique<ReferenceDevice<Int8Arithmetic>>(program);
   return std::make_unique<ReferenceDevice<F32Arithmetic>>(program);
 }
 

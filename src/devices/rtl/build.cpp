@@ -10,8 +10,8 @@
 #include "support/environment.h"
 #include "support/fail.h"
 #include "support/file.h"
-#include "support/replacement.h"
 #include "support/process.h"
+#include "support/replacement.h"
 #include "support/thread_pool.h"
 
 namespace dtrans::rtl {
@@ -89,8 +89,7 @@ fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptio
 
   utsname system{};
   ::uname(&system);
-  const fs::path folder =
-      own_cache_folder() / "simulators";
+  const fs::path folder = own_cache_folder() / "simulators";
   fs::path library =
       folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
   if (path_exists(library)) return library;

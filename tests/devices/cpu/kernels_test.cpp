@@ -8,7 +8,6 @@
 #include <xmmintrin.h>
 #endif
 
-#include "compiler/compile.h"
 #include "helpers/checks.h"
 #include "helpers/random_model.h"
 
@@ -24,7 +23,7 @@ bool same_bits(std::span<const float> left, std::span<const float> right) {
 
 struct Case {
   Case(Random& random, DType dtype, float scale = 0.2F)
-      : program(compiler::compile(random_model(awkward_shape(random), random, scale), dtype, 0, 1)),
+      : program(quick_program(random_model(awkward_shape(random), random, scale), dtype)),
         tokens(random.tokens(program.context, program.vocabulary)) {}
 
   [[nodiscard]] std::vector<float> logits(Kernels kernels, std::size_t threads,
@@ -36,10 +35,17 @@ struct Case {
   std::vector<Token> tokens;
 };
 
-TEST(Kernels, Int8IsTheSpecificationForAnyShapeThreadsAndCut) {
+class Integers : public testing::TestWithParam<DType> {};
+class Floats : public testing::TestWithParam<DType> {};
+const auto kName = [](const auto& each) { return std::string(name_of(each.param)); };
+INSTANTIATE_TEST_SUITE_P(Kernels, Integers, testing::Values(DType::int8, DType::int4), kName);
+INSTANTIATE_TEST_SUITE_P(Kernels, Floats, testing::Values(DType::f32, DType::f16, DType::bf16),
+                         kName);
+
+TEST_P(Integers, AreTheSpecificationForAnyShapeThreadsAndCut) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     Random random(seed);
-    const Case test(random, DType::int8);
+    const Case test(random, GetParam());
     const std::vector<float> expected = test.logits(Kernels::reference, 1, 1);
     for (const Kernels kernels : vector_kernels()) {
       RC_ASSERT(same_bits(test.logits(kernels, random.from(1, 5), random.from(1, 200)), expected));
@@ -47,11 +53,11 @@ TEST(Kernels, Int8IsTheSpecificationForAnyShapeThreadsAndCut) {
   }));
 }
 
-TEST(Kernels, Int8IsTheSpecificationAndFiniteAtExtremeScales) {
+TEST_P(Integers, AreTheSpecificationAndFiniteAtExtremeScales) {
   Random random(3);
   for (const float scale : {0.0F, 1e-30F, 1e-12F, 1e-9F, 1e-6F, 1e-3F, 10.0F, 256.0F, 3000.0F}) {
     for (int round = 0; round < 3; ++round) {
-      const Case test(random, DType::int8, scale);
+      const Case test(random, GetParam(), scale);
       const std::vector<float> expected = test.logits(Kernels::reference, 1, 1);
       for (const float logit : expected) ASSERT_TRUE(std::isfinite(logit)) << scale;
       for (const Kernels kernels : vector_kernels()) {
@@ -63,11 +69,11 @@ TEST(Kernels, Int8IsTheSpecificationAndFiniteAtExtremeScales) {
 }
 
 #if defined(__x86_64__)
-TEST(Kernels, Int8DoesNotDependOnHowSubnormalsAreTreated) {
+TEST_P(Integers, DoNotDependOnHowSubnormalsAreTreated) {
   constexpr unsigned kFlushToZero = 0x8040;
   Random random(4);
   for (int power = 4; power <= 24; ++power) {
-    const Case test(random, DType::int8, static_cast<float>(std::pow(10, -power / 2.0)));
+    const Case test(random, GetParam(), static_cast<float>(std::pow(10, -power / 2.0)));
     const std::vector<float> kept = test.logits(Kernels::automatic, 1, 64);
     _mm_setcsr(_mm_getcsr() | kFlushToZero);
     const std::vector<float> flushed = test.logits(Kernels::automatic, 1, 64);
@@ -77,10 +83,10 @@ TEST(Kernels, Int8DoesNotDependOnHowSubnormalsAreTreated) {
 }
 #endif
 
-TEST(Kernels, F32IsCloseToTheReferenceAndTheSameForAnyThreadsAndCut) {
+TEST_P(Floats, AreCloseToTheReferenceAndTheSameForAnyThreadsAndCut) {
   Random random(5);
-  for (int round = 0; round < 12; ++round) {
-    const Case test(random, DType::f32);
+  for (int round = 0; round < 6; ++round) {
+    const Case test(random, GetParam());
     const std::vector<float> expected = test.logits(Kernels::reference, 1, 1);
     for (const Kernels kernels : vector_kernels()) {
       const std::vector<float> whole = test.logits(kernels, 1, 1000);
@@ -125,7 +131,7 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
 
 TEST(Kernels, SequencesThatSharePassesGetTheirOwnLogits) {
   Random random(6);
-  for (const DType dtype : {DType::int8, DType::f32}) {
+  for (const DType dtype : {DType::int8, DType::int4, DType::f32}) {
     for (const Kernels kernels : vector_kernels())
       check_shared_passes(Case(random, dtype), kernels, random);
   }

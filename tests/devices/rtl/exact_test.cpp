@@ -70,7 +70,8 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
   const backend::Hardware hardware = hardware_named(name);
   Random random(seed);
   const model::Shape shape = shape_for(hardware, random);
-  const auto program = compiler::compile(random_model(shape, random), DType::int8, 0, 1);
+  const auto program =
+      quick_program(random_model(shape, random), seed / 2 % 2 == 0 ? DType::int8 : DType::int4);
 
   card::Options options{hardware, backend::map_memory(program, hardware, {.slots = kSlots})};
   if (seed % 3 == 2) options.without = {static_cast<Mechanism>(seed / 3 % 3)};

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "compiler/compile.h"
 #include "devices/cpu/cpu_device.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -16,9 +15,10 @@ namespace {
 // A card and the CPU, fed alike.
 class Pair {
  public:
-  Pair(const model::Shape& shape, const std::string& name, std::set<Mechanism> without = {})
+  Pair(const model::Shape& shape, const std::string& name, DType dtype = DType::int8,
+       std::set<Mechanism> without = {})
       : hardware_(hardware_named(name)),
-        program_(compiler::compile(random_model(shape, random_, 0.03F), DType::int8, 0, 0)),
+        program_(quick_program(random_model(shape, random_, 0.03F), dtype, 0)),
         card_(program_, card::make_device(program_,
                                           {hardware_, backend::map_memory(program_, hardware_),
                                            std::move(without)},
@@ -79,10 +79,19 @@ TEST(AcceptanceMedium, LongContext) {
   record("decode_1000", pair.feed(1));
 }
 
+TEST(AcceptanceInt4, BesideInt8) {
+  for (const DType dtype : {DType::int8, DType::int4}) {
+    Pair pair(gpt2_medium(), "u280", dtype);
+    const std::string name(name_of(dtype));
+    record("prefill_" + name, pair.feed(32));
+    record("decode_" + name, pair.feed(1));
+  }
+}
+
 TEST(AcceptanceMechanisms, EachSwitchedOff) {
   for (const Mechanism mechanism :
        {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
-    Pair pair(gpt2_medium(), "u280", {mechanism});
+    Pair pair(gpt2_medium(), "u280", DType::int8, {mechanism});
     const std::string name(name_of(mechanism));
     record("prefill_" + name, pair.feed(32));
     record("decode_" + name, pair.feed(1));

@@ -1,4 +1,5 @@
-// What `linear` does in the float types, which differ only in how a weight is widened. See target.h.
+// What `linear` does in the float types, which differ only in how a weight is widened. See
+// target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {
@@ -21,7 +22,9 @@ struct Float {
   static constexpr DType kDType = DType::f32;
   static constexpr RegisterTile kRegisters = kF32Registers;
 
-  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) { return load<F32>(stored); }
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) {
+    return load<F32>(stored);
+  }
   DTRANS_INLINE static F32 load_operand(const std::byte* four) { return splat(load<float>(four)); }
   DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
     return multiply_add(operand, weights, sums);

@@ -26,7 +26,9 @@ struct Int8 {
     Lanes<I32>* sums;
     const BlockTerm* terms;
 
-    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const { return splat(terms[row].start + terms[row].rounding); }
+    [[nodiscard]] DTRANS_INLINE I32 start(std::size_t row) const {
+      return splat(terms[row].start + terms[row].rounding);
+    }
     template <std::size_t kCount>
     DTRANS_INLINE void take(std::size_t row, std::size_t first,
                             const std::array<I32, kCount>& products) const {

@@ -17,7 +17,8 @@ template <class Format>
 inline constexpr std::size_t kStepBytes = compiler::step_bytes(Format::kDType);
 template <class Format>
 inline constexpr std::size_t kParts =
-    compiler::step_inputs(Format::kDType) / compiler::step_inputs(compiler::operand_dtype(Format::kDType));
+    compiler::step_inputs(Format::kDType) / compiler::step_inputs(
+                                                compiler::operand_dtype(Format::kDType));
 
 // Fewer rows leave registers for more outputs.
 constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
