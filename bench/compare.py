@@ -1,7 +1,7 @@
 """Times dtrans beside llama.cpp and CTranslate2, and measures the machine's limits in the same run.
 
-Rounds differ a lot on a shared machine, so the engines take turns, and a ratio is the median of each
-round's own. Exits with 1 if a target is missed.
+Rounds differ a lot on a shared machine, so the engines take turns, and a ratio is the median of
+each round's own. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -114,7 +114,8 @@ def compare(setup: Setup, rounds: int) -> bool:
     median = measure(setup, rounds)
     print(
         f"\n{setup.model}{', both held to AVX2' if setup.is_held else ''}; llama.cpp uses "
-        f"{', '.join(instructions)}.\nThe machine reads {median('int8 read_bytes') / 1e9:.1f} GB/s, "
+        f"{', '.join(instructions)}.\n"
+        f"The machine reads {median('int8 read_bytes') / 1e9:.1f} GB/s, "
         f"and peaks at {median('int8 int8_multiply_adds') / 1e9:.0f} G int8 or "
         f"{median('int8 f32_multiply_adds') / 1e9:.0f} G f32 multiply-adds a second.\n"
     )
