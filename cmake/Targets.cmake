@@ -15,6 +15,11 @@ function(dtrans_configure target)
     $<$<BOOL:${DTRANS_WERROR}>:-Werror>)
 endfunction()
 
+# Parsing these would be half of the build. scripts/lint checks each file without them.
+set(DTRANS_COMMON_HEADERS
+  <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
+  <span> <string> <variant> <vector> <fmt/format.h>)
+
 # One library for one folder. USES lists all that it may call.
 function(dtrans_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
@@ -23,4 +28,9 @@ function(dtrans_library name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
   target_link_libraries(${name} PRIVATE ${ARG_USES})
+  if(name STREQUAL dtrans_support)
+    target_precompile_headers(${name} PRIVATE ${DTRANS_COMMON_HEADERS})
+  else()
+    target_precompile_headers(${name} REUSE_FROM dtrans_support)
+  endif()
 endfunction()

@@ -42,6 +42,8 @@ add_executable(unit_tests
   support/thread_pool_test.cpp
   tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
+target_precompile_headers(unit_tests PRIVATE ${DTRANS_COMMON_HEADERS} <random> <gtest/gtest.h>)
+target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck
   nlohmann_json::nlohmann_json)

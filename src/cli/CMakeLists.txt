@@ -2,6 +2,9 @@ add_executable(dtrans_cli
   accelerator_report.cpp arguments.cpp bench.cpp chat.cpp compile.cpp export.cpp inspect.cpp main.cpp
   messages.cpp perplexity.cpp run.cpp shared.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
+target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)
+# Nothing here is hot, and this builds much sooner.
+target_compile_options(dtrans_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 target_link_libraries(dtrans_cli PRIVATE
   dtrans dtrans_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(dtrans_cli PROPERTIES

@@ -23,8 +23,8 @@ std::optional<std::string> first_match(std::string_view regex, std::string_view 
 
 // A whole system turn within one Jinja string.
 std::optional<std::string> chatml_default_system(std::string_view jinja) {
-  const auto spelt = first_match(
-      R"(<\|im_start\|>system(\n|\\n)\K([^'"\\{<]|\\.){1,4096}+(?=<\|im_end\|>))", jinja);
+  const auto spelt =
+      first_match(R"(<\|im_start\|>system(\n|\\n)\K([^'"\\{<]|\\.)++(?=<\|im_end\|>))", jinja);
   if (!spelt) return std::nullopt;
   return replace_all(replace_all(replace_all(*spelt, "\\n", "\n"), "\\'", "'"), "\\\"", "\"");
 }

@@ -19,7 +19,7 @@ struct Piece {
 };
 
 struct PieceOptions {
-  std::string space = "\u2581";  ///< How pieces spell one.
+  std::string_view space = "\u2581";  ///< How pieces spell one.
   bool adds_first_space = true;
   bool squeezes_spaces = false;  ///< Runs become one, and those at the ends go.
 };

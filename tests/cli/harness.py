@@ -6,6 +6,7 @@ import os
 import shutil
 import struct
 import subprocess
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ class Checkpoint:
         """Repeats `values` through a tensor, which becomes f32."""
         count = math.prod(self.tensors[name][1])
         self.tensors[name][0] = "F32"
-        self.tensors[name][2] = struct.pack(f"<{count}f", *(values * count)[:count])
+        self.tensors[name][2] = struct.pack(f"<{count}f", *islice(cycle(values), count))
 
     def save(self, misalign=0, hole=0, edit_header=lambda header: header):
         """A `hole` is an unused first tensor of that many bytes, which take no disk."""

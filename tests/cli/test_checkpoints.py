@@ -210,8 +210,8 @@ def test_large_values_give_finite_results(gpt2, name, values):
 
 
 def test_paths_that_are_no_model(gpt2, tmp_path):
-    assert_refused(dtrans("run", tmp_path / "absent"), "no folder")
+    assert_refused(dtrans("run", tmp_path / "absent"), "no file or folder")
     assert_refused(dtrans("run", tmp_path), "config.json")
-    assert_refused(dtrans("run", gpt2.folder / "tokenizer.json"), "single file")
+    assert_refused(dtrans("run", gpt2.folder / "tokenizer.json"), "name the folder")
     gpt2.weights.rename(gpt2.folder / "pytorch_model.bin")
     assert_refused(gpt2.run(), "model.safetensors", "pytorch_model.bin")

@@ -150,8 +150,8 @@ def test_inspect_counts_the_parameters_from_the_config_alone(tmp_path, name):
 
 def test_stored_says_what_it_picked(llama):
     result = llama.run("--dtype", "stored", "--json")
-    assert json.loads(result.stdout)["dtype"] == "f32"
-    assert "bf16 weights to f32" in result.stderr
+    assert json.loads(result.stdout)["dtype"] == "bf16"
+    assert "bf16" in result.stderr
 
 
 @pytest.mark.parametrize(

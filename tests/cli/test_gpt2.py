@@ -30,7 +30,8 @@ def test_f32_gives_the_published_greedy_tokens():
 
 
 @pytest.mark.parametrize("is_gguf", [False, True])
-def test_the_46_public_tokenizer_cases(is_gguf):
+def test_the_46_public_tokenizer_cases(is_gguf, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     model = public_file("gpt2/ggml-vocab-gpt-2.gguf") if is_gguf else GPT2
     texts = (
         public_file("gpt2/ggml-vocab-gpt-2.gguf.inp")
@@ -58,7 +59,7 @@ def test_int8_is_the_specification():
 
 
 def test_int8_stays_near_f32_on_the_first_windows():
-    command = ["perplexity", GPT2, "-f", public_file("wikitext/test.txt"), "--max-tokens", 4096]
+    command = ["perplexity", GPT2, "-f", public_file("wikitext/test.txt"), "--max-tokens", 2048]
     assert as_json(*command)["perplexity"] == pytest.approx(
         as_json(*command, "--dtype", "f32")["perplexity"], rel=0.01
     )

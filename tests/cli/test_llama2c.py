@@ -121,6 +121,7 @@ def test_stories260k_gives_llama2cs_text(tokenizer):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int4"])
-def test_stories260k_on_the_rtl(dtype):
+def test_stories260k_on_the_rtl(tmp_path, dtype):
     model = public_file("stories260K/stories260K.bin")
-    assert as_json("verify", model, "--hw", "ecp5", "--dtype", dtype)["identical"]
+    as_json("compile", model, "--dtype", dtype, "-o", tmp_path / "file")
+    assert as_json("verify", tmp_path / "file", "--hw", "ecp5")["identical"]

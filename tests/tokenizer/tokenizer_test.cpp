@@ -53,7 +53,9 @@ TEST(Tokenizer, IsTheSameInGgufAndLlama2cFiles) {
   for (const std::string kind : {"gpt2", "smollm", "llama3"})
     expect_cases(Tokenizer::load(data_path("gguf/" + kind + "_tokenizer.gguf")), kind);
   for (const std::string file : {"tokenizer.gguf", "tokenizer.bin"})
-    expect_cases(Tokenizer::load(data_path("tokenizers/sentencepiece/" + file)), "sentencepiece");
+    expect_cases(
+        Tokenizer::load(data_path("models/gpt2"), data_path("tokenizers/sentencepiece/" + file)),
+        "sentencepiece");
 }
 
 TEST(Tokenizer, ACharacterOutsideTheVocabularyBecomesItsBytes) {
