@@ -59,9 +59,9 @@ DTRANS_INLINE void multiply_block(const BlockWork& work, const std::byte* tile,
                                   const void* operands, std::size_t inputs, const Sink& sink) {
   const bool is_last = work.block == work.queries.back().position / kBlock;
   // After its last block, a thread most likely goes on to the first block of the next head.
-  const std::byte* const upcoming =
-      is_last ? work.cache.keys(0, 2 * work.cache.parts) + (tile - work.cache.keys(work.block, 0))
-              : tile + work.cache.block_stride;
+  const std::byte* const next =
+      is_last ? work.cache.start + work.cache.run_bytes() : work.cache.keys(work.block + 1, 0);
+  const std::byte* const upcoming = next + (tile - work.cache.keys(work.block, 0));
   __builtin_prefetch(upcoming + kTileBytes<Format>);
   multiply_tile<Format>(tile, static_cast<const std::byte*>(operands), work.first_query,
                         work.queries.size(), inputs, upcoming, sink);

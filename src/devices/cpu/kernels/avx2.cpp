@@ -14,6 +14,7 @@ constexpr RegisterTile kInt8Registers{4, 2};
 constexpr RegisterTile kInt4Registers{4, 2};
 constexpr RegisterTile kF32Registers{6, 2};
 constexpr bool kKeepsWeightOffset = false;
+constexpr bool kPrefetchesStreams = true;
 
 // With the operands' signs moved onto the weights, and all within 127, no pair sum saturates.
 DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {

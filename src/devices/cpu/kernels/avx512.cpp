@@ -13,6 +13,8 @@ namespace dtrans::cpu::avx512 {
 constexpr RegisterTile kInt8Registers{6, 4};
 constexpr RegisterTile kF32Registers{6, 4};
 constexpr bool kKeepsWeightOffset = true;
+// Zen 5 follows a stream by itself, and hints cost it a twentieth.
+constexpr bool kPrefetchesStreams = false;
 
 // Assembly, because GCC copies the accumulator around each use of the intrinsic.
 DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {

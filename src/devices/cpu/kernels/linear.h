@@ -78,6 +78,11 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
   const std::byte* tile =
       work.program.at<std::byte>(work.linear.weights) + band * blocks * kTileBytes<Format>;
 
+  const float* const scales_at = work.program.at<float>(work.linear.scales) + band * kBlock;
+  const float* const bias = work.program.at<float>(work.linear.bias);
+  prefetch_block(scales_at);
+  if (bias != nullptr) prefetch_block(bias + band * kBlock);
+
   std::array<Lanes<typename Format::Sum>, kTaskRows> sums;
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
@@ -89,11 +94,10 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
                           typename Format::LinearSink{sums.data(), work.terms + place});
   }
 
-  const Lanes<F32> scales = load_block(work.program.at<float>(work.linear.scales) + band * kBlock);
-  const float* const bias = work.program.at<float>(work.linear.bias);
+  const Lanes<F32> scales = load_block(scales_at);
   for (std::size_t row = 0; row < rows; ++row) {
     // Rows lie too far apart for the processor to foresee.
-    prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
+    if (row + 8 < rows) prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
     Lanes<F32> outputs;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];

@@ -17,6 +17,7 @@ namespace dtrans::cpu::neon {
 constexpr RegisterTile kInt8Registers{5, 4};
 constexpr RegisterTile kF32Registers{5, 4};
 constexpr bool kKeepsWeightOffset = false;
+constexpr bool kPrefetchesStreams = true;
 
 // Assembly, because Clang before 16 declares the intrinsic only under a compiler flag.
 DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {

@@ -10,6 +10,7 @@ namespace dtrans::cpu::portable {
 constexpr RegisterTile kInt8Registers{3, 2};
 constexpr RegisterTile kF32Registers{4, 2};
 constexpr bool kKeepsWeightOffset = false;
+constexpr bool kPrefetchesStreams = true;
 
 // Two products of operands within 127 fit 16 bits, where every processor multiplies fast.
 DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {

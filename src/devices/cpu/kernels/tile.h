@@ -45,7 +45,7 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
 #pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t offset = step * kStepBytes<Format> + first * kStoredBytes;
-      if constexpr (kRows == 1) {
+      if constexpr (kRows == 1 && kPrefetchesStreams) {
         DTRANS_UNROLL
         for (std::size_t line = 0; line < kVectors * kStoredBytes; line += kCacheLine)
           __builtin_prefetch(upcoming + offset + line);
