@@ -41,7 +41,7 @@ class Setup:
 def time_dtrans(setup: Setup, dtype: str) -> Figures:
     options = [str(setup.files[dtype]), "--threads", str(setup.threads), "--kernels", setup.kernels]
     lengths = ["--prompt-tokens", str(PROMPT_TOKENS), "--new-tokens", str(NEW_TOKENS)]
-    ours = dtrans("bench", *options, *lengths, "--repeats", "1")
+    ours = dtrans("bench", *options, *lengths)
     limits = run_quietly(BUILD / "bench/machine_limits", str(setup.threads), setup.kernels)
     return {
         "prompt": ours["prefill_tokens_per_second"],

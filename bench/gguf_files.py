@@ -20,7 +20,8 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, pre_tokenizer: str) -> 
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     if (folder / "tokenizer_config.json").exists():
         template = checkpoints.settings(folder, "tokenizer_config.json").get("chat_template")
-        writer.add_chat_template(template)
+        if template:
+            writer.add_chat_template(template)
 
 
 def head_size(config: Any) -> int:

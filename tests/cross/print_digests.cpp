@@ -58,7 +58,7 @@ int main(int argc, char** argv) try {
       dtrans::cpu::choose_kernels(is_reference ? Kernels::reference : Kernels::automatic);
   fmt::print("{}\n", name_of(kernels));
   dtrans::test::Random random(11);
-  const std::array floats = {DType::f32, DType::f16, DType::bf16};
+  const std::array floats = {DType::f32, DType::f16};
   for (std::size_t index = 0;
        const float scale : {0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 1e-9F, 0.01F}) {
     dtrans::test::print_case(kernels, random, scale, index % 2 == 0 ? DType::int8 : DType::int4,

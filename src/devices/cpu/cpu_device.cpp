@@ -25,7 +25,10 @@ const KernelSet* find_kernels(Kernels kernels) {
   const bool has_avx512 =
       has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
-  if (kernels == Kernels::avx512 && has_avx512) return &kAvx512Kernels;
+  // Pairs of bf16 double the rate on Zen. We have not timed them on Intel's cores.
+  const bool has_pairs = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+  if (kernels == Kernels::avx512 && has_avx512)
+    return has_pairs ? &kAvx512Bf16Kernels : &kAvx512Kernels;
   if (kernels == Kernels::avx2 && has_avx2) return &kAvx2Kernels;
 #elif defined(__aarch64__)
   if (kernels == Kernels::neon && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) return &kNeonKernels;

@@ -77,6 +77,7 @@ struct KernelSet {
 };
 
 extern const KernelSet kAvx512Kernels;
+extern const KernelSet kAvx512Bf16Kernels;
 extern const KernelSet kAvx2Kernels;
 extern const KernelSet kNeonKernels;
 extern const KernelSet kPortableKernels;

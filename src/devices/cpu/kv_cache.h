@@ -2,6 +2,8 @@
 // tile's inputs are.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 
 #include "compiler/program.h"
@@ -11,20 +13,20 @@
 
 namespace dtrans::cpu {
 
-/// A head's blocks lie end to end in runs of this many, which a processor reads as one stream.
-inline constexpr std::size_t kRunBlocks = 16;
-
 /// One KV head of one layer and slot. For each block of 64 positions, it has a key tile for each
 /// 64 elements of the head, then as many value tiles. In int8, 64 exponents follow each tile.
+/// Its blocks lie end to end in runs, which a processor reads as one stream.
 struct KvHead {
   std::byte* start;
   std::size_t parts;
   std::size_t tile_bytes;
-  std::size_t run_stride;
+  std::size_t run_blocks;   ///< A power of two.
+  std::size_t block_bytes;  ///< Of all heads and layers.
 
-  [[nodiscard]] std::size_t run_bytes() const { return kRunBlocks * 2 * parts * tile_bytes; }
+  [[nodiscard]] std::size_t run_bytes() const { return run_blocks * 2 * parts * tile_bytes; }
   [[nodiscard]] std::byte* keys(std::size_t block, std::size_t part) const {
-    return start + block / kRunBlocks * run_stride + (block % kRunBlocks * 2 * parts + part) * tile_bytes;
+    const std::size_t within = block & (run_blocks - 1);
+    return start + (block - within) * block_bytes + (within * 2 * parts + part) * tile_bytes;
   }
   [[nodiscard]] std::byte* values(std::size_t block, std::size_t part) const {
     return keys(block, parts + part);
@@ -37,21 +39,26 @@ class KvCache {
   KvCache(const compiler::Program& program, std::size_t slots)
       : parts_(program.head_size / numerics::kBlock),
         heads_(program.kv_heads),
-        run_stride_(program.kv_bytes_per_position() * numerics::kBlock * kRunBlocks),
-        run_bytes_(run_stride_ / (program.layers * heads_)),
-        slot_bytes_(run_stride_ * divide_up(program.context, numerics::kBlock * kRunBlocks)),
+        run_blocks_(std::min(std::bit_ceil(numerics::blocks_in(program.context)), kLongestRun)),
+        block_bytes_(program.kv_bytes_per_position() * numerics::kBlock),
+        head_bytes_(block_bytes_ / (program.layers * heads_)),
+        slot_bytes_(block_bytes_ * round_up(numerics::blocks_in(program.context), run_blocks_)),
         pages_(slots * slot_bytes_, "the KV cache (a shorter context needs less)") {}
 
   [[nodiscard]] KvHead head(std::size_t slot, std::size_t layer, std::size_t head) const {
-    return {pages_.at<std::byte>(slot * slot_bytes_ + (layer * heads_ + head) * run_bytes_), parts_,
-            run_bytes_ / (kRunBlocks * 2 * parts_), run_stride_};
+    const std::size_t offset = (layer * heads_ + head) * head_bytes_ * run_blocks_;
+    return {pages_.at<std::byte>(slot * slot_bytes_ + offset), parts_, head_bytes_ / (2 * parts_),
+            run_blocks_, block_bytes_};
   }
 
  private:
+  static constexpr std::size_t kLongestRun = 16;
+
   std::size_t parts_;
   std::size_t heads_;
-  std::size_t run_stride_;
-  std::size_t run_bytes_;
+  std::size_t run_blocks_;
+  std::size_t block_bytes_;
+  std::size_t head_bytes_;
   std::size_t slot_bytes_;
   Pages pages_;
 };

@@ -6,6 +6,7 @@
 #include "compiler/layout.h"
 #include "numerics/attend.h"
 #include "numerics/f32.h"
+#include "numerics/half.h"
 #include "numerics/linear.h"
 #include "numerics/nonlinear.h"
 #include "support/fail.h"
@@ -64,6 +65,9 @@ struct F32Arithmetic {
     const float norm_factor = linear.has_norm() ? numerics::f32::norm_factor(row, program.norm) : 1;
     const std::span<const float> gain = floats_at(program, linear.gain);
     for (std::size_t i = 0; i < gain.size(); ++i) row[i] *= gain[i];
+    if (linear.dtype == DType::bf16) {
+      for (float& value : row) value = numerics::from_bf16(numerics::to_bf16(value));
+    }
     Vector weights(linear.inputs);
     Vector outputs;
     for (const float weight_scale : floats_at(program, linear.scales)) {

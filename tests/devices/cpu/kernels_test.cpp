@@ -84,13 +84,16 @@ TEST_P(Integers, DoNotDependOnHowSubnormalsAreTreated) {
 #endif
 
 TEST_P(Floats, AreCloseToTheReferenceAndTheSameForAnyThreadsAndCut) {
+  // In bf16, a last bit of difference can round an input the other way.
+  const double tolerance = GetParam() == DType::bf16 ? 0.1 : 2e-4;
   Random random(5);
   for (int round = 0; round < 6; ++round) {
     const Case test(random, GetParam());
     const std::vector<float> expected = test.logits(Kernels::reference, 1, 1);
     for (const Kernels kernels : vector_kernels()) {
       const std::vector<float> whole = test.logits(kernels, 1, 1000);
-      for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(whole[i], expected[i], 2e-4);
+      for (std::size_t i = 0; i < expected.size(); ++i)
+        ASSERT_NEAR(whole[i], expected[i], tolerance);
       EXPECT_TRUE(same_bits(test.logits(kernels, 3, 1), whole)) << name_of(kernels);
       EXPECT_TRUE(same_bits(test.logits(kernels, 16, 37), whole)) << name_of(kernels);
     }

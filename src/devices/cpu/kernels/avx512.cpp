@@ -56,6 +56,37 @@ DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
 #include "devices/cpu/kernels/wide_nibbles.h"
 
 #include "devices/cpu/kernels/kernels.h"
+
+namespace dtrans::cpu::avx512 {
+
+/// With AVX-512 BF16, a product takes a pair of weights and a pair of inputs.
+struct BrainHalfPairs : BrainHalf {
+  static constexpr DType kOperands = DType::bf16;
+
+  DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) {
+    return load<F32>(stored);
+  }
+  DTRANS_INLINE static F32 accumulate(F32 sums, F32 weights, F32 operand) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(operand));
+    return sums;
+  }
+  DTRANS_INLINE static void prepare_block(const Lanes<F32>& values, std::byte* operands,
+                                          BlockTerm& /*term*/) {
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      store(operands + v * sizeof(__m256i),
+            _mm512_maskz_cvtepi32_epi16(0xFFFF, as<__m512i>(rounded(values[v]) >> 16)));
+    }
+  }
+};
+
+}  // namespace dtrans::cpu::avx512
 DTRANS_END_TARGET
 
 const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Kernels = avx512::kKernels;
+const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Bf16Kernels = [] {
+  using Pairs = avx512::BrainHalfPairs;
+  KernelSet kernels = avx512::kKernels;
+  kernels.linear[static_cast<std::size_t>(DType::bf16)] = {avx512::prepare<Pairs>,
+                                                           avx512::linear<Pairs>};
+  return kernels;
+}();

@@ -20,6 +20,7 @@ struct Float {
   using Arithmetic = Float;
   using Sum = F32;
   static constexpr DType kDType = DType::f32;
+  static constexpr DType kOperands = DType::f32;
   static constexpr RegisterTile kRegisters = kF32Registers;
 
   DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t /*part*/) {
@@ -81,11 +82,25 @@ struct Half : Float {
   }
 };
 
+/// Rounds its inputs to bf16 too, so that it agrees with processors that multiply pairs of those.
 struct BrainHalf : Float {
+  using Arithmetic = BrainHalf;
   static constexpr DType kDType = DType::bf16;
 
   DTRANS_INLINE static F32 load_weights(const std::byte* stored, std::size_t part) {
     return as<F32>(part == 0 ? load<U32>(stored) << 16 : load<U32>(stored) & 0xFFFF0000);
+  }
+
+  /// As numerics::to_bf16, but left in the top halves.
+  DTRANS_INLINE static U32 rounded(F32 values) {
+    const auto bits = as<U32>(values);
+    return (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000;
+  }
+
+  DTRANS_INLINE static void prepare_block(const Lanes<F32>& values, std::byte* operands,
+                                          BlockTerm& /*term*/) {
+    for (std::size_t v = 0; v < kBlockVectors; ++v)
+      store(operands + v * sizeof(U32), rounded(values[v]));
   }
 };
 

@@ -8,6 +8,7 @@ struct Int8 {
   using Arithmetic = Int8;
   using Sum = I32;
   static constexpr DType kDType = DType::int8;
+  static constexpr DType kOperands = DType::int8;
   static constexpr RegisterTile kRegisters = kInt8Registers;
 
   DTRANS_INLINE static I32 load_weights(const std::byte* stored, std::size_t /*part*/) {

@@ -97,7 +97,8 @@ void linear(const LinearWork& work, std::size_t band, std::size_t first_row, std
   const Lanes<F32> scales = load_block(scales_at);
   for (std::size_t row = 0; row < rows; ++row) {
     // Rows lie too far apart for the processor to foresee.
-    if (row + 8 < rows) prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
+    if (row + 8 < rows)
+      prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
     Lanes<F32> outputs;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];

@@ -9,16 +9,14 @@ inline constexpr std::size_t kCacheLine = 64;
 // A Format says how a step's weights become vectors, and how they are summed. A product takes four
 // bytes of operands; a step of narrow weights unpacks into `kParts` vectors, one for each.
 template <class Format>
-inline constexpr std::size_t kOperandBytes =
-    compiler::bytes_of(compiler::operand_dtype(Format::kDType), kBlock);
+inline constexpr std::size_t kOperandBytes = compiler::bytes_of(Format::kOperands, kBlock);
 template <class Format>
 inline constexpr std::size_t kTileBytes = compiler::bytes_of(Format::kDType, kBlock* kBlock);
 template <class Format>
 inline constexpr std::size_t kStepBytes = compiler::step_bytes(Format::kDType);
 template <class Format>
 inline constexpr std::size_t kParts =
-    compiler::step_inputs(Format::kDType) / compiler::step_inputs(
-                                                compiler::operand_dtype(Format::kDType));
+    compiler::step_inputs(Format::kDType) / compiler::step_inputs(Format::kOperands);
 
 // Fewer rows leave registers for more outputs.
 constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
