@@ -1,3 +1,8 @@
 add_executable(machine_limits machine_limits.cpp)
 dtrans_configure(machine_limits)
 target_link_libraries(machine_limits PRIVATE dtrans_cpu dtrans_support Threads::Threads)
+
+add_executable(gpu_speed gpu_speed.cpp)
+dtrans_configure(gpu_speed)
+target_link_libraries(gpu_speed PRIVATE dtrans_cuda dtrans_runtime dtrans_compiler)
+set_target_properties(gpu_speed PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -2,6 +2,13 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+if(DTRANS_CUDA AND NOT CMAKE_CROSSCOMPILING)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(DTRANS_HAS_CUDA ON)
+endif()
+
 add_library(dtrans_fmt INTERFACE)
 if(DTRANS_CORE_ONLY)
   # Debian's cross compilers read the host's headers, but cannot link its libraries.

@@ -6,11 +6,21 @@ target_link_libraries(dtrans_random_model PUBLIC dtrans_quantiser)
 add_executable(print_digests cross/print_digests.cpp)
 dtrans_configure(print_digests)
 target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_runtime)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+include(GoogleTest)
+if(DTRANS_GOOGLETEST)
+  add_subdirectory(${DTRANS_GOOGLETEST} googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
+add_subdirectory(devices/cuda)
 if(DTRANS_CORE_ONLY)
   return()
 endif()
 
-find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
@@ -62,7 +72,6 @@ target_include_directories(unit_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:dtrans_benches,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
 
-include(GoogleTest)
 gtest_discover_tests(unit_tests
   TEST_FILTER "-Acceptance*"
   NO_PRETTY_VALUES
@@ -78,7 +87,7 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name chat checkpoints commands compile dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
+foreach(name chat checkpoints commands compile cuda dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

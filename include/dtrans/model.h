@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct LoadOptions {
   bool keeps_int4 = true;
   /// A board or a hardware file. A model that it cannot run is refused before weights are fetched.
   std::string must_fit = {};
+  /// The same for the GPU with this index.
+  std::optional<std::size_t> must_fit_gpu = {};
   Monitor monitor = {};
 };
 

@@ -21,6 +21,7 @@ struct SessionOptions {
   /// 0 means the cores this process may use. Each session has its own threads.
   std::size_t threads = 0;
   Device device = Device::cpu;
+  std::size_t device_index = 0;  ///< Which GPU.
   AcceleratorOptions accelerator = {};
   /// Watches the device being opened, which on `rtl` may build a simulator.
   Monitor monitor = {};

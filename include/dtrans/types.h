@@ -27,7 +27,8 @@ constexpr bool is_integer(DType dtype) { return dtype == DType::int8 || dtype ==
 
 enum class Device {
   cpu,
-  rtl,  ///< The accelerator's SystemVerilog, simulated by Verilator.
+  rtl,   ///< The accelerator's SystemVerilog, simulated by Verilator.
+  cuda,  ///< An NVIDIA GPU. This has run only in an emulator, never on one.
 };
 
 /// The instruction set of the `cpu` device.

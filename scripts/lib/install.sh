@@ -57,7 +57,8 @@ need_build_packages() {
 need_test_packages() {
   local emulation=()
   [[ "$(uname -m)" != x86_64 ]] || emulation=(qemu-user g++-aarch64-linux-gnu)
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest "${emulation[@]}"
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
+    libboost-context-dev "${emulation[@]}"
 }
 
 # Debian's Yosys reads too little SystemVerilog. Without a newer one, the checks that need it skip.

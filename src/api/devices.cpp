@@ -1,6 +1,7 @@
 #include "api/devices.h"
 
 #include "devices/card/card_device.h"
+#include "devices/cuda/cuda_device.h"
 #include "devices/rtl/simulation.h"
 #include "support/thread_pool.h"
 
@@ -15,6 +16,8 @@ cpu::Options cpu_options(const SessionOptions& options) {
 std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
                                              const SessionOptions& options, bool traces) {
   if (options.device == Device::cpu) return cpu::make_device(program, cpu_options(options));
+  if (options.device == Device::cuda)
+    return cuda::make_device(program, {options.device_index, 1, options.threads}, options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
   const backend::Hardware hardware = backend::load_hardware(asked.hardware);

@@ -7,6 +7,7 @@
 #include "api/internals.h"
 #include "archive/archive.h"
 #include "backend/memory_map.h"
+#include "devices/cuda/cuda_device.h"
 #include "support/fail.h"
 
 namespace dtrans {
@@ -58,6 +59,7 @@ Model Model::load(const std::string& name, const LoadOptions& options) {
   require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(planned.dtype)));
   if (!options.must_fit.empty())
     backend::map_memory(planned, backend::load_hardware(options.must_fit));
+  if (options.must_fit_gpu) cuda::require_gpu(planned, {*options.must_fit_gpu});
   auto state = std::make_shared<State>();
   state->special = source->special_tokens();
   if (options.with_tokenizer) {

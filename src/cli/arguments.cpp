@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <functional>
 #include <initializer_list>
@@ -136,11 +137,14 @@ void add_threads_option(CLI::App& command, Arguments& arguments) {
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments,
-                        const std::vector<Device>& devices = {Device::cpu, Device::rtl}) {
+                        const std::vector<Device>& devices = {Device::cpu, Device::rtl,
+                                                              Device::cuda}) {
   add_format_options(command, arguments);
   add_choice(command, "--device", arguments.session.device, devices,
-             fmt::format("Where the model runs (default {})", name_of(devices.front())));
-  if (devices.size() > 1) add_simulation_options(command, arguments);
+             fmt::format("Where the model runs (default {}; cuda has not yet run on a GPU)",
+                         name_of(devices.front())));
+  add_count(command, "--device-index", arguments.session.device_index, 0, "Which GPU (default 0)");
+  if (std::ranges::count(devices, Device::rtl) > 0) add_simulation_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},
@@ -246,7 +250,7 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   });
   add_text_options(verify, arguments);
   add_count(verify, "-n,--new-tokens", arguments.new_tokens, 1, "Steps to compare (default 4)");
-  add_device_options(verify, arguments, {Device::rtl, Device::cpu});
+  add_device_options(verify, arguments, {Device::rtl, Device::cpu, Device::cuda});
 }
 
 void add_export(CLI::App& app, Arguments& arguments) {
@@ -292,7 +296,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
   add_count(bench, "--repeats", arguments.repeats, 1,
             "Timed rounds, of which the median counts (default 3)");
-  add_device_options(bench, arguments, {Device::cpu});
+  add_device_options(bench, arguments, {Device::cpu, Device::cuda});
 
   add_compile(app, arguments);
 

@@ -126,7 +126,7 @@ std::vector<NamedRegion> regions_of(Program& program);
 std::string operation_name(const Operation& operation);
 
 /// Stands for the embedding where an operation's index is wanted.
-inline constexpr std::size_t kEmbedding = -1;
+inline constexpr std::size_t kEmbedding = ~std::size_t{0};
 std::string operation_name(const Program& program, std::size_t index);
 std::optional<std::size_t> layer_of(const Program& program, std::size_t index);
 

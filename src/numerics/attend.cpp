@@ -2,22 +2,8 @@
 
 #include <limits>
 
-#include "numerics/nonlinear.h"
-
 namespace dtrans::numerics {
 namespace {
-
-// 2^score, as a 7-bit mantissa. The total and the weighted sum use the same rounded mantissa,
-// so its error cancels when one position dominates.
-struct Power {
-  std::int32_t mantissa;
-  int exponent;
-};
-
-Power power_of(std::int32_t score) {
-  const auto index = static_cast<std::size_t>(score >> (kScoreFractionBits - kIndexBits));
-  return {kSoftmaxPowers[index % kTableSize], score >> kScoreFractionBits};
-}
 
 // Each value's exponent joins its power's, so a position with a large weight on a tiny value
 // (an attention sink) does not take the bits of the others.
@@ -50,9 +36,8 @@ std::int32_t add_at_larger_exponent(std::int32_t left, int left_exponent, std::i
 std::int32_t score(const Head& query, const Head& key) {
   std::int32_t sum = 0;
   for (std::size_t part = 0; part < query.size(); ++part) {
-    const int shift = kRotationBits - query[part].exponent - key[part].exponent;
-    const std::int32_t product = dot(query[part].values, key[part].values);
-    sum += product << kScoreFractionBits >> std::clamp(shift, 0, kLongestShift);
+    sum += score_term(dot(query[part].values, key[part].values), query[part].exponent,
+                      key[part].exponent);
   }
   return sum;
 }
@@ -89,10 +74,6 @@ Partial merge(const Partial& earlier, const Partial& later) {
     }
   }
   return merged;
-}
-
-float attend_scale(int exponent, int maximum, std::int32_t total) {
-  return reciprocal(static_cast<float>(total)) * power_of_two(exponent - maximum + kTotalGuardBits);
 }
 
 std::vector<float> attend(const Head& query, std::span<const Head> keys,

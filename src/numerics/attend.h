@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "numerics/block.h"
+#include "numerics/nonlinear.h"
 
 namespace dtrans::numerics {
 
@@ -17,7 +18,26 @@ inline constexpr int kTotalGuardBits = 8;
 /// A query, key or value: one block for each 64 elements of the head.
 using Head = std::vector<Block>;
 
+/// What one block of a query and a key adds to their score.
+DTRANS_ANYWHERE constexpr std::int32_t score_term(std::int32_t product, int query_exponent,
+                                                  int key_exponent) {
+  const int shift = kRotationBits - query_exponent - key_exponent;
+  return product * (1 << kScoreFractionBits) >> std::min(std::max(shift, 0), +kLongestShift);
+}
+
 std::int32_t score(const Head& query, const Head& key);
+
+/// 2^score, as a 7-bit mantissa. The total and the weighted sum use the same rounded mantissa,
+/// so its error cancels when one position dominates.
+struct Power {
+  std::int32_t mantissa;
+  int exponent;
+};
+
+DTRANS_ANYWHERE constexpr Power power_of(std::int32_t score, const Table& powers = kSoftmaxPowers) {
+  const auto index = static_cast<std::size_t>(score >> (kScoreFractionBits - kIndexBits));
+  return {powers[index % kTableSize], score >> kScoreFractionBits};
+}
 
 /// The softmax of some positions, not yet divided by its total.
 struct Partial {
@@ -32,7 +52,11 @@ Partial attend_block(const Head& query, std::span<const Head> keys, std::span<co
 Partial merge(const Partial& earlier, const Partial& later);
 
 /// What turns a weighted sum with this `exponent` into the result.
-float attend_scale(int exponent, int maximum, std::int32_t total);
+DTRANS_ANYWHERE constexpr float attend_scale(int exponent, int maximum, std::int32_t total,
+                                             const Table& reciprocals = kReciprocal) {
+  return reciprocal(static_cast<float>(total), reciprocals) *
+         power_of_two(exponent - maximum + kTotalGuardBits);
+}
 
 /// `keys` and `values` start at position 0 and end at the query's own.
 std::vector<float> attend(const Head& query, std::span<const Head> keys,

@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <span>
 
+#include "numerics/elementary.h"
+
 namespace dtrans::numerics {
 
 inline constexpr std::size_t kBlock = 64;
@@ -45,9 +47,19 @@ using Block = ScaledBlock<std::int8_t>;
 using WideBlock = ScaledBlock<std::int32_t>;
 
 /// `value / 2^shift` to the nearest integer, ties up. Shifts past 31 count as 31.
-constexpr std::int32_t round_shift(std::int32_t value, int shift) {
-  shift = std::min(shift, kLongestShift);
+DTRANS_ANYWHERE constexpr std::int32_t round_shift(std::int32_t value, int shift) {
+  shift = std::min(shift, +kLongestShift);
   return static_cast<std::int32_t>((value + (std::int64_t{1} << shift >> 1)) >> shift);
+}
+
+/// The steps of `align`: the exponent for a block's largest magnitude, then each value.
+DTRANS_ANYWHERE constexpr int aligned_exponent(float largest, int least_exponent) {
+  return std::max(exponent_of(std::min(largest, +kLargestInput)) + 1 - kAlignedBits,
+                  least_exponent);
+}
+DTRANS_ANYWHERE constexpr std::int32_t aligned(float value, int exponent) {
+  const float saturated = std::min(std::max(value, -kLargestInput), +kLargestInput);
+  return static_cast<std::int32_t>(saturated * power_of_two(-exponent));
 }
 
 /// Floats to 16-bit integers at the scale of the largest, rounding toward zero.
@@ -57,7 +69,9 @@ WideBlock align(std::span<const float, kBlock> values, int least_exponent = kLea
 /// Rotating both sides multiplies a dot product by exactly 64.
 template <class Number>
 constexpr void rotate(std::span<Number, kBlock> values) {
+#if !defined(__CUDACC__)
 #pragma GCC unroll 6
+#endif
   for (std::size_t stride = 1; stride < kBlock; stride *= 2) {
     for (std::size_t first = 0; first < kBlock; first += 2 * stride) {
       for (std::size_t i = first; i < first + stride; ++i) {
@@ -69,6 +83,15 @@ constexpr void rotate(std::span<Number, kBlock> values) {
   }
 }
 inline constexpr int kRotationBits = 6;
+
+/// The steps of `narrow`: the shift for a block's largest magnitude, then each value.
+DTRANS_ANYWHERE inline int narrowing_shift(std::int32_t largest) {
+  return std::max(bit_length(largest) - kOperandBits, 0);
+}
+DTRANS_ANYWHERE constexpr std::int8_t narrowed(std::int32_t value, int shift) {
+  return static_cast<std::int8_t>(
+      std::min(std::max(round_shift(value, shift), -kLargestOperand), +kLargestOperand));
+}
 
 /// Keeps the top 7 bits of the largest magnitude.
 Block narrow(const WideBlock& wide);

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <numbers>
 
+#include "numerics/anywhere.h"
+
 namespace dtrans::numerics {
 
 /// To the nearest integer, ties to even, for |x| < 2^51.
@@ -84,6 +86,19 @@ constexpr float exp2(float x) {
 }
 
 /// For exponents from -126 to 127.
-constexpr float power_of_two(int exponent) { return std::bit_cast<float>((exponent + 127) << 23); }
+DTRANS_ANYWHERE constexpr float power_of_two(int exponent) {
+  return std::bit_cast<float>((exponent + 127) << 23);
+}
+
+/// Of a positive x.
+DTRANS_ANYWHERE constexpr int exponent_of(float x) { return (std::bit_cast<int>(x) >> 23) - 127; }
+
+DTRANS_ANYWHERE inline int bit_length(std::uint64_t value) {
+#if defined(__CUDA_ARCH__)
+  return 64 - __clzll(static_cast<long long>(value));
+#else
+  return 64 - std::countl_zero(value);
+#endif
+}
 
 }  // namespace dtrans::numerics

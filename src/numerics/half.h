@@ -4,17 +4,19 @@
 #include <bit>
 #include <cstdint>
 
+#include "numerics/anywhere.h"
+
 namespace dtrans::numerics {
 
 /// The least magnitude that f16 rounds to infinity; its largest number is 65504.
 inline constexpr float kF16Overflow = 65520;
 
-constexpr float from_bf16(std::uint16_t bits) {
+DTRANS_ANYWHERE constexpr float from_bf16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
 /// For finite values below 2^127.
-constexpr std::uint16_t to_bf16(float value) {
+DTRANS_ANYWHERE constexpr std::uint16_t to_bf16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   return static_cast<std::uint16_t>((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }

@@ -28,7 +28,7 @@ LinearInput linear_input(std::span<const float> row, std::span<const float> gain
 std::int32_t linear_sum(const LinearInput& input, std::span<const std::int8_t> weights);
 
 /// One output, before its bias.
-constexpr float linear_output(float sum, float weight_scale, float input_scale) {
+DTRANS_ANYWHERE constexpr float linear_output(float sum, float weight_scale, float input_scale) {
   return sum * weight_scale * input_scale;
 }
 

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "numerics/nonlinear.h"
+
 namespace dtrans::numerics {
 
 /// Values below 2^-24 add nothing to a sum of squares, which keeps it within 128 bits.
@@ -19,10 +21,22 @@ struct Norm {
 class SumOfSquares {
  public:
   /// `squares` is summed over a block aligned to `exponent`.
-  void add(std::uint64_t squares, int exponent);
+  DTRANS_ANYWHERE void add(std::uint64_t squares, int exponent) {
+    sum_ += static_cast<__uint128_t>(squares) << (2 * (exponent - kLeastNormExponent));
+  }
+  DTRANS_ANYWHERE void operator+=(const SumOfSquares& other) { sum_ += other.sum_; }
 
   /// 1 / sqrt(mean + epsilon).
-  [[nodiscard]] float norm_factor(const Norm& norm) const;
+  [[nodiscard]] DTRANS_ANYWHERE float norm_factor(const Norm& norm,
+                                                  const Table& roots = kInverseRoot) const {
+    const auto high = static_cast<std::uint64_t>(sum_ >> 64);
+    const int length =
+        high != 0 ? 64 + bit_length(high) : bit_length(static_cast<std::uint64_t>(sum_));
+    const int dropped = std::max(length - 24, 0);
+    const float sum = static_cast<float>(static_cast<std::int32_t>(sum_ >> dropped)) *
+                      power_of_two(dropped + 2 * kLeastNormExponent);
+    return inverse_root(sum * norm.inverse_width + norm.epsilon, roots);
+  }
 
  private:
   __uint128_t sum_ = 0;  // In units of 2^(2 * kLeastNormExponent).

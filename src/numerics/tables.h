@@ -24,12 +24,13 @@ constexpr Table make_segments(Function function) {
     return static_cast<std::int32_t>(nearest(function(static_cast<double>(index) / kTableSize)));
   };
   Table table{};
-  for (std::size_t i = 0; i < kTableSize; ++i) table[i] = (knot(i + 1) - knot(i)) << 16 | knot(i);
+  for (std::size_t i = 0; i < kTableSize; ++i)
+    table[i] = (knot(i + 1) - knot(i)) * (1 << 16) + knot(i);
   return table;
 }
 
 /// `argument` has 16 bits: the segment, then the place within it.
-constexpr std::int32_t interpolate(const Table& segments, std::int32_t argument) {
+DTRANS_ANYWHERE constexpr std::int32_t interpolate(const Table& segments, std::int32_t argument) {
   const std::int32_t entry = segments[static_cast<std::size_t>(argument >> kFractionBits)];
   const std::int32_t fraction = argument & ((1 << kFractionBits) - 1);
   const std::int32_t half = 1 << (kFractionBits - 1);

@@ -17,7 +17,14 @@ std::string_view name_of(DType dtype) {
   return "unknown";
 }
 
-std::string_view name_of(Device device) { return device == Device::cpu ? "cpu" : "rtl"; }
+std::string_view name_of(Device device) {
+  switch (device) {
+    case Device::cpu: return "cpu";
+    case Device::rtl: return "rtl";
+    case Device::cuda: return "cuda";
+  }
+  return "unknown";
+}
 
 std::string_view name_of(Mechanism mechanism) {
   switch (mechanism) {

@@ -10,12 +10,12 @@ from pathlib import Path
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
 from formats import chat, gguf, perplexity
 from huggingface_hub import hf_hub_download
-from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests
+from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests, verdict
 from scale import scale
 from synthesis import luts, units
 from tokenizers import Tokenizer
 
-from harness import DATA, DTRANS, ROOT
+from harness import BUILD, DATA, DTRANS, ROOT
 from random_text import random_text
 
 MIB = 2**20
@@ -119,6 +119,12 @@ def speed():
     yield "speed beside llama.cpp", "see the tables above", "as in the tables", met
 
 
+def emulated_gpu():
+    """The cuda device on a hundred shapes and a layer of real size, in the emulator."""
+    tests = BUILD / "tests/devices/cuda/emulated_gpu_tests"
+    yield verdict("logits", passes(tests, "--gtest_filter=Acceptance*", "--gtest_brief=1"))
+
+
 def sanitizers():
     """The tests under the address, undefined-behaviour and thread sanitizers."""
     for preset, chosen in ("asan", "."), ("tsan", "ThreadPool|Session|Compile|SharePasses"):
@@ -142,6 +148,7 @@ CHECKS = {
         scale,
         perplexity,
         speed,
+        emulated_gpu,
         sanitizers,
         rtl_models,
         rtl_shapes,

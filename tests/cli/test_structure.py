@@ -29,6 +29,7 @@ def test_no_folder_includes_a_later_one():
         for source in [
             *(ROOT / "src" / folder).rglob("*.h"),
             *(ROOT / "src" / folder).rglob("*.cpp"),
+            *(ROOT / "src" / folder).rglob("*.cu"),
         ]:
             for header in re.findall(r'#include "(.*)"', source.read_text()):
                 assert header.startswith(allowed), f"{source} includes {header}"

@@ -1,0 +1,96 @@
+// Times a prompt and greedy generation on the first GPU, with random weights.
+// Usage: gpu_speed medium|7b DTYPE. Prints one JSON object.
+#include <fmt/core.h>
+
+#include <random>
+
+#include "compiler/compile.h"
+#include "devices/cuda/cuda_device.h"
+#include "runtime/generate.h"
+
+namespace dtrans {
+namespace {
+
+constexpr std::size_t kPromptTokens = 512;
+constexpr std::size_t kNewTokens = 128;
+
+model::Shape shape_named(std::string_view name) {
+  model::Shape shape{.architecture = "llama",
+                     .layers = 32,
+                     .width = 4096,
+                     .hidden = 11008,
+                     .heads = 32,
+                     .kv_heads = 32,
+                     .head_size = 128,
+                     .vocabulary = 32000,
+                     .context = 1024,
+                     .norm_epsilon = 1e-5};
+  if (name == "7b") return shape;
+  shape = {.architecture = "llama",
+           .layers = 24,
+           .width = 1024,
+           .hidden = 4096,
+           .heads = 16,
+           .kv_heads = 16,
+           .head_size = 64,
+           .vocabulary = 50257,
+           .context = 1024,
+           .norm_epsilon = 1e-5};
+  shape.make_gpt2();
+  return shape;
+}
+
+DType dtype_named(std::string_view name) {
+  for (const DType dtype : {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32}) {
+    if (name_of(dtype) == name) return dtype;
+  }
+  throw std::invalid_argument("there is no such dtype");
+}
+
+// Written in place: compiling a model of this size would take longer than all the rest.
+void fill(compiler::Program& program) {
+  program.data = Pages(program.data_bytes, "the model");
+  std::mt19937_64 random(1);
+  // Each half is a small number of either sign, as an f16 or as a bf16.
+  const std::uint64_t kept = is_integer(program.dtype) ? ~std::uint64_t{0} : 0x83FF83FF83FF83FF;
+  const std::uint64_t exponents = is_integer(program.dtype) ? 0 : 0x3800380038003800;
+  for (const auto& [name, region] : compiler::regions_of(program)) {
+    if (name.ends_with("weights") || name.ends_with("tokens")) {
+      for (std::uint64_t& word : std::span(program.at<std::uint64_t>(*region), region->bytes / 8))
+        word = (random() & kept) | exponents;
+    } else {
+      std::fill_n(program.at<float>(*region), region->bytes / 4,
+                  name.ends_with("scales") ? 1e-3F : 0.5F);
+    }
+  }
+}
+
+void time_model(std::string_view shape, DType dtype) {
+  compiler::Program program = compiler::plan(shape_named(shape), dtype, 0);
+  cuda::require_gpu(program, {});
+  fill(program);
+  runtime::Sequence sequence(program, cuda::make_device(program, {}));
+  Generation timed;
+  for (int round = 0; round < 2; ++round) {  // The first warms up.
+    sequence.rewind(0);
+    timed = runtime::generate(sequence, std::vector<Token>(kPromptTokens, 1), {},
+                              {.max_tokens = kNewTokens}, [](Token) { return true; });
+  }
+  fmt::print(
+      "{{\"prompt\": {}, \"generation\": {}, \"bytes_a_token\": {}}}\n",
+      kPromptTokens / timed.prefill_seconds,
+      static_cast<double>(timed.decode_steps) / timed.decode_seconds,
+      program.weight_bytes() + program.kv_bytes_per_position() * (kPromptTokens + kNewTokens / 2));
+}
+
+}  // namespace
+}  // namespace dtrans
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string_view> arguments(argv, argv + argc);
+  dtrans::time_model(arguments.at(1), dtrans::dtype_named(arguments.at(2)));
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "gpu_speed medium|7b DTYPE: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,24 @@
+// The `cuda` device. It has run only in the tests' emulator; see docs/gpu.md.
+#pragma once
+
+#include <memory>
+
+#include "compiler/program.h"
+#include "runtime/device.h"
+
+namespace dtrans::cuda {
+
+struct Options {
+  std::size_t index = 0;
+  std::size_t slots = 1;
+  std::size_t threads = 0;  ///< That convert the weights.
+};
+
+/// Throws, saying what is missing, unless that GPU can be used and has room. It needs no weights.
+void require_gpu(const compiler::Program& planned, const Options& options);
+
+/// `program` must outlive the device.
+std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
+                                             const Options& options, const Monitor& monitor = {});
+
+}  // namespace dtrans::cuda

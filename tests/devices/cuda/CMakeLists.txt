@@ -1,0 +1,30 @@
+function(dtrans_gpu_test name)
+  add_executable(${name} exact_test.cpp ${ARGN})
+  dtrans_configure(${name})
+  target_compile_definitions(${name} PRIVATE DTRANS_PUBLIC_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+  target_link_libraries(${name} PRIVATE dtrans_random_model dtrans_cpu dtrans_runtime GTest::gtest_main)
+endfunction()
+
+# For a real GPU: scripts/gpu builds and runs it.
+if(DTRANS_HAS_CUDA)
+  dtrans_gpu_test(gpu_tests)
+  target_link_libraries(gpu_tests PRIVATE dtrans_cuda)
+  set_target_properties(gpu_tests PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
+# The emulator needs the address sanitizer, which rules out the thread sanitizer.
+if(DTRANS_CORE_ONLY OR CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  return()
+endif()
+find_package(Boost REQUIRED COMPONENTS context)
+set(device ${PROJECT_SOURCE_DIR}/src/devices/cuda)
+set(sanitized emulator/kernels.cpp emulator/runtime.cpp
+  ${device}/cuda_device.cpp ${device}/image.cpp ${device}/resources.cpp)
+dtrans_gpu_test(emulated_gpu_tests emulated_test.cpp emulator/threads.cpp emulator/watch.cpp ${sanitized})
+target_include_directories(emulated_gpu_tests PRIVATE emulator/include)
+target_link_libraries(emulated_gpu_tests PRIVATE Boost::context)
+target_link_options(emulated_gpu_tests PRIVATE -fsanitize=address,undefined)
+target_compile_options(emulated_gpu_tests PRIVATE -O1 -fno-strict-aliasing)
+set_source_files_properties(${sanitized} PROPERTIES
+  COMPILE_OPTIONS "-fsanitize=address,alignment,shift-exponent,signed-integer-overflow;-fno-sanitize-recover=all")
+gtest_discover_tests(emulated_gpu_tests TEST_FILTER "-Acceptance*" NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)

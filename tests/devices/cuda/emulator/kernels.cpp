@@ -1,0 +1,2 @@
+// The file that nvcc compiles, as plain C++.
+#include "devices/cuda/launch.cu"

@@ -1,0 +1,108 @@
+// The `cuda` device against the CPU. These run in the emulator, and on a GPU by scripts/gpu.
+#include "devices/cuda/agreement.h"
+#include "model/llama2c.h"
+#include "runtime/generate.h"
+#include "support/environment.h"
+
+namespace dtrans::test {
+namespace {
+
+constexpr std::array kDTypes = {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32};
+
+class GpuShapes : public testing::TestWithParam<int> {};
+
+TEST_P(GpuShapes, GiveTheCpusLogits) {
+  Random random(GetParam());
+  const DType dtype = kDTypes.at(GetParam() % 8 % 5);
+  const auto program = quick_program(random_model(awkward_shape(random), random), dtype);
+  expect_agreement(program, random, {random.from(17, 90), 1, 1, random.from(2, 16), 1});
+}
+
+INSTANTIATE_TEST_SUITE_P(Small, GpuShapes, testing::Range(0, 8));
+INSTANTIATE_TEST_SUITE_P(Acceptance, GpuShapes, testing::Range(8, 104));
+
+model::Shape narrow_shape(std::size_t context) {
+  return {.architecture = "llama",
+          .layers = 1,
+          .width = 64,
+          .hidden = 64,
+          .heads = 1,
+          .kv_heads = 1,
+          .head_size = 64,
+          .vocabulary = 64,
+          .context = context,
+          .norm_epsilon = 1e-5,
+          .rotary_base = 1e4};
+}
+
+TEST(Gpu, AttendsOverMoreBlocksThanItHasWarps) {
+  Random random(1);
+  const auto program = quick_program(random_model(narrow_shape(1300), random), DType::int8);
+  expect_agreement(program, random, {190, 190, 190, 190, 190, 190, 1, 1});
+}
+
+TEST(Gpu, MultipliesRowsOfMoreBlocksThanItHasThreads) {
+  Random random(2);
+  model::Shape shape = narrow_shape(30);
+  shape.hidden = 4200;
+  expect_agreement(quick_program(random_model(shape, random), DType::int4), random, {1, 2});
+}
+
+TEST(Gpu, IsExactAtExtremeScales) {
+  Random random(3);
+  for (const float scale : {0.0F, 1e-30F, 1e-9F, 3000.0F})
+    expect_agreement(quick_program(random_model(narrow_shape(30), random, scale), DType::int8),
+                     random, {18, 1});
+}
+
+TEST(Gpu, TracesWhatTheSpecificationComputes) {
+  Random random(4);
+  const auto program = quick_program(random_model(awkward_shape(random), random), DType::int8);
+  const auto values_of = [](runtime::Device& device) {
+    std::map<std::array<std::size_t, 2>, std::vector<float>> values;
+    device.trace(std::vector<runtime::Row>{{0, 0, 1}, {0, 1, 0, true}}, {},
+                 [&](const runtime::Outputs& it) {
+                   values[{it.operation, it.position}].assign(it.values.begin(), it.values.end());
+                 });
+    return values;
+  };
+  EXPECT_EQ(values_of(*cuda::make_device(program, {})),
+            values_of(*cpu::make_device(program, {Kernels::reference})));
+}
+
+class GpuStories : public testing::TestWithParam<DType> {};
+
+TEST_P(GpuStories, GivesTheCpusDigest) {
+  const std::string folder = first_set({"DTRANS_PUBLIC_DATA"});
+  const auto file = std::filesystem::path(folder.empty() ? DTRANS_PUBLIC_DATA : folder) /
+                    "stories260K/stories260K.bin";
+  if (!std::filesystem::exists(file)) GTEST_SKIP() << file << " is needed; set DTRANS_PUBLIC_DATA";
+  const auto program = quick_program(model::open_llama2c(file), GetParam());
+  const auto digest_on = [&](std::unique_ptr<runtime::Device> device) {
+    runtime::Sequence sequence(program, std::move(device));
+    const std::vector<Token> once_upon_a_time = {1, 403, 407, 261, 378};
+    return runtime::generate(sequence, once_upon_a_time, {}, {.max_tokens = 4},
+                             [](Token) { return true; })
+        .logits_digest;
+  };
+  EXPECT_EQ(digest_on(cuda::make_device(program, {})), digest_on(cpu::make_device(program, {})));
+}
+
+INSTANTIATE_TEST_SUITE_P(Public, GpuStories, testing::Values(DType::int8, DType::int4));
+
+TEST(AcceptanceGpu, ALayerOfRealSize) {
+  Random random(5);
+  model::Shape shape = narrow_shape(300);
+  shape.width = 2048;
+  shape.hidden = 5632;
+  shape.heads = 16;
+  shape.kv_heads = 4;
+  shape.head_size = 128;
+  shape.vocabulary = 5000;
+  const model::Model model = random_model(shape, random, 0.03F);
+  for (const DType dtype : kDTypes)
+    expect_agreement(quick_program(model, dtype, 0), random, {20, 1, 3});
+}
+
+}  // namespace
+}  // namespace dtrans::test
