@@ -21,6 +21,7 @@ from targets import PHASES, Median, verdicts
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 PEER_TYPES = {"int4": "Q4_0", "int8": "Q8_0", "f16": "F16", "f32": "F32", "bf16": "BF16"}
+LIMITS = ["read_bytes", "int8_multiply_adds", "f32_multiply_adds"]
 FIRST_PROMPT = "The capital of France is"
 
 Figures = dict[str, float]
@@ -98,7 +99,7 @@ def print_table(setup: Setup, median: Median) -> None:
             ", ".join(f"{median(f'{dtype} {x}') * 1000:.0f}" for x in ["start", "peer start"])
         ]
         print(f"| {' | '.join(cells)} |")
-    if not setup.is_held:
+    if "int8" in setup.files and not setup.is_held:
         cells = [
             f"{median(f'int8 {x}'):.0f}, {median(f'int8 ct2 {x}'):.0f} "
             f"({median(f'int8 {x}', f'int8 ct2 {x}'):.2f})"
@@ -112,12 +113,12 @@ def compare(setup: Setup, rounds: int) -> bool:
     if not instructions or (setup.is_held and instructions != ["AVX2"]):
         sys.exit(f"llama.cpp was not compiled as asked: it uses {instructions}")
     median = measure(setup, rounds)
+    read, int8, f32 = (median(f"{next(iter(setup.files))} {x}") / 1e9 for x in LIMITS)
     print(
         f"\n{setup.model}{', both held to AVX2' if setup.is_held else ''}; llama.cpp uses "
         f"{', '.join(instructions)}.\n"
-        f"The machine reads {median('int8 read_bytes') / 1e9:.1f} GB/s, "
-        f"and peaks at {median('int8 int8_multiply_adds') / 1e9:.0f} G int8 or "
-        f"{median('int8 f32_multiply_adds') / 1e9:.0f} G f32 multiply-adds a second.\n"
+        f"The machine reads {read:.1f} GB/s, and peaks at {int8:.0f} G int8 or {f32:.0f} G f32 "
+        "multiply-adds a second.\n"
     )
     print_table(setup, median)
     print()
@@ -132,6 +133,7 @@ def compare(setup: Setup, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--model", choices=MODELS, help="only this one")
+    parser.add_argument("--dtype", choices=["int4", "int8", "f32"], help="only this one")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
@@ -146,12 +148,14 @@ def main() -> int:
     met = []
     for model in [options.model] if options.model else MODELS:
         with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-            files = {dtype: Path(folder, dtype) for dtype in PEER_TYPES}
+            files = {
+                dtype: Path(folder, dtype) for dtype in PEER_TYPES if options.dtype in [None, dtype]
+            }
             for dtype, file in files.items():
                 dtrans("compile", model, "--dtype", dtype, "-o", file)
                 llama_cpp.model(model, PEER_TYPES[dtype])
             met.append(compare(Setup(model, options.threads, False, files), options.rounds))
-            if model == MODELS[0] and " avx2" in processor:
+            if model == MODELS[0] and "int8" in files and " avx2" in processor:
                 held = Setup(model, options.threads, True, {"int8": files["int8"]})
                 met.append(compare(held, options.rounds))
     return 0 if all(met) else 1

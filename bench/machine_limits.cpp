@@ -29,6 +29,7 @@ double best_seconds(std::size_t threads, const Work& work) {
   for (int trial = 0; trial < kTrials; ++trial) {
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::thread> running;
+    running.reserve(threads);
     for (std::size_t thread = 0; thread < threads; ++thread) running.emplace_back(work, thread);
     for (std::thread& thread : running) thread.join();
     best = std::min(

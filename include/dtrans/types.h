@@ -14,7 +14,7 @@ using Token = std::int32_t;
 /// The number format of a compiled model.
 enum class DType {
   int8,       ///< The accelerator's arithmetic: the same bits on every machine.
-  int4,       ///< The same arithmetic, with weights of four bits in all but the head.
+  int4,       ///< The same arithmetic, with weights of four bits.
   f16,        ///< Weights up to 65504; everything else is f32.
   bf16,       ///< The same, with f32's range.
   f32,        ///< The reference that accuracy is measured from.

@@ -94,7 +94,7 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   });
 
   Bytes bytes(stream.lines * kLineBytes);
-  StreamWriter writer(bytes.data(), hardware_.beat_bytes, linear.dtype);
+  StreamWriter writer(bytes.data(), hardware_.beat_bytes, program_.dtype);
   std::vector<std::int8_t> even(linear.inputs);
   std::vector<std::int8_t> odd(linear.inputs);
   for (std::size_t index = 0; index < outputs / hardware_.lanes; index += 2) {

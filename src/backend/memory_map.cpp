@@ -117,7 +117,7 @@ class Mapper {
                   std::size_t outputs) {
     const std::size_t lines =
         table_lines(outputs) +
-        divide_up(compiler::bytes_of(linear.dtype, outputs / hardware_.lanes * linear.inputs),
+        divide_up(compiler::bytes_of(program_.dtype, outputs / hardware_.lanes * linear.inputs),
                   kLineBytes);
     const std::size_t blocks = outputs / kBlock / (linear.finish == Finish::gated_silu ? 2 : 1);
     map_.streams.push_back({index, piece, first, blocks, take(1, lines).address, lines});

@@ -134,7 +134,7 @@ class Scheduler {
 
   [[nodiscard]] Instruction stream_instruction(const Linear& linear, const Stream& stream) const {
     return {.opcode = isa::Opcode::linear,
-            .format = linear.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
+            .format = program_.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
             .norm = linear.has_norm(),
             .address = stream.address,
             .bytes = stream.lines * kLineBytes,

@@ -14,7 +14,8 @@ JsonObject causes_of(const Cycles& cycles) {
 // The causes that matter, largest first.
 std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
   std::vector<std::pair<std::string, std::uint64_t>> sorted(causes.begin(), causes.end());
-  std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
+  std::ranges::sort(sorted, std::greater(),
+                    [](const auto& each) { return std::tie(each.second, each.first); });
   std::string text;
   for (const auto& [cause, cycles] : sorted) {
     const double percent = 100 * static_cast<double>(cycles) / static_cast<double>(total);

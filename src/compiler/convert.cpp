@@ -133,7 +133,7 @@ void convert(const Matrix& matrix, Program& program, const Linear& linear, Threa
       if (is_int8) {
         scale = write_int8_row(row, gain.weights, output, program.weights_of(linear));
       } else {
-        require_in_range(linear.dtype, row, matrix.name_of(output));
+        require_in_range(program.dtype, row, matrix.name_of(output));
         program.weights_of(linear).write_row(output, row);
       }
       program.at<float>(linear.scales)[output] = constant(factor * scale, matrix.name_of(output));

@@ -26,20 +26,16 @@ struct LinearPlan {
 
 void add_linear(Program& program, std::size_t layer, const LinearPlan& plan) {
   const bool has_norm = plan.finish != Finish::add_residual;
-  // Rounding the head costs the most accuracy for each byte saved.
-  const bool is_spared = program.dtype == DType::int4 && plan.role == Role::head;
-  const DType dtype = is_spared ? DType::int8 : program.dtype;
   program.operations.emplace_back(Linear{
       .role = plan.role,
       .layer = layer,
       .inputs = plan.inputs,
       .outputs = plan.outputs,
       .finish = plan.finish,
-      .dtype = dtype,
       .gain = reserve(program, has_norm ? plan.inputs * sizeof(float) : 0),
       .scales = reserve(program, plan.outputs * sizeof(float)),
       .bias = reserve(program, plan.bias ? plan.outputs * sizeof(float) : 0),
-      .weights = reserve(program, bytes_of(dtype, plan.outputs * plan.inputs)),
+      .weights = reserve(program, bytes_of(program.dtype, plan.outputs * plan.inputs)),
   });
 }
 
@@ -74,7 +70,9 @@ void add_tables(Program& program, const model::Shape& shape) {
   Embedding& embedding = program.embedding;
   embedding.shares_head = shape.tied_head && !is_quantised;
   embedding.centred_width = shape.norm == model::NormKind::layer ? shape.width : 0;
-  embedding.tokens = embedding.shares_head ? head : reserve(program, head.bytes);
+  const std::size_t table_bytes = bytes_of(is_quantised ? DType::int8 : program.dtype,
+                                           padded(shape.vocabulary) * program.width);
+  embedding.tokens = embedding.shares_head ? head : reserve(program, table_bytes);
   embedding.scales = reserve(program, is_quantised ? shape.vocabulary * sizeof(float) : 0);
   if (shape.positions == model::Positions::learned) {
     embedding.positions = reserve(program, program.context * program.width * sizeof(float));

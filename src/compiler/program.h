@@ -42,7 +42,6 @@ struct Linear {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
   Finish finish = Finish::logits;
-  DType dtype = DType::int8;  ///< Of its weights: the program's, but int8 for an int4 one's head.
   Region gain;     ///< f32 for each input: the norm's. Present exactly if there is a norm.
   Region scales;   ///< f32 for each output.
   Region bias;     ///< f32 for each output.
@@ -101,7 +100,7 @@ struct Program {
   }
 
   [[nodiscard]] Weights weights_of(const Linear& linear) const {
-    return {linear.dtype, at<std::byte>(linear.weights)};
+    return {dtype, at<std::byte>(linear.weights)};
   }
 
   /// The outputs of a `split_heads` that the rotary embedding turns: the first this many.

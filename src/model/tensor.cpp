@@ -27,7 +27,7 @@ std::vector<float> read_transposed(const Tensor& tensor) {
 }
 
 template <class Source>
-Tensor chosen_columns(const Tensor& tensor, std::size_t count, Source source) {
+Tensor chosen_columns(const Tensor& tensor, std::size_t count, const Source& source) {
   return {tensor.name, tensor.rows, count, [tensor, source]() -> RowReader {
             return [read = tensor.open(), columns = tensor.columns, source](std::size_t row,
                                                                             std::span<float> out) {

@@ -65,7 +65,7 @@ class Collector {
 
 std::map<std::size_t, Collector> collectors_for(const Program& program) {
   std::map<std::size_t, Collector> collectors;
-  for (std::size_t index = 0; index + 1 < program.operations.size(); ++index) {
+  for (std::size_t index = 0; index < program.operations.size(); ++index) {
     if (const auto* linear = std::get_if<Linear>(&program.operations[index]))
       collectors.try_emplace(index, program, *linear);
   }

@@ -83,7 +83,7 @@ Program compile_int4(const model::Model& model, const Options& options, const Mo
   ThreadPool pool(options.threads);
   const Workers workers{pool, cpu::add_product_kernel(options.kernels)};
   auto moments = calibrate(int8, options.tokens, options.kernels, pool, monitor);
-  const std::size_t total = std::get<Linear>(int4.operations.back()).gain.offset;
+  const std::size_t total = int4.weight_bytes();
   for (auto& [index, gathered] : moments) {
     throw_if_cancelled(monitor);
     const Matrix from{int8, std::get<Linear>(int8.operations[index])};

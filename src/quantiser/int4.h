@@ -8,7 +8,7 @@
 namespace dtrans::quantiser {
 
 /// Raise this with any change to the weights that come out, so that cached models are made again.
-inline constexpr int kRevision = 1;
+inline constexpr int kRevision = 2;
 
 struct Options {
   std::size_t context = 0;

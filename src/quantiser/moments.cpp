@@ -99,10 +99,10 @@ Triangles factorise(Triangles moments, const Workers& workers) {
       solve(moments.at(block, block), moments.at(block, block + 1 + task));
     });
     workers.pool.for_each(end - block - 1, [&](std::size_t task) {
-      const std::size_t row = block + 1 + task;
-      const FloatTile left = transposed(moments.at(block, row), -1);
-      for (std::size_t column = row; column < end; ++column)
-        workers.add_product(left, moments.at(block, column), moments.at(row, column));
+      const std::size_t later = block + 1 + task;
+      const FloatTile left = transposed(moments.at(block, later), -1);
+      for (std::size_t column = later; column < end; ++column)
+        workers.add_product(left, moments.at(block, column), moments.at(later, column));
     });
   }
   return moments;

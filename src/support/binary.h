@@ -30,7 +30,8 @@ class BinaryReader {
   template <class Number>
   Number read() {
     Number number{};
-    std::memcpy(&number, bytes(sizeof number).data(), sizeof number);
+    const std::string_view stored = bytes(sizeof number);
+    std::memcpy(&number, stored.data(), stored.size());
     return number;
   }
 

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path home_folder() {
-  if (const std::string home = first_set({"HOME"}); !home.empty()) return home;
+  if (std::string home = first_set({"HOME"}); !home.empty()) return home;
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> strings{};

@@ -30,7 +30,7 @@ std::string LocalFolder::describe() const { return quote_path(path_); }
 std::optional<fs::path> LocalFolder::locate(const std::string& name) {
   // A broken link or a forbidden file counts as there, so that opening it reports the cause.
   std::error_code ignored;
-  const fs::path path = path_ / name;
+  fs::path path = path_ / name;
   if (fs::symlink_status(path, ignored).type() == fs::file_type::not_found) return std::nullopt;
   return path;
 }

@@ -24,7 +24,11 @@ fs::path target_of(const fs::path& path) {
 }  // namespace
 
 Replacement::Replacement(const fs::path& path)
-    : target_(target_of(path)), temporary_(fmt::format("{}.{}.tmp", target_.native(), ::gettid())) {
+    : target_(target_of(path)),
+      temporary_(fmt::format("{}.{}.tmp", target_.native(), ::gettid())),
+      file_(path, open(path)) {}
+
+int Replacement::open(const fs::path& path) {
   constexpr int kFlags = O_CLOEXEC | O_WRONLY;
   const bool can_name_later = path_exists("/proc/self/fd");
   int descriptor =
@@ -34,7 +38,7 @@ Replacement::Replacement(const fs::path& path)
     if (descriptor < 0) fail_with_errno("write", path);
     has_name_ = true;
   }
-  file_.emplace(path, descriptor);
+  return descriptor;
 }
 
 Replacement::~Replacement() {
@@ -42,12 +46,12 @@ Replacement::~Replacement() {
 }
 
 void Replacement::commit() {
-  file_->sync();
+  file_.sync();
   if (!has_name_) {
-    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_->descriptor());
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
     ::unlink(temporary_.c_str());
     if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-      fail_with_errno("write", file_->path());
+      fail_with_errno("write", file_.path());
     has_name_ = true;
   }
   rename_file(temporary_, target_);

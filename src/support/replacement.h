@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string_view>
 
 #include "support/file.h"
@@ -19,14 +18,16 @@ class Replacement {
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
-  void append(std::string_view bytes) { file_->append(bytes); }
+  void append(std::string_view bytes) { file_.append(bytes); }
   void commit();
 
  private:
+  int open(const std::filesystem::path& path);
+
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   bool has_name_ = false;
-  std::optional<File> file_;
+  File file_;
 };
 
 /// Also creates the folder.

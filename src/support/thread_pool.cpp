@@ -100,7 +100,7 @@ void ThreadPool::stop() {
 void ThreadPool::wake_all() {
   ++round_;
   if (sleepers_ > 0) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     wake_.notify_all();
   }
 }
@@ -130,7 +130,7 @@ void ThreadPool::work(std::size_t thread) {
       try {
         call_(body_, *task);
       } catch (...) {
-        const std::lock_guard lock(mutex_);
+        const std::scoped_lock lock(mutex_);
         if (!error_) error_ = std::current_exception();
       }
       ++finished;

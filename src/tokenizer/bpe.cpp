@@ -52,6 +52,7 @@ std::optional<Token> Bpe::find(std::string_view spelling) const {
 
 std::vector<std::pair<Token, std::string_view>> Bpe::tokens() const {
   std::vector<std::pair<Token, std::string_view>> tokens;
+  tokens.reserve(vocabulary_.size());
   for (const auto& [spelling, token] : vocabulary_) tokens.emplace_back(token, spelling);
   std::ranges::sort(tokens);
   return tokens;
@@ -59,6 +60,7 @@ std::vector<std::pair<Token, std::string_view>> Bpe::tokens() const {
 
 std::vector<Bpe::Merge> Bpe::merges() const {
   std::vector<Merge> merges;
+  merges.reserve(merges_.size());
   for (const auto& [pair, merge] : merges_) merges.push_back(merge);
   std::ranges::sort(merges, {},
                     [](const Merge& it) { return std::tie(it.rank, it.left, it.right); });

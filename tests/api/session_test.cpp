@@ -112,6 +112,7 @@ TEST(Session, ManyShareOneModelAcrossThreads) {
   };
   std::array<std::uint64_t, 4> together{};
   std::vector<std::thread> threads;
+  threads.reserve(together.size());
   for (std::size_t i = 0; i < together.size(); ++i)
     threads.emplace_back([&, i] { together[i] = digest_of(i); });
   for (std::thread& thread : threads) thread.join();

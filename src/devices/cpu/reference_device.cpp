@@ -65,7 +65,7 @@ struct F32Arithmetic {
     const float norm_factor = linear.has_norm() ? numerics::f32::norm_factor(row, program.norm) : 1;
     const std::span<const float> gain = floats_at(program, linear.gain);
     for (std::size_t i = 0; i < gain.size(); ++i) row[i] *= gain[i];
-    if (linear.dtype == DType::bf16) {
+    if (program.dtype == DType::bf16) {
       for (float& value : row) value = numerics::from_bf16(numerics::to_bf16(value));
     }
     Vector weights(linear.inputs);

@@ -15,7 +15,6 @@ using compiler::Linear;
 using compiler::Program;
 using numerics::kBlock;
 
-constexpr std::size_t kPassRows = 2 * kTaskRows;
 constexpr std::size_t kRowsToPrepareAtOnce = 8;
 constexpr std::size_t kRowsAhead = 4;
 constexpr std::size_t kLineFloats = 16;
@@ -44,17 +43,16 @@ VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std
     : program_(program),
       kernels_(kernels),
       attention_(is_integer(program.dtype) ? kernels.integer_attention : kernels.float_attention),
-      pass_rows_(kPassRows),
       cache_(program, slots),
-      residual_(pass_rows_, program.width),
-      qkv_(pass_rows_, (program.heads + 2 * program.kv_heads) * program.head_size),
-      passed_(pass_rows_, widest_passed(program)),
-      logits_(pass_rows_, numerics::padded(program.vocabulary)),
+      residual_(kPassRows, program.width),
+      qkv_(kPassRows, (program.heads + 2 * program.kv_heads) * program.head_size),
+      passed_(kPassRows, widest_passed(program)),
+      logits_(kPassRows, numerics::padded(program.vocabulary)),
       operands_(compiler::bytes_of(compiler::operand_dtype(program.dtype),
-                                   pass_rows_ * widest_input(program)),
+                                   kPassRows * widest_input(program)),
                 "the activations"),
-      terms_(pass_rows_ * widest_input(program) / kBlock),
-      row_scales_(pass_rows_),
+      terms_(kPassRows * widest_input(program) / kBlock),
+      row_scales_(kPassRows),
       pool_(threads) {}
 
 runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows,
@@ -131,7 +129,7 @@ void VectorDevice::run_linear(const Linear& linear) {
                         source.stride, result.row(0),
                         result.stride, operands_.at<std::byte>(),
                         terms_.data(), row_scales_.data()};
-  const LinearKernels& kernels = kernels_.linear.at(static_cast<std::size_t>(linear.dtype));
+  const LinearKernels& kernels = kernels_.linear.at(static_cast<std::size_t>(program_.dtype));
   const std::size_t rows = rows_.size();
   pool_.for_each(divide_up(rows, kRowsToPrepareAtOnce), [&](std::size_t task) {
     const std::size_t first = task * kRowsToPrepareAtOnce;

@@ -18,12 +18,14 @@ class VectorDevice final : public runtime::Device {
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
                std::size_t slots);
 
-  [[nodiscard]] std::size_t pass_rows() const override { return pass_rows_; }
+  [[nodiscard]] std::size_t pass_rows() const override { return kPassRows; }
   runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override;
   runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
                         const runtime::Observer& shown) override;
 
  private:
+  static constexpr std::size_t kPassRows = 2 * kTaskRows;
+
   /// A row of floats for each row of a pass.
   struct Activations {
     Activations(std::size_t rows, std::size_t width);
@@ -52,7 +54,6 @@ class VectorDevice final : public runtime::Device {
   const compiler::Program& program_;
   const KernelSet& kernels_;
   const AttendKernels& attention_;
-  std::size_t pass_rows_;
   KvCache cache_;
   Activations residual_;
   Activations qkv_;

@@ -131,7 +131,7 @@ class CudaDevice final : public runtime::Device {
     const auto* const linear = std::get_if<Linear>(&operation);
     if (linear != nullptr && linear->finish == Finish::logits && wanted_ == 0) return;
     const cudaError_t error =
-        linear != nullptr ? launch_linear(linear->dtype, work_for(*linear), launch)
+        linear != nullptr ? launch_linear(program_.dtype, work_for(*linear), launch)
                           : launch_attend(program_.dtype,
                                           work_for(std::get<compiler::Attend>(operation)), launch);
     if (error != cudaSuccess)

@@ -47,16 +47,16 @@ void band_to_strips(const Unit* band, std::size_t steps, Unit flip, Unit* strips
   }
 }
 
-void convert_band(const Linear& matrix, const std::byte* band, std::byte* strips) {
-  const std::size_t steps = matrix.inputs / compiler::step_inputs(matrix.dtype);
-  if (matrix.dtype == DType::f16) {
+void convert_band(DType dtype, std::size_t inputs, const std::byte* band, std::byte* strips) {
+  const std::size_t steps = inputs / compiler::step_inputs(dtype);
+  if (dtype == DType::f16) {
     band_to_strips(reinterpret_cast<const std::uint16_t*>(band), steps, std::uint16_t{0},
                    reinterpret_cast<std::uint16_t*>(strips));
     return;
   }
-  const std::uint32_t offsets = matrix.dtype == DType::int4 ? 0x88888888 : 0x80808080;
+  const std::uint32_t offsets = dtype == DType::int4 ? 0x88888888 : 0x80808080;
   band_to_strips(reinterpret_cast<const std::uint32_t*>(band), steps,
-                 is_integer(matrix.dtype) ? offsets : 0, reinterpret_cast<std::uint32_t*>(strips));
+                 is_integer(dtype) ? offsets : 0, reinterpret_cast<std::uint32_t*>(strips));
 }
 
 // Fills the GPU's memory from its start, through two pinned buffers in turn.
@@ -119,7 +119,8 @@ void add_matrix(const Program& program, const Linear& matrix, Uploader& uploader
   for (std::size_t first = 0; first < bands;) {
     const std::span<std::byte> room = uploader.take(bytes, bands - first);
     pool.for_each(room.size() / bytes, [&](std::size_t band) {
-      convert_band(matrix, program.at<std::byte>(matrix.weights) + (first + band) * bytes,
+      convert_band(program.dtype, matrix.inputs,
+                   program.at<std::byte>(matrix.weights) + (first + band) * bytes,
                    &room[band * bytes]);
     });
     first += room.size() / bytes;

@@ -122,7 +122,7 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
            --left, ++position) {
         rows.push_back({slot, position, tokens[slot][position], random.from(0, 3) == 0});
         if (!rows.back().wants_logits) continue;
-        expected.push_back(
+        expected.emplace_back(
             std::span(alone[slot]).subspan(position * program.vocabulary, program.vocabulary));
       }
     }

@@ -144,7 +144,7 @@ TEST(Emulator, CountsPlantedWaste) {
   run_two_warps([] { shared.store(2 * cuda::this_thread(), 0); });
   EXPECT_EQ(counts.bank_conflicts, 2U);
 
-  alignas(128) static const std::array<cuda::Piece, 256> kPieces{};
+  alignas(128) static constexpr std::array<cuda::Piece, 256> kPieces{};
   run_two_warps([] { cuda::load_once(cuda::at(kPieces.data(), cuda::this_thread(), 4)); });
   EXPECT_EQ(counts.streamed.asked, 1024U);
   EXPECT_EQ(counts.streamed.in_sectors, 2048U);

@@ -25,7 +25,7 @@ class Watched final : public card::Transport {
   explicit Watched(std::shared_ptr<rtl::Simulation> simulation) : card(std::move(simulation)) {}
 
   [[nodiscard]] std::string_view source() const override { return card->source(); }
-  void reset() override { card->reset(); }
+  void reset() override { (*card).reset(); }
   std::uint32_t read_register(std::size_t offset) override { return card->read_register(offset); }
   void write_register(std::size_t offset, std::uint32_t value) override {
     card->write_register(offset, offset == isa::kPatienceRegister ? 5000 : value);

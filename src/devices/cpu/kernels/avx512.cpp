@@ -83,7 +83,7 @@ struct BrainHalfPairs : BrainHalf {
 DTRANS_END_TARGET
 
 const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Kernels = avx512::kKernels;
-const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Bf16Kernels = [] {
+constinit const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Bf16Kernels = [] {
   using Pairs = avx512::BrainHalfPairs;
   KernelSet kernels = avx512::kKernels;
   kernels.linear[static_cast<std::size_t>(DType::bf16)] = {avx512::prepare<Pairs>,

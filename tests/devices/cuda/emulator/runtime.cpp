@@ -180,7 +180,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t
 }
 
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
-  const auto& [grid, block, stream] = config;
+  auto [grid, block, stream] = config;
   if (grid.x * grid.y * block.x == 0 || grid.y > 65535 ||
       block.x > dtrans::emulator::kMostThreads || block.x % dtrans::emulator::kWarp != 0)
     return cudaErrorInvalidConfiguration;
