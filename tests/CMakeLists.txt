@@ -87,7 +87,7 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name chat checkpoints commands compile cuda dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
+foreach(name batch chat checkpoints commands compile cuda dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dtrans/accelerator.h"
+#include "dtrans/batch.h"
 #include "dtrans/chat.h"
 #include "dtrans/error.h"
 #include "dtrans/model.h"

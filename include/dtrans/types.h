@@ -47,7 +47,7 @@ std::string_view name_of(Device device);
 std::string_view name_of(Kernels kernels);
 
 struct Progress {
-  enum class Unit { bytes, tokens, files };
+  enum class Unit { bytes, tokens, files, requests };
 
   std::string_view task;  ///< Valid during the call only.
   std::uint64_t done = 0;

@@ -14,14 +14,20 @@ cpu::Options cpu_options(const SessionOptions& options) {
 }
 
 std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
-                                             const SessionOptions& options, bool traces) {
-  if (options.device == Device::cpu) return cpu::make_device(program, cpu_options(options));
+                                             const SessionOptions& options, const Room& room) {
+  if (options.device == Device::cpu) {
+    cpu::Options chosen = cpu_options(options);
+    chosen.slots = room.slots;
+    return cpu::make_device(program, chosen);
+  }
   if (options.device == Device::cuda)
-    return cuda::make_device(program, {options.device_index, 1, options.threads}, options.monitor);
+    return cuda::make_device(program, {options.device_index, room.slots, options.threads},
+                             options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
   const backend::Hardware hardware = backend::load_hardware(asked.hardware);
-  backend::MemoryMap map = backend::map_memory(program, hardware, {.traces = traces});
+  backend::MemoryMap map =
+      backend::map_memory(program, hardware, {.slots = room.slots, .traces = room.traces});
   require_memory(program.data_bytes + map.program * backend::kLineBytes * hardware.lanes,
                  "the model and the simulated card's memory");
   auto simulation = std::make_shared<rtl::Simulation>(

@@ -11,8 +11,12 @@ namespace dtrans {
 
 cpu::Options cpu_options(const SessionOptions& options);
 
-/// With `traces`, a card keeps room to show every operation's outputs.
+struct Room {
+  std::size_t slots = 1;
+  bool traces = false;  ///< Whether a card can show every operation's outputs.
+};
+
 std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
-                                             const SessionOptions& options, bool traces = false);
+                                             const SessionOptions& options, const Room& room = {});
 
 }  // namespace dtrans

@@ -13,9 +13,8 @@ namespace {
 std::filesystem::path place_of(const model::Model& model, std::size_t context) {
   const std::string key =
       fmt::format("{} {} {} {}", DTRANS_VERSION, quantiser::kRevision, context, model.identity);
-  runtime::Digest digest;
-  digest.add(std::as_bytes(std::span(key)));
-  return own_cache_folder() / "models" / fmt::format("{:016x}.dtrans", digest.value());
+  return own_cache_folder() / "models" /
+         fmt::format("{:016x}.dtrans", runtime::digest_of(std::span(key)));
 }
 
 template <class Call>

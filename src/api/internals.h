@@ -9,7 +9,7 @@
 #include "archive/manifest.h"
 #include "dtrans/model.h"
 #include "dtrans/tokenizer.h"
-#include "tokenizer/pipeline.h"
+#include "tokenizer/text_stream.h"
 
 namespace dtrans {
 
@@ -26,6 +26,12 @@ struct Model::State : archive::Contents {
 struct Internals {
   static const Model::State& of(const Model& model) { return *model.state_; }
   static const Tokenizer::State& of(const Tokenizer& tokenizer) { return *tokenizer.state_; }
+
+  /// For the text after `prompt`, which started a sequence.
+  static tokenizer::TextStream continuation(const Model& model, std::span<const Token> prompt) {
+    return {of(model.tokenizer()).pipeline,
+            prompt.size() == 1 && prompt[0] == of(model).special.bos};
+  }
 
   static Tokenizer load_tokenizer(Source& source, const std::filesystem::path& file);
 };

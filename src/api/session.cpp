@@ -40,11 +40,9 @@ void Session::feed_each(std::span<const Token> tokens, const LogitsCallback& on_
 Generation Session::generate(std::span<const Token> prompt, const GenerateOptions& options) {
   const auto& model = Internals::of(state_->model);
   std::optional<tokenizer::TextStream> stream;
-  if (model.tokenizer) {
-    const bool starts_text =
-        position() == 0 && prompt.size() == 1 && prompt[0] == model.special.bos;
-    stream.emplace(Internals::of(*model.tokenizer).pipeline, starts_text);
-  }
+  if (model.tokenizer)
+    stream.emplace(
+        Internals::continuation(state_->model, prompt.first(position() == 0 ? prompt.size() : 0)));
   std::vector<Token> eos = model.special.eos;
   eos.insert(eos.end(), options.more_eos.begin(), options.more_eos.end());
   std::string text;

@@ -19,8 +19,8 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
   runtime::Sequence trusted(
       program, cpu::make_device(
                    program, options.device == Device::cpu ? specification : cpu_options(options)));
-  trusted.require_feedable(prompt);
-  runtime::Sequence tested(program, open_device(program, options, true));
+  runtime::require_feedable(program, 0, prompt);
+  runtime::Sequence tested(program, open_device(program, options, {.traces = true}));
   return runtime::compare(program, {tested, trusted, *cpu::make_device(program, specification)},
                           prompt, new_tokens, options.monitor);
 }

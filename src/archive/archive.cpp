@@ -15,6 +15,7 @@
 namespace dtrans::archive {
 namespace {
 
+using runtime::digest_of;
 using Section = Archive::Section;
 
 constexpr std::string_view kMagic =
@@ -43,13 +44,6 @@ struct Checked {
 };
 static_assert(sizeof(Checked<Preamble>) + sizeof(Checked<Table>) == kDataStart);
 
-template <class T>
-std::uint64_t hash_of(std::span<T> values) {
-  runtime::Digest digest;
-  digest.add(std::as_bytes(values));
-  return digest.value();
-}
-
 // A hash of its pieces' hashes, so that threads can share the work.
 std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monitor& monitor = {}) {
   constexpr std::size_t kPiecesAtOnce = 64;
@@ -59,12 +53,12 @@ std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monito
     const std::size_t count = std::min(kPiecesAtOnce, hashes.size() - first);
     pool.for_each(count, [&](std::size_t task) {
       hashes[first + task] =
-          hash_of(std::span(bytes.substr((first + task) * kPieceBytes, kPieceBytes)));
+          digest_of(std::span(bytes.substr((first + task) * kPieceBytes, kPieceBytes)));
     });
     report(monitor, {"checking the weights", std::min((first + count) * kPieceBytes, bytes.size()),
                      bytes.size()});
   }
-  return hash_of(std::span(hashes));
+  return digest_of(std::span(hashes));
 }
 
 Section section_of(std::string_view bytes) {
@@ -83,13 +77,13 @@ std::string_view data_of(const compiler::Program& program) {
 
 template <class Fields>
 void write_checked(BinaryWriter& writer, const Fields& fields) {
-  writer.write(Checked<Fields>{fields, hash_of(std::span(&fields, 1))});
+  writer.write(Checked<Fields>{fields, digest_of(std::span(&fields, 1))});
 }
 
 template <class Fields>
 Fields read_checked(BinaryReader& reader) {
   const auto [fields, checksum] = reader.read<Checked<Fields>>();
-  if (checksum != hash_of(std::span(&fields, 1))) fail_as_altered(reader.path(), "header");
+  if (checksum != digest_of(std::span(&fields, 1))) fail_as_altered(reader.path(), "header");
   return fields;
 }
 
@@ -97,7 +91,7 @@ Table read_table(const File& file) {
   BinaryReader reader(file);
   const auto [preamble, checksum] = reader.read<Checked<Preamble>>();
   const std::uint64_t version = preamble.version;
-  const bool is_whole = checksum == hash_of(std::span(&preamble, 1));
+  const bool is_whole = checksum == digest_of(std::span(&preamble, 1));
   if (version > kVersion) {
     fail(is_whole ? ErrorKind::unsupported : ErrorKind::bad_input,
          "{} has format version {}, newer than the {} that this dtrans reads; {}",

@@ -230,6 +230,26 @@ void add_chat(CLI::App& app, Arguments& arguments) {
   add_device_options(chat, arguments);
 }
 
+void add_batch(CLI::App& app, Arguments& arguments) {
+  CLI::App& batch = add_command(app, arguments, Command::batch, "batch",
+                                "Continue many texts at once; the same command resumes",
+                                " -i requests.jsonl -o results.jsonl");
+  batch
+      .add_option_function<std::string>(
+          "-i,--input", [&arguments](const std::string& path) { arguments.file = path; },
+          R"(A request a line, such as {"id": 1, "prompt": "Hello", "max_tokens": 20})")
+      ->type_name("FILE")
+      ->required();
+  add_output_option(batch, arguments, "FILE", "A result a line, in the same order");
+  add_count(batch, "--together", arguments.together, 1,
+            "Requests that share a pass (default 16; on rtl, the core's token rows)");
+  add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
+            "For requests without max_tokens (default 128)");
+  add_sampling_options(batch, arguments);
+  add_tokenizer_option(batch, arguments);
+  add_device_options(batch, arguments);
+}
+
 void add_compile(CLI::App& app, Arguments& arguments) {
   CLI::App& compile =
       add_command(app, arguments, Command::compile, "compile",
@@ -275,6 +295,7 @@ void require_consistent(const Arguments& arguments) {
 void add_commands(CLI::App& app, Arguments& arguments) {
   add_run(app, arguments);
   add_chat(app, arguments);
+  add_batch(app, arguments);
 
   CLI::App& tokenize = add_command(app, arguments, Command::tokenize, "tokenize",
                                    "Print the tokens that run would feed", " -p \"Hello, world\"");

@@ -15,7 +15,18 @@ inline constexpr int kExitUsage = 2;
 /// JSON readers that use doubles keep every seed below this.
 inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
 
-enum class Command { run, chat, tokenize, perplexity, bench, compile, inspect, verify, export_rtl };
+enum class Command {
+  run,
+  chat,
+  batch,
+  tokenize,
+  perplexity,
+  bench,
+  compile,
+  inspect,
+  verify,
+  export_rtl
+};
 
 struct Arguments {
   Command command = Command::run;
@@ -35,6 +46,8 @@ struct Arguments {
 
   std::optional<std::string> system;
   std::optional<ChatTemplate> chat_template;
+
+  std::size_t together = 0;
 
   std::size_t window = 0;
   std::size_t max_tokens = 0;

@@ -11,6 +11,7 @@ int dispatch(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::run: return run(arguments);
     case Command::chat: return chat(arguments);
+    case Command::batch: return batch(arguments);
     case Command::tokenize: return tokenize(arguments);
     case Command::perplexity: return perplexity(arguments);
     case Command::bench: return bench(arguments);

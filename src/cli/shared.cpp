@@ -53,6 +53,11 @@ Model load_model(const Arguments& arguments) {
   return model;
 }
 
+std::uint64_t random_seed() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
+}
+
 Sampling choose_sampling(const Arguments& arguments) {
   Sampling sampling = arguments.sampling;
   if (sampling.temperature == 0) {
@@ -60,8 +65,7 @@ Sampling choose_sampling(const Arguments& arguments) {
       write_notice("--top-k and --top-p do nothing while --temp is 0");
     }
   } else if (!arguments.has_seed) {
-    std::random_device entropy;
-    sampling.seed = std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
+    sampling.seed = random_seed();
     write_notice(fmt::format("seed {}", sampling.seed));
   }
   return sampling;

@@ -26,4 +26,6 @@ JsonObject to_json(const Generation& generation);
 /// Such as "int8 on cpu, avx512, 2 threads".
 std::string describe_device(const Arguments& arguments, const Model& model, const Session& session);
 
+std::uint64_t random_seed();
+
 }  // namespace dtrans::cli

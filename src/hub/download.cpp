@@ -103,12 +103,12 @@ Response fetch_rest(HttpClient& http, const RemoteFile& remote, File& part,
   Response response = http.get(remote.url, done, [&](long status, std::string_view bytes) {
     // A server that ignores the range starts again from the top.
     if (std::exchange(is_first_piece, false) && status == 200) {
-      part.clear();
+      part.truncate(0);
       done = 0;
     }
     done += bytes.size();
     if (remote.size && done > *remote.size) {
-      part.clear();
+      part.truncate(0);
       fail(ErrorKind::network, "the hub sent more of {} than the {} bytes it announced",
            quote(remote.name), *remote.size);
     }
@@ -116,7 +116,7 @@ Response fetch_rest(HttpClient& http, const RemoteFile& remote, File& part,
     report(monitor, {task, done, remote.size.value_or(0)});
   });
   if (response.status == 416) {
-    part.clear();
+    part.truncate(0);
     response.failure = "the server would not resume";
   } else if (response.failure.empty() && response.status < 300 && done < remote.size.value_or(0)) {
     response.failure = "the connection closed early";
@@ -125,7 +125,7 @@ Response fetch_rest(HttpClient& http, const RemoteFile& remote, File& part,
 }
 
 void fetch_whole(HttpClient& http, const RemoteFile& remote, File& part, const Monitor& monitor) {
-  if (remote.size && part.size() > *remote.size) part.clear();
+  if (remote.size && part.size() > *remote.size) part.truncate(0);
   std::uint64_t furthest = part.size();
   for (int failures = 0; part.size() != remote.size; ++failures) {
     const Response response = fetch_rest(http, remote, part, monitor);
@@ -172,7 +172,7 @@ void download(HttpClient& http, const RemoteFile& remote, const std::filesystem:
     if (!is_checksum(remote.etag)) {
       notify(monitor, fmt::format("the hub gave no checksum for {}", quote(remote.name)));
     } else if (!matches_checksum(part, remote.etag, monitor)) {
-      part.clear();
+      part.truncate(0);
       return false;
     }
     return true;

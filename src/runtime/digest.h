@@ -20,4 +20,11 @@ class Digest {
   std::unique_ptr<State> state_;
 };
 
+template <class T>
+std::uint64_t digest_of(std::span<T> values) {
+  Digest digest;
+  digest.add(std::as_bytes(values));
+  return digest.value();
+}
+
 }  // namespace dtrans::runtime

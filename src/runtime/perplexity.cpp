@@ -30,7 +30,7 @@ Perplexity perplexity(Sequence& sequence, std::span<const Token> tokens,
     fail(ErrorKind::bad_input, "perplexity needs at least 2 tokens, but the text has {}",
          tokens.size());
   }
-  sequence.require_in_vocabulary(tokens);
+  require_in_vocabulary(sequence.program(), tokens);
 
   double surprise = 0;
   std::vector<float> powers;

@@ -27,28 +27,29 @@ void Sequence::rewind(std::size_t position) {
   position_ = position;
 }
 
-void Sequence::require_in_vocabulary(std::span<const Token> tokens) const {
+void require_in_vocabulary(const compiler::Program& program, std::span<const Token> tokens) {
   for (const Token token : tokens) {
-    if (token < 0 || static_cast<std::size_t>(token) >= program_.vocabulary) {
+    if (token < 0 || static_cast<std::size_t>(token) >= program.vocabulary) {
       fail(ErrorKind::bad_input,
            "token {} is outside the model's vocabulary of {}; is the tokenizer the model's own?",
-           token, program_.vocabulary);
+           token, program.vocabulary);
     }
   }
 }
 
-void Sequence::require_feedable(std::span<const Token> tokens) const {
+void require_feedable(const compiler::Program& program, std::size_t position,
+                      std::span<const Token> tokens) {
   if (tokens.empty()) fail(ErrorKind::invalid_argument, "there are no tokens to feed");
-  if (tokens.size() > context() - position_) {
+  if (tokens.size() > program.context - position) {
     fail(ErrorKind::limit, "the prompt has {} tokens, but the context holds {}{}", tokens.size(),
-         context(), position_ == 0 ? "" : fmt::format(", of which {} are in use", position_));
+         program.context, position == 0 ? "" : fmt::format(", of which {} are in use", position));
   }
-  require_in_vocabulary(tokens);
+  require_in_vocabulary(program, tokens);
 }
 
 void Sequence::run(std::span<const Token> tokens, std::size_t first_wanted,
                    const Session::LogitsCallback& on_logits, const Monitor& monitor) {
-  require_feedable(tokens);
+  require_feedable(program_, position_, tokens);
   const std::size_t length = equal_share(tokens.size(), device_->pass_rows());
   std::vector<Row> rows;
   for (std::size_t first = 0; first < tokens.size(); first += length) {

@@ -11,6 +11,11 @@
 
 namespace dtrans::runtime {
 
+/// Throws unless there are some, all are in the vocabulary, and they fit from `position` on.
+void require_feedable(const compiler::Program& program, std::size_t position,
+                      std::span<const Token> tokens);
+void require_in_vocabulary(const compiler::Program& program, std::span<const Token> tokens);
+
 class Sequence {
  public:
   /// `program` must outlive the sequence.
@@ -22,13 +27,10 @@ class Sequence {
                  const Monitor& monitor);
   void rewind(std::size_t position);
 
+  [[nodiscard]] const compiler::Program& program() const { return program_; }
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::size_t position() const { return position_; }
   [[nodiscard]] std::size_t context() const { return program_.context; }
-
-  /// Throws unless there are some, all are in the vocabulary, and they fit the context.
-  void require_feedable(std::span<const Token> tokens) const;
-  void require_in_vocabulary(std::span<const Token> tokens) const;
 
  private:
   void run(std::span<const Token> tokens, std::size_t first_wanted,

@@ -82,8 +82,8 @@ void File::append(std::string_view bytes) {
   }
 }
 
-void File::clear() {
-  if (::ftruncate(descriptor_, 0) != 0) fail_with_errno("write", path_);
+void File::truncate(std::uint64_t size) {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_with_errno("write", path_);
 }
 
 void File::sync() {

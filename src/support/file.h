@@ -43,7 +43,7 @@ class File {
   [[nodiscard]] std::string read_start() const;
 
   void append(std::string_view bytes);
-  void clear();
+  void truncate(std::uint64_t size);
   void sync();
 
  private:

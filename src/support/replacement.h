@@ -18,6 +18,9 @@ class Replacement {
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
+  /// The path, through any links.
+  [[nodiscard]] const std::filesystem::path& target() const { return target_; }
+
   void append(std::string_view bytes) { file_.append(bytes); }
   void commit();
 

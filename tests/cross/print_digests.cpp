@@ -15,12 +15,7 @@
 namespace dtrans::test {
 namespace {
 
-template <class T>
-std::uint64_t digest_of(std::span<T> values) {
-  runtime::Digest digest;
-  digest.add(std::as_bytes(values));
-  return digest.value();
-}
+using runtime::digest_of;
 
 void print_case(Kernels kernels, Random& random, float scale, DType dtype, DType float_dtype) {
   const model::Model model = random_model(awkward_shape(random), random, scale);

@@ -1,6 +1,7 @@
 // The `cuda` device against the CPU. These run in the emulator, and on a GPU by scripts/gpu.
 #include "devices/cuda/agreement.h"
 #include "model/llama2c.h"
+#include "runtime/batcher.h"
 #include "runtime/generate.h"
 #include "support/environment.h"
 
@@ -68,6 +69,29 @@ TEST(Gpu, TracesWhatTheSpecificationComputes) {
   };
   EXPECT_EQ(values_of(*cuda::make_device(program, {})),
             values_of(*cpu::make_device(program, {Kernels::reference})));
+}
+
+TEST(Gpu, GivesABatchTheCpusTokens) {
+  Random random(6);
+  const auto program = quick_program(random_model(narrow_shape(40), random), DType::int4);
+  const auto tokens_on = [&](runtime::Device& device) {
+    runtime::Batcher batcher(device, 3, program.context, {});
+    std::map<std::uint64_t, std::vector<Token>> tokens;
+    for (std::uint64_t next = 0; tokens.size() < 6;) {
+      for (; next < 6 && batcher.has_room(); ++next) {
+        runtime::Job job;
+        job.index = job.sampling.seed = next;
+        job.prompt_tokens = job.max_tokens = 1 + 2 * next;
+        job.tokens = Random(next).tokens(job.prompt_tokens, program.vocabulary);
+        job.sampling.temperature = 1;
+        batcher.add(job);
+      }
+      for (const runtime::Job& job : batcher.step({}).ended) tokens[job.index] = job.tokens;
+    }
+    return tokens;
+  };
+  EXPECT_EQ(tokens_on(*cuda::make_device(program, {.slots = 3})),
+            tokens_on(*cpu::make_device(program, {Kernels::automatic, 1, 3})));
 }
 
 class GpuStories : public testing::TestWithParam<DType> {};

@@ -1,0 +1,3 @@
+dtrans_library(dtrans_batch
+  SOURCES journal.cpp lines.cpp requests.cpp results.cpp
+  USES dtrans_support dtrans_runtime nlohmann_json::nlohmann_json)

@@ -1,0 +1,119 @@
+#include "batch/journal.h"
+
+#include <sys/file.h>
+
+#include <array>
+
+#include "runtime/digest.h"
+#include "support/binary.h"
+#include "support/fail.h"
+
+namespace dtrans::batch {
+namespace {
+
+constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
+constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
+
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  std::uint64_t version = kVersion;
+  Identity identity;
+};
+
+template <class Fields>
+struct Checked {
+  Fields fields;
+  std::uint64_t checksum = 0;
+
+  [[nodiscard]] std::uint64_t due() const { return runtime::digest_of(std::span(&fields, 1)); }
+};
+using Record = Checked<runtime::Drawn>;
+static_assert(sizeof(Checked<Header>) == 56 && sizeof(Record) == 24);
+
+template <class Fields>
+void write_checked(BinaryWriter& writer, const Fields& fields) {
+  writer.write(Checked<Fields>{fields, Checked<Fields>{fields}.due()});
+}
+
+std::filesystem::path journal_in(const std::filesystem::path& folder) {
+  create_folder(folder);
+  return folder / "journal";
+}
+
+Identity read_identity(const File& file) {
+  const auto header = BinaryReader(file).read<Checked<Header>>();
+  if (header.fields.magic == kMagic && header.fields.version > kVersion) {
+    fail(ErrorKind::unsupported,
+         "{} has format version {}, newer than the {} that this dtrans reads",
+         quote_path(file.path()), header.fields.version, kVersion);
+  }
+  if (header.checksum != header.due())
+    fail(ErrorKind::bad_input, "{} is damaged; delete its folder to start again",
+         quote_path(file.path()));
+  return header.fields.identity;
+}
+
+}  // namespace
+
+Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
+                 bool is_seed_arbitrary)
+    : file_(journal_in(folder), File::Mode::append), seed_(identity.seed) {
+  if (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) fail_with_errno("lock", file_.path());
+    fail(ErrorKind::io, "another batch is writing to this output: it holds {}",
+         quote_path(file_.path()));
+  }
+  is_new_ = file_.size() < sizeof(Checked<Header>);
+  if (is_new_) {
+    BinaryWriter header;
+    write_checked(header, Header{.identity = identity});
+    file_.truncate(0);
+    file_.append(header.bytes);
+    file_.sync();
+    return;
+  }
+
+  const Identity kept = read_identity(file_);
+  const auto require_same = [&](bool is_same, std::string_view what) {
+    if (is_same) return;
+    fail(ErrorKind::bad_input,
+         "this output was begun with {}. Name another output, or delete {} to start again.", what,
+         quote_path(folder));
+  };
+  require_same(kept.input == identity.input, "other requests");
+  require_same(kept.model == identity.model, "another model, dtype, context or tokenizer");
+  require_same(kept.defaults == identity.defaults, "other defaults for the length or the sampling");
+  require_same(is_seed_arbitrary || kept.seed == identity.seed,
+               fmt::format("the seed {}", kept.seed));
+  seed_ = kept.seed;
+}
+
+std::map<std::uint64_t, std::vector<Token>> Journal::recover(std::uint64_t first) {
+  std::map<std::uint64_t, std::vector<Token>> tokens;
+  const std::uint64_t size = file_.size();
+  std::uint64_t whole = sizeof(Checked<Header>);
+  for (BinaryReader reader(file_, whole); whole + sizeof(Record) <= size; whole += sizeof(Record)) {
+    const auto record = reader.read<Record>();
+    if (record.checksum != record.due()) break;
+    const auto [job, ordinal, token] = record.fields;
+    if (job == kResume) ++resumes_;
+    if (job != kResume && job >= first && ordinal == tokens[job].size())
+      tokens[job].push_back(token);
+  }
+  file_.truncate(whole);
+  return tokens;
+}
+
+void Journal::add(std::span<const runtime::Drawn> tokens) {
+  BinaryWriter writer;
+  for (const runtime::Drawn& drawn : tokens) write_checked(writer, drawn);
+  file_.append(writer.bytes);
+}
+
+void Journal::add_resume() {
+  add({{{kResume, 0, 0}}});
+  ++resumes_;
+}
+
+}  // namespace dtrans::batch

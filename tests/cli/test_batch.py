@@ -1,0 +1,206 @@
+"""`dtrans batch`, against lone runs, and through kills and full disks."""
+
+import json
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import DATA, DTRANS, as_json, assert_refused, dtrans
+
+
+def make_requests(count, most_tokens=12):
+    generator = random.Random(count)
+    return [
+        {
+            "id": generator.choice([index, f'r"{index}\xe9']),
+            "prompt": "the other thing " * generator.randrange(9),
+            "max_tokens": generator.randrange(most_tokens),
+        }
+        | generator.choice(
+            [{}, {"temp": 1.5, "seed": index}, {"temp": 1, "top_k": 9, "top_p": 0.9}]
+        )
+        for index in range(count)
+    ]
+
+
+class Batch:
+    def __init__(self, model, folder):
+        self.model = model
+        self.input, self.output = folder / "in put.jsonl", folder / "r\xe9sults.jsonl"
+        self.state = folder / "r\xe9sults.jsonl.state"
+        self.command = ["batch", model, "-i", self.input, "-o", self.output]
+
+    def write(self, requests):
+        self.input.write_text("".join(json.dumps(request) + "\n" for request in requests))
+
+    def results(self):
+        return [json.loads(line) for line in self.output.read_bytes().splitlines()]
+
+    def afresh(self, *options):
+        shutil.rmtree(self.state, ignore_errors=True)
+        as_json(*self.command, *options)
+        return self.results()
+
+    def forget(self):
+        shutil.rmtree(self.state)
+        self.output.unlink()
+
+    def start(self, *options):
+        """Returns once it has made more tokens, or has ended."""
+        journal = self.state / "journal"
+        enough = (journal.stat().st_size if journal.exists() else 0) + 2000
+        process = subprocess.Popen(
+            [DTRANS, *map(str, [*self.command, *options])], stderr=subprocess.PIPE
+        )
+        while process.poll() is None and not (journal.exists() and journal.stat().st_size > enough):
+            time.sleep(0.001)
+        return process
+
+
+@pytest.fixture
+def batch(llama, tmp_path):
+    return Batch(llama.folder, tmp_path)
+
+
+def test_each_request_gets_the_tokens_of_a_lone_run(batch):
+    requests = [*make_requests(24), {"id": "long", "prompt": "a", "max_tokens": 999}]
+    batch.write(requests)
+    results = batch.afresh("--seed", 7)
+    for request, result in zip(requests, results, strict=True):
+        options = {
+            "-p": request["prompt"],
+            "-n": request["max_tokens"],
+            "--seed": result.get("seed", 0),
+        }
+        options |= {
+            f"--{key.replace('_', '-')}": request[key]
+            for key in ["temp", "top_k", "top_p"]
+            if key in request
+        }
+        alone = as_json("run", batch.model, *(x for option in options.items() for x in option))
+        assert result["id"] == request["id"]
+        assert result.get("seed") == request.get("seed", result.get("seed"))
+        for field in "tokens", "text", "stop_reason":
+            assert result[field] == alone[field]
+    for options in ["--together", 1], ["--together", 5], ["--kernels", "reference"]:
+        assert batch.afresh("--seed", 7, *options) == results
+
+
+def test_requests_share_the_cards_token_rows(batch):
+    batch.write([request | {"prompt": "the"} for request in make_requests(5, 4)])
+    assert batch.afresh("--seed", 1, "--device", "rtl", "--hw", "kv260") == batch.afresh(
+        "--seed", 1
+    )
+
+
+def test_a_bad_line_gets_an_error_and_the_rest_go_on(batch):
+    bad = {
+        b"{oops": "line 2",
+        b'"text"': "not a JSON object",
+        b'{"id": 1}': "prompt",
+        b'{"id": 1.5, "prompt": "a"}': "whole number",
+        b'{"prompt": "caf\xe9"}': "not valid JSON",
+        b'{"prompt": "a", "max_tokens": -1}': "max_tokens",
+        b'{"prompt": "a", "temperature": 1}': "called temp",
+        b'{"prompt": "%s"}' % (b" q" * 200): "context holds 160",
+        b'{"prompt": "%s"}' % (b"a" * 17_000_000): "16 MiB",
+    }
+    good = b'{"prompt": "a", "max_tokens": 2, "note": []}'
+    batch.input.write_bytes(b"\n".join([good, *bad, good]))
+    summary = as_json(*batch.command)
+    assert (summary["completed"], summary["failed"]) == (2, len(bad))
+    first, *errors, last = batch.results()
+    assert first == last
+    for result, words in zip(errors, bad.values(), strict=True):
+        assert words in result["error"]
+    assert errors[2]["id"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_requests_as_people_save_them(batch, encoding):
+    batch.write(make_requests(5))
+    expected = batch.afresh("--seed", 1)
+    batch.input.write_bytes(
+        ("\r\n" + batch.input.read_text().replace("\n", " \r\n\r\n")).encode(encoding)
+    )
+    assert batch.afresh("--seed", 1) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "a prompt\nanother\n", '[\n{"prompt": "a"},\n{"prompt": "b"}\n]', '{\n "prompt": "a"\n}'],
+)
+def test_a_file_that_holds_no_requests(batch, text):
+    batch.input.write_text(text)
+    assert_refused(dtrans(*batch.command), "each must be one line")
+    assert not batch.state.exists()
+
+
+def test_kills_and_torn_files_lose_nothing(batch):
+    batch.write(make_requests(2000, 60))
+    expected = batch.afresh("--seed", 3)
+    batch.forget()
+    batch.output.write_text("earlier\n")
+    for kill in range(6):
+        # Later runs name no seed, and must find the first one's.
+        with batch.start(*(["--seed", 3] if kill == 0 else [])) as process:
+            process.send_signal(signal.SIGKILL if kill % 3 else signal.SIGINT)
+            assert process.wait() != 0
+        assert batch.output.read_text() == "earlier\n"
+        file = batch.state / ("journal" if kill % 2 else "results")
+        file.write_bytes(file.read_bytes()[:-5] + bytes(kill * 20))
+    summary = as_json(*batch.command)
+    assert batch.results() == expected
+    assert (summary["completed"], summary["interruptions"]) == (2000, 6)
+    assert summary["new_tokens"] < sum(len(result["tokens"]) for result in expected) - 400
+    assert as_json(*batch.command)["new_tokens"] == 0
+    assert batch.results() == expected
+
+
+def test_a_full_disk_stops_it_cleanly(batch):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3001, 3001))
+
+    batch.write(make_requests(60))
+    expected = batch.afresh("--seed", 3)
+    batch.forget()
+    assert_refused(dtrans(*batch.command, "--seed", 3, preexec_fn=limit_files), "cannot write")
+    assert not batch.output.exists()
+    assert as_json(*batch.command)["interruptions"] == 1
+    assert batch.results() == expected
+
+
+def test_other_work_on_the_same_output_is_refused(batch):
+    batch.write(make_requests(2000, 60))
+    with batch.start("--seed", 3) as process:
+        process.send_signal(signal.SIGSTOP)
+        second = dtrans(*batch.command)
+        process.kill()
+    assert_refused(second, "another batch is writing")
+    assert_refused(dtrans(*batch.command, "--dtype", "f32"), "another model")
+    assert_refused(dtrans(*batch.command, "-n", 3), "other defaults")
+    assert_refused(dtrans(*batch.command, "--seed", 4), "the seed 3")
+    batch.write(make_requests(3))
+    assert_refused(dtrans(*batch.command), "other requests", str(batch.state))
+    assert_refused(dtrans(*batch.command, "-o", batch.input), "would replace", status=2)
+
+
+def test_a_journal_of_version_1_still_resumes(tmp_path):
+    batch = Batch(DATA / "stored/version1.dtrans", tmp_path)
+    shutil.copy(DATA / "stored/requests.jsonl", batch.input)
+    expected = batch.afresh("--seed", 5)
+    batch.forget()
+    batch.state.mkdir()
+    journal = (DATA / "stored/journal1.bin").read_bytes()
+    (batch.state / "journal").write_bytes(journal)
+    assert as_json(*batch.command)["new_tokens"] == 0
+    assert batch.results() == expected
+
+    (batch.state / "journal").write_bytes(journal[:8] + b"\2" + journal[9:])
+    assert_refused(dtrans(*batch.command), "version 2, newer")
