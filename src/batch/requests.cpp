@@ -41,8 +41,8 @@ void add_line(const std::string& text, runtime::Digest& digest) {
 std::string id_of(const Json& id) {
   std::string text = id.text();
   if (text.size() > kLongestId) id.reject(fmt::format("must have at most {} bytes", kLongestId));
-  if (!id.is_string() && !id.is_null() &&
-      text.find_first_not_of("-0123456789") != std::string::npos)
+  const std::size_t digits = std::min(text.find_first_not_of("-0123456789"), text.size());
+  if (!id.is_string() && !id.is_null() && digits < text.size() && text.substr(digits) != ".0")
     id.reject("must be a string, or a whole number of 64 bits");
   return text;
 }
