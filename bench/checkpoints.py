@@ -24,7 +24,7 @@ def settings(folder: Path, name: str = "config.json") -> Any:
 
 def widen(entry: dict[str, Any]) -> Floats:
     if entry["dtype"] == "BF16":
-        return (np.frombuffer(entry["data"], "<u2").astype("<u4") << 16).view(np.float32)
+        return np.frombuffer(np.frombuffer(entry["data"], "<u2").astype("<u4") << 16, np.float32)
     stored = {"F32": "<f4", "F16": "<f2"}[entry["dtype"]]
     return np.frombuffer(entry["data"], stored).astype(np.float32)
 

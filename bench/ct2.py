@@ -23,7 +23,8 @@ def gpt2_spec(config: Any, tensors: dict[str, Floats]) -> Any:
     decoder = spec.decoder
     decoder.embeddings.weight = decoder.projection.weight = tensors["wte.weight"]
     decoder.position_encodings.encodings = tensors["wpe.weight"]
-    norms, matrices = {"ln_f": decoder.layer_norm}, {}
+    norms = {"ln_f": decoder.layer_norm}
+    matrices: dict[str, Any] = {}
     for index, layer in enumerate(decoder.layer):
         attention, ffn = layer.self_attention, layer.ffn
         norms |= {f"h.{index}.ln_1": attention.layer_norm, f"h.{index}.ln_2": ffn.layer_norm}
