@@ -22,9 +22,10 @@ void print_case(Kernels kernels, Random& random, float scale, DType dtype, DType
   const std::vector<Token> tokens = random.tokens(model.shape.context, model.shape.vocabulary);
   const std::size_t cut = random.from(1, 60);
   // Calibrating is slow under emulation, so only the last case does.
-  const compiler::Program exact = dtype == DType::int4
-                                      ? quantiser::compile_int4(model, {0, 2, scale < 0.1F ? 64U : 0U, kernels})
-                                      : quick_program(model, dtype, 2);
+  const compiler::Program exact =
+      dtype == DType::int4
+          ? quantiser::compile_int4(model, {0, 2, scale < 0.1F ? 64U : 0U, kernels})
+          : quick_program(model, dtype, 2);
   const std::vector<float> logits = all_logits(*cpu::make_device(exact, {kernels, 2}), tokens, cut);
   fmt::print("program {:016x} logits {:016x} draws",
              digest_of(std::span(exact.data.at<std::byte>(), exact.data_bytes)),
