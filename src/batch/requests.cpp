@@ -13,7 +13,7 @@ constexpr std::size_t kLongestId = 4096;
 constexpr std::uint64_t kLargestSeed = (std::uint64_t{1} << 53) - 1;
 
 // Before it is opened, since opening a pipe waits for its writer.
-const std::filesystem::path& plain_file(const std::filesystem::path& path) {
+std::filesystem::path plain_file(const std::filesystem::path& path) {
   std::error_code ignored;
   if (path == "-" || (path_exists(path) && !std::filesystem::is_regular_file(path, ignored)))
     fail(ErrorKind::bad_input, "{} is not a plain file, which a batch needs in order to resume",
