@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-
 #include "api/devices.h"
 #include "api/internals.h"
 #include "backend/hardware.h"
@@ -11,6 +9,7 @@
 #include "batch/results.h"
 #include "runtime/sampler.h"
 #include "runtime/sequence.h"
+#include "support/clock.h"
 #include "support/fail.h"
 #include "support/replacement.h"
 #include "tokenizer/saved.h"
@@ -19,15 +18,10 @@ namespace dtrans {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMostTogether = 256;
 // How far the work may run past a long request, since what it ends must wait in memory.
 constexpr std::size_t kMostUnwritten = 4096;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 std::uint64_t digest_of(std::string_view text) { return runtime::digest_of(std::span(text)); }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/digest.h"
+#include "runtime/checked.h"
 #include "support/binary.h"
 #include "support/counting.h"
 #include "support/fail.h"
@@ -15,7 +15,9 @@
 namespace dtrans::archive {
 namespace {
 
+using runtime::Checked;
 using runtime::digest_of;
+using runtime::with_checksum;
 using Section = Archive::Section;
 
 constexpr std::string_view kMagic =
@@ -37,11 +39,6 @@ struct Table {
   std::array<std::uint64_t, 6> reserved{};
 };
 
-template <class Fields>
-struct Checked {
-  Fields fields;
-  std::uint64_t checksum = 0;
-};
 static_assert(sizeof(Checked<Preamble>) + sizeof(Checked<Table>) == kDataStart);
 
 // A hash of its pieces' hashes, so that threads can share the work.
@@ -75,23 +72,11 @@ std::string_view data_of(const compiler::Program& program) {
        quote_path(path), part);
 }
 
-template <class Fields>
-void write_checked(BinaryWriter& writer, const Fields& fields) {
-  writer.write(Checked<Fields>{fields, digest_of(std::span(&fields, 1))});
-}
-
-template <class Fields>
-Fields read_checked(BinaryReader& reader) {
-  const auto [fields, checksum] = reader.read<Checked<Fields>>();
-  if (checksum != digest_of(std::span(&fields, 1))) fail_as_altered(reader.path(), "header");
-  return fields;
-}
-
 Table read_table(const File& file) {
   BinaryReader reader(file);
-  const auto [preamble, checksum] = reader.read<Checked<Preamble>>();
-  const std::uint64_t version = preamble.version;
-  const bool is_whole = checksum == digest_of(std::span(&preamble, 1));
+  const auto preamble = reader.read<Checked<Preamble>>();
+  const std::uint64_t version = preamble.fields.version;
+  const bool is_whole = preamble.is_whole();
   if (version > kVersion) {
     fail(is_whole ? ErrorKind::unsupported : ErrorKind::bad_input,
          "{} has format version {}, newer than the {} that this dtrans reads; {}",
@@ -100,7 +85,9 @@ Table read_table(const File& file) {
   }
   if (!is_whole || version == 0) fail_as_altered(file.path(), "header");
 
-  const auto table = read_checked<Table>(reader);
+  const auto stored = reader.read<Checked<Table>>();
+  if (!stored.is_whole()) fail_as_altered(file.path(), "header");
+  const Table& table = stored.fields;
   std::uint64_t size = kDataStart;
   for (const Section& section : {table.data, table.tokenizer, table.manifest})
     size += std::min(section.bytes, std::uint64_t{1} << 60);
@@ -131,8 +118,8 @@ void write(const std::filesystem::path& path, const Contents& contents,
   Preamble preamble;
   std::ranges::copy(kMagic, preamble.magic.begin());
   BinaryWriter header;
-  write_checked(header, preamble);
-  write_checked(header, Table{section_of(data), section_of(saved), section_of(manifest)});
+  header.write(with_checksum(preamble));
+  header.write(with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)}));
 
   // Whole pieces of the file, not of the data, so that the system can cache it in huge pages.
   std::size_t done = std::min(kPieceBytes - kDataStart, data.size());

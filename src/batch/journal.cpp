@@ -4,12 +4,15 @@
 
 #include <array>
 
-#include "runtime/digest.h"
+#include "runtime/checked.h"
 #include "support/binary.h"
 #include "support/fail.h"
 
 namespace dtrans::batch {
 namespace {
+
+using runtime::Checked;
+using runtime::with_checksum;
 
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
 constexpr std::uint64_t kVersion = 1;
@@ -21,20 +24,8 @@ struct Header {
   Identity identity;
 };
 
-template <class Fields>
-struct Checked {
-  Fields fields;
-  std::uint64_t checksum = 0;
-
-  [[nodiscard]] std::uint64_t due() const { return runtime::digest_of(std::span(&fields, 1)); }
-};
 using Record = Checked<runtime::Drawn>;
 static_assert(sizeof(Checked<Header>) == 56 && sizeof(Record) == 24);
-
-template <class Fields>
-void write_checked(BinaryWriter& writer, const Fields& fields) {
-  writer.write(Checked<Fields>{fields, Checked<Fields>{fields}.due()});
-}
 
 std::filesystem::path journal_in(const std::filesystem::path& folder) {
   create_folder(folder);
@@ -48,7 +39,7 @@ Identity read_identity(const File& file) {
          "{} has format version {}, newer than the {} that this dtrans reads",
          quote_path(file.path()), header.fields.version, kVersion);
   }
-  if (header.checksum != header.due())
+  if (!header.is_whole())
     fail(ErrorKind::bad_input, "{} is damaged; delete its folder to start again",
          quote_path(file.path()));
   return header.fields.identity;
@@ -67,7 +58,7 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
   is_new_ = file_.size() < sizeof(Checked<Header>);
   if (is_new_) {
     BinaryWriter header;
-    write_checked(header, Header{.identity = identity});
+    header.write(with_checksum(Header{.identity = identity}));
     file_.truncate(0);
     file_.append(header.bytes);
     file_.sync();
@@ -95,7 +86,7 @@ std::map<std::uint64_t, std::vector<Token>> Journal::recover(std::uint64_t first
   std::uint64_t whole = sizeof(Checked<Header>);
   for (BinaryReader reader(file_, whole); whole + sizeof(Record) <= size; whole += sizeof(Record)) {
     const auto record = reader.read<Record>();
-    if (record.checksum != record.due()) break;
+    if (!record.is_whole()) break;
     const auto [job, ordinal, token] = record.fields;
     if (job == kResume) ++resumes_;
     if (job != kResume && job >= first && ordinal == tokens[job].size())
@@ -107,7 +98,7 @@ std::map<std::uint64_t, std::vector<Token>> Journal::recover(std::uint64_t first
 
 void Journal::add(std::span<const runtime::Drawn> tokens) {
   BinaryWriter writer;
-  for (const runtime::Drawn& drawn : tokens) write_checked(writer, drawn);
+  for (const runtime::Drawn& drawn : tokens) writer.write(with_checksum(drawn));
   file_.append(writer.bytes);
 }
 

@@ -1,10 +1,10 @@
 #include "runtime/generate.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "runtime/digest.h"
 #include "runtime/sampler.h"
+#include "support/clock.h"
 #include "support/fail.h"
 
 namespace dtrans {
@@ -20,15 +20,6 @@ std::string_view name_of(StopReason reason) {
 }
 
 namespace runtime {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-}  // namespace
 
 Generation generate(Sequence& sequence, std::span<const Token> prompt, std::span<const Token> eos,
                     const GenerateOptions& options, const std::function<bool(Token)>& on_token) {
