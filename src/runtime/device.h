@@ -20,6 +20,9 @@ struct Row {
   bool wants_logits = false;
 };
 
+/// Throws unless every row's slot is one of the first `slots`.
+void require_slots(std::span<const Row> rows, std::size_t slots);
+
 /// One span of the vocabulary's size for each row that wanted logits, in order.
 using Logits = std::vector<std::span<const float>>;
 

@@ -11,14 +11,17 @@ namespace dtrans {
 Pages::Pages(std::size_t bytes, std::string_view purpose) {
   // Streaming weights through small pages costs a TLB miss every 4 KiB.
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  std::size_t room = bytes + kHugePage;
-  void* address = ::mmap(nullptr, room, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address == MAP_FAILED) {
-    fail(ErrorKind::limit, "out of memory: {} needs {} MiB", purpose, room >> 20);
+  // The rest of the room stays out of reach, so that an overrun faults at once and every time.
+  const std::size_t room = bytes + 2 * kHugePage;
+  void* const address =
+      ::mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address != MAP_FAILED) {
+    mapping_.reset(address, [room](void* mapped) { ::munmap(mapped, room); });
+    start_ = static_cast<std::byte*>(address) + kHugePage -
+             reinterpret_cast<std::uintptr_t>(address) % kHugePage;
   }
-  mapping_.reset(address, [room](void* mapped) { ::munmap(mapped, room); });
-  start_ = static_cast<std::byte*>(std::align(kHugePage, bytes, address, room));
+  if (start_ == nullptr || ::mprotect(start_, bytes, PROT_READ | PROT_WRITE) != 0)
+    fail(ErrorKind::limit, "out of memory: {} needs {} MiB", purpose, room >> 20);
   ::madvise(start_, bytes, MADV_HUGEPAGE);
 }
 

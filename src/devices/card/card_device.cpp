@@ -86,13 +86,12 @@ class CardDevice final : public runtime::Device {
   }
 
   Cycles run(std::span<const Row> rows, const backend::Schedule& schedule, const Monitor& monitor) {
+    runtime::require_slots(rows, map_.slots);
     for (std::size_t index = 0; index < rows.size(); ++index) write_row(index, rows[index]);
     return card_.run(schedule.instructions, monitor);
   }
 
   void write_row(std::size_t index, const Row& row) {
-    if (row.slot >= map_.slots)
-      fail(ErrorKind::limit, "the card has {} sequence slots, so no slot {}", map_.slots, row.slot);
     card_.set_row(index, row.position, row.slot * program_.layers * map_.caches.lines);
     for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
       card_.transport().write_memory(lane, map_.embeddings.at(index),

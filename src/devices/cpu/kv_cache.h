@@ -37,13 +37,16 @@ struct KvHead {
 class KvCache {
  public:
   KvCache(const compiler::Program& program, std::size_t slots)
-      : parts_(program.head_size / numerics::kBlock),
+      : slots_(slots),
+        parts_(program.head_size / numerics::kBlock),
         heads_(program.kv_heads),
         run_blocks_(std::min(std::bit_ceil(numerics::blocks_in(program.context)), kLongestRun)),
         block_bytes_(program.kv_bytes_per_position() * numerics::kBlock),
         head_bytes_(block_bytes_ / (program.layers * heads_)),
         slot_bytes_(block_bytes_ * round_up(numerics::blocks_in(program.context), run_blocks_)),
         pages_(slots * slot_bytes_, "the KV cache (a shorter context needs less)") {}
+
+  [[nodiscard]] std::size_t slots() const { return slots_; }
 
   [[nodiscard]] KvHead head(std::size_t slot, std::size_t layer, std::size_t head) const {
     const std::size_t offset = (layer * heads_ + head) * head_bytes_ * run_blocks_;
@@ -54,6 +57,7 @@ class KvCache {
  private:
   static constexpr std::size_t kLongestRun = 16;
 
+  std::size_t slots_;
   std::size_t parts_;
   std::size_t heads_;
   std::size_t run_blocks_;

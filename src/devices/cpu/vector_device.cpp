@@ -68,6 +68,7 @@ runtime::Logits VectorDevice::trace(std::span<const runtime::Row> rows,
 
 runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
                                       const runtime::Observer& shown) {
+  runtime::require_slots(rows, cache_.slots());
   rows_.assign(rows.begin(), rows.end());
   find_runs();
   for (std::size_t row = 0; row < rows_.size(); ++row) {

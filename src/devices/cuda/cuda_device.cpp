@@ -18,8 +18,9 @@ int narrow(std::size_t count) { return static_cast<int>(count); }
 
 // In floats for a row, and in pieces for the cache.
 struct Sizes {
-  Sizes(const Program& program, std::size_t slots)
-      : rows(std::min(kPassRows, program.context * slots)),
+  Sizes(const Program& program, std::size_t sequences)
+      : slots(sequences),
+        rows(std::min(kPassRows, program.context * slots)),
         qkv((program.heads + 2 * program.kv_heads) * program.head_size),
         passed(std::max(program.hidden, program.heads * program.head_size)),
         input(std::max(program.width, passed)),
@@ -28,6 +29,7 @@ struct Sizes {
                     numerics::blocks_in(program.head_size) *
                     pieces_in_tile(compiler::operand_dtype(program.dtype))) {}
 
+  std::size_t slots;
   std::size_t rows;
   std::size_t qkv;
   std::size_t passed;
@@ -109,6 +111,7 @@ class CudaDevice final : public runtime::Device {
 
  private:
   void begin(std::span<const Row> rows) {
+    runtime::require_slots(rows, sizes_.slots);
     gpu_.make_current();
     Pass& pass = *host_pass_.data();
     rows_ = wanted_ = 0;

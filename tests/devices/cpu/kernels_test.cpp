@@ -132,6 +132,14 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
   }
 }
 
+TEST(Kernels, ASlotThatTheDeviceLacksIsRefused) {
+  Random random(1);
+  const Case test(random, DType::int8);
+  const auto device = cpu::make_device(test.program, {Kernels::portable, 1, 2});
+  const std::array rows = {runtime::Row{.slot = 2}};
+  EXPECT_TRUE(throws(ErrorKind::limit, "no slot 2", [&] { device->step(rows, {}); }));
+}
+
 TEST(Kernels, SequencesThatSharePassesGetTheirOwnLogits) {
   Random random(6);
   for (const DType dtype : {DType::int8, DType::int4, DType::f32}) {

@@ -18,7 +18,7 @@ using runtime::Row;
 constexpr std::size_t kSlots = 3;
 
 std::unique_ptr<runtime::Device> cpu_device(const compiler::Program& program) {
-  return cpu::make_device(program, {cpu::choose_kernels(Kernels::automatic), 1});
+  return cpu::make_device(program, {cpu::choose_kernels(Kernels::automatic), 1, kSlots});
 }
 
 std::vector<std::uint32_t> bits_of(const runtime::Logits& logits) {
