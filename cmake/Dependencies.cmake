@@ -27,3 +27,15 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+
+# Debian's xrt.pc has a wrong prefix. AMD's own packages install under $XILINX_XRT.
+find_path(XRT_INCLUDE_DIR xrt/xrt_device.h
+  HINTS $ENV{XILINX_XRT}/include /opt/xilinx/xrt/include PATH_SUFFIXES xrt)
+find_library(XRT_LIBRARY xrt_coreutil HINTS $ENV{XILINX_XRT}/lib /opt/xilinx/xrt/lib)
+find_path(UUID_INCLUDE_DIR uuid/uuid.h)
+if(XRT_INCLUDE_DIR AND XRT_LIBRARY AND UUID_INCLUDE_DIR)
+  set(DTRANS_HAS_XRT ON)
+  add_library(dtrans_xrt_library INTERFACE)
+  target_include_directories(dtrans_xrt_library SYSTEM INTERFACE ${XRT_INCLUDE_DIR})
+  target_link_libraries(dtrans_xrt_library INTERFACE ${XRT_LIBRARY} uuid)
+endif()

@@ -72,6 +72,10 @@ target_include_directories(unit_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:dtrans_benches,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
 
+if(DTRANS_HAS_XRT)
+  add_subdirectory(devices/xrt)
+endif()
+
 gtest_discover_tests(unit_tests
   TEST_FILTER "-Acceptance*"
   NO_PRETTY_VALUES
@@ -87,7 +91,8 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name batch chat checkpoints commands compile cuda dtypes gguf gpt2 hub llama2c rtl structure tokenizers)
+foreach(name batch chat checkpoints commands compile cuda dtypes export gguf gpt2 hub llama2c rtl
+    structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

@@ -13,6 +13,7 @@ cells/fifo.sv
 cells/ram.sv
 cells/reduce_tree.sv
 cells/rotator.sv
+cells/skid_buffer.sv
 cells/tally.sv
 math/activation_gate.sv
 math/float_add.sv
@@ -57,6 +58,8 @@ control/attend_loader.sv
 control/attend_scorer.sv
 control/attend_sequencer.sv
 control/attend_weigher.sv
+control/burst_splitter.sv
+control/control_port.sv
 control/counters.sv
 control/dispatcher.sv
 control/fetcher.sv

@@ -20,10 +20,19 @@ module dtrans_core
     output write_request_t  write_o[Lanes],
     input  write_response_t write_i[Lanes]
 );
-  logic rst;
-  reset_stretcher u_reset (.clk_i, .rst_ni, .rst_o(rst));
+  logic rst, port_rst, stop, stopping, halt, reads_answered, writes_answered;
 
-  logic start, running, ends, halt;
+  reset_stretcher u_reset (
+      .clk_i,
+      .rst_ni,
+      .stop_i    (stop),
+      .quiet_i   (halt && reads_answered && writes_answered),
+      .stopping_o(stopping),
+      .rst_o     (rst),
+      .port_rst_o(port_rst)
+  );
+
+  logic start, running, ends;
   line_t program_line;
   count_t length, retired, planned, culprit;
   float_t inverse_width, epsilon;
@@ -50,9 +59,11 @@ module dtrans_core
   registers u_registers (
       .clk_i,
       .rst_i(rst),
+      .port_rst_i     (port_rst),
       .axi_i          (control_i),
       .axi_o          (control_o),
       .start_o        (start),
+      .stop_o         (stop),
       .program_o      (program_line),
       .length_o       (length),
       .inverse_width_o(inverse_width),
@@ -65,6 +76,8 @@ module dtrans_core
       .caches_o       (caches),
       .running_i      (running),
       .ends_i         (ends),
+      .stopping_i     (stopping),
+      .retired_i      (retired),
       .fault_i        (fault),
       .culprit_i      (culprit),
       .cycles_i       (cycles),
@@ -137,6 +150,7 @@ module dtrans_core
       .idle_o         (fetcher_idle),
       .full_o         (queue_full),
       .reading_o      (reading),
+      .answered_o     (reads_answered),
       .joins_o        (joins)
   );
 
@@ -252,11 +266,12 @@ module dtrans_core
       .lanes_o   (store_lanes),
       .events_i  (events),
       .moves_o   (stores),
+      .answered_o(writes_answered),
       .retires_o (retires)
   );
 
   // Watching.
-  always_ff @(posedge clk_i) halt <= fault != FaultNone;
+  always_ff @(posedge clk_i) halt <= fault != FaultNone || stopping;
 
   supervisor u_supervisor (
       .clk_i,

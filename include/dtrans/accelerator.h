@@ -29,6 +29,10 @@ struct AcceleratorOptions {
   std::filesystem::path waveform = {};
   /// On `rtl`: holds up every handshake at random, with this seed.
   std::optional<std::uint64_t> random_stalls = {};
+  /// On `xrt`: the bitstream, built from what `export_core` writes for the same hardware.
+  std::filesystem::path xclbin = {};
+  /// On `xrt`: a board that finishes no instruction for this long has failed.
+  double deadline_seconds = 10;
 };
 
 /// Counted by the core, from each start command to done. docs/instructions.md lists the causes.
@@ -43,12 +47,21 @@ struct Cycles {
   Cycles& operator-=(const Cycles& fewer);
 };
 
+/// What a board's sensors say. What it does not report is unknown, not zero.
+struct BoardHealth {
+  std::optional<std::uint64_t> corrected_errors;  ///< Of memory, as its ECC has counted them.
+  std::optional<std::uint64_t> uncorrected_errors;
+  std::optional<double> celsius;  ///< Of the hottest sensor.
+  std::optional<double> watts;
+};
+
 struct AcceleratorReport {
   std::string hardware;
-  std::string source;  ///< "rtl": counted by the SystemVerilog, in simulation.
+  std::string source;  ///< Where the core counted: "rtl" in simulation, or "board".
   double clock_mhz = 0;
   Cycles prefill;  ///< Until the first new token's logits.
   Cycles decode;
+  std::optional<BoardHealth> health = {};  ///< Of a board, at the end.
 
   /// The cycles in which what bounds a phase was idle: the array in prefill, memory in decode.
   [[nodiscard]] Cycles::ByCause stalls() const;
@@ -70,7 +83,8 @@ struct CardInfo {
 CardInfo inspect_card(const std::string& model, const LoadOptions& load = {},
                       const AcceleratorOptions& accelerator = {}, std::size_t prompt_tokens = 1);
 
-/// Writes the core's SystemVerilog, with this hardware's parameters, to `folder`/rtl.
+/// Writes the core's SystemVerilog, with this hardware's parameters, to `folder`/rtl, and beside it
+/// all that builds it for the hardware's FPGA. `folder`/README.md says how.
 void export_core(const std::string& hardware, const std::filesystem::path& folder);
 
 }  // namespace dtrans

@@ -9,6 +9,7 @@
 #include "dtrans/model.h"
 #include "dtrans/sampling.h"
 #include "dtrans/session.h"
+#include "dtrans/synthesis.h"
 #include "dtrans/tokenizer.h"
 #include "dtrans/types.h"
 #include "dtrans/verify.h"

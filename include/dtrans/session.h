@@ -21,7 +21,7 @@ struct SessionOptions {
   /// 0 means the cores this process may use. Each session has its own threads.
   std::size_t threads = 0;
   Device device = Device::cpu;
-  std::size_t device_index = 0;  ///< Which GPU.
+  std::size_t device_index = 0;  ///< Which board or GPU.
   AcceleratorOptions accelerator = {};
   /// Watches the device being opened, which on `rtl` may build a simulator.
   Monitor monitor = {};
@@ -51,7 +51,7 @@ struct Generation {
   double prefill_seconds = 0;  ///< Until the first new token's logits.
   double decode_seconds = 0;
   std::size_t decode_steps = 0;
-  std::optional<AcceleratorReport> accelerator;  ///< On `rtl`.
+  std::optional<AcceleratorReport> accelerator;  ///< On `rtl` and `xrt`.
 };
 
 struct PerplexityOptions {

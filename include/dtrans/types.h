@@ -29,7 +29,11 @@ enum class Device {
   cpu,
   rtl,   ///< The accelerator's SystemVerilog, simulated by Verilator.
   cuda,  ///< An NVIDIA GPU. This has run only in an emulator, never on one.
+  xrt,   ///< The accelerator on an AMD board. This has run only against a stand-in for one.
 };
+
+/// Whether it is the accelerator, and so takes a hardware file.
+constexpr bool is_card(Device device) { return device == Device::rtl || device == Device::xrt; }
 
 /// The instruction set of the `cpu` device.
 enum class Kernels {
@@ -47,7 +51,7 @@ std::string_view name_of(Device device);
 std::string_view name_of(Kernels kernels);
 
 struct Progress {
-  enum class Unit { bytes, tokens, files, requests };
+  enum class Unit { bytes, tokens, files, requests, steps };
 
   std::string_view task;  ///< Valid during the call only.
   std::uint64_t done = 0;

@@ -1,7 +1,7 @@
 dtrans_library(dtrans
   SOURCES accelerator.cpp batch.cpp chat.cpp devices.cpp int4_cache.cpp model.cpp session.cpp
-          source.cpp tokenizer.cpp verify.cpp
+          source.cpp synthesis.cpp tokenizer.cpp verify.cpp
   USES dtrans_support dtrans_model dtrans_compiler dtrans_runtime dtrans_cpu dtrans_cuda
-       dtrans_quantiser dtrans_backend dtrans_card dtrans_rtl dtrans_hub dtrans_tokenizer
-       dtrans_archive dtrans_batch)
+       dtrans_quantiser dtrans_backend dtrans_card dtrans_rtl dtrans_xrt dtrans_synthesis
+       dtrans_packaging dtrans_hub dtrans_tokenizer dtrans_archive dtrans_batch)
 add_library(dtrans::dtrans ALIAS dtrans)

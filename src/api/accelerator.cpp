@@ -4,6 +4,7 @@
 #include "backend/encoding.h"
 #include "backend/schedule.h"
 #include "backend/sources.h"
+#include "packaging/package.h"
 #include "support/fail.h"
 
 namespace dtrans {
@@ -36,7 +37,7 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
 }
 
 void export_core(const std::string& hardware, const std::filesystem::path& folder) {
-  backend::write_files(backend::core_sources(backend::load_hardware(hardware)), folder / "rtl");
+  backend::write_files(packaging::package(backend::load_hardware(hardware)), folder);
 }
 
 }  // namespace dtrans

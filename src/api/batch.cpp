@@ -44,7 +44,7 @@ std::size_t slots_for(const BatchOptions& options) {
          options.together, kMostTogether);
   }
   if (options.together > 0) return options.together;
-  if (options.session.device != Device::rtl) return 16;
+  if (!is_card(options.session.device)) return 16;
   return backend::load_hardware(options.session.accelerator.hardware).token_rows;
 }
 

@@ -1,11 +1,35 @@
 #include "api/devices.h"
 
 #include "devices/card/card_device.h"
+#include "devices/card/known_answer.h"
 #include "devices/cuda/cuda_device.h"
 #include "devices/rtl/simulation.h"
+#include "devices/xrt/xrt_transport.h"
+#include "support/fail.h"
 #include "support/thread_pool.h"
 
 namespace dtrans {
+namespace {
+
+// Sets the hardware's clock to the board's.
+std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
+                                            const SessionOptions& options) {
+  const AcceleratorOptions& asked = options.accelerator;
+  auto board = std::make_shared<xrt::XrtTransport>(options.device_index, asked.xclbin,
+                                                   asked.deadline_seconds);
+  card::run_known_answer_test(hardware, board, options.monitor);
+  if (const std::optional<double> clock = board->clock_mhz(); !clock) {
+    notify(options.monitor,
+           fmt::format("the xclbin names no clock, so times assume {} MHz", hardware.clock_mhz));
+  } else if (*clock != hardware.clock_mhz) {
+    notify(options.monitor, fmt::format("the xclbin's clock is {} MHz, not the hardware file's {}",
+                                        *clock, hardware.clock_mhz));
+    hardware.clock_mhz = *clock;
+  }
+  return board;
+}
+
+}  // namespace
 
 cpu::Options cpu_options(const SessionOptions& options) {
   const Kernels kernels = cpu::choose_kernels(options.kernels);
@@ -25,17 +49,22 @@ std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
                              options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
-  const backend::Hardware hardware = backend::load_hardware(asked.hardware);
+  backend::Hardware hardware = backend::load_hardware(asked.hardware);
   backend::MemoryMap map =
       backend::map_memory(program, hardware, {.slots = room.slots, .traces = room.traces});
-  require_memory(program.data_bytes + map.program * backend::kLineBytes * hardware.lanes,
-                 "the model and the simulated card's memory");
-  auto simulation = std::make_shared<rtl::Simulation>(
-      hardware,
-      rtl::SimulationOptions{.waveform = asked.waveform, .random_stalls = asked.random_stalls},
-      options.monitor);
-  return card::make_device(program, {hardware, std::move(map), asked.without},
-                           std::move(simulation), options.monitor);
+  std::shared_ptr<card::Transport> transport;
+  if (options.device == Device::xrt) {
+    transport = open_board(hardware, options);
+  } else {
+    require_memory(program.data_bytes + map.program * backend::kLineBytes * hardware.lanes,
+                   "the model and the simulated card's memory");
+    transport = std::make_shared<rtl::Simulation>(
+        hardware,
+        rtl::SimulationOptions{.waveform = asked.waveform, .random_stalls = asked.random_stalls},
+        options.monitor);
+  }
+  return card::make_device(program, {hardware, std::move(map), asked.without}, std::move(transport),
+                           options.monitor);
 }
 
 }  // namespace dtrans

@@ -1,6 +1,7 @@
 # The binary carries hw/, so that an installed copy needs no other file.
 set(hw ${PROJECT_SOURCE_DIR}/hw)
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${hw} ${hw}/rtl/* ${hw}/sim/* ${hw}/boards/*.toml)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${hw} ${hw}/rtl/* ${hw}/sim/* ${hw}/fpga/*
+  ${hw}/boards/*.toml)
 list(TRANSFORM embedded PREPEND ${hw}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(OUTPUT embedded_files.cc
   COMMAND ${CMAKE_COMMAND} -DROOT=${hw} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cc
@@ -9,7 +10,7 @@ add_custom_command(OUTPUT embedded_files.cc
   VERBATIM)
 
 dtrans_library(dtrans_backend
-  SOURCES encoding.cpp hardware.cpp image.cpp memory_map.cpp schedule.cpp sources.cpp
-          ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc
+  SOURCES encoding.cpp hardware.cpp image.cpp memory_map.cpp resources.cpp schedule.cpp
+          sources.cpp ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc
   USES dtrans_support dtrans_compiler tomlplusplus::tomlplusplus)
 target_include_directories(dtrans_backend SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

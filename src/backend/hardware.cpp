@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -22,7 +23,7 @@ constexpr std::size_t kVersion = 1;
 constexpr std::size_t kLargestFile = 16 << 10;
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
-constexpr std::size_t kBaseAlignment = 4096;
+constexpr std::size_t kMostBeats = 256;  // Of an AXI burst.
 
 // Reads keys such as "core.lanes", and remembers them so as to find those that nothing reads.
 class Keys {
@@ -63,6 +64,33 @@ class Keys {
     }
     return value;
   }
+
+  std::size_t count(const std::string& key, std::size_t most) {
+    const double value = number(key, 0, static_cast<double>(most));
+    if (value != std::floor(value)) reject(key, "must be a whole number, not {}", shown(key));
+    return static_cast<std::size_t>(value);
+  }
+
+  /// Whether it is the first of the two.
+  bool is_either(const std::string& key, std::string_view first, std::string_view second) {
+    const std::string value = find(key).value_or(std::string());
+    if (value != first && value != second)
+      reject(key, R"(must be "{}" or "{}", not {})", first, second, shown(key));
+    return value == first;
+  }
+
+  /// These go into scripts, so they hold nothing that a shell, make or Tcl would act on.
+  std::string identifier(const std::string& key) {
+    constexpr std::string_view kAllowed =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    std::string value = find(key).value_or(std::string());
+    if (value.empty() || value.starts_with('-') ||
+        value.find_first_not_of(kAllowed) != std::string::npos)
+      reject(key, "must be a name of letters, digits, '_', '.' and '-', not {}", shown(key));
+    return value;
+  }
+
+  [[nodiscard]] bool has(std::string_view table) const { return table_.contains(table); }
 
   bool boolean(const std::string& key) {
     if (!find(key).is_boolean()) reject(key, "must be true or false, not {}", shown(key));
@@ -129,7 +157,9 @@ void read_core(Keys& keys, Hardware& it) {
   it.finish_width = keys.power_of_two("core.finish_width", 2, std::min(it.lanes, it.beat_bytes / 4),
                                       "core.lanes and core.beat_bytes");
   it.queries = keys.power_of_two("core.queries", 2, 64);
-  it.burst_bytes = keys.power_of_two("core.burst_bytes", kLineBytes, 4096);
+  it.burst_bytes =
+      keys.power_of_two("core.burst_bytes", kLineBytes,
+                        std::min(kBaseAlignment, kMostBeats * it.beat_bytes), "core.beat_bytes");
 
   // The queue holds two rows of weights or a tile of the KV cache, while a burst arrives.
   const std::size_t held = std::max({2 * it.max_width, 2 * it.max_hidden, 128 * it.max_head});
@@ -151,6 +181,22 @@ Memory read_memory(Keys& keys, std::size_t lanes) {
   it.turnaround_ns = keys.number("memory.turnaround_ns", 0, 1000);
   it.outstanding_bursts = keys.multiple("memory.outstanding_bursts", 1, 256);
   it.ecc = keys.boolean("memory.ecc");
+  return it;
+}
+
+Fpga read_fpga(Keys& keys) {
+  constexpr std::size_t kMost = 1 << 28;
+  Fpga it;
+  const bool is_amd = keys.is_either("fpga.family", "ultrascale+", "ecp5");
+  it.family = is_amd ? Fpga::Family::ultrascale_plus : Fpga::Family::ecp5;
+  it.part = keys.identifier("fpga.part");
+  it.resources = {keys.count("fpga.lut", kMost), keys.count("fpga.ff", kMost),
+                  keys.count("fpga.dsp", kMost), keys.count("fpga.bram", kMost),
+                  keys.count("fpga.uram", kMost)};
+  if (!is_amd) return it;
+  it.platform = keys.identifier("fpga.platform");
+  it.has_hbm = keys.is_either("fpga.ports", "HBM", "HP");
+  it.dies = keys.multiple("fpga.dies", 1, 4);
   return it;
 }
 
@@ -182,8 +228,10 @@ Hardware parse_hardware(std::string_view text, const fs::path& file) {
   }
   Hardware hardware;
   hardware.name = keys.name_or(file.stem().string());
+  hardware.text = text;
   read_core(keys, hardware);
   hardware.memory = read_memory(keys, hardware.lanes);
+  if (keys.has("fpga")) hardware.fpga = read_fpga(keys);
   keys.refuse_unread();
   return hardware;
 }

@@ -1,16 +1,21 @@
-// A hardware file: the core's parameters and the board's memory. docs/hardware-files.md has the
-// keys.
+// A hardware file: the core's parameters, and the board's memory and FPGA.
+// docs/hardware-files.md has the keys.
 #pragma once
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "dtrans/synthesis.h"
 
 namespace dtrans::backend {
 
 /// Card addresses count these.
 inline constexpr std::size_t kLineBytes = 256;
+/// Of a lane's memory. No AXI burst may cross a multiple of it.
+inline constexpr std::size_t kBaseAlignment = 4096;
 
 struct Memory {
   std::size_t channels = 0;
@@ -26,8 +31,22 @@ struct Memory {
   bool ecc = false;
 };
 
+struct Fpga {
+  enum class Family { ultrascale_plus, ecp5 };
+
+  Family family = Family::ultrascale_plus;
+  std::string part;
+  Resources resources;
+
+  // For Vitis, so not on ECP5.
+  std::string platform;
+  bool has_hbm = false;  ///< Or else a Zynq's ports to DDR.
+  std::size_t dies = 1;
+};
+
 struct Hardware {
   std::string name;
+  std::string text;  ///< Of its file.
   double clock_mhz = 0;
   std::size_t lanes = 0;
   std::size_t beat_bytes = 0;
@@ -41,9 +60,13 @@ struct Hardware {
   std::size_t max_hidden = 0;
   std::size_t max_head = 0;
   Memory memory;
+  std::optional<Fpga> fpga;
 
   [[nodiscard]] std::size_t multiply_adds() const { return lanes * beat_bytes * token_rows; }
   [[nodiscard]] std::size_t buffer_blocks() const { return (max_width + max_hidden) / 64; }
+  [[nodiscard]] std::size_t channel_of(std::size_t lane) const {
+    return lane * memory.channels / lanes;
+  }
   /// What each lane owns and can address.
   [[nodiscard]] std::size_t lane_bytes() const;
 };

@@ -97,8 +97,11 @@ inline constexpr std::size_t kFaultRegister = 0x24;
 inline constexpr std::size_t kCulpritRegister = 0x28;
 inline constexpr std::size_t kSignatureRegister = 0x2c;
 inline constexpr std::size_t kCyclesRegister = 0x30;
+inline constexpr std::size_t kRetiredRegister = 0x34;
+inline constexpr std::size_t kResetRegister = 0x38;
 constexpr std::size_t array_cycles_register(std::size_t index) { return 0x100 + 4 * index; }
 constexpr std::size_t memory_cycles_register(std::size_t index) { return 0x140 + 4 * index; }
+constexpr std::size_t parameter_register(std::size_t index) { return 0x180 + 4 * index; }
 constexpr std::size_t base_low_register(std::size_t index) { return 0x200 + 8 * index; }
 constexpr std::size_t base_high_register(std::size_t index) { return 0x204 + 8 * index; }
 constexpr std::size_t row_position_register(std::size_t index) { return 0x400 + 8 * index; }

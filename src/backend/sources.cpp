@@ -6,33 +6,42 @@
 #include <xxhash.h>
 
 #include "backend/isa.h"
+#include "support/fail.h"
 #include "support/file.h"
 #include "support/replacement.h"
 
 namespace dtrans::backend {
 namespace {
 
-std::string parameters_of(const Hardware& it) {
-  const std::initializer_list<std::pair<const char*, std::size_t>> parameters = {
-      {"Lanes", it.lanes},
-      {"BeatBytes", it.beat_bytes},
-      {"TokenRows", it.token_rows},
-      {"TileTokens", it.tile_tokens},
-      {"FinishWidth", it.finish_width},
-      {"Queries", it.queries},
-      {"QueueBytes", it.queue_bytes},
-      {"BurstBytes", it.burst_bytes},
-      {"MaxWidth", it.max_width},
-      {"MaxHidden", it.max_hidden},
-      {"MaxHead", it.max_head},
-  };
+std::string declare_parameters(const Hardware& hardware) {
   std::string text;
-  for (const auto& [name, value] : parameters)
-    text += fmt::format("  localparam int {} = {};\n", name, value);
+  for (const Parameter& each : parameters_of(hardware))
+    text += fmt::format("  localparam int {} = {};\n", each.name, each.value);
   return text;
 }
 
 }  // namespace
+
+std::vector<Parameter> parameters_of(const Hardware& it) {
+  return {{"Lanes", "core.lanes", it.lanes},
+          {"BeatBytes", "core.beat_bytes", it.beat_bytes},
+          {"TokenRows", "core.token_rows", it.token_rows},
+          {"TileTokens", "core.tile_tokens", it.tile_tokens},
+          {"FinishWidth", "core.finish_width", it.finish_width},
+          {"Queries", "core.queries", it.queries},
+          {"QueueBytes", "core.queue_bytes", it.queue_bytes},
+          {"BurstBytes", "core.burst_bytes", it.burst_bytes},
+          {"MaxWidth", "limits.width", it.max_width},
+          {"MaxHidden", "limits.feed_forward", it.max_hidden},
+          {"MaxHead", "limits.head_size", it.max_head}};
+}
+
+std::string embedded_text(const std::string& name) {
+  for (const SourceFile& file : embedded_files()) {
+    if (file.name == name) return file.text;
+  }
+  fail(ErrorKind::not_found, "this dtrans was built without hw/{}", name);
+}
 
 std::vector<SourceFile> files_in(const std::string& folder) {
   std::vector<SourceFile> files;
@@ -49,12 +58,12 @@ std::vector<SourceFile> core_sources(const Hardware& hardware) {
                                       "package hardware_pkg;\n{}"
                                       "  localparam logic [31:0] Signature = 32'h{:08x};\n"
                                       "endpackage\n",
-                                      parameters_of(hardware), signature(hardware))});
+                                      declare_parameters(hardware), signature(hardware))});
   return files;
 }
 
 std::uint32_t signature(const Hardware& hardware) {
-  const std::string text = parameters_of(hardware);
+  const std::string text = declare_parameters(hardware);
   return XXH32(text.data(), text.size(), isa::kVersion);
 }
 

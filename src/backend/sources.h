@@ -19,8 +19,20 @@ struct SourceFile {
 /// The project's hw/ folder.
 std::span<const SourceFile> embedded_files();
 
+/// One of them.
+std::string embedded_text(const std::string& name);
+
 /// Those of one of its folders, named within it.
 std::vector<SourceFile> files_in(const std::string& folder);
+
+struct Parameter {
+  std::string_view name;  ///< In the RTL.
+  std::string_view key;   ///< In a hardware file.
+  std::size_t value;
+};
+
+/// In the order of the core's `parameter` registers.
+std::vector<Parameter> parameters_of(const Hardware& hardware);
 
 /// hw/rtl, and hardware_pkg.sv with this core's parameters. dtrans_core.f lists them in order.
 std::vector<SourceFile> core_sources(const Hardware& hardware);

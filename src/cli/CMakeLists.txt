@@ -1,6 +1,7 @@
 add_executable(dtrans_cli
   accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp export.cpp inspect.cpp
-  main.cpp messages.cpp perplexity.cpp run.cpp shared.cpp terminal.cpp tokenize.cpp verify.cpp)
+  main.cpp messages.cpp perplexity.cpp run.cpp shared.cpp synth.cpp terminal.cpp
+  tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
 target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)
 # Nothing here is hot, and this builds much sooner.
@@ -9,5 +10,10 @@ target_link_libraries(dtrans_cli PRIVATE
   dtrans dtrans_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(dtrans_cli PROPERTIES
   OUTPUT_NAME dtrans
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  BUILD_RPATH $ORIGIN
+  INSTALL_RPATH $ORIGIN/../lib/dtrans)
+if(DTRANS_HAS_XRT)
+  add_dependencies(dtrans_cli dtrans_xrt_board)
+endif()
 install(TARGETS dtrans_cli)

@@ -32,24 +32,48 @@ std::string phase(std::string_view name, const Cycles& cycles, double clock_mhz)
                      shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
 }
 
+template <class Number>
+JsonObject or_null(const std::optional<Number>& number) {
+  return number ? JsonObject(*number) : JsonObject();
+}
+
+template <class Number>
+std::string or_unknown(const std::optional<Number>& number, std::string_view unit = {}) {
+  return number ? fmt::format("{}{}", *number, unit) : "unknown";
+}
+
+std::string line_of(const BoardHealth& it) {
+  return fmt::format("  board   temperature {}, power {}, memory errors {} corrected and {} not\n",
+                     or_unknown(it.celsius, " C"), or_unknown(it.watts, " W"),
+                     or_unknown(it.corrected_errors), or_unknown(it.uncorrected_errors));
+}
+
 }  // namespace
 
 JsonObject to_json(const AcceleratorReport& report) {
-  return {{"hw", report.hardware},
-          {"source", report.source},
-          {"clock_mhz", report.clock_mhz},
-          {"prefill_cycles", report.prefill.total},
-          {"decode_cycles", report.decode.total},
-          {"stalls", report.stalls()},
-          {"prefill_causes", causes_of(report.prefill)},
-          {"decode_causes", causes_of(report.decode)}};
+  JsonObject fields = {{"hw", report.hardware},
+                       {"source", report.source},
+                       {"clock_mhz", report.clock_mhz},
+                       {"prefill_cycles", report.prefill.total},
+                       {"decode_cycles", report.decode.total},
+                       {"stalls", report.stalls()},
+                       {"prefill_causes", causes_of(report.prefill)},
+                       {"decode_causes", causes_of(report.decode)}};
+  if (const auto& health = report.health) {
+    fields["health"] = {{"corrected_errors", or_null(health->corrected_errors)},
+                        {"uncorrected_errors", or_null(health->uncorrected_errors)},
+                        {"temperature_c", or_null(health->celsius)},
+                        {"power_w", or_null(health->watts)}};
+  }
+  return fields;
 }
 
 std::string to_table(const AcceleratorReport& report) {
-  return fmt::format("dtrans: simulated {} at {} MHz, without host or PCIe time\n{}{}",
-                     report.hardware, report.clock_mhz,
-                     phase("prefill", report.prefill, report.clock_mhz),
-                     phase("decode", report.decode, report.clock_mhz));
+  return fmt::format("dtrans: {} {} at {} MHz, without host or PCIe time\n{}{}{}",
+                     report.source == "board" ? "measured on" : "simulated", report.hardware,
+                     report.clock_mhz, phase("prefill", report.prefill, report.clock_mhz),
+                     phase("decode", report.decode, report.clock_mhz),
+                     report.health ? line_of(*report.health) : "");
 }
 
 }  // namespace dtrans::cli

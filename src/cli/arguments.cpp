@@ -69,6 +69,10 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& target,
   add_choices(command, flag, choices, help, [&target](Choice choice) { target = choice; });
 }
 
+void add_json_flag(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
                       const std::string& summary, const std::string& example,
                       const std::string& model = "openai-community/gpt2") {
@@ -80,7 +84,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
                   "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
       ->required()
       ->type_name("");
-  parser.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
+  add_json_flag(parser, arguments);
   return parser;
 }
 
@@ -115,7 +119,7 @@ void add_schedule_options(CLI::App& command, Arguments& arguments) {
       ->trigger_on_parse();
 }
 
-void add_simulation_options(CLI::App& command, Arguments& arguments) {
+void add_card_options(CLI::App& command, Arguments& arguments) {
   AcceleratorOptions& accelerator = arguments.session.accelerator;
   add_schedule_options(command, arguments);
   command
@@ -126,6 +130,14 @@ void add_simulation_options(CLI::App& command, Arguments& arguments) {
   add_number<std::uint64_t>(
       command, "--random-stalls", "On rtl, hold up every AXI handshake at random, with this seed",
       0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
+  command
+      .add_option_function<std::string>(
+          "--xclbin", [&](const std::string& path) { accelerator.xclbin = path; },
+          "On xrt, the bitstream built from `dtrans export`")
+      ->type_name("FILE");
+  add_number(command, "--deadline",
+             "On xrt, the seconds that one instruction may take (default 10)", 0.001, 1e6,
+             [&](double seconds) { accelerator.deadline_seconds = seconds; });
 }
 
 void add_threads_option(CLI::App& command, Arguments& arguments) {
@@ -137,14 +149,16 @@ void add_threads_option(CLI::App& command, Arguments& arguments) {
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments,
-                        const std::vector<Device>& devices = {Device::cpu, Device::rtl,
+                        const std::vector<Device>& devices = {Device::cpu, Device::rtl, Device::xrt,
                                                               Device::cuda}) {
   add_format_options(command, arguments);
   add_choice(command, "--device", arguments.session.device, devices,
-             fmt::format("Where the model runs (default {}; cuda has not yet run on a GPU)",
+             fmt::format("Where the model runs (default {}; xrt has not yet run on a board, and "
+                         "cuda has not yet run on a GPU)",
                          name_of(devices.front())));
-  add_count(command, "--device-index", arguments.session.device_index, 0, "Which GPU (default 0)");
-  if (std::ranges::count(devices, Device::rtl) > 0) add_simulation_options(command, arguments);
+  add_count(command, "--device-index", arguments.session.device_index, 0,
+            "Which board or GPU (default 0)");
+  if (std::ranges::count(devices, Device::rtl) > 0) add_card_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},
@@ -242,7 +256,7 @@ void add_batch(CLI::App& app, Arguments& arguments) {
       ->required();
   add_output_option(batch, arguments, "FILE", "A result a line, in the same order");
   add_count(batch, "--together", arguments.together, 1,
-            "Requests that share a pass (default 16; on rtl, the core's token rows)");
+            "Requests that share a pass (default 16; on a card, the core's token rows)");
   add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
             "For requests without max_tokens (default 128)");
   add_sampling_options(batch, arguments);
@@ -270,11 +284,24 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   });
   add_text_options(verify, arguments);
   add_count(verify, "-n,--new-tokens", arguments.new_tokens, 1, "Steps to compare (default 4)");
-  add_device_options(verify, arguments, {Device::rtl, Device::cpu, Device::cuda});
+  add_device_options(verify, arguments, {Device::rtl, Device::cpu, Device::xrt, Device::cuda});
+}
+
+void add_synth(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "synth", "Synthesise the core with Yosys, and route it if it is for ECP5");
+  command.footer("Example:\n  dtrans synth --hw kv260 --unit lane");
+  command.callback([&arguments] { arguments.command = Command::synth; });
+  add_hardware_option(command, arguments);
+  command.add_option("--unit", arguments.unit, "Only this module of the RTL")->type_name("NAME");
+  command.add_flag("--no-route", arguments.skips_routing, "Do not place and route");
+  add_threads_option(command, arguments);
+  add_json_flag(command, arguments);
 }
 
 void add_export(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand("export", "Write the core's SystemVerilog to a folder");
+  CLI::App& command = *app.add_subcommand(
+      "export", "Write the core to a folder, with all that builds it for its board");
   command.footer("Example:\n  dtrans export --hw kv260 -o core");
   command.callback([&arguments] { arguments.command = Command::export_rtl; });
   add_hardware_option(command, arguments);
@@ -290,6 +317,8 @@ void require_consistent(const Arguments& arguments) {
       (!accelerator.waveform.empty() || accelerator.random_stalls)) {
     throw CLI::ValidationError("--waveform and --random-stalls need --device rtl");
   }
+  if ((arguments.session.device == Device::xrt) == accelerator.xclbin.empty())
+    throw CLI::ValidationError("--device xrt and --xclbin FILE need each other");
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -332,6 +361,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_schedule_options(inspect, arguments);
 
   add_verify(app, arguments);
+  add_synth(app, arguments);
   add_export(app, arguments);
 }
 

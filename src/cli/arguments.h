@@ -25,6 +25,7 @@ enum class Command {
   compile,
   inspect,
   verify,
+  synth,
   export_rtl
 };
 
@@ -58,6 +59,9 @@ struct Arguments {
   bool operations = false;
   bool instructions = false;
   bool has_hardware = false;
+
+  std::string unit;
+  bool skips_routing = false;
 
   std::filesystem::path output;
 };

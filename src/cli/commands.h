@@ -14,6 +14,7 @@ int bench(const Arguments& arguments);
 int compile(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int verify(const Arguments& arguments);
+int synth(const Arguments& arguments);
 int export_rtl(const Arguments& arguments);
 
 }  // namespace dtrans::cli

@@ -9,8 +9,11 @@ namespace dtrans::cli {
 
 int export_rtl(const Arguments& arguments) {
   export_core(arguments.session.accelerator.hardware, arguments.output);
-  write_notice(fmt::format("wrote the core; {} lists its files in order",
-                           quote_path(arguments.output / "rtl/dtrans_core.f")));
+  const std::filesystem::path readme = arguments.output / "README.md";
+  write_notice(path_exists(readme)
+                   ? fmt::format("wrote the core; {} says how to build it", quote_path(readme))
+                   : fmt::format("wrote only the RTL, in {}: the hardware file has no [fpga] table",
+                                 quote_path(arguments.output / "rtl")));
   return kExitDone;
 }
 

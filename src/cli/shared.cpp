@@ -33,13 +33,12 @@ std::string read_text(const Arguments& arguments) {
 
 Model load_model(const Arguments& arguments) {
   LoadOptions options = arguments.load;
-  if (arguments.session.device != Device::rtl &&
+  if (!is_card(arguments.session.device) &&
       (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
     write_notice(fmt::format("--hw and --without do nothing on the {}; add --device rtl",
                              arguments.session.device == Device::cpu ? "cpu" : "GPU"));
   }
-  if (arguments.session.device == Device::rtl)
-    options.must_fit = arguments.session.accelerator.hardware;
+  if (is_card(arguments.session.device)) options.must_fit = arguments.session.accelerator.hardware;
   if (arguments.session.device == Device::cuda)
     options.must_fit_gpu = arguments.session.device_index;
   options.keeps_int4 = arguments.command != Command::compile;
@@ -85,8 +84,11 @@ JsonObject to_json(const Generation& generation) {
 std::string describe_device(const Arguments& arguments, const Model& model,
                             const Session& session) {
   if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";
-  if (arguments.session.device == Device::cuda)
-    return fmt::format("{} on GPU {}", name_of(model.info().dtype), arguments.session.device_index);
+  if (arguments.session.device != Device::cpu) {
+    return fmt::format("{} on {} {}", name_of(model.info().dtype),
+                       arguments.session.device == Device::cuda ? "GPU" : "board",
+                       arguments.session.device_index);
+  }
   return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
                      name_of(session.kernels()), session.threads(),
                      session.threads() == 1 ? "" : "s");

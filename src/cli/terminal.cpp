@@ -61,9 +61,12 @@ class ProgressLine {
     const bool is_done = progress.done == progress.total;
     const auto interval =
         std::chrono::milliseconds(is_terminal_ ? 100 : (has_printed_ ? 5000 : 1000));
+    // Steps take minutes, and a log needs each only once.
+    const bool is_news = is_terminal_ || !has_printed_ || progress.done != shown_done_;
     if (is_done && is_terminal_) {
       erase();
-    } else if (now - shown_ >= interval || (is_done && has_printed_)) {
+    } else if (is_news && (now - shown_ >= interval || (is_done && has_printed_))) {
+      shown_done_ = progress.done;
       shown_ = now;
       show(progress, std::chrono::duration<double>(now - started_).count());
     }
@@ -77,7 +80,7 @@ class ProgressLine {
  private:
   void show(const Progress& progress, double seconds) {
     constexpr std::size_t kBarWidth = 20;
-    constexpr std::array kUnits = {"bytes", "tokens", "files", "requests"};
+    constexpr std::array kUnits = {"bytes", "tokens", "files", "requests", "steps"};
     const auto done = static_cast<double>(progress.done);
     const auto total = static_cast<double>(std::max(progress.total, progress.done));
     const double rate = (done - static_cast<double>(first_done_)) / seconds;
@@ -85,7 +88,8 @@ class ProgressLine {
                               ? fmt::format("{:.0f}/{:.0f} MB", done / 1e6, total / 1e6)
                               : fmt::format("{}/{} {}", progress.done, progress.total,
                                             kUnits.at(static_cast<std::size_t>(progress.unit)));
-    if (rate > 0 && total > done) figures += fmt::format(", {:.0f} s left", (total - done) / rate);
+    if (rate > 0 && total > done && progress.unit != Progress::Unit::steps)
+      figures += fmt::format(", {:.0f} s left", (total - done) / rate);
     if (!is_terminal_) {
       write_all(STDERR_FILENO, fmt::format("{}: {}\n", task_, figures));
       has_printed_ = true;
@@ -108,6 +112,7 @@ class ProgressLine {
   bool has_printed_ = false;
   std::string task_;
   std::uint64_t first_done_ = 0;
+  std::uint64_t shown_done_ = 0;
   Clock::time_point started_;
   Clock::time_point shown_;
 };

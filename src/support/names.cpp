@@ -22,6 +22,7 @@ std::string_view name_of(Device device) {
     case Device::cpu: return "cpu";
     case Device::rtl: return "rtl";
     case Device::cuda: return "cuda";
+    case Device::xrt: return "xrt";
   }
   return "unknown";
 }

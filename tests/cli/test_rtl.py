@@ -150,11 +150,3 @@ def test_an_interrupted_build_leaves_nothing_behind(gpt2, tmp_path):
         process.send_signal(signal.SIGINT)
     assert process.returncode == 1
     assert not list(cache.rglob("*.so")) + list(scratch.glob("dtrans-*"))
-
-
-def test_export_writes_every_file_that_its_list_names(tmp_path):
-    assert dtrans("export", "--hw", "kv260", "-o", tmp_path / "core").returncode == 0
-    rtl = tmp_path / "core/rtl"
-    listed = (rtl / "dtrans_core.f").read_text().split()
-    assert sorted(listed) == sorted(str(path.relative_to(rtl)) for path in rtl.rglob("*.sv"))
-    assert "Lanes = 4;" in (rtl / "hardware_pkg.sv").read_text()

@@ -1,4 +1,4 @@
-// Cuts the planner's requests into bursts, and sends each once every lane's queue has room for it.
+// Sends each burst of the planner's requests once every lane's queue has room for it.
 // A burst has arrived when the slowest lane has it, so all queues look the same to the array.
 module fetcher
   import hardware_pkg::*;
@@ -27,64 +27,68 @@ module fetcher
     output logic           idle_o,     // With nothing to ask for.
     output logic           full_o,
     output logic           reading_o,
+    output logic           answered_o, // Every burst so far.
     output logic           joins_o
 );
-  localparam int BurstLines = BurstBytes / LineBytes;
-
-  request_t rest_q;
+  crew_t crew_q;
+  line_t line;
   queue_pointer_t requested_q, room_q;
-  logic [4:0] to_boundary, lines_q, arriving;
-  logic [Lanes-1:0] crew_q;
+  logic [4:0] lines, arriving;
+  logic [Lanes-1:0] lanes_q;
   logic [$clog2(Bursts):0] bursts;
-  logic busy_q, sized_q, ends_q, has_slot, fits, sends;
+  logic busy, has_burst, has_slot, fits, sends;
 
-  // Bursts stop at multiples of their size, so none crosses 4 KiB.
-  assign to_boundary = 5'(BurstLines - int'(rest_q.line) % BurstLines);
+  burst_splitter #(BurstBytes / LineBytes) u_splitter (
+      .clk_i,
+      .rst_i,
+      .start_i(taken_o),
+      .line_i (request_i.line),
+      .lines_i(request_i.lines),
+      .busy_o (busy),
+      .valid_o(has_burst),
+      .line_o (line),
+      .lines_o(lines),
+      .pop_i  (sends)
+  );
+
   assign has_slot = !bursts[$clog2(Bursts)] && !halt_i;
-  assign fits = room_q >= queue_pointer_t'(lines_q * LineWords);
+  assign fits = room_q >= queue_pointer_t'(lines * LineWords);
   assign granted_o = wants_program_i && has_slot;
-  assign sends = sized_q && fits && has_slot && !wants_program_i;
-  assign taken_o = requests_i && !busy_q;
-  assign idle_o = !busy_q;
-  assign full_o = sized_q && !fits;
+  assign sends = has_burst && fits && has_slot && !wants_program_i;
+  assign taken_o = requests_i && !busy;
+  assign idle_o = !busy;
+  assign full_o = has_burst && !fits;
+  assign answered_o = bursts == '0;
 
   always_ff @(posedge clk_i) begin
     fetch_o <= '{
         valid: granted_o || sends,
         instructions: granted_o,
-        lines: granted_o ? 5'd1 : lines_q,
-        line: granted_o ? program_line_i : rest_q.line
+        lines: granted_o ? 5'd1 : lines,
+        line: granted_o ? program_line_i : line
     };
-    lanes_o <= granted_o ? Lanes'(1) : crew_q;
+    lanes_o <= granted_o ? Lanes'(1) : lanes_q;
 
-    ends_q <= rest_q.lines <= line_t'(to_boundary);
-    lines_q <= rest_q.lines <= line_t'(to_boundary) ? 5'(rest_q.lines) : to_boundary;
     room_q <= released_i + queue_pointer_t'(QueueWords) - requested_q;
-    consumed_o <= released_i == requested_q && !busy_q && !reading_o;
-    if (!sized_q) begin
+    consumed_o <= released_i == requested_q && !busy && !reading_o;
+    if (!has_burst) begin
       for (int i = 0; i < Lanes; i++) begin
-        crew_q[i] <= lane_t'(i) >> rest_q.crew.team <= rest_q.crew.more_heads &&
-            member_of(lane_t'(i), rest_q.crew.team) <= rest_q.crew.more_members;
+        lanes_q[i] <= lane_t'(i) >> crew_q.team <= crew_q.more_heads &&
+            member_of(lane_t'(i), crew_q.team) <= crew_q.more_members;
       end
     end
 
-    sized_q <= busy_q && !sends;
-    if (taken_o) {busy_q, rest_q} <= {1'b1, request_i};
-    if (sends) begin
-      busy_q <= !ends_q;
-      rest_q.line <= rest_q.line + line_t'(lines_q);
-      rest_q.lines <= rest_q.lines - line_t'(lines_q);
-      requested_q <= requested_q + queue_pointer_t'(lines_q * LineWords);
-    end
+    if (taken_o) crew_q <= request_i.crew;
+    if (sends) requested_q <= requested_q + queue_pointer_t'(lines * LineWords);
     if (joins_o) arrived_o <= arrived_o + queue_pointer_t'(arriving * LineWords);
-    if (rst_i) {busy_q, sized_q, requested_q, arrived_o} <= '0;
+    if (rst_i) {requested_q, arrived_o} <= '0;
   end
 
   fifo #(5, Bursts) u_bursts (
       .clk_i,
       .rst_i,
       .push_i (granted_o || sends),
-      .data_i (granted_o ? 5'd0 : lines_q),
+      .data_i (granted_o ? 5'd0 : lines),
       .pop_i  (joins_o),
       .valid_o(reading_o),
       .data_o (arriving),

@@ -1,4 +1,4 @@
-// The AXI4-Lite control block. docs/instructions.md lists the registers.
+// What the host sets and reads. docs/instructions.md lists them.
 module registers
   import hardware_pkg::*;
   import axi_pkg::*;
@@ -9,10 +9,12 @@ module registers
 (
     input  logic           clk_i,
     input  logic           rst_i,
+    input  logic           port_rst_i,
     input  lite_request_t  axi_i,
     output lite_response_t axi_o,
 
     output logic          start_o,
+    output logic          stop_o,
     output line_t         program_o,
     output count_t        length_o,
     output float_t        inverse_width_o,
@@ -28,77 +30,72 @@ module registers
 
     input logic          running_i,
     input logic          ends_i,
+    input logic          stopping_i,
+    input count_t        retired_i,
     input fault_e        fault_i,
     input count_t        culprit_i,
     input logic   [31:0] cycles_i,
     input logic   [31:0] array_cycles_i [16],
     input logic   [31:0] memory_cycles_i[16]
 );
-  logic [11:0] write_address_q, read_address_q;
-  logic [31:0] write_data_q, read_data;
-  logic accepts_q, writes_q, reads_q, done_q;
+  localparam int Parameters[16] = '{
+      Lanes, BeatBytes, TokenRows, TileTokens, FinishWidth, Queries, QueueBytes, BurstBytes,
+      MaxWidth, MaxHidden, MaxHead, 0, 0, 0, 0, 0
+  };
+
+  logic [11:0] write_address, read_address;
+  logic [31:0] write_data, setting, read_data_q;
+  logic writes, reads, done_q, was_done_q;
 
   function automatic logic is_within(logic [11:0] address, logic [11:0] first, int bytes);
     return address >= first && int'(address) < int'(first) + bytes;
   endfunction
 
-  // Address and data are taken together, once both are there.
-  assign axi_o.aw_ready = accepts_q;
-  assign axi_o.w_ready = accepts_q;
-  assign axi_o.b_response = Okay;
-  assign axi_o.r_response = Okay;
-
-  logic b_valid_q, ar_ready_q, r_valid_q;
-  logic [31:0] r_data_q;
-  assign axi_o.b_valid  = b_valid_q;
-  assign axi_o.ar_ready = ar_ready_q;
-  assign axi_o.r_valid  = r_valid_q;
-  assign axi_o.r_data   = r_data_q;
+  control_port u_port (
+      .clk_i,
+      .rst_i          (port_rst_i),
+      .axi_i,
+      .axi_o,
+      .writes_o       (writes),
+      .write_address_o(write_address),
+      .write_data_o   (write_data),
+      .reads_o        (reads),
+      .read_address_o (read_address),
+      .read_data_i    (read_data_q)
+  );
 
   always_ff @(posedge clk_i) begin
-    write_address_q <= axi_i.aw_address;
-    write_data_q <= axi_i.w_data;
-    read_address_q <= axi_i.ar_address;
-    if (reads_q) r_data_q <= read_data;
+    start_o <= writes && write_address == RegisterControl && write_data[0] && !running_i;
+    stop_o <= writes && write_address == RegisterReset && write_data[0];
 
-    if (rst_i) begin
-      {accepts_q, writes_q, b_valid_q, ar_ready_q, reads_q, r_valid_q, start_o, done_q} <= '0;
-    end else begin
-      accepts_q <= axi_i.aw_valid && axi_i.w_valid && !accepts_q && !b_valid_q;
-      writes_q <= accepts_q;
-      b_valid_q <= accepts_q || (b_valid_q && !axi_i.b_ready);
-
-      ar_ready_q <= axi_i.ar_valid && !ar_ready_q && !reads_q && !r_valid_q;
-      reads_q <= ar_ready_q;
-      r_valid_q <= reads_q || (r_valid_q && !axi_i.r_ready);
-
-      start_o <= writes_q && write_address_q == RegisterControl && write_data_q[0] && !running_i;
-      done_q <= ends_i || (done_q && !(reads_q && read_address_q == RegisterControl));
-    end
+    // Only a read that shows `done` clears it.
+    was_done_q <= done_q && read_address == RegisterControl;
+    done_q <= ends_i || (done_q && !(reads && was_done_q));
+    if (rst_i) {start_o, done_q} <= '0;
   end
 
   position_t positions[TileTokens];
   line_t caches[TileTokens];
   row_t row;
 
-  assign row = row_t'(write_address_q[9:3]);
+  assign row = row_t'(write_address[9:3]);
 
   always_ff @(posedge clk_i) begin
-    if (writes_q) begin
-      if (write_address_q == RegisterProgram) program_o <= line_t'(write_data_q);
-      if (write_address_q == RegisterLength) length_o <= count_t'(write_data_q);
-      if (write_address_q == RegisterInverseWidth) inverse_width_o <= write_data_q;
-      if (write_address_q == RegisterEpsilon) epsilon_o <= write_data_q;
-      if (write_address_q == RegisterPatience) patience_o <= write_data_q;
-      if (is_within(write_address_q, RegisterRowPosition, 8 * TileTokens)) begin
-        if (write_address_q[2] == RegisterRowCache[2]) caches[row] <= line_t'(write_data_q);
-        else positions[row] <= position_t'(write_data_q);
+    if (writes) begin
+      if (write_address == RegisterProgram) program_o <= line_t'(write_data);
+      if (write_address == RegisterLength) length_o <= count_t'(write_data);
+      if (write_address == RegisterInverseWidth) inverse_width_o <= write_data;
+      if (write_address == RegisterEpsilon) epsilon_o <= write_data;
+      if (write_address == RegisterPatience) patience_o <= write_data;
+      if (is_within(write_address, RegisterRowPosition, 8 * TileTokens)) begin
+        if (write_address[2] == RegisterRowCache[2]) caches[row] <= line_t'(write_data);
+        else positions[row] <= position_t'(write_data);
       end
     end
 
-    base_o <= '{upper: write_address_q[2] == RegisterBaseHigh[2], half: write_data_q};
-    base_lanes_o <= Lanes'(writes_q && is_within(write_address_q, RegisterBaseLow, 8 * Lanes)) <<
-        lane_t'(write_address_q[7:3]);
+    base_o <= '{upper: write_address[2] == RegisterBaseHigh[2], half: write_data};
+    base_lanes_o <= Lanes'(writes && is_within(write_address, RegisterBaseLow, 8 * Lanes)) <<
+        lane_t'(write_address[7:3]);
   end
 
   for (genvar i = 0; i < 2; i++) begin : gen_row
@@ -106,24 +103,33 @@ module registers
     assign caches_o[i] = caches[rows_i[i]];
   end
 
-  logic [3:0] cause;
-  assign cause = read_address_q[5:2];
+  logic [3:0] index;
+  assign index = read_address[5:2];
 
   always_comb begin
-    unique case (read_address_q)
-      RegisterControl: read_data = 32'({done_q, !running_i, done_q, running_i});
-      RegisterProgram: read_data = 32'(program_o);
-      RegisterLength: read_data = 32'(length_o);
-      RegisterInverseWidth: read_data = inverse_width_o;
-      RegisterEpsilon: read_data = epsilon_o;
-      RegisterPatience: read_data = patience_o;
-      RegisterFault: read_data = 32'(fault_i);
-      RegisterCulprit: read_data = 32'(culprit_i);
-      RegisterSignature: read_data = Signature;
-      RegisterCycles: read_data = cycles_i;
-      default: read_data = '0;
+    unique case (read_address)
+      RegisterControl: setting = 32'({done_q, !running_i, done_q, running_i});
+      RegisterProgram: setting = 32'(program_o);
+      RegisterLength: setting = 32'(length_o);
+      RegisterInverseWidth: setting = inverse_width_o;
+      RegisterEpsilon: setting = epsilon_o;
+      RegisterPatience: setting = patience_o;
+      RegisterFault: setting = 32'(fault_i);
+      RegisterCulprit: setting = 32'(culprit_i);
+      RegisterSignature: setting = Signature;
+      RegisterCycles: setting = cycles_i;
+      RegisterRetired: setting = 32'(retired_i);
+      RegisterReset: setting = 32'(stopping_i);
+      default: setting = '0;
     endcase
-    if (is_within(read_address_q, RegisterArrayCycles, 64)) read_data = array_cycles_i[cause];
-    if (is_within(read_address_q, RegisterMemoryCycles, 64)) read_data = memory_cycles_i[cause];
+  end
+
+  always_ff @(posedge clk_i) begin
+    unique case ({read_address[11:6], 6'd0})
+      RegisterArrayCycles: read_data_q <= array_cycles_i[index];
+      RegisterMemoryCycles: read_data_q <= memory_cycles_i[index];
+      RegisterParameter: read_data_q <= Parameters[index];
+      default: read_data_q <= setting;
+    endcase
   end
 endmodule

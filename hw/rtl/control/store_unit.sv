@@ -14,6 +14,7 @@ module store_unit
     output logic         [Lanes-1:0] lanes_o,
     input  events_t                  events_i  [Lanes],
     output logic                     moves_o,
+    output logic                     answered_o,
     output logic                     retires_o
 );
   // The shared pipeline cannot stall, and may hold half this many orders.
@@ -26,6 +27,7 @@ module store_unit
 
   assign moves_o = has_order && !settling_q && !(order.writes && (full[order.lane] || halt_i));
   assign sends   = Lanes'(moves_o && order.writes) << order.lane;
+  assign answered_o = &answered;
 
   fifo #($bits(order), Orders) u_orders (
       .clk_i,
@@ -53,7 +55,7 @@ module store_unit
     if (moves_o) store_o <= order.store;
     lanes_o <= sends;
     has_room_o <= int'(orders) < Orders / 2;
-    retires_o <= settling_q && &answered;
-    settling_q <= !rst_i && (settling_q ? !(&answered) : moves_o && order.retires);
+    retires_o <= settling_q && answered_o;
+    settling_q <= !rst_i && (settling_q ? !answered_o : moves_o && order.retires);
   end
 endmodule

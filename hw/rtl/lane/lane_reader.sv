@@ -33,9 +33,9 @@ module lane_reader
     logic [4:0] lines;
   } pending_t;
 
-  burst_t new_burst_q, burst;
+  burst_t new_burst_q, next_burst, burst;
   pending_t pending;
-  logic ask_q, asking, is_pending;
+  logic ask_q, has_burst, is_free, asking, is_pending;
   logic [$clog2(Bursts):0] unused_bursts, unused_pending;
 
   always_ff @(posedge clk_i) begin
@@ -49,10 +49,21 @@ module lane_reader
       .rst_i,
       .push_i (ask_q),
       .data_i (new_burst_q),
-      .pop_i  (asking && axi_i.ar_ready),
+      .pop_i  (has_burst && is_free),
+      .valid_o(has_burst),
+      .data_o (next_burst),
+      .count_o(unused_bursts)
+  );
+
+  skid_buffer #($bits(burst_t)) u_port (
+      .clk_i,
+      .rst_i,
+      .valid_i(has_burst),
+      .data_i (next_burst),
+      .ready_o(is_free),
       .valid_o(asking),
       .data_o (burst),
-      .count_o(unused_bursts)
+      .ready_i(axi_i.ar_ready)
   );
 
   logic taken, skips, ends;
@@ -80,7 +91,7 @@ module lane_reader
   always_ff @(posedge clk_i) begin
     piece_o.valid <= splitting_q;
     if (splitting_q) piece_o.bits <= beat_o[8*piece_q+:8];
-    if (taken) beat_o <= axi_i.r_data;
+    if (axi_o.r_ready) beat_o <= axi_i.r_data;
     write_o   <= taken && !pending.instructions;
     skipped_q <= skips && !pending.instructions ? pending.lines : '0;
     done_o    <= ends;

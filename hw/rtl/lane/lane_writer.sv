@@ -17,32 +17,49 @@ module lane_writer
 );
   localparam int ByteBits = $clog2(BeatBytes);
 
-  logic [63:ByteBits] new_address, address;
-  logic [ByteBits-1:0] byte_index;
-  beat_t data;
-  logic one_byte, waiting, asking, address_sent_q, data_sent_q, address_sent, data_sent;
+  typedef struct packed {
+    logic                one_byte;
+    logic [63:ByteBits]  address;
+    logic [ByteBits-1:0] byte_index;
+    beat_t               data;
+  } write_t;
+
+  write_t next, sent;
+  logic [63:ByteBits] address;
+  logic has_next, is_free, waiting, asking, address_sent_q, data_sent_q, address_sent, data_sent;
   logic [$clog2(Writes):0] unused_count;
 
-  assign new_address = {base_i, (12 - ByteBits)'(0)} + (64 - ByteBits)'(store_i.address);
+  assign address = {base_i, (12 - ByteBits)'(0)} + (64 - ByteBits)'(store_i.address);
   assign asking = waiting && !address_sent_q;
   assign address_sent = address_sent_q || (waiting && axi_i.aw_ready);
   assign data_sent = data_sent_q || (waiting && axi_i.w_ready);
 
-  fifo #(65 + $bits(beat_t), Writes) u_writes (
+  fifo #($bits(write_t), Writes) u_writes (
       .clk_i,
       .rst_i,
       .push_i (selected_i),
-      .data_i ({store_i.one_byte, new_address, store_i.byte_index, store_i.data}),
-      .pop_i  (address_sent && data_sent),
-      .valid_o(waiting),
-      .data_o ({one_byte, address, byte_index, data}),
+      .data_i ({store_i.one_byte, address, store_i.byte_index, store_i.data}),
+      .pop_i  (has_next && is_free),
+      .valid_o(has_next),
+      .data_o (next),
       .count_o(unused_count)
   );
 
-  assign axi_o.aw = '{asking, Incrementing, FullWidth, 8'd0, {address, ByteBits'(0)}};
+  skid_buffer #($bits(write_t)) u_port (
+      .clk_i,
+      .rst_i,
+      .valid_i(has_next),
+      .data_i (next),
+      .ready_o(is_free),
+      .valid_o(waiting),
+      .data_o (sent),
+      .ready_i(address_sent && data_sent)
+  );
+
+  assign axi_o.aw = '{asking, Incrementing, FullWidth, 8'd0, {sent.address, ByteBits'(0)}};
   assign axi_o.w_valid = waiting && !data_sent_q;
-  assign axi_o.w_data = data;
-  assign axi_o.w_strobe = one_byte ? BeatBytes'(1) << byte_index : '1;
+  assign axi_o.w_data = sent.data;
+  assign axi_o.w_strobe = sent.one_byte ? BeatBytes'(1) << sent.byte_index : '1;
   assign axi_o.w_last = 1'b1;
   assign axi_o.b_ready = 1'b1;
 

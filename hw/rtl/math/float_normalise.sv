@@ -2,7 +2,7 @@
 module float_normalise
   import float_pkg::*;
 #(
-    parameter int Width = 32,  // 32 or 64.
+    parameter int Width = 32,  // 32 or 64. Unless all are zero, one of the top 32 bits is set.
     parameter bit Truncate = 1'b0
 ) (
     input  logic                       clk_i,
@@ -12,7 +12,7 @@ module float_normalise
     output float_t                     result_o
 );
   logic [Width-1:0] coarse_q, fine_q;
-  logic [5:3] coarse_zeros_d, coarse_zeros_q;
+  logic [4:3] coarse_zeros_d, coarse_zeros_q;
   logic [2:0] fine_zeros;
   wide_exponent_t exponent_1_q, exponent_2_q;
   logic [1:0] sign_q;
@@ -21,9 +21,7 @@ module float_normalise
   // First by whole bytes, and then by bits.
   always_comb begin
     coarse_zeros_d = '0;
-    for (int i = 0; i < Width / 8; i++) begin
-      if (magnitude_i[8*i+:8] != '0) coarse_zeros_d = 3'(Width / 8 - 1 - i);
-    end
+    for (int i = 0; i < 4; i++) if (magnitude_i[Width-32+8*i+:8] != '0) coarse_zeros_d = 2'(3 - i);
     fine_zeros = '0;
     for (int i = 0; i < 8; i++) if (coarse_q[Width-8+i]) fine_zeros = 3'(7 - i);
   end

@@ -4,6 +4,7 @@
 
 #include "backend/encoding.h"
 #include "backend/sources.h"
+#include "support/clock.h"
 #include "support/fail.h"
 #include "support/utf8.h"
 
@@ -15,23 +16,43 @@ constexpr std::uint32_t kDone = 1 << 1;
 
 std::uint32_t low_word(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 
+void require_core(Transport& transport, const backend::Hardware& hardware) {
+  for (std::size_t index = 0; const backend::Parameter& wanted : backend::parameters_of(hardware)) {
+    const std::size_t found = transport.read_register(isa::parameter_register(index++));
+    if (found == wanted.value) continue;
+    fail(ErrorKind::device, "the card's core was not built from hardware {}: its {} is {}, not {}",
+         quote(hardware.name), wanted.key, found, wanted.value);
+  }
+  if (transport.read_register(isa::kSignatureRegister) != backend::signature(hardware))
+    fail(ErrorKind::device,
+         "the card's core has another instruction set; export and build it again");
+}
+
 }  // namespace
 
+// The core is stopped first, since it may still be using the memory that is replaced.
 Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
            const Settings& settings)
     : transport_(std::move(transport)), settings_(settings) {
+  transport_->reset();
+  require_core(*transport_, hardware);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane)
     bases_.push_back(transport_->allocate(lane, settings.lines * backend::kLineBytes));
-  reset();
-  if (transport_->read_register(isa::kSignatureRegister) != backend::signature(hardware)) {
-    fail(ErrorKind::device, "the card's core was not built from hardware {} by this dtrans",
-         quote(hardware.name));
+  configure();
+}
+
+void Card::recover_from(const Error& error) {
+  try {
+    transport_->reset();
+    configure();
+  } catch (const Error& next) {
+    failure_ = fmt::format("{}; and then {}", error.what(), next.what());
+    throw Error(ErrorKind::device, failure_);
   }
 }
 
-void Card::reset() {
+void Card::configure() {
   Transport& to = *transport_;
-  to.reset();
   for (std::size_t lane = 0; lane < bases_.size(); ++lane) {
     to.write_register(isa::base_low_register(lane), low_word(bases_[lane]));
     to.write_register(isa::base_high_register(lane), low_word(bases_[lane] >> 32));
@@ -49,6 +70,8 @@ void Card::set_row(std::size_t row, std::size_t position, std::size_t cache_line
 }
 
 Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monitor) {
+  if (!failure_.empty()) fail(ErrorKind::device, "the card failed earlier: {}", failure_);
+
   // Every step of a generation is the same program: only the rows change.
   if (std::vector<std::uint8_t> encoded = backend::encode(program); encoded != uploaded_) {
     uploaded_.clear();
@@ -60,16 +83,31 @@ Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monit
     transport_->write_register(isa::kControlRegister, kStart);
     wait_until_done(monitor);
     throw_if_faulted(program);
-  } catch (const Error&) {
-    reset();
+  } catch (const Error& error) {
+    recover_from(error);
     throw;
   }
   return read_counters();
 }
 
-// The core's own watchdog ends a program that stops moving.
+// The core's own watchdog ends a program that stops moving. The deadline is for a core that has
+// lost its clock, or its watchdog.
 void Card::wait_until_done(const Monitor& monitor) {
-  while ((transport_->read_register(isa::kControlRegister) & kDone) == 0) {
+  const std::optional<double> deadline = transport_->deadline_seconds();
+  std::uint32_t retired = 0;
+  for (Clock::time_point moved = Clock::now();;) {
+    // Read before the register, so that a host that was itself held up blames no card.
+    const bool is_late = deadline && seconds_since(moved) > *deadline;
+    if ((transport_->read_register(isa::kControlRegister) & kDone) != 0) return;
+    if (is_late) {
+      const std::uint32_t before = retired;
+      retired = transport_->read_register(isa::kRetiredRegister);
+      if (retired == before) {
+        fail(ErrorKind::device, "the card missed its deadline: instruction {} took over {} s",
+             retired, *deadline);
+      }
+      moved = Clock::now();
+    }
     throw_if_cancelled(monitor);
     transport_->pause();
   }

@@ -9,6 +9,7 @@
 #include "backend/isa.h"
 #include "devices/card/transport.h"
 #include "dtrans/accelerator.h"
+#include "dtrans/error.h"
 #include "numerics/norm.h"
 
 namespace dtrans::card {
@@ -30,12 +31,13 @@ class Card {
 
   void set_row(std::size_t row, std::size_t position, std::size_t cache_lines);
 
-  /// After a fault, or when cancelled, it resets the core and throws; the card then works again.
-  /// Rows must be set anew.
+  /// After a fault, or when cancelled, it resets the core and throws; the card then works again,
+  /// unless the reset failed too. Rows must be set anew.
   Cycles run(std::span<const isa::Instruction> program, const Monitor& monitor = {});
 
  private:
-  void reset();
+  void configure();
+  void recover_from(const Error& error);
   void wait_until_done(const Monitor& monitor);
   void throw_if_faulted(std::span<const isa::Instruction> program);
   Cycles read_counters();
@@ -44,6 +46,7 @@ class Card {
   Settings settings_;
   std::vector<std::uint64_t> bases_;
   std::vector<std::uint8_t> uploaded_;
+  std::string failure_;  // That no reset could mend.
 };
 
 }  // namespace dtrans::card

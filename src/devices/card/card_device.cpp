@@ -55,8 +55,12 @@ class CardDevice final : public runtime::Device {
 
   [[nodiscard]] std::optional<AcceleratorReport> report_since(
       const Cycles& start, const Cycles& prefilled) const override {
-    AcceleratorReport report{hardware_.name, std::string(card_.transport().source()),
-                             hardware_.clock_mhz, prefilled, cycles_};
+    AcceleratorReport report{hardware_.name,
+                             std::string(card_.transport().source()),
+                             hardware_.clock_mhz,
+                             prefilled,
+                             cycles_,
+                             card_.transport().health()};
     report.prefill -= start;
     report.decode -= prefilled;
     return report;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+
+#include "dtrans/accelerator.h"
 
 namespace dtrans::card {
 
@@ -14,6 +17,10 @@ class Transport {
   /// As `AcceleratorReport::source` names it.
   [[nodiscard]] virtual std::string_view source() const = 0;
 
+  /// How long an instruction may take. A simulation has no deadline: its clock cannot stop.
+  [[nodiscard]] virtual std::optional<double> deadline_seconds() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
+
   /// Memory keeps its contents.
   virtual void reset() = 0;
 
@@ -23,7 +30,8 @@ class Transport {
   /// Lets a little time pass, between two looks at a register.
   virtual void pause() = 0;
 
-  /// Sets `bytes` aside in a lane's channel, and returns their address on its port.
+  /// Sets `bytes` aside in a lane's channel, in place of any before, and returns their address on
+  /// its port.
   virtual std::uint64_t allocate(std::size_t lane, std::size_t bytes) = 0;
 
   /// Whole lines, counted from the start of the lane's allocation.

@@ -76,8 +76,8 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
   for (std::size_t index = 0; index < hardware.memory.channels; ++index)
     channels_.emplace_back(hardware.memory, index);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
-    ports_.emplace_back(pins_.memory, lane, hardware,
-                        channels_[lane * channels_.size() / hardware.lanes], stalls_);
+    ports_.emplace_back(pins_.memory, lane, hardware, channels_[hardware.channel_of(lane)],
+                        stalls_);
     port_checkers_.emplace_back(pins_.memory, lane, hardware.beat_bytes);
   }
 }

@@ -25,7 +25,11 @@ class Watched final : public card::Transport {
   explicit Watched(std::shared_ptr<rtl::Simulation> simulation) : card(std::move(simulation)) {}
 
   [[nodiscard]] std::string_view source() const override { return card->source(); }
-  void reset() override { (*card).reset(); }
+  void reset() override {
+    if (has_reset_pin) return (*card).reset();
+    card->write_register(isa::kResetRegister, 1);
+    while (card->read_register(isa::kResetRegister) != 0) card->pause();
+  }
   std::uint32_t read_register(std::size_t offset) override { return card->read_register(offset); }
   void write_register(std::size_t offset, std::uint32_t value) override {
     card->write_register(offset, offset == isa::kPatienceRegister ? 5000 : value);
@@ -46,6 +50,7 @@ class Watched final : public card::Transport {
   }
 
   std::shared_ptr<rtl::Simulation> card;
+  bool has_reset_pin = true;
   std::function<void()> on_pause = [] {};
 };
 
@@ -167,10 +172,27 @@ TEST_F(Faults, ACancelledStepLeavesTheCardWorking) {
   expect_to_work();
 }
 
+// Memory is not reset, so a burst left in flight would be taken for the next program's.
+TEST_F(Faults, TheHostCanResetTheCoreAtAnyMoment) {
+  transport->has_reset_pin = false;
+  std::atomic<bool> cancel = false;
+  int pauses = 0;
+  transport->on_pause = [&] { ++pauses; };
+  step();
+  const int of_a_step = pauses;
+  for (int moment = 1; moment < of_a_step; moment += of_a_step / 7) {
+    pauses = 0;
+    transport->on_pause = [&] { cancel = ++pauses == moment; };
+    EXPECT_TRUE(throws(ErrorKind::cancelled, "cancelled", [&] { step({.cancel = &cancel}); }));
+    cancel = false;
+    expect_to_work();
+  }
+}
+
 TEST_F(Faults, ACoreOfOtherHardwareIsRefused) {
   backend::Hardware other = hardware;
   other.tile_tokens *= 2;
-  EXPECT_TRUE(throws(ErrorKind::device, "not built from hardware",
+  EXPECT_TRUE(throws(ErrorKind::device, "core.tile_tokens is 8, not 16",
                      [&] { card::Card(transport, other, {1}); }));
 }
 

@@ -1,0 +1,21 @@
+# Builds dtrans.xclbin with Vitis. README.md says what it needs.
+PLATFORM ?= @PLATFORM@
+VIVADO ?= vivado
+VPP ?= v++
+
+SOURCES := $(addprefix rtl/,$(file < rtl/dtrans_kernel.f))
+FLOORPLAN := $(wildcard floorplan.tcl)
+HOOK := --vivado.prop "run.impl_1.STEPS.OPT_DESIGN.TCL.PRE=$(CURDIR)/$(FLOORPLAN)"
+
+.DELETE_ON_ERROR:
+.PHONY: clean
+
+dtrans.xclbin: dtrans.xo link.cfg $(FLOORPLAN)
+	$(VPP) --link --target hw --platform "$(PLATFORM)" --config link.cfg $(if $(FLOORPLAN),$(HOOK)) \
+	  --temp_dir build/link --log_dir build/logs --report_dir build/reports --output $@ $<
+
+dtrans.xo: package.tcl kernel.xml $(SOURCES)
+	$(VIVADO) -mode batch -nojournal -nolog -source package.tcl
+
+clean:
+	rm -rf build dtrans.xo dtrans.xclbin dtrans.xclbin.info dtrans.xclbin.link_summary

@@ -1,0 +1,67 @@
+#include "devices/card/known_answer.h"
+
+#include <bit>
+
+#include "compiler/compile.h"
+#include "devices/card/card_device.h"
+#include "devices/cpu/cpu_device.h"
+#include "model/random_model.h"
+#include "quantiser/int4.h"
+#include "support/fail.h"
+
+namespace dtrans::card {
+namespace {
+
+using numerics::kBlock;
+
+// Any core holds it, and each lane writes a block of its logits.
+model::Shape smallest_shape(const backend::Hardware& hardware) {
+  model::Shape shape;
+  shape.layers = shape.heads = shape.kv_heads = 1;
+  shape.width = shape.hidden = shape.head_size = shape.context = kBlock;
+  shape.vocabulary = kBlock * hardware.lanes;
+  shape.norm_epsilon = 1e-5;
+  shape.rotary_base = 1e4;
+  return shape;
+}
+
+void compare(const compiler::Program& program, runtime::Device& card, std::span<const Token> tokens,
+             const Monitor& monitor) {
+  std::vector<runtime::Row> rows;
+  for (const Token token : tokens) rows.push_back({0, rows.size(), token, true});
+  const auto specification = cpu::make_device(program, {Kernels::reference, 1});
+  const runtime::Logits expected = specification->step(rows, monitor);
+  const runtime::Logits found = card.step(rows, monitor);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t i = 0; i < program.vocabulary; ++i) {
+      if (std::bit_cast<std::uint32_t>(found[row][i]) ==
+          std::bit_cast<std::uint32_t>(expected[row][i]))
+        continue;
+      fail(ErrorKind::device,
+           "the card failed its known-answer test in {}: logit {} of row {} is {}, not {}; its "
+           "bitstream may have missed timing, or its memory may be faulty",
+           name_of(program.dtype), i, row, found[row][i], expected[row][i]);
+    }
+  }
+}
+
+}  // namespace
+
+void run_known_answer_test(const backend::Hardware& hardware,
+                           const std::shared_ptr<Transport>& transport, const Monitor& monitor) {
+  model::Random random(1);
+  model::Shape shape = smallest_shape(hardware);
+  const model::Model llama = model::random_model(shape, random);
+  shape.make_gpt2();
+  const model::Model gpt2 = model::random_model(shape, random);
+
+  for (const compiler::Program& program :
+       {compiler::compile(gpt2, DType::int8, 0, 1),
+        quantiser::compile_int4(llama, {.threads = 1, .tokens = 0})}) {
+    const auto card = make_device(program, {hardware, backend::map_memory(program, hardware)},
+                                  transport, {.cancel = monitor.cancel});
+    compare(program, *card, random.tokens(hardware.token_rows, program.vocabulary), monitor);
+  }
+}
+
+}  // namespace dtrans::card

@@ -1,0 +1,16 @@
+// Shows that a card computes what the specification does, before anything is trusted to it.
+#pragma once
+
+#include <memory>
+
+#include "backend/hardware.h"
+#include "devices/card/transport.h"
+
+namespace dtrans::card {
+
+/// Runs a tiny model of each family, in int8 and int4, through every lane. Throws if a logit
+/// differs.
+void run_known_answer_test(const backend::Hardware& hardware,
+                           const std::shared_ptr<Transport>& transport, const Monitor& monitor);
+
+}  // namespace dtrans::card

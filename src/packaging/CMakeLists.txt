@@ -1,0 +1,3 @@
+dtrans_library(dtrans_packaging
+  SOURCES flat_top.cpp package.cpp vitis.cpp
+  USES dtrans_support dtrans_backend dtrans_synthesis)

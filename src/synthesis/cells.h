@@ -1,0 +1,35 @@
+// What each of the FPGAs' primitives costs, and how signals pass through it.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace dtrans::synthesis {
+
+struct CellKind {
+  enum class Role {
+    lut,
+    memory,      ///< LUTs that are written on a clock, and read without one.
+    passage,     ///< A carry chain, a wide multiplexer or an inverter, which is no level of logic.
+    multiplier,  ///< Yosys leaves its registers outside.
+    flip_flop,
+    half_bram,
+    bram,
+    uram,
+  };
+
+  std::string_view name;  ///< Or the start of it.
+  Role role;
+  std::size_t luts = 0;
+
+  [[nodiscard]] bool is_level() const { return role == Role::lut || role == Role::memory; }
+
+  /// Of the pins between which a signal passes within a cycle.
+  [[nodiscard]] bool passes_from(std::string_view pin) const;
+  [[nodiscard]] bool passes_to(std::string_view pin) const;
+};
+
+/// Null if `type` is no primitive.
+const CellKind* find_cell_kind(std::string_view type);
+
+}  // namespace dtrans::synthesis

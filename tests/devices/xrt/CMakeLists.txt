@@ -1,0 +1,5 @@
+add_library(xrt_stand_in MODULE stand_in.cpp)
+dtrans_configure(xrt_stand_in)
+target_compile_options(xrt_stand_in PRIVATE $<$<CONFIG:Release>:-Og>)
+target_link_libraries(xrt_stand_in PRIVATE dtrans_rtl dtrans_xrt_library)
+target_link_options(xrt_stand_in PRIVATE LINKER:--exclude-libs,ALL)

@@ -1,0 +1,9 @@
+import pytest
+
+from harness import dtrans
+
+
+@pytest.fixture
+def exported(tmp_path):
+    assert dtrans("export", "--hw", "ecp5", "-o", tmp_path).returncode == 0
+    return tmp_path

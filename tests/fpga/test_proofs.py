@@ -1,0 +1,54 @@
+"""Yosys proves each harness in proofs/ by induction, so for all time, and finds planted slips."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROOFS = Path(__file__).with_name("proofs")
+
+
+def prove(folder, unit, options=""):
+    """What Yosys says, or None if the proof holds."""
+    shutil.copy(PROOFS / f"{unit}_proof.sv", folder)
+    script = (
+        f"read_slang -F rtl/dtrans_core.f {unit}_proof.sv --top {unit}_proof {options}; "
+        "prep -flatten; memory_map; async2sync; chformal -lower; "
+        "sat -tempinduct -prove-asserts -set-assumes -maxsteps 10 -verify"
+    )
+    yosys = [os.environ.get("YOSYS", "yosys"), "-p", script]
+    result = subprocess.run(yosys, cwd=folder, capture_output=True, text=True, check=False)
+    is_proven = result.returncode == 0 and "Induction step proven" in result.stdout
+    return None if is_proven else result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("unit", "options"),
+    [
+        ("fifo", ""),
+        ("skid_buffer", ""),
+        ("control_port", ""),
+        *(("burst_splitter", f"-G BurstLines={lines}") for lines in [1, 2, 4, 8, 16]),
+    ],
+)
+def test_the_proof_holds(exported, unit, options):
+    assert prove(exported, unit, options) is None
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("cells/fifo", "(pop_i || !valid_o)", "(pop_i || push_i || !valid_o)"),
+        ("cells/skid_buffer", "ready_o && valid_i", "valid_i"),
+        ("control/burst_splitter", " - int'(line_o) % BurstLines", ""),
+        ("control/control_port", " && !b_valid_q;", ";"),
+        ("control/control_port", "if (reads_o) r_data_q", "r_data_q"),
+    ],
+)
+def test_a_planted_slip_has_a_counterexample(exported, file, old, new):
+    source = exported / f"rtl/{file}.sv"
+    assert old in source.read_text()
+    source.write_text(source.read_text().replace(old, new))
+    assert "model found for base case" in prove(exported, source.stem)
