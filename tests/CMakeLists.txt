@@ -50,6 +50,7 @@ add_executable(unit_tests
   runtime/sampler_test.cpp
   support/text_test.cpp
   support/thread_pool_test.cpp
+  timing/against_rtl_test.cpp
   tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
 target_precompile_headers(unit_tests PRIVATE ${DTRANS_COMMON_HEADERS} <random> <gtest/gtest.h>)

@@ -53,10 +53,19 @@ struct MemoryPins {
   const Pin* b_ready;
 };
 
+/// `works` and `ends` have a bit for each dtrans::Unit.
+struct ProbePins {
+  const Pin* starts;  ///< A program.
+  const Pin* works;
+  const Pin* ends;  ///< An instruction.
+  const Pin* scores;
+};
+
 struct Pins {
   Pin* rst_n;
   LitePins lite;
   MemoryPins memory;
+  ProbePins probe;
 };
 
 class Core {

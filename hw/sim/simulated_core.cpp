@@ -87,7 +87,8 @@ class VerilatedCore final : public Core {
              &t.w_ready[0],
              &t.b_valid[0],
              &t.b_response[0],
-             &t.b_ready[0]}};
+             &t.b_ready[0]},
+            {&t.probe_starts, &t.probe_works, &t.probe_ends, &t.probe_scores}};
   }
 
   const char* tick() override {

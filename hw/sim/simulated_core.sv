@@ -1,4 +1,4 @@
-// The core with its buses spread into plain pins, for pins.h. It has no logic.
+// The core with its buses spread into plain pins, for pins.h, and a probe for traces.
 module simulated_core
   import hardware_pkg::*;
   import axi_pkg::*;
@@ -43,7 +43,12 @@ module simulated_core
     input  logic         w_ready   [Lanes],
     input  logic         b_valid   [Lanes],
     input  logic  [ 1:0] b_response[Lanes],
-    output logic         b_ready   [Lanes]
+    output logic         b_ready   [Lanes],
+
+    output logic       probe_starts,
+    output logic [4:0] probe_works,   // From the top: store, finish, softmax, array, fetch.
+    output logic [4:0] probe_ends,
+    output logic       probe_scores
 );
   read_request_t read_requests[Lanes];
   read_response_t read_responses[Lanes];
@@ -90,4 +95,30 @@ module simulated_core
     assign b_ready[i] = write_requests[i].b_ready;
     assign write_responses[i] = {aw_ready[i], w_ready[i], b_valid[i], b_response[i]};
   end
+
+`ifdef NETLIST
+  assign {probe_starts, probe_works, probe_ends, probe_scores} = '0;
+`else
+  logic is_last_request_q;
+  always_ff @(posedge clk) if (u_core.taken) is_last_request_q <= u_core.is_planned;
+
+  assign probe_starts = u_core.start;
+  assign probe_scores = u_core.u_dispatcher.u_attend.u_scorer.scores;
+  assign probe_works = {
+    u_core.stores || u_core.retires,
+    u_core.u_finish.u_drain.issues,
+    u_core.u_dispatcher.weigh.valid,
+    u_core.u_dispatcher.u_linear.multiplies || probe_scores,
+    u_core.u_fetcher.sends
+  };
+  assign probe_ends = {
+    u_core.retires,
+    u_core.u_finish.u_drain.ends_job && u_core.u_finish.u_drain.job.first.retires,
+    u_core.u_dispatcher.u_attend.ends_weights &&
+        u_core.u_dispatcher.u_attend.to_weigh.job.first.retires,
+    u_core.u_dispatcher.ends_linear || (u_core.u_dispatcher.u_attend.ends_scores &&
+        u_core.u_dispatcher.u_attend.to_score.job.first.retires),
+    u_core.u_fetcher.u_splitter.ends_q && is_last_request_q
+  };
+`endif
 endmodule

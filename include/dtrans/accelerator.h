@@ -10,14 +10,16 @@
 #include <vector>
 
 #include "dtrans/model.h"
+#include "dtrans/trace.h"
 
 namespace dtrans {
 
-/// The schedules that can be switched off, to show their worth. The logits stay the same.
+/// What can be switched off, to show their worth. The logits stay the same.
 enum class Mechanism {
   alternating,  ///< Two halves of a tile of tokens take turns in the array.
   overlap,      ///< Weights are fetched, and scores made, while earlier results are finished.
   transform,    ///< A prompt's weights wait on chip while a whole tile of tokens passes.
+  fusion,       ///< Norms, softmax and activations stay on chip. Off, it can only be estimated.
 };
 std::string_view name_of(Mechanism mechanism);
 
@@ -29,6 +31,8 @@ struct AcceleratorOptions {
   std::filesystem::path waveform = {};
   /// On `rtl`: holds up every handshake at random, with this seed.
   std::optional<std::uint64_t> random_stalls = {};
+  /// On `rtl`: fills in `AcceleratorReport::trace`, up to 200,000 spans.
+  bool traces = false;
   /// On `xrt`: the bitstream, built from what `export_core` writes for the same hardware.
   std::filesystem::path xclbin = {};
   /// On `xrt`: a board that finishes no instruction for this long has failed.
@@ -57,15 +61,19 @@ struct BoardHealth {
 
 struct AcceleratorReport {
   std::string hardware;
-  std::string source;  ///< Where the core counted: "rtl" in simulation, or "board".
+  std::string source;  ///< "rtl" in simulation, "board", or "model" for an estimate.
   double clock_mhz = 0;
   Cycles prefill;  ///< Until the first new token's logits.
   Cycles decode;
   std::optional<BoardHealth> health = {};  ///< Of a board, at the end.
+  Trace trace = {};                        ///< Of the whole session.
 
   /// The cycles in which what bounds a phase was idle: the array in prefill, memory in decode.
   [[nodiscard]] Cycles::ByCause stalls() const;
 };
+
+/// Throws unless this is a board's name, or a hardware file that can be read.
+void require_hardware(const std::string& hardware);
 
 struct InstructionInfo {
   std::string operation;  ///< As in `ModelInfo::operations`, or "embedding".

@@ -16,6 +16,7 @@ enum class ErrorKind {
   io,                ///< The operating system refused a read or a write.
   cancelled,         ///< `Monitor::cancel` was set.
   device,            ///< An accelerator reported a fault, or its simulator could not be made.
+  corrupt,           ///< A checksum or a replay shows that a card has silently gone wrong.
 };
 
 /// `what()` names the cause in words meant for the user.

@@ -1,5 +1,6 @@
 #include "dtrans/accelerator.h"
 
+#include "api/devices.h"
 #include "api/source.h"
 #include "backend/encoding.h"
 #include "backend/schedule.h"
@@ -11,6 +12,7 @@ namespace dtrans {
 
 CardInfo inspect_card(const std::string& model, const LoadOptions& load,
                       const AcceleratorOptions& accelerator, std::size_t prompt_tokens) {
+  require_fusion(accelerator);
   const backend::Hardware hardware = backend::load_hardware(accelerator.hardware);
   const compiler::Program program = open_source(model, load.monitor)->plan(load);
   const backend::MemoryMap map = backend::map_memory(program, hardware);
@@ -35,6 +37,8 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
   }
   return info;
 }
+
+void require_hardware(const std::string& hardware) { backend::load_hardware(hardware); }
 
 void export_core(const std::string& hardware, const std::filesystem::path& folder) {
   backend::write_files(packaging::package(backend::load_hardware(hardware)), folder);

@@ -31,6 +31,12 @@ std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
 
 }  // namespace
 
+void require_fusion(const AcceleratorOptions& options) {
+  if (!options.without.contains(Mechanism::fusion)) return;
+  fail(ErrorKind::invalid_argument,
+       "fusion is built into the core, so without it there are only totals, from `estimate`");
+}
+
 cpu::Options cpu_options(const SessionOptions& options) {
   const Kernels kernels = cpu::choose_kernels(options.kernels);
   if (kernels == Kernels::reference) return {kernels, 1};
@@ -49,6 +55,7 @@ std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
                              options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
+  require_fusion(asked);
   backend::Hardware hardware = backend::load_hardware(asked.hardware);
   backend::MemoryMap map =
       backend::map_memory(program, hardware, {.slots = room.slots, .traces = room.traces});
@@ -60,7 +67,9 @@ std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
                    "the model and the simulated card's memory");
     transport = std::make_shared<rtl::Simulation>(
         hardware,
-        rtl::SimulationOptions{.waveform = asked.waveform, .random_stalls = asked.random_stalls},
+        rtl::SimulationOptions{.waveform = asked.waveform,
+                               .random_stalls = asked.random_stalls,
+                               .traces = asked.traces},
         options.monitor);
   }
   return card::make_device(program, {hardware, std::move(map), asked.without}, std::move(transport),

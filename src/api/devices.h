@@ -9,6 +9,8 @@
 
 namespace dtrans {
 
+void require_fusion(const AcceleratorOptions& options);
+
 cpu::Options cpu_options(const SessionOptions& options);
 
 struct Room {

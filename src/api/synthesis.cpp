@@ -21,7 +21,7 @@ using synthesis::Netlist;
 constexpr const char* kCore = "dtrans_core";
 
 // The slowest first. What is left of the core is mostly the trees of registers to the lanes.
-constexpr auto kUnits = std::to_array<const char*>(
+constexpr auto kModules = std::to_array<const char*>(
     {"finish", "lane", "dispatcher", "activation_buffer", "instruction_queue", "planner", "fetcher",
      "store_unit", "registers", "supervisor", "counters"});
 
@@ -34,7 +34,7 @@ void require_module(const backend::Hardware& hardware, const std::string& name) 
   };
   if (std::ranges::any_of(backend::core_sources(hardware), defines)) return;
   std::string units;
-  for (const char* const unit : kUnits) units += fmt::format("{}, ", unit);
+  for (const char* const unit : kModules) units += fmt::format("{}, ", unit);
   fail(ErrorKind::invalid_argument, "there is no unit {}; choose from {}or a module within them",
        quote(name), units);
 }
@@ -46,8 +46,8 @@ std::vector<Job> jobs_for(const backend::Hardware& hardware, const Fpga& fpga) {
   } else if (hardware.multiply_adds() <= kMostMultipliersAtOnce) {
     jobs.push_back({kCore});
   }
-  for (const char* const unit : kUnits) jobs.push_back({unit});
-  jobs.push_back({kCore, {kUnits.begin(), kUnits.end()}});
+  for (const char* const unit : kModules) jobs.push_back({unit});
+  jobs.push_back({kCore, {kModules.begin(), kModules.end()}});
   return jobs;
 }
 
@@ -58,12 +58,13 @@ void measure(const Netlist& netlist, Synthesis& result) {
   result.largest_fan_out = synthesis::largest_fan_out_of(netlist);
 }
 
-// `netlists` are those of kUnits, and then the wiring's.
+// `netlists` are those of kModules, and then the wiring's.
 void measure_units(const backend::Hardware& hardware, std::span<const fs::path> netlists,
                    Synthesis& result) {
   std::map<std::string, Netlist, std::less<>> units;
-  for (std::size_t index = 0; index < kUnits.size(); ++index) {
-    const auto& [name, netlist] = *units.emplace(kUnits.at(index), Netlist(netlists[index])).first;
+  for (std::size_t index = 0; index < kModules.size(); ++index) {
+    const auto& [name, netlist] =
+        *units.emplace(kModules.at(index), Netlist(netlists[index])).first;
     result.units.push_back(
         {name, name == "lane" ? hardware.lanes : 1, synthesis::resources_of(netlist)});
   }
@@ -107,8 +108,8 @@ Synthesis synthesise(const SynthesisOptions& options) {
   result.tool = yosys.version;
   result.command = synthesis::synthesis_command(fpga.family);
   result.available = fpga.resources;
-  result.is_whole = jobs.size() != kUnits.size() + 1;
-  if (is_core) measure_units(hardware, std::span(netlists).last(kUnits.size() + 1), result);
+  result.is_whole = jobs.size() != kModules.size() + 1;
+  if (is_core) measure_units(hardware, std::span(netlists).last(kModules.size() + 1), result);
   if (result.is_whole) measure(Netlist(netlists[0]), result);
   if (!is_core) result.units = {{options.unit, 1, result.used}};
   if (routes && result.used.fit_in(result.available)) {

@@ -71,6 +71,16 @@ class Keys {
     return static_cast<std::size_t>(value);
   }
 
+  /// A table of `low`, `high` and `source`.
+  Range range(const std::string& key) {
+    constexpr double kMost = 1e6;
+    const toml::table* const table = find(key).as_table();
+    if (table == nullptr || table->size() != 3 || !(*table)["source"].is_string())
+      reject(key, R"(must be a table such as {{ low = 1, high = 2, source = "a paper" }})");
+    const double low = number(key + ".low", 0, kMost);
+    return {low, number(key + ".high", low, kMost)};
+  }
+
   /// Whether it is the first of the two.
   bool is_either(const std::string& key, std::string_view first, std::string_view second) {
     const std::string value = find(key).value_or(std::string());
@@ -232,8 +242,33 @@ Hardware parse_hardware(std::string_view text, const fs::path& file) {
   read_core(keys, hardware);
   hardware.memory = read_memory(keys, hardware.lanes);
   if (keys.has("fpga")) hardware.fpga = read_fpga(keys);
+  if (keys.has("energy")) {
+    hardware.energy = {keys.range("energy.static_watts"), keys.range("energy.memory_pj_per_byte"),
+                       keys.range("energy.multiply_add_pj"),
+                       keys.range("energy.buffer_pj_per_byte")};
+  }
   keys.refuse_unread();
   return hardware;
+}
+
+std::string edit_hardware(const Hardware& hardware,
+                          const std::map<std::string, std::string>& values) {
+  std::string text = hardware.text;
+  const auto offset_of = [&](toml::source_position position) {
+    std::size_t offset = 0;
+    while (--position.line > 0) offset = text.find('\n', offset) + 1;
+    while (--position.column > 0 && offset < text.size())
+      offset += first_character(std::string_view(text).substr(offset)).length;
+    return offset;
+  };
+  for (const auto& [key, value] : values) {
+    const toml::table table = parse_toml(text, hardware.name);
+    const toml::node* const node = table.at_path(key).node();
+    if (node == nullptr) continue;
+    const std::size_t first = offset_of(node->source().begin);
+    text.replace(first, offset_of(node->source().end) - first, value);
+  }
+  return text;
 }
 
 Hardware load_hardware(const std::string& name) {

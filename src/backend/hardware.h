@@ -4,11 +4,12 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "dtrans/synthesis.h"
+#include "dtrans/estimate.h"
 
 namespace dtrans::backend {
 
@@ -44,6 +45,13 @@ struct Fpga {
   std::size_t dies = 1;
 };
 
+struct Energy {
+  Range static_watts;
+  Range memory_pj_per_byte;
+  Range multiply_add_pj;
+  Range buffer_pj_per_byte;
+};
+
 struct Hardware {
   std::string name;
   std::string text;  ///< Of its file.
@@ -61,6 +69,7 @@ struct Hardware {
   std::size_t max_head = 0;
   Memory memory;
   std::optional<Fpga> fpga;
+  std::optional<Energy> energy;
 
   [[nodiscard]] std::size_t multiply_adds() const { return lanes * beat_bytes * token_rows; }
   [[nodiscard]] std::size_t buffer_blocks() const { return (max_width + max_hidden) / 64; }
@@ -76,5 +85,9 @@ Hardware load_hardware(const std::string& name);
 
 /// `file` names the text in errors, and the hardware if the text does not.
 Hardware parse_hardware(std::string_view text, const std::filesystem::path& file);
+
+/// The file's text with other values, in TOML, for those of the keys that it has. Comments stay.
+std::string edit_hardware(const Hardware& hardware,
+                          const std::map<std::string, std::string>& values);
 
 }  // namespace dtrans::backend

@@ -66,10 +66,11 @@ class StreamWriter {
 }  // namespace
 
 const float* Image::next_gain(std::size_t operation) const {
-  for (;; ++operation) {
+  for (; operation < program_.operations.size(); ++operation) {
     const auto* const linear = std::get_if<Linear>(&program_.operations.at(operation));
     if (linear != nullptr && linear->has_norm()) return program_.at<float>(linear->gain);
   }
+  return nullptr;
 }
 
 Bytes Image::stream(const Stream& stream, std::size_t lane) const {
@@ -106,15 +107,20 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   return bytes;
 }
 
-Bytes Image::embedding(Token token, std::size_t position, std::size_t lane) const {
-  const compiler::Embedding& embedding = program_.embedding;
+Bytes Image::embedding(const runtime::Row& row, std::size_t lane) const {
   const std::size_t width = program_.width;
+  const float* const gains = next_gain(0);
+  if (!program_.takes_tokens) {
+    return tables(width, lane, hardware_.lanes,
+                  [&](std::size_t i) { return Entry{.bias = row.residual[i], .gain = gains[i]}; });
+  }
+  const compiler::Embedding& embedding = program_.embedding;
+  const auto token = static_cast<std::size_t>(row.token);
   const std::uint8_t* const values = program_.at<std::uint8_t>(embedding.tokens) + token * width;
   const float* const positions = program_.at<float>(embedding.positions);
-  const float* const gains = next_gain(0);
   return tables(width, lane, hardware_.lanes, [&](std::size_t i) {
     return Entry{.scale = program_.at<float>(embedding.scales)[token],
-                 .bias = positions != nullptr ? positions[position * width + i] : Entry().bias,
+                 .bias = positions != nullptr ? positions[row.position * width + i] : Entry().bias,
                  .gain = gains[i],
                  .value = compiler::from_stored(values[i])};
   });

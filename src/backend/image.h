@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/memory_map.h"
-#include "dtrans/types.h"
+#include "runtime/device.h"
 
 namespace dtrans::backend {
 
@@ -20,11 +20,11 @@ class Image {
   [[nodiscard]] Bytes stream(const Stream& stream, std::size_t lane) const;
 
   /// What a `load` turns into the first residual stream, and into the cosines and sines.
-  [[nodiscard]] Bytes embedding(Token token, std::size_t position, std::size_t lane) const;
+  [[nodiscard]] Bytes embedding(const runtime::Row& row, std::size_t lane) const;
   [[nodiscard]] Bytes turns(std::size_t position, std::size_t lane) const;
 
  private:
-  /// Of the first norm from this operation on.
+  /// Of the first norm from this operation on, or null.
   [[nodiscard]] const float* next_gain(std::size_t operation) const;
 
   const compiler::Program& program_;

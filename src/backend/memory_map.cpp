@@ -77,7 +77,7 @@ class Mapper {
     const std::size_t rows = hardware_.tile_tokens;
     map_.embeddings = take(rows, table_lines(program_.width));
     map_.turns = take(rows, program_.rotary.is_present() ? table_lines(program_.head_size) : 0);
-    map_.logits = take(rows, divide_up(numerics::blocks_in(program_.vocabulary), hardware_.lanes));
+    map_.logits = take(rows, divide_up(numerics::blocks_in(program_.outputs()), hardware_.lanes));
     map_.traces = take(rows, options.traces ? trace_lines_ : 0);
     map_.program = take(1, divide_up(kLongestProgram * isa::kInstructionBytes, kLineBytes)).address;
     return std::move(map_);

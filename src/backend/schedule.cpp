@@ -173,6 +173,11 @@ class Scheduler {
           instruction.target = map_.caches.at(linear.layer);
           instruction.team = map_.team;
           instruction.head_stride = map_.head_stride;
+        } else if (operation_ + 1 == program_.operations.size()) {
+          // For the next card.
+          instruction.sink = isa::Sink::memory;
+          instruction.target = map_.logits.at(part.first_row);
+          instruction.row_stride = map_.logits.lines;
         } else {
           instruction.destination = destination;
         }

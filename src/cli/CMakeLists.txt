@@ -1,6 +1,6 @@
 add_executable(dtrans_cli
-  accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp export.cpp inspect.cpp
-  main.cpp messages.cpp perplexity.cpp run.cpp shared.cpp synth.cpp terminal.cpp
+  accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp estimate.cpp
+  explore.cpp export.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp run.cpp shared.cpp synth.cpp terminal.cpp
   tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
 target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)

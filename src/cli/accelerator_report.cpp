@@ -25,13 +25,6 @@ std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
   return text;
 }
 
-std::string phase(std::string_view name, const Cycles& cycles, double clock_mhz) {
-  if (cycles.total == 0) return {};
-  return fmt::format("  {:8}{} cycles, {:.3f} ms\n    array   {}\n    memory  {}\n", name,
-                     cycles.total, static_cast<double>(cycles.total) / clock_mhz / 1e3,
-                     shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
-}
-
 template <class Number>
 JsonObject or_null(const std::optional<Number>& number) {
   return number ? JsonObject(*number) : JsonObject();
@@ -49,6 +42,13 @@ std::string line_of(const BoardHealth& it) {
 }
 
 }  // namespace
+
+std::string phase_lines(std::string_view name, const Cycles& cycles, double clock_mhz) {
+  if (cycles.total == 0) return {};
+  return fmt::format("  {:8}{} cycles, {:.3f} ms\n    array   {}\n    memory  {}\n", name,
+                     cycles.total, static_cast<double>(cycles.total) / clock_mhz / 1e3,
+                     shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
+}
 
 JsonObject to_json(const AcceleratorReport& report) {
   JsonObject fields = {{"hw", report.hardware},
@@ -71,8 +71,8 @@ JsonObject to_json(const AcceleratorReport& report) {
 std::string to_table(const AcceleratorReport& report) {
   return fmt::format("dtrans: {} {} at {} MHz, without host or PCIe time\n{}{}{}",
                      report.source == "board" ? "measured on" : "simulated", report.hardware,
-                     report.clock_mhz, phase("prefill", report.prefill, report.clock_mhz),
-                     phase("decode", report.decode, report.clock_mhz),
+                     report.clock_mhz, phase_lines("prefill", report.prefill, report.clock_mhz),
+                     phase_lines("decode", report.decode, report.clock_mhz),
                      report.health ? line_of(*report.health) : "");
 }
 

@@ -8,6 +8,7 @@
 namespace dtrans::cli {
 
 JsonObject to_json(const AcceleratorReport& report);
+std::string phase_lines(std::string_view name, const Cycles& cycles, double clock_mhz);
 std::string to_table(const AcceleratorReport& report);
 
 }  // namespace dtrans::cli

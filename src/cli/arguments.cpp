@@ -38,10 +38,10 @@ CLI::Option* add_number(CLI::App& command, const std::string& flags, const std::
 }
 
 template <class Target>
-void add_count(CLI::App& command, const std::string& flags, Target& target, std::uint64_t least,
-               const std::string& help) {
-  add_number(command, flags, help, least, kLargestCount,
-             [&target](std::uint64_t count) { target = count; });
+CLI::Option* add_count(CLI::App& command, const std::string& flags, Target& target,
+                       std::uint64_t least, const std::string& help) {
+  return add_number(command, flags, help, least, kLargestCount,
+                    [&target](std::uint64_t count) { target = count; });
 }
 
 template <class Choice, class Store>
@@ -67,6 +67,16 @@ template <class Choice>
 void add_choice(CLI::App& command, const std::string& flag, Choice& target,
                 const std::vector<Choice>& choices, const std::string& help) {
   add_choices(command, flag, choices, help, [&target](Choice choice) { target = choice; });
+}
+
+template <class Target>
+CLI::Option* add_path(CLI::App& command, const std::string& flags, Target& target,
+                      const std::string& help) {
+  const auto store = [&target, flags](const std::string& path) {
+    if (path.empty()) throw CLI::ValidationError(flags + " needs a name");
+    target = path;
+  };
+  return command.add_option_function<std::string>(flags, store, help)->type_name("FILE");
 }
 
 void add_json_flag(CLI::App& command, Arguments& arguments) {
@@ -110,31 +120,26 @@ void add_hardware_option(CLI::App& command, Arguments& arguments) {
 
 void add_schedule_options(CLI::App& command, Arguments& arguments) {
   add_hardware_option(command, arguments);
-  add_choices<Mechanism>(command, "--without",
-                         {Mechanism::alternating, Mechanism::overlap, Mechanism::transform},
-                         "Switch a mechanism off; repeatable",
-                         [&arguments](Mechanism mechanism) {
-                           arguments.session.accelerator.without.insert(mechanism);
-                         })
+  add_choices<Mechanism>(
+      command, "--without",
+      {Mechanism::fusion, Mechanism::alternating, Mechanism::overlap, Mechanism::transform},
+      "Switch a mechanism off; repeatable",
+      [&arguments](Mechanism mechanism) {
+        arguments.session.accelerator.without.insert(mechanism);
+      })
       ->trigger_on_parse();
 }
 
 void add_card_options(CLI::App& command, Arguments& arguments) {
   AcceleratorOptions& accelerator = arguments.session.accelerator;
   add_schedule_options(command, arguments);
-  command
-      .add_option_function<std::string>(
-          "--waveform", [&](const std::string& path) { accelerator.waveform = path; },
-          "On rtl, write every signal to an FST file")
-      ->type_name("FILE");
+  add_path(command, "--waveform", accelerator.waveform,
+           "On rtl, write every signal to an FST file");
   add_number<std::uint64_t>(
       command, "--random-stalls", "On rtl, hold up every AXI handshake at random, with this seed",
       0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
-  command
-      .add_option_function<std::string>(
-          "--xclbin", [&](const std::string& path) { accelerator.xclbin = path; },
-          "On xrt, the bitstream built from `dtrans export`")
-      ->type_name("FILE");
+  add_path(command, "--xclbin", accelerator.xclbin,
+           "On xrt, the bitstream built from `dtrans export`");
   add_number(command, "--deadline",
              "On xrt, the seconds that one instruction may take (default 10)", 0.001, 1e6,
              [&](double seconds) { accelerator.deadline_seconds = seconds; });
@@ -167,30 +172,20 @@ void add_device_options(CLI::App& command, Arguments& arguments,
 }
 
 void add_tokenizer_option(CLI::App& command, Arguments& arguments) {
-  command
-      .add_option_function<std::string>(
-          "--tokenizer", [&arguments](const std::string& path) { arguments.load.tokenizer = path; },
-          "In place of the model's own: a tokenizer.json, vocab.json, .model, .bin or .gguf")
-      ->type_name("FILE");
+  add_path(command, "--tokenizer", arguments.load.tokenizer,
+           "In place of the model's own: a tokenizer.json, vocab.json, .model, .bin or .gguf");
 }
 
 void add_output_option(CLI::App& command, Arguments& arguments, const std::string& type,
                        const std::string& help) {
-  command
-      .add_option_function<std::string>(
-          "-o,--output", [&arguments](const std::string& path) { arguments.output = path; }, help)
-      ->type_name(type)
-      ->required();
+  add_path(command, "-o,--output", arguments.output, help)->type_name(type)->required();
 }
 
 CLI::Option* add_file_options(CLI::App& command, Arguments& arguments) {
   add_tokenizer_option(command, arguments);
   command.add_flag("--verbatim", arguments.verbatim, "Keep the file's Windows line ends");
-  return command
-      .add_option_function<std::string>(
-          "-f,--file", [&arguments](const std::string& path) { arguments.file = path; },
-          "Read the text from a file; - is standard input")
-      ->type_name("FILE");
+  return add_path(command, "-f,--file", arguments.file,
+                  "Read the text from a file; - is standard input");
 }
 
 void add_text_options(CLI::App& command, Arguments& arguments) {
@@ -222,6 +217,8 @@ void add_run(CLI::App& app, Arguments& arguments) {
             "Most tokens to generate (default 128)");
   add_sampling_options(run, arguments);
   run.add_flag("--ignore-eos", arguments.ignore_eos, "Go on past the end-of-text token");
+  add_path(run, "--trace", arguments.trace,
+           "Write a timeline for Perfetto: simulated on rtl, and otherwise modelled");
   add_device_options(run, arguments);
 }
 
@@ -248,11 +245,8 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   CLI::App& batch = add_command(app, arguments, Command::batch, "batch",
                                 "Continue many texts at once; the same command resumes",
                                 " -i requests.jsonl -o results.jsonl");
-  batch
-      .add_option_function<std::string>(
-          "-i,--input", [&arguments](const std::string& path) { arguments.file = path; },
-          R"(A request a line, such as {"id": 1, "prompt": "Hello", "max_tokens": 20})")
-      ->type_name("FILE")
+  add_path(batch, "-i,--input", arguments.file,
+           R"(A request a line, such as {"id": 1, "prompt": "Hello", "max_tokens": 20})")
       ->required();
   add_output_option(batch, arguments, "FILE", "A result a line, in the same order");
   add_count(batch, "--together", arguments.together, 1,
@@ -285,6 +279,37 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   add_text_options(verify, arguments);
   add_count(verify, "-n,--new-tokens", arguments.new_tokens, 1, "Steps to compare (default 4)");
   add_device_options(verify, arguments, {Device::rtl, Device::cpu, Device::xrt, Device::cuda});
+}
+
+void add_workload_options(CLI::App& command, Arguments& arguments) {
+  add_count(command, "--prompt-tokens", arguments.prompt_tokens, 1, "Prompt length")->required();
+  add_count(command, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate")->required();
+  add_count(command, "--together", arguments.together, 1, "Requests that share a pass (default 1)");
+  add_count(command, "--cards", arguments.cards, 1, "Cards that share the layers out (default 1)");
+  add_format_options(command, arguments);
+  add_schedule_options(command, arguments);
+  add_path(command, "--report", arguments.report, "Write it all as one HTML page");
+}
+
+void add_estimate(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, Command::estimate, "estimate",
+                                  "Model the time, traffic, energy and area on a card",
+                                  " --prompt-tokens 32 --new-tokens 32 --report gpt2.html");
+  add_workload_options(command, arguments);
+  add_path(command, "--trace", arguments.trace, "Write a timeline for Perfetto");
+  command.add_flag("--exhaustive", arguments.is_exhaustive,
+                   "Time every layer of every pass, where a few would stand for the rest");
+}
+
+void add_explore(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, Command::explore, "explore",
+                                  "Find the best core for a model within a board's resources",
+                                  " --prompt-tokens 32 --new-tokens 32 --hw kv260 -o best.toml");
+  add_workload_options(command, arguments);
+  add_path(command, "-o,--output", arguments.output, "Write the chosen core's hardware file");
+  add_number(command, "--most-share", "Of any one resource that a core may take (default 0.8)",
+             0.001, 1.0, [&arguments](double share) { arguments.most_share = share; });
+  add_threads_option(command, arguments);
 }
 
 void add_synth(CLI::App& app, Arguments& arguments) {
@@ -361,6 +386,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_schedule_options(inspect, arguments);
 
   add_verify(app, arguments);
+  add_estimate(app, arguments);
+  add_explore(app, arguments);
   add_synth(app, arguments);
   add_export(app, arguments);
 }

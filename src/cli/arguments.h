@@ -26,7 +26,9 @@ enum class Command {
   inspect,
   verify,
   synth,
-  export_rtl
+  export_rtl,
+  estimate,
+  explore
 };
 
 struct Arguments {
@@ -49,6 +51,7 @@ struct Arguments {
   std::optional<ChatTemplate> chat_template;
 
   std::size_t together = 0;
+  std::size_t cards = 1;
 
   std::size_t window = 0;
   std::size_t max_tokens = 0;
@@ -63,7 +66,12 @@ struct Arguments {
   std::string unit;
   bool skips_routing = false;
 
+  bool is_exhaustive = false;
+  double most_share = 0.8;
+
   std::filesystem::path output;
+  std::filesystem::path trace;
+  std::filesystem::path report;
 };
 
 /// Returns an exit status if there is nothing more to do: after help, or a usage error.

@@ -14,6 +14,8 @@ int bench(const Arguments& arguments);
 int compile(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int verify(const Arguments& arguments);
+int estimate(const Arguments& arguments);
+int explore(const Arguments& arguments);
 int synth(const Arguments& arguments);
 int export_rtl(const Arguments& arguments);
 

@@ -18,6 +18,8 @@ int dispatch(const Arguments& arguments) {
     case Command::compile: return compile(arguments);
     case Command::inspect: return inspect(arguments);
     case Command::verify: return verify(arguments);
+    case Command::estimate: return estimate(arguments);
+    case Command::explore: return explore(arguments);
     case Command::synth: return synth(arguments);
     case Command::export_rtl: return export_rtl(arguments);
   }

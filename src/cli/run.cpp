@@ -18,13 +18,43 @@ std::string speed_of(const Generation& generation, std::size_t prompt_tokens) {
   return speed;
 }
 
+EstimateOptions options_for(const Arguments& arguments, const Generation& generation,
+                            std::size_t prompt_tokens) {
+  EstimateOptions options = estimate_options(arguments);
+  options.prompt_tokens = prompt_tokens;
+  options.new_tokens = generation.decode_steps + 1;
+  return options;
+}
+
+// A model that the card cannot run has still run here, so that is only remarked on.
+std::string add_estimate(const Model& model, const EstimateOptions& options,
+                         Generation& generation) {
+  try {
+    const Estimate card = dtrans::estimate(model, options);
+    generation.accelerator = card.report();
+    std::string line =
+        fmt::format("modelled on {} at {} MHz: {:.2f} ms, the first token after {:.2f}",
+                    card.hardware, card.clock_mhz, card.latency_ms(), card.first_token_ms());
+    if (options.new_tokens > 1)
+      line += fmt::format(", then {:.0f} a second", card.decode_tokens_per_second());
+    return line;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::limit && error.kind() != ErrorKind::invalid_argument) throw;
+    return fmt::format("no estimate for a card: {}", error.what());
+  }
+}
+
 }  // namespace
 
 int run(const Arguments& arguments) {
   const std::string text = read_text(arguments);
   const Model model = load_model(arguments);
   const std::vector<Token> prompt = model.tokenizer().encode_prompt(text);
-  Session session(model, arguments.session);
+  const bool is_on_card = is_card(arguments.session.device);
+  SessionOptions session_options = arguments.session;
+  session_options.accelerator.traces = !arguments.trace.empty();
+  if (!is_on_card && arguments.has_hardware) require_hardware(session_options.accelerator.hardware);
+  Session session(model, session_options);
 
   GenerateOptions options{.max_tokens = arguments.new_tokens,
                           .sampling = choose_sampling(arguments),
@@ -40,7 +70,11 @@ int run(const Arguments& arguments) {
       return true;
     };
   }
-  const Generation generation = session.generate(prompt, options);
+  Generation generation = session.generate(prompt, options);
+  const bool is_whole = generation.stop_reason != StopReason::cancelled;
+  const EstimateOptions as_run = options_for(arguments, generation, prompt.size());
+  const std::string card_line =
+      is_whole && !is_on_card ? add_estimate(model, as_run, generation) : "";
 
   if (arguments.json) {
     JsonObject fields = {{"prompt_tokens", prompt}};
@@ -58,8 +92,15 @@ int run(const Arguments& arguments) {
                   generation.stop_reason == StopReason::cancelled ? "an interrupt"
                                                                   : name_of(generation.stop_reason),
                   speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
-  if (generation.accelerator) write_figures(to_table(*generation.accelerator));
-  return generation.stop_reason == StopReason::cancelled ? kExitFailed : kExitDone;
+  if (!card_line.empty()) write_notice(card_line);
+  if (is_on_card && generation.accelerator) write_figures(to_table(*generation.accelerator));
+  if (is_whole && !arguments.trace.empty()) {
+    const bool is_simulated = arguments.session.device == Device::rtl && generation.accelerator;
+    write_trace(
+        is_simulated ? generation.accelerator->trace : estimate_trace(arguments.model, as_run),
+        arguments.trace);
+  }
+  return is_whole ? kExitDone : kExitFailed;
 }
 
 }  // namespace dtrans::cli

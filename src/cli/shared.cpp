@@ -33,7 +33,7 @@ std::string read_text(const Arguments& arguments) {
 
 Model load_model(const Arguments& arguments) {
   LoadOptions options = arguments.load;
-  if (!is_card(arguments.session.device) &&
+  if (!is_card(arguments.session.device) && arguments.command != Command::run &&
       (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
     write_notice(fmt::format("--hw and --without do nothing on the {}; add --device rtl",
                              arguments.session.device == Device::cpu ? "cpu" : "GPU"));
@@ -68,6 +68,24 @@ Sampling choose_sampling(const Arguments& arguments) {
     write_notice(fmt::format("seed {}", sampling.seed));
   }
   return sampling;
+}
+
+EstimateOptions estimate_options(const Arguments& arguments) {
+  return {.prompt_tokens = arguments.prompt_tokens.value_or(1),
+          .new_tokens = arguments.new_tokens,
+          .together = std::max<std::size_t>(arguments.together, 1),
+          .cards = arguments.cards,
+          .load = arguments.load,
+          .accelerator = arguments.session.accelerator,
+          .is_exhaustive = arguments.is_exhaustive};
+}
+
+JsonObject to_json(const Resources& it) {
+  return {{"lut", it.lut}, {"ff", it.ff}, {"dsp", it.dsp}, {"bram", it.bram}, {"uram", it.uram}};
+}
+
+JsonObject to_json(const std::optional<Range>& range) {
+  return range ? JsonObject{range->low, range->high} : JsonObject();
 }
 
 JsonObject to_json(const Generation& generation) {

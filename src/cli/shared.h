@@ -21,6 +21,11 @@ Model load_model(const Arguments& arguments);
 /// With a random seed, which is printed, if one is needed and none was given.
 Sampling choose_sampling(const Arguments& arguments);
 
+EstimateOptions estimate_options(const Arguments& arguments);
+
+JsonObject to_json(const Resources& resources);
+/// Its ends, or null.
+JsonObject to_json(const std::optional<Range>& range);
 JsonObject to_json(const Generation& generation);
 
 /// Such as "int8 on cpu, avx512, 2 threads".

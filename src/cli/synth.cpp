@@ -7,20 +7,16 @@
 namespace dtrans::cli {
 namespace {
 
-JsonObject fields_of(const Resources& it) {
-  return {{"lut", it.lut}, {"ff", it.ff}, {"dsp", it.dsp}, {"bram", it.bram}, {"uram", it.uram}};
-}
-
 JsonObject fields_of(const Synthesis& it) {
   JsonObject fields = {{"hw", it.hardware}, {"part", it.part}};
-  fields.update(fields_of(it.used));
+  fields.update(to_json(it.used));
   for (const auto& [name, copies, each] : it.units) {
-    fields["units"][name] = fields_of(each * copies);
+    fields["units"][name] = to_json(each * copies);
     fields["units"][name]["copies"] = copies;
   }
   const LogicPath& path = it.deepest_path;
   fields.update({
-      {"available", fields_of(it.available)},
+      {"available", to_json(it.available)},
       {"fits", it.used.fit_in(it.available)},
       {"whole", it.is_whole},
       {"memory_lut", it.memory_luts},

@@ -80,14 +80,14 @@ class ProgressLine {
  private:
   void show(const Progress& progress, double seconds) {
     constexpr std::size_t kBarWidth = 20;
-    constexpr std::array kUnits = {"bytes", "tokens", "files", "requests", "steps"};
+    constexpr std::array kUnitNames = {"bytes", "tokens", "files", "requests", "steps"};
     const auto done = static_cast<double>(progress.done);
     const auto total = static_cast<double>(std::max(progress.total, progress.done));
     const double rate = (done - static_cast<double>(first_done_)) / seconds;
     std::string figures = progress.unit == Progress::Unit::bytes
                               ? fmt::format("{:.0f}/{:.0f} MB", done / 1e6, total / 1e6)
                               : fmt::format("{}/{} {}", progress.done, progress.total,
-                                            kUnits.at(static_cast<std::size_t>(progress.unit)));
+                                            kUnitNames.at(static_cast<std::size_t>(progress.unit)));
     if (rate > 0 && total > done && progress.unit != Progress::Unit::steps)
       figures += fmt::format(", {:.0f} s left", (total - done) / rate);
     if (!is_terminal_) {

@@ -16,6 +16,13 @@ std::string describe(float value) {
   return fmt::format("{} (0x{:08x})", value, std::bit_cast<std::uint32_t>(value));
 }
 
+std::string compare(std::string_view phase, std::uint64_t counted, std::uint64_t modelled) {
+  if (counted == 0) return {};
+  return fmt::format("{} cycles: {} counted by the core, {} modelled ({:+.2f}%)\n", phase, counted,
+                     modelled,
+                     100 * (static_cast<double>(modelled) / static_cast<double>(counted) - 1));
+}
+
 }  // namespace
 
 int verify(const Arguments& arguments) {
@@ -42,7 +49,17 @@ int verify(const Arguments& arguments) {
                           first->operation, first->position, first->index, device,
                           describe(first->found), describe(first->expected));
   }
-  if (result.accelerator) fields["accelerator"] = to_json(*result.accelerator);
+  if (const auto& counted = result.accelerator) {
+    EstimateOptions options = estimate_options(arguments);
+    options.prompt_tokens = prompt.size();
+    options.new_tokens = result.steps;
+    options.is_exhaustive = true;
+    const AcceleratorReport modelled = dtrans::estimate(model, options).report();
+    fields["accelerator"] = to_json(*counted);
+    fields["model"] = to_json(modelled);
+    verdict += compare("prefill", counted->prefill.total, modelled.prefill.total) +
+               compare("decode", counted->decode.total, modelled.decode.total);
+  }
   if (arguments.json) {
     write_json(fields);
   } else {

@@ -78,7 +78,8 @@ std::string operation_name(const Program& program, std::size_t index) {
 }
 
 std::optional<std::size_t> layer_of(const Program& program, std::size_t index) {
-  if (index == kEmbedding || index + 1 == program.operations.size()) return std::nullopt;
+  if (index == kEmbedding || (program.has_head && index + 1 == program.operations.size()))
+    return std::nullopt;
   return std::visit([](const auto& operation) { return operation.layer; },
                     program.operations.at(index));
 }

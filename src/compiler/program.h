@@ -87,6 +87,11 @@ struct Program {
   std::size_t context = 0;
   numerics::Norm norm;
 
+  /// A stage of a model that cards share may start or end with the residual stream, in place of
+  /// tokens and logits.
+  bool takes_tokens = true;
+  bool has_head = true;
+
   Embedding embedding;
   Region rotary;  ///< For each position, an f32 cosine and sine for each pair of a head.
   std::vector<Operation> operations;
@@ -107,6 +112,9 @@ struct Program {
   [[nodiscard]] std::size_t rotary_outputs() const {
     return rotary.is_present() ? (heads + kv_heads) * head_size : 0;
   }
+
+  /// Of a row: its logits, or else its residual stream.
+  [[nodiscard]] std::size_t outputs() const { return has_head ? vocabulary : width; }
 
   /// Read for each new token.
   [[nodiscard]] std::size_t weight_bytes() const;

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "compiler/program.h"
 #include "dtrans/accelerator.h"
 #include "dtrans/types.h"
 
@@ -18,12 +19,17 @@ struct Row {
   std::size_t position = 0;
   Token token = 0;
   bool wants_logits = false;
+  const float* residual = nullptr;  ///< From the card before, if the program takes no tokens.
 };
 
 /// Throws unless every row's slot is one of the first `slots`.
 void require_slots(std::span<const Row> rows, std::size_t slots);
 
-/// One span of the vocabulary's size for each row that wanted logits, in order.
+/// Fills the program's width of `residual` with what the row's first layer takes.
+void start_row(const compiler::Program& program, const Row& row, std::span<float> residual);
+
+/// One span of the vocabulary's size for each row that wanted logits, in order. From a program
+/// without a head, every row's residual stream.
 using Logits = std::vector<std::span<const float>>;
 
 /// Some of what an operation made for one row, before it is quantised.
@@ -49,6 +55,12 @@ class Device {
   /// A step that shows the outputs of every operation but the head.
   virtual Logits trace(std::span<const Row> rows, const Monitor& monitor,
                        const Observer& shown) = 0;
+
+  /// Throws if the weights that the device holds are not those that it was given. Each call reads
+  /// about `bytes` of them, and goes on from the last.
+  virtual void check_weights(std::size_t /*bytes*/) {}
+
+  [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
 
   /// Of all steps so far, on an accelerator.
   [[nodiscard]] virtual Cycles cycles() const { return {}; }

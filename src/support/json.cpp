@@ -200,4 +200,8 @@ void Json::unsupported(std::string_view supported) const {
        quote_path(document_->file), path(), shown(), supported);
 }
 
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace dtrans

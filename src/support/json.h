@@ -67,4 +67,7 @@ class Json {
   const nlohmann::json* parent_;
 };
 
+/// In quotes. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
 }  // namespace dtrans

@@ -32,6 +32,18 @@ std::string_view name_of(Mechanism mechanism) {
     case Mechanism::alternating: return "alternating";
     case Mechanism::overlap: return "overlap";
     case Mechanism::transform: return "transform";
+    case Mechanism::fusion: return "fusion";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(Unit unit) {
+  switch (unit) {
+    case Unit::fetch: return "fetch";
+    case Unit::array: return "array";
+    case Unit::softmax: return "softmax";
+    case Unit::finish: return "finish";
+    case Unit::store: return "store";
   }
   return "unknown";
 }

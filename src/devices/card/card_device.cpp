@@ -6,6 +6,7 @@
 #include "backend/schedule.h"
 #include "devices/card/card.h"
 #include "numerics/block.h"
+#include "runtime/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::card {
@@ -26,7 +27,8 @@ class CardDevice final : public runtime::Device {
         map_(std::move(options.map)),
         target_{program, hardware_, map_, std::move(options.without)},
         image_(program, hardware_),
-        card_(std::move(transport), hardware_, {map_.lines, map_.program, program.norm}) {
+        card_(std::move(transport), hardware_, {map_.lines, map_.program, program.norm}),
+        trace_{hardware_.name, std::string(card_.transport().source()), hardware_.clock_mhz, {}} {
     write_weights(monitor);
     clear_caches(monitor);
   }
@@ -34,7 +36,14 @@ class CardDevice final : public runtime::Device {
   [[nodiscard]] std::size_t pass_rows() const override { return target_.pass_rows(); }
 
   runtime::Logits step(std::span<const Row> rows, const Monitor& monitor) override {
-    cycles_ += run(rows, backend::schedule(target_, rows), monitor);
+    constexpr std::size_t kMostSpans = 200'000;
+    const backend::Schedule schedule = backend::schedule(target_, rows);
+    const Cycles spent = run(rows, schedule, monitor);
+    if (trace_.spans.size() < kMostSpans) {
+      timing::add_spans(program_, schedule, card_.transport().stretches(), passes_++, cycles_.total,
+                        trace_);
+    }
+    cycles_ += spent;
     return read_logits(rows);
   }
 
@@ -51,6 +60,22 @@ class CardDevice final : public runtime::Device {
     return read_logits(rows);
   }
 
+  void check_weights(std::size_t bytes) override {
+    for (std::size_t count = 0, read = 0; count < pieces_.size() && read < bytes; ++count) {
+      const Piece& piece = pieces_[checked_++ % pieces_.size()];
+      backend::Bytes found(piece.lines * kLineBytes);
+      card_.transport().read_memory(piece.lane, piece.line, found);
+      read += found.size();
+      if (runtime::digest_of(std::span(found)) == piece.checksum) continue;
+      fail(ErrorKind::corrupt, "the weights in lane {}'s memory have changed, in lines {} to {}",
+           piece.lane, piece.line, piece.line + piece.lines - 1);
+    }
+  }
+
+  [[nodiscard]] std::optional<BoardHealth> health() const override {
+    return card_.transport().health();
+  }
+
   [[nodiscard]] Cycles cycles() const override { return cycles_; }
 
   [[nodiscard]] std::optional<AcceleratorReport> report_since(
@@ -60,19 +85,30 @@ class CardDevice final : public runtime::Device {
                              hardware_.clock_mhz,
                              prefilled,
                              cycles_,
-                             card_.transport().health()};
+                             card_.transport().health(),
+                             trace_};
     report.prefill -= start;
     report.decode -= prefilled;
     return report;
   }
 
  private:
+  struct Piece {
+    std::size_t lane;
+    std::size_t line;
+    std::size_t lines;
+    std::uint64_t checksum;
+  };
+
   void write_weights(const Monitor& monitor) {
     const std::size_t line_bytes = kLineBytes * hardware_.lanes;
     for (const backend::Stream& stream : map_.streams) {
       for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
         throw_if_cancelled(monitor);
-        card_.transport().write_memory(lane, stream.address, image_.stream(stream, lane));
+        const backend::Bytes bytes = image_.stream(stream, lane);
+        card_.transport().write_memory(lane, stream.address, bytes);
+        pieces_.push_back(
+            {lane, stream.address, stream.lines, runtime::digest_of(std::span(bytes))});
       }
       report(monitor, {"writing the card's memory", (stream.address + stream.lines) * line_bytes,
                        map_.caches.address * line_bytes});
@@ -98,8 +134,7 @@ class CardDevice final : public runtime::Device {
   void write_row(std::size_t index, const Row& row) {
     card_.set_row(index, row.position, row.slot * program_.layers * map_.caches.lines);
     for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
-      card_.transport().write_memory(lane, map_.embeddings.at(index),
-                                     image_.embedding(row.token, row.position, lane));
+      card_.transport().write_memory(lane, map_.embeddings.at(index), image_.embedding(row, lane));
       if (!program_.rotary.is_present()) continue;
       card_.transport().write_memory(lane, map_.turns.at(index), image_.turns(row.position, lane));
     }
@@ -108,9 +143,9 @@ class CardDevice final : public runtime::Device {
   runtime::Logits read_logits(std::span<const Row> rows) {
     logits_.clear();
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (!rows[row].wants_logits) continue;
-      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.vocabulary)));
-      logits_.back().resize(program_.vocabulary);
+      if (program_.has_head && !rows[row].wants_logits) continue;
+      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.outputs())));
+      logits_.back().resize(program_.outputs());
     }
     return {logits_.begin(), logits_.end()};
   }
@@ -134,7 +169,11 @@ class CardDevice final : public runtime::Device {
   backend::Target target_;
   backend::Image image_;
   Card card_;
+  std::vector<Piece> pieces_;
+  std::size_t checked_ = 0;
   Cycles cycles_;
+  Trace trace_;
+  std::size_t passes_ = 0;
   std::vector<std::vector<float>> logits_;
 };
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "dtrans/accelerator.h"
+#include "timing/stretches.h"
 
 namespace dtrans::card {
 
@@ -20,6 +21,8 @@ class Transport {
   /// How long an instruction may take. A simulation has no deadline: its clock cannot stop.
   [[nodiscard]] virtual std::optional<double> deadline_seconds() const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
+  /// For each instruction of the last program, where they can be seen.
+  [[nodiscard]] virtual std::vector<timing::Stretches> stretches() const { return {}; }
 
   /// Memory keeps its contents.
   virtual void reset() = 0;

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "compiler/embedding.h"
 #include "compiler/layout.h"
 #include "numerics/attend.h"
 #include "numerics/f32.h"
@@ -110,7 +109,7 @@ class ReferenceDevice final : public runtime::Device {
 
   void forward(const runtime::Row& row, const runtime::Observer& shown) {
     Vector residual(program_.width);
-    compiler::embed(program_, row.token, row.position, residual);
+    runtime::start_row(program_, row, residual);
     Vector passed;  // From one operation to the next.
     shown({compiler::kEmbedding, row.position, 0, residual});
     for (std::size_t index = 0; index < program_.operations.size(); ++index) {
@@ -129,6 +128,7 @@ class ReferenceDevice final : public runtime::Device {
       if (linear.finish == Finish::logits) return;
       shown({index, row.position, 0, linear.finish == Finish::add_residual ? residual : passed});
     }
+    logits_.push_back(residual);
   }
 
   void finish(const runtime::Row& row, const Linear& linear, Vector& outputs, Vector& residual) {

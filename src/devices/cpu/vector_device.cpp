@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/embedding.h"
 #include "compiler/layout.h"
 #include "support/counting.h"
 
@@ -72,8 +71,7 @@ runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
   rows_.assign(rows.begin(), rows.end());
   find_runs();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    compiler::embed(program_, rows_[row].token, rows_[row].position,
-                    {residual_.row(row), program_.width});
+    runtime::start_row(program_, rows_[row], {residual_.row(row), program_.width});
   }
   if (shown) show(compiler::kEmbedding, shown);
   for (std::size_t index = 0; index < program_.operations.size() && !rows_.empty(); ++index) {
@@ -87,11 +85,11 @@ runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
     if (linear == nullptr || linear->finish != Finish::split_heads) continue;
     append(linear->layer);
     // After the last append, all that a row still computes goes only into its own logits.
-    if (linear->layer + 1 == program_.layers) keep_rows_that_want_logits();
+    if (program_.has_head && linear->layer + 1 == program_.layers) keep_rows_that_want_logits();
   }
   runtime::Logits logits;
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    logits.emplace_back(logits_.row(row), program_.vocabulary);
+    logits.emplace_back((program_.has_head ? logits_ : residual_).row(row), program_.outputs());
   }
   return logits;
 }

@@ -1,6 +1,5 @@
 #include "devices/cuda/cuda_device.h"
 
-#include "compiler/embedding.h"
 #include "devices/cuda/image.h"
 #include "support/fail.h"
 
@@ -24,7 +23,7 @@ struct Sizes {
         qkv((program.heads + 2 * program.kv_heads) * program.head_size),
         passed(std::max(program.hidden, program.heads * program.head_size)),
         input(std::max(program.width, passed)),
-        logits(numerics::padded(program.vocabulary)),
+        logits(numerics::padded(program.outputs())),
         layer_cache(slots * program.kv_heads * numerics::blocks_in(program.context) * 2 *
                     numerics::blocks_in(program.head_size) *
                     pieces_in_tile(compiler::operand_dtype(program.dtype))) {}
@@ -116,10 +115,10 @@ class CudaDevice final : public runtime::Device {
     Pass& pass = *host_pass_.data();
     rows_ = wanted_ = 0;
     for (const Row& row : rows) {
-      compiler::embed(program_, row.token, row.position,
-                      {embeddings_.data() + rows_ * program_.width, program_.width});
+      runtime::start_row(program_, row,
+                         {embeddings_.data() + rows_ * program_.width, program_.width});
       pass.places.at(rows_) = {narrow(row.slot), narrow(row.position)};
-      if (row.wants_logits) pass.wanted.at(wanted_++) = narrow(rows_);
+      if (row.wants_logits || !program_.has_head) pass.wanted.at(wanted_++) = narrow(rows_);
       ++rows_;
     }
   }
@@ -142,7 +141,8 @@ class CudaDevice final : public runtime::Device {
   }
 
   void queue_logits() const {
-    if (wanted_ > 0) stream_.download(host_logits_.data(), logits_.data(), wanted_ * sizes_.logits);
+    const float* const outputs = program_.has_head ? logits_.data() : residual_.data();
+    if (wanted_ > 0) stream_.download(host_logits_.data(), outputs, wanted_ * sizes_.logits);
   }
 
   void wait() const {
@@ -154,7 +154,7 @@ class CudaDevice final : public runtime::Device {
     wait();
     runtime::Logits logits;
     for (std::size_t row = 0; row < wanted_; ++row)
-      logits.emplace_back(host_logits_.data() + row * sizes_.logits, program_.vocabulary);
+      logits.emplace_back(host_logits_.data() + row * sizes_.logits, program_.outputs());
     return logits;
   }
 

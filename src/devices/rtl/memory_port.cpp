@@ -10,6 +10,7 @@ namespace dtrans::rtl {
 namespace {
 
 using backend::kLineBytes;
+using timing::Access;
 
 constexpr Pin kOkay = 0;
 constexpr Pin kSlaveError = 2;
@@ -21,7 +22,7 @@ constexpr std::uint64_t kFirstBase = 0xFFFF'0000;
 }  // namespace
 
 MemoryPort::MemoryPort(const MemoryPins& pins, std::size_t lane, const backend::Hardware& hardware,
-                       Channel& channel, Stalls& stalls)
+                       timing::Channel& channel, Stalls& stalls)
     : pins_(pins),
       lane_(lane),
       beat_bytes_(hardware.beat_bytes),

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
-#include "devices/rtl/channel.h"
 #include "devices/rtl/stalls.h"
 #include "support/pages.h"
+#include "timing/channel.h"
 
 namespace dtrans::rtl {
 
@@ -31,7 +31,7 @@ struct Traffic {
 class MemoryPort {
  public:
   MemoryPort(const MemoryPins& pins, std::size_t lane, const backend::Hardware& hardware,
-             Channel& channel, Stalls& stalls);
+             timing::Channel& channel, Stalls& stalls);
 
   std::uint64_t allocate(std::size_t bytes);
   void write(std::size_t offset, std::span<const std::uint8_t> bytes);
@@ -42,6 +42,8 @@ class MemoryPort {
 
   /// Drops all that is in flight.
   void reset();
+
+  [[nodiscard]] bool is_idle() const { return reads_.empty() && writes_.empty(); }
 
   PortFaults faults;
   Traffic traffic;
@@ -75,7 +77,7 @@ class MemoryPort {
   std::size_t lane_;
   std::size_t beat_bytes_;
   std::size_t outstanding_;
-  Channel& channel_;
+  timing::Channel& channel_;
   double beat_ns_;
   Stalls& stalls_;
 

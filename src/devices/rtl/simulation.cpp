@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "devices/rtl/build.h"
@@ -72,7 +73,9 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
       pins_(core_->pins()),
       cycle_ns_(1e3 / hardware.clock_mhz),
       stalls_(options.random_stalls),
+      memory_(hardware.memory),
       control_checker_(pins_.lite) {
+  if (options.traces) activity_.emplace();
   for (std::size_t index = 0; index < hardware.memory.channels; ++index)
     channels_.emplace_back(hardware.memory, index);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
@@ -94,8 +97,23 @@ void Simulation::tick() {
     fail(ErrorKind::device, "an assertion in the core failed, at {}", where);
 }
 
+// Or a program's cycles would depend on how long the host took before it, through the refreshes.
+void Simulation::restart_memory() {
+  if (!std::ranges::all_of(ports_, &MemoryPort::is_idle)) return;
+  memory_origin_ = cycles_;
+  for (std::size_t index = 0; index < channels_.size(); ++index)
+    channels_[index] = {memory_, index};
+}
+
+std::vector<timing::Stretches> Simulation::stretches() const {
+  return activity_ ? activity_->stretches() : std::vector<timing::Stretches>();
+}
+
 void Simulation::cycle() {
-  const double now_ns = static_cast<double>(cycles_) * cycle_ns_;
+  has_new_program_ |= *pins_.probe.starts != 0;
+  if (pins_.memory.ar.valid[0] != 0 && std::exchange(has_new_program_, false)) restart_memory();
+  if (activity_) activity_->watch(pins_.probe);
+  const double now_ns = static_cast<double>(cycles_ - memory_origin_) * cycle_ns_;
   for (MemoryPort& port : ports_) port.exchange(now_ns);
   for (MemoryPortChecker& checker : port_checkers_) checker.check();
   control_checker_.check();

@@ -10,6 +10,7 @@
 
 #include "backend/sources.h"
 #include "devices/card/transport.h"
+#include "devices/rtl/activity.h"
 #include "devices/rtl/axi_checker.h"
 #include "devices/rtl/memory_port.h"
 #include "dtrans/types.h"
@@ -20,6 +21,7 @@ struct SimulationOptions {
   std::filesystem::path waveform = {};
   std::filesystem::path coverage = {};
   std::optional<std::uint64_t> random_stalls = {};
+  bool traces = false;
   /// In place of the hardware's own.
   std::vector<backend::SourceFile> sources = {};
 };
@@ -41,10 +43,12 @@ class Simulation final : public card::Transport {
   void write_memory(std::size_t lane, std::size_t line,
                     std::span<const std::uint8_t> bytes) override;
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override;
+  [[nodiscard]] std::vector<timing::Stretches> stretches() const override;
 
   MemoryPort& port(std::size_t lane) { return ports_.at(lane); }
 
  private:
+  void restart_memory();
   void cycle();
   void tick();
   void release_control_port() const;
@@ -58,7 +62,11 @@ class Simulation final : public card::Transport {
   std::uint64_t cycles_ = 0;
 
   Stalls stalls_;
-  std::vector<Channel> channels_;
+  backend::Memory memory_;
+  std::uint64_t memory_origin_ = 0;
+  bool has_new_program_ = false;
+  std::optional<Activity> activity_;
+  std::vector<timing::Channel> channels_;
   std::vector<MemoryPort> ports_;
   std::vector<MemoryPortChecker> port_checkers_;
   ControlPortChecker control_checker_;

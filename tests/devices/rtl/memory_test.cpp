@@ -8,7 +8,7 @@
 namespace dtrans::test {
 namespace {
 
-using rtl::Access;
+using timing::Access;
 
 constexpr std::size_t kBeat = 64;
 constexpr std::size_t kBytes = 8 << 20;
@@ -42,7 +42,7 @@ class Hbm : public testing::TestWithParam<std::string> {
 
   backend::Hardware hardware = hardware_named(GetParam());
   PortPins pins;
-  rtl::Channel channel{hardware.memory, 0};
+  timing::Channel channel{hardware.memory, 0};
   rtl::Stalls no_stalls{std::nullopt};
   rtl::MemoryPort port{pins.all, 0, hardware, channel, no_stalls};
   std::uint64_t base = port.allocate(kBytes);
@@ -79,7 +79,7 @@ TEST_P(Hbm, TakesOnlySoManyBursts) {
 
 TEST_P(Hbm, PaysToTurnRoundAndToWritePartOfAWord) {
   const auto time_of = [&](std::initializer_list<Access> accesses) {
-    rtl::Channel fresh(hardware.memory, 31);
+    timing::Channel fresh(hardware.memory, 31);
     double last_ns = 0;
     for (const Access access : accesses) last_ns = fresh.serve(0, access, 0, kBeat);
     return last_ns;

@@ -1,0 +1,127 @@
+// How fast, how big and how many joules, from a model's shape alone. All of it is modelled.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dtrans/accelerator.h"
+#include "dtrans/synthesis.h"
+
+namespace dtrans {
+
+/// What is known only roughly.
+struct Range {
+  double low = 0;
+  double high = 0;
+
+  [[nodiscard]] double middle() const { return (low + high) / 2; }
+};
+
+struct EstimateOptions {
+  std::size_t prompt_tokens = 1;
+  std::size_t new_tokens = 1;
+  /// Requests of these lengths that share the passes of generation. At most a tile of tokens.
+  std::size_t together = 1;
+  /// Cards that share the layers out.
+  std::size_t cards = 1;
+  /// Its dtype and context. The context defaults to the model's own, as in a run.
+  LoadOptions load = {};
+  /// Its hardware, and the mechanisms that are off.
+  AcceleratorOptions accelerator = {};
+  /// Times every layer of every pass, which is slow where a few could stand for the rest.
+  bool is_exhaustive = false;
+};
+
+/// Counted from the instructions.
+struct Events {
+  double read_bytes = 0;
+  double written_bytes = 0;
+  double multiply_adds = 0;       ///< That a result needs.
+  double idle_multiply_adds = 0;  ///< On rows and positions that only fill the array.
+  double buffer_bytes = 0;        ///< Written to, or read from, memories on the chip.
+
+  [[nodiscard]] double memory_bytes() const { return read_bytes + written_bytes; }
+  void add(const Events& more, double times = 1);
+};
+
+struct Phase {
+  Cycles cycles;  ///< Of all cards together, which is how long one request waits.
+  Events events;
+  std::optional<Range> energy_mj;  ///< If the hardware file has an `[energy]` table.
+  double memory_share = 0;         ///< Of `Estimate::bytes_per_cycle`.
+  double array_share = 0;          ///< Of `Estimate::multiply_adds_per_cycle`.
+
+  [[nodiscard]] bool is_bound_by_memory() const { return memory_share >= array_share; }
+};
+
+struct Estimate {
+  std::string model;
+  EstimateOptions options;
+  DType dtype = DType::int8;
+  std::string hardware;
+  double clock_mhz = 0;
+  double bytes_per_cycle = 0;  ///< The lesser of what the ports and the memory can move.
+  double multiply_adds_per_cycle = 0;
+
+  Phase prefill;  ///< Until the first new token's logits.
+  Phase decode;
+  bool is_sampled = false;  ///< Whether some layers or passes stood for others.
+  /// Of the card that takes longest, which sets the pace while requests keep them all busy.
+  std::uint64_t busiest_card_cycles = 0;
+
+  /// Of each card, if the hardware file has an `[fpga]` table.
+  std::vector<UnitResources> units;
+  Resources available;
+
+  [[nodiscard]] double first_token_ms() const;
+  [[nodiscard]] double latency_ms() const;
+  /// Of generation, for all the requests together. 0 if there is only the first token.
+  [[nodiscard]] double decode_tokens_per_second() const;
+  /// Of new tokens with their prompts, while enough requests keep every card busy.
+  [[nodiscard]] double throughput() const;
+  [[nodiscard]] std::optional<Range> energy_mj() const;
+  [[nodiscard]] Resources resources() const;
+  [[nodiscard]] AcceleratorReport report() const;
+};
+
+/// Of a hub name it fetches only `config.json`. Throws, with the numbers, if the lengths do not fit
+/// the context or the model does not fit the hardware.
+Estimate estimate(const std::string& model, const EstimateOptions& options);
+Estimate estimate(const Model& model, const EstimateOptions& options);
+
+/// The first eight passes of each phase, on one card. `fusion` must be on.
+Trace estimate_trace(const std::string& model, const EstimateOptions& options);
+
+/// One HTML page that needs no other file.
+void write_report(const std::string& model, const EstimateOptions& options,
+                  const std::filesystem::path& file);
+
+struct Design {
+  std::size_t lanes = 0;
+  std::size_t token_rows = 0;
+  std::size_t tile_tokens = 0;
+  std::size_t queue_bytes = 0;
+  std::string hardware_file;  ///< Its text.
+
+  Resources resources;
+  double area = 0;  ///< The mean of its shares of each resource that the FPGA has.
+  double latency_ms = 0;
+  std::optional<Range> energy_mj;
+  bool is_on_front =
+      false;  ///< No other is as good in latency, area and energy, and better in one.
+};
+
+struct Exploration {
+  Estimate start;               ///< Of the hardware as it was given.
+  double most_share = 0;        ///< Of any one resource.
+  std::vector<Design> designs;  ///< All that fit, the fastest first.
+  std::size_t chosen = 0;       ///< The smallest within 1% of the fastest.
+};
+
+/// Sweeps the lanes, token rows, tile and queues of `options.accelerator.hardware`.
+Exploration explore(const std::string& model, const EstimateOptions& options,
+                    double most_share = 0.8);
+void write_report(const Exploration& exploration, const std::filesystem::path& file);
+
+}  // namespace dtrans

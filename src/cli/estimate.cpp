@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "cli/accelerator_report.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+namespace {
+
+std::string_view bound_of(const Phase& phase) {
+  return phase.is_bound_by_memory() ? "memory" : "array";
+}
+
+double memory_bytes(const Estimate& it) {
+  return it.prefill.events.memory_bytes() + it.decode.events.memory_bytes();
+}
+
+JsonObject fields_of(const Phase& it) {
+  if (it.cycles.total == 0) return {};
+  return {{"bound", bound_of(it)},
+          {"memory_share", it.memory_share},
+          {"array_share", it.array_share},
+          {"read_bytes", std::llround(it.events.read_bytes)},
+          {"written_bytes", std::llround(it.events.written_bytes)},
+          {"multiply_adds", std::llround(it.events.multiply_adds)},
+          {"buffer_bytes", std::llround(it.events.buffer_bytes)},
+          {"energy_mj_range", to_json(it.energy_mj)}};
+}
+
+JsonObject fields_of(const Estimate& it) {
+  const std::optional<Range> energy = it.energy_mj();
+  JsonObject fields = to_json(it.report());
+  fields.update({
+      {"dtype", name_of(it.dtype)},
+      {"cards", it.options.cards},
+      {"together", it.options.together},
+      {"sampled", it.is_sampled},
+      {"latency_ms", it.latency_ms()},
+      {"first_token_ms", it.first_token_ms()},
+      {"decode_tokens_per_second", it.decode_tokens_per_second()},
+      {"throughput_tokens_per_second", it.throughput()},
+      {"memory_bytes", std::llround(memory_bytes(it))},
+      {"energy_mj", energy ? JsonObject(energy->middle()) : JsonObject()},
+      {"energy_mj_range", to_json(energy)},
+      {"prefill", fields_of(it.prefill)},
+      {"decode", fields_of(it.decode)},
+      {"resources", it.units.empty() ? JsonObject() : to_json(it.resources())},
+      {"fits", it.units.empty() ? JsonObject() : JsonObject(it.resources().fit_in(it.available))},
+  });
+  return fields;
+}
+
+std::string text_of(std::string_view name, const Phase& phase, const Estimate& whole) {
+  if (phase.cycles.total == 0) return {};
+  const std::string limit =
+      phase.is_bound_by_memory()
+          ? fmt::format("{:.1f}% of {:.4g} GB/s", 100 * phase.memory_share,
+                        whole.bytes_per_cycle * whole.clock_mhz / 1e3)
+          : fmt::format("{:.1f}% of {} multiply-adds a cycle", 100 * phase.array_share,
+                        whole.multiply_adds_per_cycle);
+  return fmt::format("{}    bound   by {}, at {}\n",
+                     phase_lines(name, phase.cycles, whole.clock_mhz),
+                     phase.is_bound_by_memory() ? "memory" : "the array", limit);
+}
+
+std::string text_of(const Estimate& it) {
+  const EstimateOptions& options = it.options;
+  std::string text = fmt::format(
+      "Modelled: {} on {} at {} MHz, {} prompt tokens and {} new, without host or PCIe time\n\n",
+      name_of(it.dtype), it.hardware, it.clock_mhz, options.prompt_tokens, options.new_tokens);
+  const auto add = [&](std::string_view label, const std::string& figure) {
+    text += fmt::format("  {:13}{}\n", label, figure);
+  };
+  add("latency", fmt::format("{:.3f} ms", it.latency_ms()));
+  add("first token", fmt::format("{:.3f} ms", it.first_token_ms()));
+  if (options.new_tokens > 1)
+    add("generation", fmt::format("{:.1f} tokens a second", it.decode_tokens_per_second()));
+  if (options.cards > 1 || options.together > 1) {
+    add("throughput", fmt::format("{:.1f} new tokens a second with their prompts, {} together, "
+                                  "while every card of {} is kept busy",
+                                  it.throughput(), options.together, options.cards));
+  }
+  add("memory", fmt::format("{:.1f} MB moved", memory_bytes(it) / 1e6));
+  const std::optional<Range> energy = it.energy_mj();
+  add("energy",
+      energy ? fmt::format("{:.1f} to {:.1f} mJ, at {:.1f} to {:.1f} W", energy->low, energy->high,
+                           energy->low / it.latency_ms(), energy->high / it.latency_ms())
+             : "unknown: the hardware file has no [energy] table");
+  if (const Resources used = it.resources(); !it.units.empty()) {
+    add("area", fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}",
+                            used.lut, used.ff, used.dsp, used.bram, used.uram,
+                            used.fit_in(it.available) ? "fits" : "does not fit"));
+  }
+  text += "\n" + text_of("prefill", it.prefill, it) + text_of("decode", it.decode, it);
+  if (options.accelerator.without.contains(Mechanism::fusion))
+    text += "\nThe core cannot run without fusion, so no simulation has checked these figures.\n";
+  return text;
+}
+
+}  // namespace
+
+int estimate(const Arguments& arguments) {
+  const EstimateOptions options = estimate_options(arguments);
+  const Estimate result = dtrans::estimate(arguments.model, options);
+  if (!arguments.trace.empty())
+    write_trace(estimate_trace(arguments.model, options), arguments.trace);
+  if (!arguments.report.empty()) write_report(arguments.model, options, arguments.report);
+  if (arguments.json) {
+    write_json(fields_of(result));
+  } else {
+    write_result(text_of(result));
+  }
+  return kExitDone;
+}
+
+}  // namespace dtrans::cli

@@ -1,0 +1,27 @@
+// Turns the probe's pins into when each unit worked on each instruction.
+#pragma once
+
+#include <sim/pins.h>
+
+#include <vector>
+
+#include "timing/stretches.h"
+
+namespace dtrans::rtl {
+
+class Activity {
+ public:
+  /// Once a cycle.
+  void watch(const ProbePins& pins);
+
+  /// Since the last start command.
+  [[nodiscard]] const std::vector<timing::Stretches>& stretches() const { return stretches_; }
+
+ private:
+  timing::Cycle now_ = 0;
+  std::array<std::size_t, kUnits.size()> instructions_ = {};  // That each unit is at.
+  std::vector<timing::Stretches> stretches_;
+  std::vector<std::size_t> attends_;  // Which alone go through the softmax.
+};
+
+}  // namespace dtrans::rtl
