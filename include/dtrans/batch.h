@@ -7,6 +7,27 @@
 
 namespace dtrans {
 
+/// Each card of each replica is a process, which a supervisor watches and relaunches.
+struct ClusterOptions {
+  /// Each holds the whole model, on `SessionOptions::cards` cards.
+  std::size_t replicas = 1;
+  /// More cards on this host, which stand in for those that fail.
+  std::size_t spares = 0;
+  /// Open MPI's format, with a slot for each card. Those left over are spares. Without one, the
+  /// hosts are those of the Slurm allocation, or else this one.
+  std::filesystem::path hostfile = {};
+  /// A card is left out after this many failures in a row, each within 20 seconds of its start.
+  std::size_t most_failures = 3;
+  /// Between the starts of two replicas, so that power ramps.
+  double stagger_seconds = 0.25;
+  /// Of the requests, which the CPU computes again. Only in `int8` and `int4`.
+  double replay_share = 0.01;
+  /// Such as "crash,hang@1,flip*3,seed=7". docs/cluster.md lists the kinds.
+  std::string inject = {};
+  /// The `dtrans` that the ranks run, at the same path on every host. By default, the PATH's.
+  std::filesystem::path program = {};
+};
+
 struct BatchOptions {
   std::filesystem::path input;
   /// Appears when it is whole. Until then the work is in a folder of this name plus `.state`.
@@ -22,20 +43,26 @@ struct BatchOptions {
 
   SessionOptions session = {};
   Monitor monitor = {};
+  ClusterOptions cluster = {};
 };
 
 struct BatchSummary {
   std::size_t completed = 0;
   std::size_t failed = 0;         ///< Requests whose line in the output is an error.
-  std::size_t interruptions = 0;  ///< Times that the work was resumed.
+  std::size_t interruptions = 0;  ///< Times that a replica, or all the work, had to resume.
   // Of this call alone.
   std::size_t new_tokens = 0;
   double seconds = 0;
-  double effective_time = 1;  ///< The share of that spent in passes, on rows not computed before.
+  /// The share of that which the replicas spent in passes, on rows not computed before.
+  double effective_time = 1;
 };
 
 /// Calling it again with the same files resumes, however the earlier call ended. It throws if the
 /// input, the model or the defaults have changed since, or if that call is still running.
 BatchSummary run_batch(const Model& model, const BatchOptions& options);
+
+/// All that `dtrans rank` does, with the arguments after that word. It takes over the standard
+/// streams, and runs until the supervisor ends the process.
+[[noreturn]] void run_rank(const std::vector<std::string>& arguments);
 
 }  // namespace dtrans

@@ -5,6 +5,7 @@
 #include "dtrans/accelerator.h"
 #include "dtrans/batch.h"
 #include "dtrans/chat.h"
+#include "dtrans/diagnosis.h"
 #include "dtrans/error.h"
 #include "dtrans/estimate.h"
 #include "dtrans/model.h"

@@ -63,6 +63,7 @@ struct Estimate {
   double clock_mhz = 0;
   double bytes_per_cycle = 0;  ///< The lesser of what the ports and the memory can move.
   double multiply_adds_per_cycle = 0;
+  std::size_t card_weight_bytes = 0;  ///< Of the card that holds most.
 
   Phase prefill;  ///< Until the first new token's logits.
   Phase decode;
@@ -97,6 +98,24 @@ Trace estimate_trace(const std::string& model, const EstimateOptions& options);
 void write_report(const std::string& model, const EstimateOptions& options,
                   const std::filesystem::path& file);
 
+struct FleetOptions {
+  std::size_t cards = 16384;
+  /// From a failure being seen to the ranks running again. Measured for two ranks on one host.
+  double relaunch_seconds = 0.6;
+  double deadline_seconds = 10;
+  double upload_gb_per_second = 10;  ///< Assumed, for PCIe 3.0 with 16 lanes.
+};
+
+/// For cards that fail as often as the GPUs that trained Llama 3, and from the same causes.
+struct FleetEstimate {
+  double interruptions_per_day = 0;
+  double lost_seconds = 0;       ///< The mean: to notice, relaunch, upload, and refill the caches.
+  double as_one_job = 0;         ///< Effective time, if any failure stops every card,
+  double as_replicas = 0;        ///< and if it stops only the cards that share a model.
+  double most_lost_seconds = 0;  ///< With which one job would still keep 99%.
+};
+FleetEstimate estimate_fleet(const Estimate& replica, const FleetOptions& options);
+
 struct Design {
   std::size_t lanes = 0;
   std::size_t token_rows = 0;
@@ -108,8 +127,8 @@ struct Design {
   double area = 0;  ///< The mean of its shares of each resource that the FPGA has.
   double latency_ms = 0;
   std::optional<Range> energy_mj;
-  bool is_on_front =
-      false;  ///< No other is as good in latency, area and energy, and better in one.
+  /// No other is as good in latency, area and energy, and better in one.
+  bool is_on_front = false;
 };
 
 struct Exploration {

@@ -28,6 +28,8 @@ struct LoadOptions {
   std::string must_fit = {};
   /// The same for the GPU with this index.
   std::optional<std::size_t> must_fit_gpu = {};
+  /// For those two: how many of them share the layers out.
+  std::size_t cards = 1;
   Monitor monitor = {};
 };
 

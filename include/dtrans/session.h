@@ -25,6 +25,8 @@ struct SessionOptions {
   AcceleratorOptions accelerator = {};
   /// Watches the device being opened, which on `rtl` may build a simulator.
   Monitor monitor = {};
+  /// Devices that share the layers out. Boards and GPUs count up from `device_index`.
+  std::size_t cards = 1;
 };
 
 enum class StopReason { length, eos, context, cancelled };

@@ -66,6 +66,8 @@ struct Monitor {
   std::function<void(std::string_view)> on_notice = nullptr;
   /// May be set from any thread, or from a signal handler.
   const std::atomic<bool>* cancel = nullptr;
+  /// Counts small steps of the work, so that another thread can tell a slow call from a hung one.
+  std::atomic<std::uint64_t>* pulses = nullptr;
 };
 
 }  // namespace dtrans

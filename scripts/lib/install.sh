@@ -54,7 +54,8 @@ need_build_packages() {
   ! grep --quiet --no-messages '^ID=debian' /etc/os-release || xrt=(libxrt-dev uuid-dev)
   need_packages g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libfmt-dev \
     nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev \
-    libprotozero-dev libtomlplusplus-dev verilator make zlib1g-dev "${xrt[@]}" "$@"
+    libprotozero-dev libtomlplusplus-dev verilator make zlib1g-dev libopenmpi-dev openmpi-bin \
+    "${xrt[@]}" "$@"
 }
 
 need_test_packages() {

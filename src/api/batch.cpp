@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "api/cluster.h"
 #include "api/devices.h"
 #include "api/internals.h"
 #include "backend/hardware.h"
-#include "batch/journal.h"
-#include "batch/results.h"
+#include "batch/ledger.h"
 #include "runtime/sampler.h"
 #include "runtime/sequence.h"
 #include "support/clock.h"
@@ -20,8 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMostTogether = 256;
-// How far the work may run past a long request, since what it ends must wait in memory.
-constexpr std::size_t kMostUnwritten = 4096;
 
 std::uint64_t digest_of(std::string_view text) { return runtime::digest_of(std::span(text)); }
 
@@ -56,15 +54,36 @@ fs::path checked_output(const BatchOptions& options) {
   return Replacement(options.output).target();
 }
 
+batch::Ledger::Language language_of(const Model& model) {
+  const compiler::Program& program = Internals::of(model).program;
+  return {
+      [&](std::string_view prompt) {
+        std::vector<Token> tokens = model.tokenizer().encode_prompt(prompt);
+        runtime::require_feedable(program, 0, tokens);
+        return tokens;
+      },
+      [&](const runtime::Job& job) {
+        tokenizer::TextStream stream =
+            Internals::continuation(model, std::span(job.tokens).first(job.prompt_tokens));
+        std::string text;
+        for (const Token token : job.drawn()) text += stream.push(token);
+        return text + stream.finish();
+      },
+      [&](std::span<const Token> tokens) { runtime::require_in_vocabulary(program, tokens); },
+  };
+}
+
 class Run {
  public:
   Run(const Model& model, const BatchOptions& options)
       : model_(model),
         options_(options),
         slots_(slots_for(options)),
+        cluster_(needs_supervisor(options) ? std::optional(plan_cluster(model, options, slots_))
+                                           : std::nullopt),
         requests_(options.input),
         output_(checked_output(options)),
-        state_(output_.native() + ".state"),
+        state_(batch::state_folder(fs::absolute(output_))),
         journal_(state_, identity_of(model, requests_, options), options.is_seed_arbitrary),
         defaults_{options.max_tokens, options.sampling} {
     defaults_.sampling.seed = journal_.seed();
@@ -83,7 +102,14 @@ class Run {
       notify(options_.monitor, fmt::format("{} is already complete", quote_path(output_)));
     } else {
       batch::Results results(state_ / "results", !journal_.is_new());
-      work(results);
+      cluster::Logbook logbook(state_, !journal_.is_new());
+      try {
+        work(results, logbook);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::io) logbook.stopped(false);
+        throw;
+      }
+      logbook.stopped(true);
       results.publish(output_);
       write_atomically(finished, "");
       tally = results.written();
@@ -94,66 +120,43 @@ class Run {
   }
 
  private:
-  void work(batch::Results& results) {
-    const auto& own = Internals::of(model_);
-    const std::size_t done = std::min(results.written().lines(), requests_.count());
-    requests_.skip(done);
-    kept_ = journal_.recover(done);
+  void work(batch::Results& results, cluster::Logbook& logbook) {
+    batch::Ledger ledger(requests_, journal_, results, defaults_, language_of(model_));
     if (!journal_.is_new()) {
-      journal_.add_resume();
       notify(options_.monitor,
-             fmt::format("resuming after {} of {} requests", done, requests_.count()));
+             fmt::format("resuming after {} of {} requests", results.ended(), requests_.count()));
     }
+    if (cluster_) {
+      cluster_->state = state_;
+      cluster_->plan.model = state_ / "model.dtrans";
+      const SharedModel shared(model_, cluster_->plan.model, options_.monitor);
+      useful_seconds_ = cluster::supervise(*cluster_, ledger, logbook, options_.monitor);
+    } else {
+      work_here(ledger);
+    }
+    report(options_.monitor, ledger.progress());
+    new_tokens_ = ledger.new_tokens();
+  }
 
-    const std::size_t slots = std::clamp<std::size_t>(requests_.count() - done, 1, slots_);
+  void work_here(batch::Ledger& ledger) {
+    const auto& own = Internals::of(model_);
+    const std::size_t slots = std::clamp<std::size_t>(ledger.left(), 1, slots_);
     const auto device = open_device(own.program, options_.session, {.slots = slots});
-    runtime::Batcher batcher(*device, slots, own.program.context, own.special.eos);
-    while (results.ended() < requests_.count()) {
+    runtime::Batcher batcher({0, slots, device->pass_rows(), own.program.context}, own.special.eos);
+    while (ledger.left() > 0) {
       throw_if_cancelled(options_.monitor);
-      report(options_.monitor,
-             {"generating", results.ended(), requests_.count(), Progress::Unit::requests});
-      while (batcher.has_room() &&
-             requests_.taken() <
-                 std::min(requests_.count(), results.written().lines() + kMostUnwritten))
-        admit(batcher, results);
-      if (!batcher.is_idle()) step(batcher, results);
-    }
-    report(options_.monitor,
-           {"generating", requests_.count(), requests_.count(), Progress::Unit::requests});
-  }
+      report(options_.monitor, ledger.progress());
+      for (std::optional<runtime::Job> job; batcher.has_room() && (job = ledger.take());)
+        batcher.add(*std::move(job));
 
-  void admit(runtime::Batcher& batcher, batch::Results& results) {
-    batch::Request request = requests_.next(defaults_, [&](std::string_view prompt) {
-      std::vector<Token> tokens = model_.tokenizer().encode_prompt(prompt);
-      runtime::require_feedable(Internals::of(model_).program, 0, tokens);
-      return tokens;
-    });
-    runtime::Job& job = request.job;
-    if (!job.error.empty()) {
-      results.add(request, {});
-      return;
-    }
-    if (const auto kept = kept_.extract(job.index)) {
-      runtime::require_in_vocabulary(Internals::of(model_).program, kept.mapped());
-      job.tokens.insert(job.tokens.end(), kept.mapped().begin(), kept.mapped().end());
-    }
-    ids_[job.index] = std::move(request.id);
-    batcher.add(std::move(job));
-  }
-
-  void step(runtime::Batcher& batcher, batch::Results& results) {
-    const Clock::time_point start = Clock::now();
-    runtime::Batcher::Pass pass = batcher.step({.cancel = options_.monitor.cancel});
-    useful_seconds_ += seconds_since(start) * pass.new_share;
-    journal_.add(pass.drawn);
-    new_tokens_ += pass.drawn.size();
-    for (runtime::Job& job : pass.ended) {
-      tokenizer::TextStream stream =
-          Internals::continuation(model_, std::span(job.tokens).first(job.prompt_tokens));
-      std::string text;
-      for (const Token token : job.drawn()) text += stream.push(token);
-      std::string id = std::move(ids_.extract(job.index).mapped());
-      results.add({std::move(id), std::move(job)}, text + stream.finish());
+      const Clock::time_point start = Clock::now();
+      const std::vector<runtime::Row> rows = batcher.plan();
+      runtime::Batcher::Pass pass =
+          batcher.finish(rows.empty() ? runtime::Logits()
+                                      : device->step(rows, {.cancel = options_.monitor.cancel}));
+      useful_seconds_ += seconds_since(start) * pass.new_share;
+      ledger.record(pass.drawn);
+      for (runtime::Job& job : pass.ended) ledger.end(std::move(job));
     }
   }
 
@@ -161,14 +164,13 @@ class Run {
   const BatchOptions& options_;
   Clock::time_point start_ = Clock::now();
   std::size_t slots_;
+  std::optional<cluster::Cluster> cluster_;
   batch::Requests requests_;
   fs::path output_;
   fs::path state_;
   batch::Journal journal_;
   batch::Defaults defaults_;
 
-  std::map<std::uint64_t, std::vector<Token>> kept_;  // By request, from an earlier run.
-  std::map<std::uint64_t, std::string> ids_;          // Of those running.
   std::size_t new_tokens_ = 0;
   double useful_seconds_ = 0;
 };

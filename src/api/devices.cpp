@@ -5,6 +5,7 @@
 #include "devices/cuda/cuda_device.h"
 #include "devices/rtl/simulation.h"
 #include "devices/xrt/xrt_transport.h"
+#include "runtime/chain.h"
 #include "support/fail.h"
 #include "support/thread_pool.h"
 
@@ -45,6 +46,16 @@ cpu::Options cpu_options(const SessionOptions& options) {
 
 std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
                                              const SessionOptions& options, const Room& room) {
+  if (options.cards != 1) {
+    return runtime::make_chain(program, options.cards,
+                               [&](const compiler::Program& stage, std::size_t index) {
+                                 SessionOptions one = options;
+                                 one.cards = 1;
+                                 one.device_index += index;
+                                 if (index > 0) one.accelerator.waveform.clear();
+                                 return open_device(stage, one, room);
+                               });
+  }
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);
     chosen.slots = room.slots;

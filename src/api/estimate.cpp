@@ -90,6 +90,7 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
       fail(ErrorKind::invalid_argument, "a pass on hardware {} takes 1 to {} requests, not {}",
            quote(hardware.name), target.pass_rows(), options.together);
     }
+    result.card_weight_bytes = std::max(result.card_weight_bytes, stage.weight_bytes());
     const double before = prefill.tally.total + decode.tally.total;
     prefill.add(timing::time_prefill(target, options));
     decode.add(timing::time_decode(target, options));

@@ -21,6 +21,8 @@ struct Tokenizer::State {
 struct Model::State : archive::Contents {
   ModelInfo info;
   std::optional<Tokenizer> tokenizer;
+  std::filesystem::path file;  ///< If it is a `.dtrans` file's.
+  std::filesystem::file_time_type file_written;
 };
 
 struct Internals {

@@ -7,6 +7,7 @@
 #include "api/internals.h"
 #include "archive/archive.h"
 #include "backend/memory_map.h"
+#include "compiler/stages.h"
 #include "devices/cuda/cuda_device.h"
 #include "support/fail.h"
 
@@ -57,10 +58,16 @@ Model Model::load(const std::string& name, const LoadOptions& options) {
   // All that can be refused cheaply comes before the weights are fetched.
   const compiler::Program planned = source->plan(options);
   require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(planned.dtype)));
-  if (!options.must_fit.empty())
-    backend::map_memory(planned, backend::load_hardware(options.must_fit));
-  if (options.must_fit_gpu) cuda::require_gpu(planned, {*options.must_fit_gpu});
+  for (const compiler::Program& stage : compiler::share_out(planned, options.cards)) {
+    if (!options.must_fit.empty())
+      backend::map_memory(stage, backend::load_hardware(options.must_fit));
+    if (options.must_fit_gpu) cuda::require_gpu(stage, {*options.must_fit_gpu});
+  }
   auto state = std::make_shared<State>();
+  if (std::error_code ignored; source->is_compiled()) {
+    state->file = std::filesystem::canonical(name, ignored);
+    state->file_written = std::filesystem::last_write_time(name, ignored);
+  }
   state->special = source->special_tokens();
   if (options.with_tokenizer) {
     state->tokenizer = Internals::load_tokenizer(*source, options.tokenizer);

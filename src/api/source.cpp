@@ -129,6 +129,7 @@ class CompiledSource final : public Source {
   model::Shape shape() override { return archive_.contents().shape; }
   model::SpecialTokens special_tokens() override { return archive_.contents().special; }
   std::string chat_template() override { return archive_.contents().chat_template; }
+  bool is_compiled() override { return true; }
 
   tokenizer::Pipeline tokenizer() override {
     if (auto pipeline = archive_.tokenizer()) return *std::move(pipeline);

@@ -19,6 +19,7 @@ class Source {
   virtual model::SpecialTokens special_tokens() = 0;
   virtual tokenizer::Pipeline tokenizer() = 0;
   virtual std::string chat_template() { return {}; }
+  virtual bool is_compiled() { return false; }
 
   /// The name of the weights' type. With `if_at_hand`, it is empty if they must be fetched.
   virtual std::string stored_dtype(bool if_at_hand) = 0;

@@ -17,6 +17,7 @@ using runtime::with_checksum;
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
 constexpr std::uint64_t kVersion = 1;
 constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
+constexpr Token kEnd = -1;
 
 struct Header {
   std::array<char, 8> magic = kMagic;
@@ -80,8 +81,8 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
   seed_ = kept.seed;
 }
 
-std::map<std::uint64_t, std::vector<Token>> Journal::recover(std::uint64_t first) {
-  std::map<std::uint64_t, std::vector<Token>> tokens;
+std::map<std::uint64_t, Kept> Journal::recover(std::uint64_t first) {
+  std::map<std::uint64_t, Kept> requests;
   const std::uint64_t size = file_.size();
   std::uint64_t whole = sizeof(Checked<Header>);
   for (BinaryReader reader(file_, whole); whole + sizeof(Record) <= size; whole += sizeof(Record)) {
@@ -89,17 +90,24 @@ std::map<std::uint64_t, std::vector<Token>> Journal::recover(std::uint64_t first
     if (!record.is_whole()) break;
     const auto [job, ordinal, token] = record.fields;
     if (job == kResume) ++resumes_;
-    if (job != kResume && job >= first && ordinal == tokens[job].size())
-      tokens[job].push_back(token);
+    if (job == kResume || job < first || ordinal > requests[job].tokens.size()) continue;
+    Kept& kept = requests[job];
+    kept.tokens.resize(ordinal);
+    kept.is_checked = token == kEnd;
+    if (token != kEnd) kept.tokens.push_back(token);
   }
   file_.truncate(whole);
-  return tokens;
+  return requests;
 }
 
 void Journal::add(std::span<const runtime::Drawn> tokens) {
   BinaryWriter writer;
   for (const runtime::Drawn& drawn : tokens) writer.write(with_checksum(drawn));
   file_.append(writer.bytes);
+}
+
+void Journal::add_end(const runtime::Job& job) {
+  add({{{job.index, static_cast<std::uint32_t>(job.drawn().size()), kEnd}}});
 }
 
 void Journal::add_resume() {

@@ -16,6 +16,11 @@ struct Identity {
   std::uint64_t seed = 0;
 };
 
+struct Kept {
+  std::vector<Token> tokens;
+  bool is_checked = false;
+};
+
 class Journal {
  public:
   /// Throws if another holds it, or if it is of other work. It is held until this object goes.
@@ -26,9 +31,11 @@ class Journal {
   [[nodiscard]] std::size_t resumes() const { return resumes_; }
 
   /// Drops what a crash left torn, and returns the tokens of the requests from `first` on.
-  std::map<std::uint64_t, std::vector<Token>> recover(std::uint64_t first);
+  std::map<std::uint64_t, Kept> recover(std::uint64_t first);
 
   void add(std::span<const runtime::Drawn> tokens);
+  /// Says that a request has ended with these tokens, and that every check has cleared them.
+  void add_end(const runtime::Job& job);
   void add_resume();
 
  private:

@@ -1,7 +1,7 @@
 add_executable(dtrans_cli
-  accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp estimate.cpp
-  explore.cpp export.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp run.cpp shared.cpp synth.cpp terminal.cpp
-  tokenize.cpp verify.cpp)
+  accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp diagnose.cpp
+  estimate.cpp explore.cpp export.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp run.cpp
+  shared.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
 target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)
 # Nothing here is hot, and this builds much sooner.
@@ -15,5 +15,8 @@ set_target_properties(dtrans_cli PROPERTIES
   INSTALL_RPATH $ORIGIN/../lib/dtrans)
 if(DTRANS_HAS_XRT)
   add_dependencies(dtrans_cli dtrans_xrt_board)
+endif()
+if(MPI_FOUND)
+  add_dependencies(dtrans_cli dtrans_mpi)
 endif()
 install(TARGETS dtrans_cli)

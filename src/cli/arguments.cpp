@@ -141,7 +141,7 @@ void add_card_options(CLI::App& command, Arguments& arguments) {
   add_path(command, "--xclbin", accelerator.xclbin,
            "On xrt, the bitstream built from `dtrans export`");
   add_number(command, "--deadline",
-             "On xrt, the seconds that one instruction may take (default 10)", 0.001, 1e6,
+             "The seconds that a board or a rank may go without progress (default 10)", 0.001, 1e6,
              [&](double seconds) { accelerator.deadline_seconds = seconds; });
 }
 
@@ -151,6 +151,12 @@ void add_threads_option(CLI::App& command, Arguments& arguments) {
                           [&arguments](std::size_t threads) {
                             arguments.load.threads = arguments.session.threads = threads;
                           });
+}
+
+void add_cards_option(CLI::App& command, Arguments& arguments) {
+  add_number<std::size_t>(
+      command, "--cards", "Cards that share the model's layers out (default 1)", 1, 1024,
+      [&](std::size_t cards) { arguments.load.cards = arguments.session.cards = cards; });
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments,
@@ -163,6 +169,7 @@ void add_device_options(CLI::App& command, Arguments& arguments,
                          name_of(devices.front())));
   add_count(command, "--device-index", arguments.session.device_index, 0,
             "Which board or GPU (default 0)");
+  add_cards_option(command, arguments);
   if (std::ranges::count(devices, Device::rtl) > 0) add_card_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
@@ -241,6 +248,40 @@ void add_chat(CLI::App& app, Arguments& arguments) {
   add_device_options(chat, arguments);
 }
 
+void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
+  add_count(command, "--replicas", cluster.replicas, 1,
+            "Groups of --cards, each with the whole model (default 1)");
+  add_count(command, "--spares", cluster.spares, 0,
+            "More cards, which stand in for those that fail");
+  add_path(command, "--hostfile", cluster.hostfile,
+           "Lines of NAME slots=CARDS (default: the Slurm allocation, or this host)");
+  add_count(command, "--most-failures", cluster.most_failures, 1,
+            "In quick succession, before a card is left out (default 3)");
+  add_number(command, "--stagger", "Seconds between the starts of replicas (default 0.25)", 0.0,
+             3600.0, [&cluster](double seconds) { cluster.stagger_seconds = seconds; });
+  add_number(command, "--replay",
+             "The share of requests that the CPU computes again (default 0.01)", 0.0, 1.0,
+             [&cluster](double share) { cluster.replay_share = share; });
+  command
+      .add_option("--inject", cluster.inject,
+                  "Faults to rehearse, such as crash,hang@1,flip*3,every=5,seed=7; also slow, hot, "
+                  "link, garble, corrected, uncorrected, bus and miscompute")
+      ->type_name("FAULTS");
+}
+
+void add_diagnose(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("diagnose", "Say which cards failed in a batch, how, and at what cost");
+  command.footer("Example:\n  dtrans diagnose results.jsonl --trace flight.json");
+  command.callback([&arguments] { arguments.command = Command::diagnose; });
+  add_path(command, "OUTPUT", arguments.output, "The batch's output, finished or not")
+      ->required()
+      ->type_name("");
+  add_path(command, "--trace", arguments.trace,
+           "Write the flight recorders as a timeline for Perfetto");
+  add_json_flag(command, arguments);
+}
+
 void add_batch(CLI::App& app, Arguments& arguments) {
   CLI::App& batch = add_command(app, arguments, Command::batch, "batch",
                                 "Continue many texts at once; the same command resumes",
@@ -256,6 +297,7 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_sampling_options(batch, arguments);
   add_tokenizer_option(batch, arguments);
   add_device_options(batch, arguments);
+  add_cluster_options(batch, arguments.cluster);
 }
 
 void add_compile(CLI::App& app, Arguments& arguments) {
@@ -285,7 +327,7 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
   add_count(command, "--prompt-tokens", arguments.prompt_tokens, 1, "Prompt length")->required();
   add_count(command, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate")->required();
   add_count(command, "--together", arguments.together, 1, "Requests that share a pass (default 1)");
-  add_count(command, "--cards", arguments.cards, 1, "Cards that share the layers out (default 1)");
+  add_cards_option(command, arguments);
   add_format_options(command, arguments);
   add_schedule_options(command, arguments);
   add_path(command, "--report", arguments.report, "Write it all as one HTML page");
@@ -299,6 +341,14 @@ void add_estimate(CLI::App& app, Arguments& arguments) {
   add_path(command, "--trace", arguments.trace, "Write a timeline for Perfetto");
   command.add_flag("--exhaustive", arguments.is_exhaustive,
                    "Time every layer of every pass, where a few would stand for the rest");
+  add_number<std::size_t>(
+      command, "--fleet",
+      "Add the effective time of this many cards that fail now and then; repeatable", 1,
+      kLargestCount, [&arguments](std::size_t cards) { arguments.fleets.push_back(cards); })
+      ->trigger_on_parse();
+  add_number(command, "--relaunch",
+             "For --fleet, the seconds that starting its ranks takes (default 0.6)", 0.0, 1e6,
+             [&arguments](double seconds) { arguments.fleet.relaunch_seconds = seconds; });
 }
 
 void add_explore(CLI::App& app, Arguments& arguments) {
@@ -350,6 +400,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_run(app, arguments);
   add_chat(app, arguments);
   add_batch(app, arguments);
+  add_diagnose(app, arguments);
 
   CLI::App& tokenize = add_command(app, arguments, Command::tokenize, "tokenize",
                                    "Print the tokens that run would feed", " -p \"Hello, world\"");

@@ -19,6 +19,7 @@ enum class Command {
   run,
   chat,
   batch,
+  diagnose,
   tokenize,
   perplexity,
   bench,
@@ -51,7 +52,9 @@ struct Arguments {
   std::optional<ChatTemplate> chat_template;
 
   std::size_t together = 0;
-  std::size_t cards = 1;
+  ClusterOptions cluster;
+  std::vector<std::size_t> fleets;
+  FleetOptions fleet;
 
   std::size_t window = 0;
   std::size_t max_tokens = 0;

@@ -15,7 +15,10 @@ int batch(const Arguments& arguments) {
                        .sampling = arguments.sampling,
                        .is_seed_arbitrary = !arguments.has_seed,
                        .session = arguments.session,
-                       .monitor = terminal_monitor()};
+                       .monitor = terminal_monitor(),
+                       .cluster = arguments.cluster};
+  std::error_code ignored;
+  options.cluster.program = std::filesystem::read_symlink("/proc/self/exe", ignored);
   if (!arguments.has_seed) options.sampling.seed = random_seed();
   if (!path_exists(options.input) && options.input != "-")
     const File refused_before_the_download(options.input);
@@ -40,6 +43,11 @@ int batch(const Arguments& arguments) {
   write_notice(fmt::format("{} has {} results and {} errors; measured {} new tokens in {:.1f} s",
                            quote_path(options.output), summary.completed, summary.failed,
                            summary.new_tokens, summary.seconds));
+  if (summary.interruptions > 0) {
+    write_notice(
+        fmt::format("interruptions: {}; effective time: {:.1f}%; `dtrans diagnose` says more",
+                    summary.interruptions, 100 * summary.effective_time));
+  }
   return kExitDone;
 }
 

@@ -97,18 +97,43 @@ std::string text_of(const Estimate& it) {
   return text;
 }
 
+void add_fleet(const Estimate& replica, const FleetOptions& options, JsonObject& fields,
+               std::string& text) {
+  const FleetEstimate it = estimate_fleet(replica, options);
+  fields["fleets"].push_back({{"cards", options.cards},
+                              {"interruptions_per_day", it.interruptions_per_day},
+                              {"lost_seconds", it.lost_seconds},
+                              {"effective_time_as_one_job", it.as_one_job},
+                              {"effective_time_as_replicas", it.as_replicas},
+                              {"most_lost_seconds", it.most_lost_seconds}});
+  text += fmt::format(
+      "\nModelled: {} cards that fail as Llama 3's GPUs did, {:.3g} times a day, for {:.1f} s "
+      "each\n"
+      "  as one job   {:.3f}% effective, and 99% if each took {:.0f} s\n"
+      "  as replicas  {:.5f}% effective\n",
+      options.cards, it.interruptions_per_day, it.lost_seconds, 100 * it.as_one_job,
+      it.most_lost_seconds, 100 * it.as_replicas);
+}
+
 }  // namespace
 
 int estimate(const Arguments& arguments) {
   const EstimateOptions options = estimate_options(arguments);
   const Estimate result = dtrans::estimate(arguments.model, options);
+  JsonObject fields = fields_of(result);
+  std::string text = text_of(result);
+  FleetOptions fleet = arguments.fleet;
+  for (const std::size_t cards : arguments.fleets) {
+    fleet.cards = cards;
+    add_fleet(result, fleet, fields, text);
+  }
   if (!arguments.trace.empty())
     write_trace(estimate_trace(arguments.model, options), arguments.trace);
   if (!arguments.report.empty()) write_report(arguments.model, options, arguments.report);
   if (arguments.json) {
-    write_json(fields_of(result));
+    write_json(fields);
   } else {
-    write_result(text_of(result));
+    write_result(text);
   }
   return kExitDone;
 }

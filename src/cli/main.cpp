@@ -12,6 +12,7 @@ int dispatch(const Arguments& arguments) {
     case Command::run: return run(arguments);
     case Command::chat: return chat(arguments);
     case Command::batch: return batch(arguments);
+    case Command::diagnose: return diagnose(arguments);
     case Command::tokenize: return tokenize(arguments);
     case Command::perplexity: return perplexity(arguments);
     case Command::bench: return bench(arguments);
@@ -27,8 +28,10 @@ int dispatch(const Arguments& arguments) {
 }
 
 int main(int argc, char** argv) {
-  install_signal_handlers();
   try {
+    // A rank must die of the signals that the others turn into errors.
+    if (argc > 1 && std::string_view(argv[1]) == "rank") run_rank({argv + 2, argv + argc});
+    install_signal_handlers();
     Arguments arguments;
     arguments.load.monitor = arguments.session.monitor = terminal_monitor();
     if (const std::optional<int> status = parse_arguments(argc, argv, arguments)) return *status;

@@ -39,7 +39,7 @@ Model load_model(const Arguments& arguments) {
                              arguments.session.device == Device::cpu ? "cpu" : "GPU"));
   }
   if (is_card(arguments.session.device)) options.must_fit = arguments.session.accelerator.hardware;
-  if (arguments.session.device == Device::cuda)
+  if (arguments.session.device == Device::cuda && arguments.cluster.hostfile.empty())
     options.must_fit_gpu = arguments.session.device_index;
   options.keeps_int4 = arguments.command != Command::compile;
   options.with_tokenizer = arguments.command != Command::bench;
@@ -74,7 +74,7 @@ EstimateOptions estimate_options(const Arguments& arguments) {
   return {.prompt_tokens = arguments.prompt_tokens.value_or(1),
           .new_tokens = arguments.new_tokens,
           .together = std::max<std::size_t>(arguments.together, 1),
-          .cards = arguments.cards,
+          .cards = arguments.session.cards,
           .load = arguments.load,
           .accelerator = arguments.session.accelerator,
           .is_exhaustive = arguments.is_exhaustive};

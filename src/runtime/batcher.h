@@ -1,9 +1,10 @@
-// Many generations on one device, each in a slot, sharing its passes. Each gets the tokens that
+// Many generations, each in a slot, sharing the passes of a device. Each gets the tokens that
 // `generate` would give it alone.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "dtrans/session.h"
@@ -18,6 +19,9 @@ struct Job {
   std::size_t prompt_tokens = 0;
   std::size_t max_tokens = 0;
   Sampling sampling;
+  /// The last so many of those came from a card that no check has cleared since. They are drawn
+  /// again while the cache refills, and the job goes on from the first that differs.
+  std::size_t unchecked = 0;
 
   // One of these is set when it ends.
   std::optional<StopReason> stop_reason;
@@ -26,11 +30,16 @@ struct Job {
   [[nodiscard]] std::span<const Token> drawn() const {
     return std::span(tokens).subspan(prompt_tokens);
   }
+
+  static auto fields_of(auto& it) {
+    return std::tie(it.index, it.tokens, it.prompt_tokens, it.max_tokens, it.sampling, it.unchecked,
+                    it.stop_reason, it.error);
+  }
 };
 
 struct Drawn {
   std::uint64_t job;
-  std::uint32_t ordinal;  ///< Among that job's new tokens.
+  std::uint32_t ordinal;  ///< Among that job's new tokens. It replaces any from there on.
   Token token;
 };
 
@@ -42,15 +51,24 @@ class Batcher {
     double new_share = 1;  ///< Of its rows: the others only refill the cache of a job that resumes.
   };
 
-  Batcher(Device& device, std::size_t slots, std::size_t context, std::vector<Token> eos)
-      : device_(device), context_(context), eos_(std::move(eos)), slots_(slots) {}
+  struct Room {
+    std::size_t first_slot = 0;
+    std::size_t slots = 0;
+    std::size_t pass_rows = 0;
+    std::size_t context = 0;
+  };
 
-  [[nodiscard]] bool has_room() const { return running_.size() < slots_; }
-  [[nodiscard]] bool is_idle() const { return running_.empty(); }
+  Batcher(const Room& room, std::vector<Token> eos) : room_(room), eos_(std::move(eos)) {}
+
+  [[nodiscard]] std::size_t size() const { return running_.size(); }
+  [[nodiscard]] bool has_room() const { return size() < room_.slots; }
 
   /// There must be room. Its prompt must fit the context and the vocabulary.
   void add(Job job);
-  Pass step(const Monitor& monitor);
+
+  /// The rows of the next pass, which may be none. `finish` must be the next call.
+  std::vector<Row> plan();
+  Pass finish(const Logits& logits);
 
  private:
   struct Running {
@@ -60,14 +78,19 @@ class Batcher {
     std::size_t fed_before = 0;  // In an earlier run.
   };
 
-  void stop_at_limits(Job& job) const;
-  void draw(Job& job, std::span<const float> logits, Pass& pass) const;
+  struct Wanted {
+    Running* by;
+    std::size_t position;  // Of the token to draw.
+  };
 
-  Device& device_;
-  std::size_t context_;
+  void stop_at_limits(Job& job) const;
+  void draw(const Wanted& wanted, std::span<const float> logits, Pass& pass) const;
+
+  Room room_;
   std::vector<Token> eos_;
-  std::size_t slots_;
   std::vector<Running> running_;  // Oldest first.
+  std::vector<Wanted> wanted_;
+  double new_share_ = 1;
 };
 
 }  // namespace dtrans::runtime

@@ -56,9 +56,13 @@ class Device {
   virtual Logits trace(std::span<const Row> rows, const Monitor& monitor,
                        const Observer& shown) = 0;
 
-  /// Throws if the weights that the device holds are not those that it was given. Each call reads
-  /// about `bytes` of them, and goes on from the last.
-  virtual void check_weights(std::size_t /*bytes*/) {}
+  /// Of the weights in the device's own memory. `check_piece` throws if one has changed.
+  [[nodiscard]] virtual std::size_t weight_pieces() const { return 0; }
+  virtual void check_piece(std::size_t /*index*/) {}
+
+  /// Faults to inject. Each says whether this device can have it.
+  virtual bool flip_weight(std::uint64_t /*random_bits*/) { return false; }
+  virtual bool fail_reads() { return false; }
 
   [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
 

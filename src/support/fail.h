@@ -16,7 +16,12 @@ template <class... Args>
   throw Error(kind, fmt::format(format, std::forward<Args>(args)...));
 }
 
+inline void pulse(const Monitor& monitor) {
+  if (monitor.pulses != nullptr) monitor.pulses->fetch_add(1, std::memory_order_relaxed);
+}
+
 inline bool is_cancelled(const Monitor& monitor) {
+  pulse(monitor);
   return monitor.cancel != nullptr && monitor.cancel->load(std::memory_order_relaxed);
 }
 

@@ -1,5 +1,6 @@
 #include "dtrans/accelerator.h"
 #include "dtrans/chat.h"
+#include "dtrans/diagnosis.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -44,6 +45,23 @@ std::string_view name_of(Unit unit) {
     case Unit::softmax: return "softmax";
     case Unit::finish: return "finish";
     case Unit::store: return "store";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(Failure failure) {
+  switch (failure) {
+    case Failure::crash: return "crash";
+    case Failure::hang: return "hang";
+    case Failure::link: return "link";
+    case Failure::device: return "device";
+    case Failure::corrected: return "corrected";
+    case Failure::uncorrected: return "uncorrected";
+    case Failure::corruption: return "corruption";
+    case Failure::slow: return "slow";
+    case Failure::hot: return "hot";
+    case Failure::launcher: return "launcher";
+    case Failure::supervisor: return "supervisor";
   }
   return "unknown";
 }

@@ -1,5 +1,7 @@
 #include "support/utf8.h"
 
+#include <algorithm>
+
 #include "support/fail.h"
 
 namespace dtrans {
@@ -48,6 +50,12 @@ void require_utf8(std::string_view text, std::string_view what) {
     }
     at += character.length;
   }
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char each) { return each < ' ' || each == 0x7F; }, ' ');
+  return text;
 }
 
 std::string quote(std::string_view text) {

@@ -24,6 +24,9 @@ void append_utf8(std::string& text, char32_t code_point);
 /// Throws, naming `what` and the byte, unless `text` is UTF-8.
 void require_utf8(std::string_view text, std::string_view what);
 
+/// With a space for each control character, which a terminal might act on.
+std::string printable(std::string text);
+
 /// Someone else's text, in quotes, cut short and without control characters: safe in a message.
 std::string quote(std::string_view text);
 

@@ -125,7 +125,7 @@ void Ports::find_next_write(Lane& lane) {
   lane.writes_at = kNever;
   if (done.size() == lane.writes.size()) return;
   const Cycle has_room = done.known(done.size(), hardware_.memory.outstanding_bursts) - 1 - tree_;
-  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + kFifo;
+  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + kFifo + 1;
   lane.writes_at = std::max({asked, lane.write_accepted + 1, has_room});
   next_turn_ = std::min(next_turn_, lane.writes_at);
 }

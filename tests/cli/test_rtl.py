@@ -69,7 +69,7 @@ def test_a_waveform_is_an_fst_file(gpt2, tmp_path):
 def test_wrong_usage_is_refused(gpt2):
     assert_refused(gpt2.run(*ON_RTL, "--dtype", "f32"), "int8", status=2)
     assert_refused(gpt2.run("--device", "rtl", "--hw", "u281"), "u281", "u280", status=2)
-    assert_refused(gpt2.run(*ON_RTL, "--without", "fusion"), "overlap", status=2)
+    assert_refused(gpt2.run(*ON_RTL, "--without", "fusion"), "estimate", status=2)
     assert_refused(gpt2.run("--waveform", "w.fst"), "--device rtl", status=2)
 
 

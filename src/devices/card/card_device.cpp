@@ -60,17 +60,28 @@ class CardDevice final : public runtime::Device {
     return read_logits(rows);
   }
 
-  void check_weights(std::size_t bytes) override {
-    for (std::size_t count = 0, read = 0; count < pieces_.size() && read < bytes; ++count) {
-      const Piece& piece = pieces_[checked_++ % pieces_.size()];
-      backend::Bytes found(piece.lines * kLineBytes);
-      card_.transport().read_memory(piece.lane, piece.line, found);
-      read += found.size();
-      if (runtime::digest_of(std::span(found)) == piece.checksum) continue;
-      fail(ErrorKind::corrupt, "the weights in lane {}'s memory have changed, in lines {} to {}",
-           piece.lane, piece.line, piece.line + piece.lines - 1);
-    }
+  [[nodiscard]] std::size_t weight_pieces() const override { return pieces_.size(); }
+
+  void check_piece(std::size_t index) override {
+    const Piece& piece = pieces_[index];
+    backend::Bytes found(piece.lines * kLineBytes);
+    card_.transport().read_memory(piece.lane, piece.line, found);
+    if (runtime::digest_of(std::span(found)) == piece.checksum) return;
+    fail(ErrorKind::corrupt, "the weights in lane {}'s memory have changed, in lines {} to {}",
+         piece.lane, piece.line, piece.line + piece.lines - 1);
   }
+
+  bool flip_weight(std::uint64_t random_bits) override {
+    const Piece& piece = pieces_[random_bits % pieces_.size()];
+    const std::size_t line = piece.line + (random_bits >> 16) % piece.lines;
+    backend::Bytes bytes(kLineBytes);
+    card_.transport().read_memory(piece.lane, line, bytes);
+    bytes[random_bits >> 56] ^= static_cast<std::uint8_t>(1U << (random_bits >> 53 & 7));
+    card_.transport().write_memory(piece.lane, line, bytes);
+    return true;
+  }
+
+  bool fail_reads() override { return card_.transport().fail_reads(); }
 
   [[nodiscard]] std::optional<BoardHealth> health() const override {
     return card_.transport().health();
@@ -170,7 +181,6 @@ class CardDevice final : public runtime::Device {
   backend::Image image_;
   Card card_;
   std::vector<Piece> pieces_;
-  std::size_t checked_ = 0;
   Cycles cycles_;
   Trace trace_;
   std::size_t passes_ = 0;

@@ -59,7 +59,7 @@ void run_known_answer_test(const backend::Hardware& hardware,
        {compiler::compile(gpt2, DType::int8, 0, 1),
         quantiser::compile_int4(llama, {.threads = 1, .tokens = 0})}) {
     const auto card = make_device(program, {hardware, backend::map_memory(program, hardware)},
-                                  transport, {.cancel = monitor.cancel});
+                                  transport, {.cancel = monitor.cancel, .pulses = monitor.pulses});
     compare(program, *card, random.tokens(hardware.token_rows, program.vocabulary), monitor);
   }
 }

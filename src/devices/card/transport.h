@@ -24,6 +24,9 @@ class Transport {
   /// For each instruction of the last program, where they can be seen.
   [[nodiscard]] virtual std::vector<timing::Stretches> stretches() const { return {}; }
 
+  /// Has memory answer reads with a bus error until the next reset, if it can be made to.
+  virtual bool fail_reads() { return false; }
+
   /// Memory keeps its contents.
   virtual void reset() = 0;
 

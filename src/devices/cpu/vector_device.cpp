@@ -5,6 +5,7 @@
 
 #include "compiler/layout.h"
 #include "support/counting.h"
+#include "support/fail.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -54,18 +55,16 @@ VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std
       row_scales_(kPassRows),
       pool_(threads) {}
 
-runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows,
-                                   const Monitor& /*a step is brief*/) {
-  return forward(rows, nullptr);
+runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows, const Monitor& monitor) {
+  return forward(rows, monitor, nullptr);
 }
 
-runtime::Logits VectorDevice::trace(std::span<const runtime::Row> rows,
-                                    const Monitor& /*a step is brief*/,
+runtime::Logits VectorDevice::trace(std::span<const runtime::Row> rows, const Monitor& monitor,
                                     const runtime::Observer& shown) {
-  return forward(rows, shown);
+  return forward(rows, monitor, shown);
 }
 
-runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
+runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows, const Monitor& monitor,
                                       const runtime::Observer& shown) {
   runtime::require_slots(rows, cache_.slots());
   rows_.assign(rows.begin(), rows.end());
@@ -75,6 +74,7 @@ runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows,
   }
   if (shown) show(compiler::kEmbedding, shown);
   for (std::size_t index = 0; index < program_.operations.size() && !rows_.empty(); ++index) {
+    pulse(monitor);
     const auto* const linear = std::get_if<Linear>(&program_.operations[index]);
     if (linear == nullptr) {
       attend(std::get<compiler::Attend>(program_.operations[index]).layer);

@@ -41,7 +41,8 @@ class VectorDevice final : public runtime::Device {
     std::size_t count;
   };
 
-  runtime::Logits forward(std::span<const runtime::Row> rows, const runtime::Observer& shown);
+  runtime::Logits forward(std::span<const runtime::Row> rows, const Monitor& monitor,
+                          const runtime::Observer& shown);
   void show(std::size_t operation, const runtime::Observer& shown) const;
   void run_linear(const compiler::Linear& linear);
   void append(std::size_t layer);

@@ -35,6 +35,7 @@ class Simulation final : public card::Transport {
   ~Simulation() override;
 
   [[nodiscard]] std::string_view source() const override { return "rtl"; }
+  bool fail_reads() override { return ports_.back().faults.fails_reads = true; }
   void reset() override;
   std::uint32_t read_register(std::size_t offset) override;
   void write_register(std::size_t offset, std::uint32_t value) override;

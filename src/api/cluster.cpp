@@ -1,0 +1,138 @@
+#include "api/cluster.h"
+
+#include "api/devices.h"
+#include "api/internals.h"
+#include "backend/memory_map.h"
+#include "cluster/courier.h"
+#include "cluster/launcher.h"
+#include "cluster/rank.h"
+#include "compiler/stages.h"
+#include "support/fail.h"
+#include "support/process.h"
+#include "support/thread_pool.h"
+
+namespace dtrans {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Each card keeps a group of requests for each card of its replica.
+void require_room(const compiler::Program& program, const backend::Hardware& hardware,
+                  std::size_t cards, std::size_t together) {
+  for (const compiler::Program& stage : compiler::share_out(program, cards))
+    backend::map_memory(stage, hardware, {.slots = cards * together});
+}
+
+std::size_t fewest_cards(const compiler::Program& program, const SessionOptions& session,
+                         std::size_t together) {
+  compiler::share_out(program, session.cards);
+  if (!is_card(session.device)) return 1;
+  require_fusion(session.accelerator);
+  const backend::Hardware hardware = backend::load_hardware(session.accelerator.hardware);
+  require_room(program, hardware, session.cards, together);
+  std::size_t fewest = session.cards;
+  try {
+    for (; fewest > 1; --fewest) require_room(program, hardware, fewest - 1, together);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::limit) throw;
+  }
+  return fewest;
+}
+
+// A rank on another host may start in another folder.
+std::string from_anywhere(const fs::path& name) {
+  return path_exists(name) ? fs::absolute(name) : name;
+}
+
+fs::path program_for(const ClusterOptions& options) {
+  if (!options.program.empty()) return fs::absolute(options.program);
+  if (const auto found = find_program("dtrans")) return *found;
+  fail(ErrorKind::not_found, "ranks run the dtrans program, which is not on the PATH");
+}
+
+}  // namespace
+
+bool needs_supervisor(const BatchOptions& options) {
+  const ClusterOptions& it = options.cluster;
+  return options.session.cards != 1 || it.replicas != 1 || it.spares > 0 || !it.hostfile.empty() ||
+         !it.inject.empty() || options.session.device == Device::xrt;
+}
+
+cluster::Cluster plan_cluster(const Model& model, const BatchOptions& options,
+                              std::size_t together) {
+  const compiler::Program& program = Internals::of(model).program;
+  const SessionOptions& session = options.session;
+  const AcceleratorOptions& accelerator = session.accelerator;
+  if (!accelerator.waveform.empty())
+    fail(ErrorKind::invalid_argument, "a waveform can be written only for a lone card");
+  cpu_options(session);
+
+  cluster::Cluster it;
+  it.options = options.cluster;
+  it.options.program = program_for(it.options);
+  it.fewest_cards = fewest_cards(program, session, together);
+  it.cards = cluster::find_cards(it.options, session.cards);
+  it.campaign = cluster::parse_campaign(it.options.inject, it.cards.size());
+  if (session.cards > 1 || std::ranges::any_of(it.cards, &cluster::Card::is_remote))
+    cluster::find_mpirun();
+
+  it.plan.context = program.context;
+  it.plan.session = session;
+  it.plan.ranks = session.cards;
+  it.plan.together = together;
+  it.plan.replay_share = it.options.replay_share;
+  it.plan.without.assign(accelerator.without.begin(), accelerator.without.end());
+  it.plan.hardware = from_anywhere(accelerator.hardware);
+  it.plan.xclbin = from_anywhere(accelerator.xclbin);
+  return it;
+}
+
+// A link of its own, so that the ranks keep these weights if the user compiles others.
+SharedModel::SharedModel(const Model& model, fs::path file, const Monitor& monitor)
+    : file_(std::move(file)) {
+  std::error_code error;
+  fs::remove(file_, error);
+  const auto& own = Internals::of(model);
+  fs::create_hard_link(own.file, file_, error);
+  if (!error && fs::last_write_time(file_, error) == own.file_written) return;
+  fs::remove(file_, error);
+  model.save(file_, monitor);
+}
+
+SharedModel::~SharedModel() {
+  std::error_code ignored;
+  fs::remove(file_, ignored);
+}
+
+void run_rank(const std::vector<std::string>& arguments) {
+  if (arguments.size() > 1 && arguments[0] == cluster::kBecome)
+    cluster::become({arguments.begin() + 1, arguments.end()});
+  auto given =
+      cluster::unpack<cluster::Plan>(arguments.size() == 2 ? cluster::from_hex(arguments[1]) : "");
+  if (!given) {
+    fail(ErrorKind::invalid_argument,
+         "a rank is started only by `dtrans batch`, of the same version");
+  }
+  cluster::Plan& plan = *given;
+  SessionOptions& session = plan.session;
+  session.accelerator.hardware = plan.hardware;
+  session.accelerator.xclbin = plan.xclbin;
+  session.accelerator.without = {plan.without.begin(), plan.without.end()};
+  if (session.threads == 0)
+    session.threads = std::max<std::size_t>(usable_cores() / plan.neighbours, 1);
+
+  cluster::serve(plan, [&](const Monitor& monitor) {
+    session.monitor = monitor;
+    const Model model = Model::load(plan.model, {.context = plan.context,
+                                                 .threads = session.threads,
+                                                 .with_tokenizer = false,
+                                                 .monitor = monitor});
+    const auto& own = Internals::of(model);
+    return cluster::Equipment{own.program, own.special.eos,
+                              [&](const compiler::Program& stage, std::size_t slots) {
+                                return open_device(stage, session, {.slots = slots});
+                              }};
+  });
+}
+
+}  // namespace dtrans

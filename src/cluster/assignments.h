@@ -1,0 +1,40 @@
+// The requests that one replica has. One that has ended stays here until every card's checks have
+// cleared its last pass.
+#pragma once
+
+#include <deque>
+
+#include "batch/ledger.h"
+#include "cluster/messages.h"
+
+namespace dtrans::cluster {
+
+class Assignments {
+ public:
+  explicit Assignments(batch::Ledger& ledger) : ledger_(ledger) {}
+
+  [[nodiscard]] std::size_t size() const { return open_.size(); }
+  [[nodiscard]] std::size_t running() const { return open_.size() - ended_.size(); }
+
+  /// From the ledger, until `most` are running.
+  std::vector<runtime::Job> take(std::size_t most);
+  void settle(Report report);
+  void give_back();
+
+ private:
+  struct Open {
+    runtime::Job job;
+    std::size_t cleared = 0;  // Of its new tokens.
+  };
+  struct Made {
+    std::uint64_t pass;
+    runtime::Drawn drawn;
+  };
+
+  batch::Ledger& ledger_;
+  std::map<std::uint64_t, Open> open_;
+  std::deque<Made> uncleared_;
+  std::deque<std::pair<std::uint64_t, std::uint64_t>> ended_;  // A pass, and a request.
+};
+
+}  // namespace dtrans::cluster

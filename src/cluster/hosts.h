@@ -1,0 +1,23 @@
+// Which cards there are, and where.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dtrans/batch.h"
+
+namespace dtrans::cluster {
+
+inline constexpr std::size_t kMostCards = 16384;
+
+struct Card {
+  std::size_t number = 0;
+  std::string host;
+  std::size_t slot = 0;  ///< Among its host's.
+  bool is_remote = false;
+};
+
+/// Host by host. Throws unless there are `cards` for each replica.
+std::vector<Card> find_cards(const ClusterOptions& options, std::size_t cards);
+
+}  // namespace dtrans::cluster

@@ -1,0 +1,18 @@
+// The life of one rank.
+#pragma once
+
+#include "cluster/messages.h"
+
+namespace dtrans::cluster {
+
+/// What a rank needs from the layers above.
+struct Equipment {
+  compiler::Program whole;
+  std::vector<Token> eos;
+  std::function<std::unique_ptr<runtime::Device>(const compiler::Program& stage, std::size_t slots)>
+      open;
+};
+
+[[noreturn]] void serve(const Plan& plan, const std::function<Equipment(const Monitor&)>& equip);
+
+}  // namespace dtrans::cluster

@@ -1,0 +1,53 @@
+#include "cluster/replay.h"
+
+#include "devices/cpu/cpu_device.h"
+#include "runtime/digest.h"
+#include "support/fail.h"
+
+namespace dtrans::cluster {
+Replay::Replay(const compiler::Program& stage, const Plan& plan, Monitor monitor)
+    : stage_(stage), plan_(plan), monitor_(std::move(monitor)) {}
+
+void Replay::note(std::span<const runtime::Row> rows, const runtime::Logits& outputs) {
+  auto output = outputs.begin();
+  for (const runtime::Row& row : rows) {
+    const auto* const made = row.wants_logits || !stage_.has_head ? &*output++ : nullptr;
+    if (row.position == 0) {
+      if (auto ended = sampled_.extract(row.slot)) replay(ended.mapped());
+      owed_ += is_integer(stage_.dtype) ? plan_.replay_share : 0;
+      if (owed_ >= 1) owed_ -= static_cast<double>(sampled_.try_emplace(row.slot).second);
+    }
+    const auto sampled = sampled_.find(row.slot);
+    if (sampled == sampled_.end()) continue;
+
+    std::vector<Noted>& waiting = sampled->second;
+    if (!twin_)
+      twin_ = cpu::make_device(stage_, {.threads = 1, .slots = plan_.ranks * plan_.together});
+    const bool follows = waiting.empty() || waiting.back().row.position + 1 == row.position;
+    if (!follows || waiting.size() == twin_->pass_rows()) replay(waiting);
+    Noted& noted = waiting.emplace_back(Noted{row, {}, {}});
+    if (!stage_.takes_tokens) noted.residual.assign(row.residual, row.residual + stage_.width);
+    if (made != nullptr) noted.digest = runtime::digest_of(*made);
+  }
+}
+
+void Replay::catch_up() {
+  for (auto& [slot, waiting] : sampled_) replay(waiting);
+}
+
+void Replay::replay(std::vector<Noted>& noted) {
+  if (noted.empty()) return;
+  std::vector<runtime::Row> rows;
+  for (const Noted& it : noted) rows.emplace_back(it.row).residual = it.residual.data();
+  const runtime::Logits outputs = twin_->step(rows, monitor_);
+  auto output = outputs.begin();
+  for (const Noted& it : noted) {
+    if (it.digest && *it.digest != runtime::digest_of(*output++)) {
+      fail(ErrorKind::corrupt, "its result for position {} of a request differs from the CPU's",
+           it.row.position);
+    }
+  }
+  noted.clear();
+}
+
+}  // namespace dtrans::cluster

@@ -1,0 +1,27 @@
+// All that dtrans needs of MPI. It is in a module, so that a machine without MPI runs the rest.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace dtrans::cluster {
+
+/// Each rank sends to the next, and the last to the first. No call waits. One thread at a time.
+class Ring {
+ public:
+  virtual ~Ring() = default;
+
+  virtual void send(std::string message) = 0;
+  [[nodiscard]] virtual bool is_busy() const = 0;
+
+  /// Moves messages along, and returns the next one if it is here. Throws for any error of MPI's
+  /// so far.
+  virtual std::optional<std::string> poll() = 0;
+};
+
+/// Waits for all the ranks. There is no leaving: a replica ends when it is killed.
+using JoinRing = Ring* (*)();
+inline constexpr const char* kJoinRing = "dtrans_join_ring";
+inline constexpr const char* kRingModule = "libdtrans_mpi.so";
+
+}  // namespace dtrans::cluster
