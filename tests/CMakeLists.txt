@@ -28,6 +28,8 @@ add_executable(unit_tests
   api/session_test.cpp
   api/transformers_test.cpp
   backend/backend_test.cpp
+  cluster/recorder_test.cpp
+  cluster/stragglers_test.cpp
   compiler/compile_test.cpp
   devices/cpu/kernels_test.cpp
   devices/rtl/axi_checker_test.cpp
@@ -92,8 +94,8 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name batch chat checkpoints commands compile cuda dtypes export gguf gpt2 hub llama2c rtl
-    structure tokenizers xrt)
+foreach(name batch chat checkpoints cluster commands compile cuda dtypes estimate export gguf gpt2
+    hub llama2c rtl structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

@@ -106,6 +106,7 @@ std::string read_to_end(int descriptor, const fs::path& name, std::size_t limit)
 }
 
 void create_folder(const fs::path& path) {
+  if (path.empty()) return;  // The parent of a bare name.
   std::error_code error;
   fs::create_directories(path, error);
   if (error) fail(ErrorKind::io, "cannot create {}: {}", quote_path(path), error.message());

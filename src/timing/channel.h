@@ -12,6 +12,9 @@ namespace dtrans::timing {
 
 enum class Access { read, write, partial_write };
 
+/// So that what is due at a clock's edge does not miss it by the last bits of a float.
+inline constexpr double kSlackNs = 1e-5;
+
 class Channel {
  public:
   /// Channels refresh at different times, which `index` sets.

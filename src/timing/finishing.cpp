@@ -148,13 +148,14 @@ Process store_unit(Core& core) {
       core.ports.write(order.lane, order.write);
     }
     core.moved.push(now);
-    core.note_work(Unit::store, order.instruction, now, now);
+    // A cycle in which the instruction before retires counts as that one's.
+    core.note_work(Unit::store, order.instruction, later(now, core.retired.last()), now);
     if (!order.retires) continue;
 
     ++now;
     for (std::size_t lane = 0; lane < writes.size(); ++lane)
       now = later(now, co_await core.ports.answered[lane].at(writes[lane], 1) + 1);
-    core.note_work(Unit::store, order.instruction, now, now + 1);
+    core.note_work(Unit::store, order.instruction, now + 1, now + 1);
     core.retired.push(now + 2);
   }
 }

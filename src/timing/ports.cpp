@@ -25,9 +25,8 @@ Ports::Ports(const backend::Hardware& hardware, Signals& signals)
 
 double Ports::ns_at(Cycle cycle) const { return static_cast<double>(cycle - origin_) * cycle_ns_; }
 
-// Rounds up, but not for the last bits of a float.
 Cycle Ports::cycle_at(double ns) const {
-  return origin_ + static_cast<Cycle>(ns * cycles_per_ns_ + (1 - 1e-6));
+  return origin_ + static_cast<Cycle>((ns - kSlackNs) * cycles_per_ns_ + 1);
 }
 
 void Ports::read(const Burst& burst) {
@@ -125,7 +124,7 @@ void Ports::find_next_write(Lane& lane) {
   lane.writes_at = kNever;
   if (done.size() == lane.writes.size()) return;
   const Cycle has_room = done.known(done.size(), hardware_.memory.outstanding_bursts) - 1 - tree_;
-  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + kFifo + 1;
+  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + kFifo;
   lane.writes_at = std::max({asked, lane.write_accepted + 1, has_room});
   next_turn_ = std::min(next_turn_, lane.writes_at);
 }

@@ -12,7 +12,11 @@ from formats import chat, gguf, perplexity
 from huggingface_hub import hf_hub_download
 from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests, verdict
 from scale import scale
-from synthesis import luts, units
+from estimates import paper, timing_model, whole_runs
+from faults import batch_memory, faults, namespaces, signals
+from netlist import netlist
+from recovery import batching, recovery, stragglers
+from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
 
 from harness import BUILD, DATA, DTRANS, ROOT
@@ -157,7 +161,20 @@ CHECKS = {
         rtl_mechanisms,
         rtl_coverage,
         luts,
-        units,
+        boards,
+        area_scaling,
+        netlist,
+        resource_model,
+        timing_model,
+        whole_runs,
+        paper,
+        faults,
+        signals,
+        namespaces,
+        batch_memory,
+        batching,
+        recovery,
+        stragglers,
     ]
 }
 

@@ -1,129 +1,100 @@
-"""The core's units through Yosys, for UltraScale+."""
+"""The boards' cores through Yosys and nextpnr, and the model of their resources beside them."""
 
-import functools
 import json
-import os
+import re
 import subprocess
-import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
-from harness import DTRANS
+from netlist import yosys
+from running import dtrans
 
-YOSYS = os.environ.get("YOSYS", "yosys")
-SKIPPED = ("synthesis", "skipped", "Yosys with read_slang is needed", None)
+from harness import DATA, DTRANS, ROOT
+
+KINDS = ["lut", "ff", "dsp", "bram", "uram"]
+DFX_LUTS = 520_000
 
 # A LUT and its wire take about 0.45 ns, so this many fit 4 ns beside a register and a carry chain.
 MOST_LEVELS = 7
-LOGIC = ("LUT", "INV", "MUXF", "CARRY")
-LUTS_OF_MEMORY = {"RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8, "RAM32X16DR8": 8}
-LUTS_OF_MEMORY |= {"RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1D": 8, "RAM64X8SW": 8}
 
-UNITS = [
-    "lane",
-    "finish",
-    "dispatcher",
-    "activation_buffer",
-    "planner",
-    "instruction_queue",
-    "fetcher",
-    "store_unit",
-    "registers",
-    "supervisor",
-    "counters",
+# Nothing in src/synthesis/resource_model.cpp was measured on these.
+HELD_OUT = [
+    ("u280", {"lanes": 8, "channels": 8, "beat_bytes": 32, "token_rows": 8, "tile_tokens": 64, "finish_width": 4}),
+    ("kv260", {"lanes": 2, "beat_bytes": 64, "token_rows": 16, "finish_width": 2, "queue_bytes": 131072}),
+    ("ecp5", {"lanes": 4, "beat_bytes": 8, "token_rows": 8, "tile_tokens": 16}),
 ]
 
 
-def has_yosys():
-    try:
-        return b"--top" in subprocess.check_output([YOSYS, "-p", "help read_slang"])
-    except (OSError, subprocess.CalledProcessError):
-        return False
+def varied(folder, board, changes):
+    text = (ROOT / f"hw/boards/{board}.toml").read_text()
+    for key, value in changes.items():
+        text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
+    file = Path(folder, "varied.toml")
+    file.write_text(text)
+    return file
 
 
-def synthesise(unit, hardware="u280", options=""):
-    """The flat netlist of one module."""
+def counts(report):
+    return {kind: report[kind] for kind in KINDS}
+
+
+def boards():
+    """Each board's resources, deepest path and fan-out, and ecp5's routed clock. Half an hour."""
+    for board in "u280", "u55c", "kv260", "ecp5":
+        report = dtrans("synth", "--hw", board)
+        most = 0.7 if board.startswith("u") else 1
+        fits = all(report[kind] <= most * report["available"][kind] for kind in KINDS)
+        yield board, counts(report), f"{most:.0%} of {report['available']}", fits
+        if board == "u280":
+            yield "its LUTs", report["lut"], f"DFX's {DFX_LUTS}", report["lut"] <= DFX_LUTS
+            yield "its largest fan-out", report["largest_fan_out"], "none", True
+        if board in ["u280", "kv260"]:
+            path = report["deepest_path"]
+            yield "its deepest path", path, f"{MOST_LEVELS} levels", path["levels"] <= MOST_LEVELS
+        if board == "ecp5":
+            yield "its routed clock", f"{report['fmax_mhz']:.1f} MHz", "75", report["fmax_mhz"] >= 75
+
+
+def area_scaling():
+    """The shared units' logic for two widths. No parameter of a core follows the context."""
+    logic = []
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            [DTRANS, "export", "--hw", hardware, "-o", folder], capture_output=True, check=True
-        )
-        script = (
-            f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f; "
-            f"synth_xilinx -family xcup -uram -flatten -noiopad -noclkbuf {options} -top {unit}; "
-            "write_json netlist.json"
-        )
-        subprocess.run(
-            [YOSYS, "-q", "-w", "Resizing cell port", "-p", script], cwd=folder, check=True
-        )
-        return json.loads(Path(folder, "netlist.json").read_bytes())["modules"][unit]
+        for width in 1024, 4096:
+            hardware = varied(folder, "kv260", {"width": width, "feed_forward": 7 * width // 2})
+            report = dtrans("synth", "--hw", hardware, "--unit", "finish")
+            logic.append((report["lut"] - report["memory_lut"], report["ff"], report["dsp"]))
+    change = max(abs(wide / narrow - 1) for narrow, wide in zip(*logic, strict=True))
+    yield "LUTs, registers and DSPs at 1024 and 4096", f"{change:.1%}: {logic}", "under 5%", change < 0.05
 
 
-def resources(netlist):
-    cells = Counter(cell["type"] for cell in netlist["cells"].values())
-
-    def count(*prefixes):
-        return sum(number for name, number in cells.items() if name.startswith(prefixes))
-
-    return {
-        "lut": count("LUT", "INV", "SRL")
-        + sum(cells[n] * luts for n, luts in LUTS_OF_MEMORY.items()),
-        "ff": count("FD"),
-        "dsp": count("DSP"),
-        "bram": count("RAMB36") + count("RAMB18") / 2,
-        "uram": count("URAM"),
-    }
-
-
-def deepest_path(netlist):
-    """The most LUTs between two registers. Reading a LUT memory counts as one."""
-    drivers = {}
-    for cell in netlist["cells"].values():
-        kind = cell["type"]
-        if not kind.startswith(LOGIC) and kind not in LUTS_OF_MEMORY:
-            continue
-        pins = {"input": [], "output": []}
-        for port, bits in cell["connections"].items():
-            direction = cell["port_directions"][port]
-            if kind.startswith(LOGIC) or direction == "output" or port.startswith(("ADDR", "DPRA")):
-                pins[direction] += bits
-        level = 0 if kind.startswith(("MUXF", "CARRY", "INV")) else 1
-        drivers |= dict.fromkeys(pins["output"], (level, pins["input"]))
-
-    @functools.cache
-    def depth(bit):
-        level, inputs = drivers.get(bit, (0, []))
-        return level + max(map(depth, inputs), default=0)
-
-    sys.setrecursionlimit(10_000)
-    return max(map(depth, drivers), default=0)
-
-
-def units():
-    """Resources and deepest logic: u280's units, and a whole kv260 for the paths between."""
-    if not has_yosys():
-        yield SKIPPED
-        return
-    for unit, hardware in [*((unit, "u280") for unit in UNITS), ("dtrans_core", "kv260")]:
-        netlist = synthesise(unit, hardware, "-abc9 -nowidelut")
-        levels = deepest_path(netlist)
-        figure = f"{levels} levels, {resources(netlist)}"
-        yield (
-            f"{unit} of {hardware}",
-            figure,
-            f"at most {MOST_LEVELS} levels",
-            levels <= MOST_LEVELS,
-        )
+def resource_model():
+    """`estimate`'s resources beside Yosys's, for the boards and for cores that were held out."""
+    workload = [DATA / "models/llama", "--prompt-tokens", 1, "--new-tokens", 1]
+    with tempfile.TemporaryDirectory() as folder:
+        for board, changes in [("u280", {}), ("kv260", {}), ("ecp5", {}), *HELD_OUT]:
+            hardware = varied(folder, board, changes)
+            counted = counts(dtrans("synth", "--hw", hardware, "--no-route"))
+            modelled = dtrans("estimate", *workload, "--hw", hardware)["resources"]
+            worst = max(abs(modelled[k] - counted[k]) / max(counted[k], 1) for k in KINDS)
+            yield f"{board} {changes}", f"{worst:.1%}: {modelled}, {counted}", "10%", worst <= 0.1
 
 
 def luts():
-    """The arithmetic beside one lane's array."""
-    if not has_yosys():
-        yield SKIPPED
-        return
-    counts = {
-        unit: resources(synthesise(unit, options="-nodsp -nowidelut"))["lut"]
-        for unit in ["lane_sum", "lane_score", "lane_softmax"]
-    }
-    total = sum(counts.values())
-    yield "LUTs a lane of 4 token rows", f"{total}: {counts}", "at most 4000", total <= 4000
+    """The arithmetic beside one lane's array, without DSPs."""
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([DTRANS, "export", "-o", folder], capture_output=True, check=True)
+        for unit in "lane_sum", "lane_score", "lane_softmax":
+            yosys(
+                folder,
+                f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f; synth_xilinx "
+                f"-family xcup -flatten -noiopad -noclkbuf -nodsp -nowidelut -top {unit}; "
+                "tee -q -o stat.json stat -json",
+            )
+            design = json.loads(Path(folder, "stat.json").read_bytes())["design"]
+            found[unit] = sum(
+                count * (8 if cell.startswith("RAM") else cell.startswith(("LUT", "INV", "SRL")))
+                for cell, count in design["num_cells_by_type"].items()
+            )
+    total = sum(found.values())
+    yield "LUTs a lane of 4 token rows", f"{total}: {found}", "at most 4000", total <= 4000

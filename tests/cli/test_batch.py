@@ -1,70 +1,13 @@
 """`dtrans batch`, against lone runs, and through kills and full disks."""
 
-import json
-import random
 import resource
 import shutil
 import signal
-import subprocess
-import time
 
 import pytest
 
-from harness import DATA, DTRANS, as_json, assert_refused, dtrans
-
-
-def make_requests(count, most_tokens=12):
-    generator = random.Random(count)
-    return [
-        {
-            "id": generator.choice([index, f'r"{index}\xe9']),
-            "prompt": "the other thing " * generator.randrange(9),
-            "max_tokens": generator.randrange(most_tokens),
-        }
-        | generator.choice(
-            [{}, {"temp": 1.5, "seed": index}, {"temp": 1, "top_k": 9, "top_p": 0.9}]
-        )
-        for index in range(count)
-    ]
-
-
-class Batch:
-    def __init__(self, model, folder):
-        self.model = model
-        self.input, self.output = folder / "in put.jsonl", folder / "r\xe9sults.jsonl"
-        self.state = folder / "r\xe9sults.jsonl.state"
-        self.command = ["batch", model, "-i", self.input, "-o", self.output]
-
-    def write(self, requests):
-        self.input.write_text("".join(json.dumps(request) + "\n" for request in requests))
-
-    def results(self):
-        return [json.loads(line) for line in self.output.read_bytes().splitlines()]
-
-    def afresh(self, *options):
-        shutil.rmtree(self.state, ignore_errors=True)
-        as_json(*self.command, *options)
-        return self.results()
-
-    def forget(self):
-        shutil.rmtree(self.state)
-        self.output.unlink()
-
-    def start(self, *options):
-        """Returns once it has made more tokens, or has ended."""
-        journal = self.state / "journal"
-        enough = (journal.stat().st_size if journal.exists() else 0) + 2000
-        process = subprocess.Popen(
-            [DTRANS, *map(str, [*self.command, *options])], stderr=subprocess.PIPE
-        )
-        while process.poll() is None and not (journal.exists() and journal.stat().st_size > enough):
-            time.sleep(0.001)
-        return process
-
-
-@pytest.fixture
-def batch(llama, tmp_path):
-    return Batch(llama.folder, tmp_path)
+from batches import Batch, make_requests
+from harness import DATA, as_json, assert_refused, dtrans
 
 
 def test_each_request_gets_the_tokens_of_a_lone_run(batch):

@@ -40,6 +40,11 @@ def assert_runs(hub, name="org/tiny"):
     return result
 
 
+def test_an_estimate_fetches_only_the_config(hub):
+    assert as_json("estimate", "org/tiny", "--prompt-tokens", 2, "--new-tokens", 2)["latency_ms"] > 0
+    assert {name for _, name, _, _ in hub.requests} == {"config.json"}
+
+
 def test_fills_the_standard_cache_once(hub):
     assert_runs(hub)
     assert (hub.cache / "refs/main").read_text() == hub.commit

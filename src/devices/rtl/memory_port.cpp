@@ -92,7 +92,7 @@ void MemoryPort::accept_read(double now_ns) {
 
 void MemoryPort::deliver_read(double now_ns) {
   if (!offers_beat_ && !stalls_.holds(r_stall_) && !reads_.empty() &&
-      reads_.front().next_ns <= now_ns && !faults.is_silent) {
+      reads_.front().next_ns <= now_ns + timing::kSlackNs && !faults.is_silent) {
     const Read& read = reads_.front();
     std::copy_n(&read.data[read.sent_bytes], beat_bytes_, pins_.r_data + lane_ * beat_bytes_);
     pins_.r_last[lane_] = static_cast<Pin>(read.beats_left == 1);
@@ -136,7 +136,7 @@ void MemoryPort::accept_write(double now_ns) {
 
 void MemoryPort::answer_write(double now_ns) {
   if (!offers_answer_ && !stalls_.holds(b_stall_) && !writes_.empty() &&
-      writes_.front().answer_ns <= now_ns && !faults.is_silent) {
+      writes_.front().answer_ns <= now_ns + timing::kSlackNs && !faults.is_silent) {
     const auto& [answer_ns, address, beat] = writes_.front();
     pins_.b_response[lane_] = response_to(address, beat_bytes_, faults.fails_writes);
     if (pins_.b_response[lane_] == kOkay) {

@@ -8,6 +8,8 @@
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
 #include "runtime/sequence.h"
+#include "support/environment.h"
+#include "support/text_file.h"
 
 namespace dtrans::test {
 namespace {
@@ -16,13 +18,13 @@ namespace {
 class Pair {
  public:
   Pair(const model::Shape& shape, const std::string& name, DType dtype = DType::int8,
-       std::set<Mechanism> without = {})
+       std::set<Mechanism> without = {}, const rtl::SimulationOptions& options = {})
       : hardware_(hardware_named(name)),
         program_(quick_program(random_model(shape, random_, 0.03F), dtype, 0)),
         card_(program_, card::make_device(program_,
                                           {hardware_, backend::map_memory(program_, hardware_),
                                            std::move(without)},
-                                          simulate(hardware_))),
+                                          simulate(hardware_, options))),
         cpu_(program_, cpu::make_device(program_, {cpu::choose_kernels(Kernels::automatic), 1})) {}
 
   Cycles feed(std::size_t count) {
@@ -96,6 +98,28 @@ TEST(AcceptanceMechanisms, EachSwitchedOff) {
     record("prefill_" + name, pair.feed(32));
     record("decode_" + name, pair.feed(1));
   }
+}
+
+TEST(AcceptanceNetlist, GivesTheCpusLogitsInTheRtlsCycles) {
+  const std::string netlist = first_set({"DTRANS_NETLIST"});
+  if (netlist.empty()) GTEST_SKIP() << "scripts/acceptance netlist makes $DTRANS_NETLIST";
+  rtl::SimulationOptions options{.sources = backend::core_sources(hardware_named("ecp5"))};
+  for (auto& [name, text] : options.sources) {
+    if (name == "dtrans_core.sv") text = read_text_file(netlist);
+    if (name == "dtrans_core.f") text += "+define+NETLIST\n-Wno-lint\n";
+  }
+  std::uint64_t cycles = 0;
+  for (const bool is_gpt2 : {true, false}) {
+    const DType dtype = is_gpt2 ? DType::int8 : DType::int4;
+    Pair gates(small_shape(is_gpt2), "ecp5", dtype, {}, options);
+    Pair rtl(small_shape(is_gpt2), "ecp5", dtype);
+    for (const std::size_t tokens : {3, 1}) {
+      const std::uint64_t counted = gates.feed(tokens).total;
+      EXPECT_EQ(counted, rtl.feed(tokens).total);
+      cycles += counted;
+    }
+  }
+  RecordProperty("cycles", std::to_string(cycles));
 }
 
 TEST(AcceptanceLarge, TwoLayersOfLlama3) {

@@ -1,0 +1,158 @@
+"""Writes the parts of docs/results.md that lie between `<!-- NAME -->` and `<!-- end -->`."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib.pyplot as plt
+
+from claims import ROOT, claims, estimate
+from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, Workload, dfx_ms
+
+Rows = Iterator[list[str]]
+MECHANISMS = ["fusion", "alternating", "overlap", "transform"]
+COLUMNS = ["latency, ms", "first token, ms", "tokens a second", "bound of generation", "energy, J"]
+
+
+def name_of(workload: Workload) -> str:
+    return f"[{workload[0]}:{workload[1]}]"
+
+
+def joules(it: Any) -> str:
+    return " to ".join(f"{end / 1000:.3g}" for end in it["energy_mj_range"])
+
+
+def figures(it: Any) -> list[str]:
+    decode = it["decode"]
+    times = [it["latency_ms"], it["first_token_ms"], it["decode_tokens_per_second"]]
+    bound = f"{decode['bound']}, {decode[decode['bound'] + '_share']:.0%}"
+    return [*(f"{figure:,.1f}" for figure in times), bound, joules(it)]
+
+
+def ratios() -> Rows:
+    yield ["times", "modelled", "target"]
+    for what, figure, least in claims():
+        yield [what, f"{figure:.2f}", str(least)]
+
+
+def dfx() -> Rows:
+    yield ["workload", "DFX, ms", "dtrans, ms", "times", "DFX, J", "dtrans, J"]
+    for workload in DFX_WORKLOADS:
+        theirs, it = dfx_ms(workload), estimate(workload)
+        times = [f"{ms:.1f}" for ms in [theirs, it["latency_ms"], theirs / it["latency_ms"]]]
+        yield [name_of(workload), *times, f"{DFX_WATTS * theirs / 1000:.3g}", joules(it)]
+
+
+def designs() -> Rows:
+    yield ["design", "on", *map(name_of, EQUAL)]
+    for name, setting, rows in DESIGNS:
+        yield [f"{name}, published", setting, *(" / ".join(map(str, row)) for row in rows)]
+    for dtype in "int8", "int4":
+        cells = [" / ".join(figures(estimate(it, "--dtype", dtype))[:3]) for it in EQUAL]
+        yield ["**dtrans, modelled**", f"U280, 200 MHz, {dtype}", *cells]
+
+
+def long() -> Rows:
+    yield ["workload", *COLUMNS]
+    for workload in (896, 128), (32, 992):
+        yield [name_of(workload), *figures(estimate(workload))]
+
+
+def costs_without(mechanism: str) -> list[float]:
+    on, off = estimate((128, 128)), estimate((128, 128), "--without", mechanism)
+    keys = ["prefill_cycles", "decode_cycles", "memory_bytes", "energy_mj"]
+    return [off[key] / on[key] - 1 for key in keys]
+
+
+def mechanisms() -> Rows:
+    yield ["without", "prefill", "decode", "traffic", "energy"]
+    for mechanism in MECHANISMS:
+        yield [f"`{mechanism}`", *(f"{cost:+.1%}" for cost in costs_without(mechanism))]
+
+
+def llamas() -> Rows:
+    yield ["shape", "on", *COLUMNS]
+    for model, hardware, dtype, context in [
+        ("llama-2-7b", "u55c", "int8", 4096),
+        ("llama-2-7b", "u55c", "int4", 4096),
+        ("llama-3-8b", "u55c", "int8", 8192),
+        ("llama-3-8b", "u55c", "int4", 8192),
+        ("llama-2-7b", "kv260", "int4", 1024),
+    ]:
+        options = ["--hw", hardware, "--dtype", dtype, "--context", str(context)]
+        setting = f"`{hardware}`, {dtype}, context {context}"
+        yield [model, setting, *figures(estimate((128, 128), *options, model=model))]
+
+
+def scaling() -> Rows:
+    yield ["cards", "together", "generation, tokens a second", "with prompts, all cards busy", "times"]
+    one = estimate((32, 128))["throughput_tokens_per_second"]
+    for cards, together in (1, 1), (1, 4), (2, 1), (4, 1), (4, 4):
+        it = estimate((32, 128), "--cards", str(cards), "--together", str(together))
+        rates = [it["decode_tokens_per_second"], it["throughput_tokens_per_second"]]
+        yield [str(cards), str(together), *(f"{rate:.0f}" for rate in rates), f"{rates[1] / one:.2f}"]
+
+
+def fleets() -> Rows:
+    yield ["cards", "interruptions a day", "lost to each", "as one job", "as replicas", "99% allows"]
+    for it in estimate((32, 128), "--cards", "4", "--together", "4", "--fleet", "16384", "--fleet", "100000")["fleets"]:
+        yield [
+            f"{it['cards']:,}",
+            f"{it['interruptions_per_day']:.1f}",
+            f"{it['lost_seconds']:.1f} s",
+            f"{it['effective_time_as_one_job']:.2%}",
+            f"{it['effective_time_as_replicas']:.5%}",
+            f"{it['most_lost_seconds']:.0f} s",
+        ]
+
+
+def chart(name: str, unit: str, groups: list[str], series: dict[str, list[float]]) -> None:
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 9})
+    figure, axes = plt.subplots(figsize=(9.6, 3.2), layout="constrained")
+    width = 0.84 / len(series)
+    for index, (label, values) in enumerate(series.items()):
+        places = [group + (index + 0.5) * width - 0.42 for group in range(len(groups))]
+        colour = "#2f6fde" if index + 1 == len(series) else str(0.35 + 0.1 * index)
+        axes.bar_label(axes.bar(places, values, width, label=label, color=colour), fmt="%.0f", fontsize=7)
+    axes.set_xticks(range(len(groups)), groups, fontsize=8)
+    axes.set_ylabel(unit)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper left", fontsize=8)
+    figure.savefig(ROOT / f"docs/charts/{name}.svg", metadata={"Date": None, "Creator": None})
+
+
+def draw_charts() -> None:
+    def ours(workloads: list[Workload]) -> dict[str, list[float]]:
+        return {"dtrans, modelled: U280, 200 MHz, int8": [estimate(it)["latency_ms"] for it in workloads]}
+
+    theirs = {"DFX, from published figures: U280, 200 MHz, fp16": list(map(dfx_ms, DFX_WORKLOADS))}
+    chart("dfx", "latency, ms", list(map(name_of, DFX_WORKLOADS)), theirs | ours(DFX_WORKLOADS))
+    theirs = {f"{it.name}, published: {it.setting}": [row[0] for row in it.figures] for it in DESIGNS}
+    chart("designs", "latency, ms", list(map(name_of, EQUAL)), theirs | ours(EQUAL))
+
+
+def markdown(rows: Rows) -> str:
+    heading, *body = (f"| {' | '.join(row)} |\n" for row in rows)
+    return heading + "|---" * (heading.count("|") - 1) + "|\n" + "".join(body)
+
+
+def main() -> int:
+    tables = {it.__name__: it for it in [ratios, dfx, designs, long, mechanisms, llamas, scaling, fleets]}
+    page = ROOT / "docs/results.md"
+    text = re.sub(
+        r"(<!-- (\w+) -->\n).*?(<!-- end -->)",
+        lambda part: part[1] + markdown(tables[part[2]]()) + part[3],
+        page.read_text(),
+        flags=re.DOTALL,
+    )
+    unfinished = page.with_suffix(".tmp")
+    unfinished.write_text(text)
+    unfinished.replace(page)
+    draw_charts()
+    print(markdown(ratios()))
+    return int(any(figure < least for _, figure, least in claims()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

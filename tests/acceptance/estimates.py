@@ -1,0 +1,60 @@
+"""The timing model against the RTL, its own speed, and what it says of the accelerator."""
+
+import time
+from statistics import mean
+
+from running import dtrans, unit_tests, verdict
+
+from claims import claims
+from harness import ROOT
+
+MEDIUM = "openai-community/gpt2-medium"
+SHAPES = ROOT / "bench/models"
+
+
+def lengths(prompt, new):
+    return ["--prompt-tokens", prompt, "--new-tokens", new]
+
+
+def timed(*arguments):
+    start = time.monotonic()
+    return dtrans(*arguments), time.monotonic() - start
+
+
+def timing_model():
+    """A hundred seeded cores and workloads that were held out, against the RTL's cycles."""
+    tests = unit_tests("Acceptance/TimingOnAnyCore*")
+    failed = [test["name"] for test in tests if "failures" in test]
+    yield f"causes and traffic, {len(tests)} seeds", failed or "agree", "agree", not failed
+    for phase in "prefill", "decode":
+        counts = [map(int, test[phase].split()) for test in tests]
+        errors = [abs(modelled / counted - 1) for modelled, counted in counts]
+        exact = errors.count(0)
+        yield f"{phase}, the worst", f"{max(errors):.3%}", "1%", max(errors) <= 0.01
+        yield f"{phase}, the mean", f"{mean(errors):.4%}; {exact} exact", "0.2%", mean(errors) <= 0.002
+
+
+def whole_runs():
+    """GPT-2 medium on the u280 RTL at [32:32] and [128:128], and the model's speed. 40 minutes."""
+    for count in 32, 128:
+        command = ["run", MEDIUM, "-p", " a" * count, "-n", count, "--ignore-eos"]
+        simulated, seconds = timed(*command, "--device", "rtl")
+        modelled = dtrans(*command)
+        yield verdict(f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"])
+        for phase in "prefill_cycles", "decode_cycles":
+            counted, said = (it["accelerator"][phase] for it in [simulated, modelled])
+            yield f"[{count}:{count}], {phase}", f"{counted}, modelled {said}", "1%", abs(said / counted - 1) <= 0.01
+    rate = sum(simulated["accelerator"][f"{it}_cycles"] for it in ["prefill", "decode"]) / seconds
+
+    large, seconds = timed("estimate", SHAPES / "gpt2-xl", *lengths(512, 512))
+    gain = (large["prefill_cycles"] + large["decode_cycles"]) / seconds / rate
+    yield "GPT-2 XL at [512:512]", f"{seconds:.2f} s", "under 1 s", seconds < 1
+    yield "its cycles a second, over the RTL's", f"{gain:.0f}", "1000", gain >= 1000
+    _, seconds = timed("explore", SHAPES / "gpt2-xl", *lengths(512, 512))
+    yield "exploring it", f"{seconds:.0f} s", "under 60 s", seconds < 60
+
+
+def paper():
+    """The modelled u280 beside DFX, a V100 and CODO."""
+    for what, figure, least in claims():
+        yield f"times {what}", f"{figure:.2f}", least, figure >= least
