@@ -25,12 +25,14 @@ struct EstimateOptions {
   std::size_t together = 1;
   /// Cards that share the layers out.
   std::size_t cards = 1;
-  /// Its dtype and context. The context defaults to the model's own, as in a run.
+  /// Its dtype, threads and context. The context defaults to the model's own, as in a run.
   LoadOptions load = {};
   /// Its hardware, and the mechanisms that are off.
   AcceleratorOptions accelerator = {};
   /// Times every layer of every pass, which is slow where a few could stand for the rest.
   bool is_exhaustive = false;
+  /// Otherwise, at least this many passes stand for a phase.
+  std::size_t fewest_passes = 8;
 };
 
 /// Counted from the instructions.

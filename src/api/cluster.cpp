@@ -128,10 +128,10 @@ void run_rank(const std::vector<std::string>& arguments) {
                                                  .with_tokenizer = false,
                                                  .monitor = monitor});
     const auto& own = Internals::of(model);
-    return cluster::Equipment{own.program, own.special.eos,
-                              [&](const compiler::Program& stage, std::size_t slots) {
-                                return open_device(stage, session, {.slots = slots});
-                              }};
+    return cluster::Equipment{
+        own.program, own.special.eos, [&](const compiler::Program& stage, const File* cache) {
+          return open_device(stage, session, {.slots = plan.slots(), .cache = cache});
+        }};
   });
 }
 

@@ -59,6 +59,7 @@ std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);
     chosen.slots = room.slots;
+    chosen.cache = room.cache;
     return cpu::make_device(program, chosen);
   }
   if (options.device == Device::cuda)

@@ -15,7 +15,8 @@ cpu::Options cpu_options(const SessionOptions& options);
 
 struct Room {
   std::size_t slots = 1;
-  bool traces = false;  ///< Whether a card can show every operation's outputs.
+  bool traces = false;          ///< Whether a card can show every operation's outputs.
+  const File* cache = nullptr;  ///< As in cpu::Options.
 };
 
 std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,

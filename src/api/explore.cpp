@@ -80,7 +80,10 @@ void evaluate(const Hardware& start, const backend::Fpga& fpga, const compiler::
   if (std::ranges::max(shares) > exploration.most_share) return;
   for (const double share : shares) design.area += share / static_cast<double>(shares.size());
   try {
-    const Estimate found = estimate_on(*hardware, program, {}, exploration.start.options);
+    EstimateOptions quickly = exploration.start.options;
+    quickly.fewest_passes = 2;
+    quickly.load.threads = 1;
+    const Estimate found = estimate_on(*hardware, program, {}, quickly);
     design.latency_ms = found.latency_ms();
     design.energy_mj = found.energy_mj();
     design.hardware_file = hardware->text;

@@ -331,6 +331,7 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
   add_format_options(command, arguments);
   add_schedule_options(command, arguments);
   add_path(command, "--report", arguments.report, "Write it all as one HTML page");
+  add_threads_option(command, arguments);
 }
 
 void add_estimate(CLI::App& app, Arguments& arguments) {
@@ -359,7 +360,6 @@ void add_explore(CLI::App& app, Arguments& arguments) {
   add_path(command, "-o,--output", arguments.output, "Write the chosen core's hardware file");
   add_number(command, "--most-share", "Of any one resource that a core may take (default 0.8)",
              0.001, 1.0, [&arguments](double share) { arguments.most_share = share; });
-  add_threads_option(command, arguments);
 }
 
 void add_synth(CLI::App& app, Arguments& arguments) {

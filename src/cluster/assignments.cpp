@@ -3,11 +3,21 @@
 #include <algorithm>
 
 namespace dtrans::cluster {
+std::vector<runtime::Job> Assignments::begin(std::optional<std::size_t> slots) {
+  std::set<std::size_t> free;
+  while (free.size() < slots.value_or(0)) free.insert(free.size());
+  std::vector<runtime::Job> jobs;
+  for (const auto& [index, open] : open_) free.erase(jobs.emplace_back(open.job).slot.value_or(0));
+  free_slots_ = slots ? std::optional(free) : std::nullopt;
+  return jobs;
+}
+
 std::vector<runtime::Job> Assignments::take(std::size_t most) {
   std::vector<runtime::Job> jobs;
-  while (running() < most) {
-    const std::optional<runtime::Job> job = ledger_.take();
+  while (running() < most && !(free_slots_ && free_slots_->empty())) {
+    std::optional<runtime::Job> job = ledger_.take();
     if (!job) break;
+    if (free_slots_) job->slot = free_slots_->extract(free_slots_->begin()).value();
     open_[job->index] = {*job, job->drawn().size() - job->unchecked};
     jobs.push_back(*job);
   }
@@ -28,18 +38,29 @@ void Assignments::settle(Report report) {
     kept = std::move(job);
   }
 
-  for (; !uncleared_.empty() && uncleared_.front().pass <= report.checked; uncleared_.pop_front())
-    open_.at(uncleared_.front().drawn.job).cleared = uncleared_.front().drawn.ordinal + 1;
-  for (; !ended_.empty() && ended_.front().first <= report.checked; ended_.pop_front())
-    ledger_.end(std::move(open_.extract(ended_.front().second).mapped().job));
+  for (; !uncleared_.empty() && uncleared_.front().pass <= report.checked; uncleared_.pop_front()) {
+    const runtime::Drawn& drawn = uncleared_.front().drawn;
+    Open& open = open_.at(drawn.job);
+    open.cleared = drawn.ordinal + 1;
+    open.cached = open.job.prompt_tokens + drawn.ordinal;
+  }
+  for (; !ended_.empty() && ended_.front().first <= report.checked; ended_.pop_front()) {
+    runtime::Job job = std::move(open_.extract(ended_.front().second).mapped().job);
+    if (free_slots_ && job.slot) free_slots_->insert(*job.slot);
+    ledger_.end(std::move(job));
+  }
 }
 
-void Assignments::give_back() {
+void Assignments::interrupt(bool keeps_caches) {
   for (auto& [index, open] : open_) {
-    open.job.unchecked = open.job.drawn().size() - open.cleared;
-    ledger_.give_back(std::move(open.job));
+    runtime::Job& job = open.job;
+    job.unchecked = job.drawn().size() - open.cleared;
+    job.cached = open.cached;
+    job.stop_reason.reset();
+    job.error.clear();
+    if (!keeps_caches) ledger_.give_back(std::move(job));
   }
-  open_.clear();
+  if (!keeps_caches) open_.clear();
   uncleared_.clear();
   ended_.clear();
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "batch/ledger.h"
 #include "cluster/messages.h"
@@ -16,15 +17,22 @@ class Assignments {
   [[nodiscard]] std::size_t size() const { return open_.size(); }
   [[nodiscard]] std::size_t running() const { return open_.size() - ended_.size(); }
 
+  /// For a launch: those that it had before. With `slots`, it gives each request one of them.
+  std::vector<runtime::Job> begin(std::optional<std::size_t> slots);
+
   /// From the ledger, until `most` are running.
   std::vector<runtime::Job> take(std::size_t most);
   void settle(Report report);
-  void give_back();
+
+  /// Forgets what was not cleared. Unless their caches are kept, the requests go back to the
+  /// ledger.
+  void interrupt(bool keeps_caches);
 
  private:
   struct Open {
     runtime::Job job;
     std::size_t cleared = 0;  // Of its new tokens.
+    std::size_t cached = 0;   // The positions that cleared passes have put in its slot.
   };
   struct Made {
     std::uint64_t pass;
@@ -33,6 +41,7 @@ class Assignments {
 
   batch::Ledger& ledger_;
   std::map<std::uint64_t, Open> open_;
+  std::optional<std::set<std::size_t>> free_slots_;
   std::deque<Made> uncleared_;
   std::deque<std::pair<std::uint64_t, std::uint64_t>> ended_;  // A pass, and a request.
 };

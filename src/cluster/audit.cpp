@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "runtime/digest.h"
-#include "support/clock.h"
 #include "support/fail.h"
 
 namespace dtrans::cluster {
@@ -25,9 +24,10 @@ Audit::Audit(const compiler::Program& stage, runtime::Device& device, const Plan
       add_pieces(region);
   }
   add_pieces(stage.rotary);
-  if (!stage.takes_tokens) return;
-  const compiler::Embedding& it = stage.embedding;
-  for (const compiler::Region& region : {it.tokens, it.scales, it.positions}) add_pieces(region);
+  if (const compiler::Embedding& it = stage.embedding; stage.takes_tokens) {
+    for (const compiler::Region& region : {it.tokens, it.scales, it.positions}) add_pieces(region);
+  }
+  checked_after_.resize(pieces_.size() + device.weight_pieces());
 }
 
 void Audit::add_pieces(const compiler::Region& region) {
@@ -40,28 +40,24 @@ void Audit::add_pieces(const compiler::Region& region) {
 }
 
 void Audit::follow(const Parcel& parcel, const runtime::Logits& outputs, double seconds) {
-  replay_.note(parcel.rows, outputs);
-  if (left_ == 0) start_sweep(parcel.pass);
+  replay_.note(parcel, outputs);
   spare_seconds_ = std::min(spare_seconds_, 0.0) + kShareOfTime * seconds;
-  while (spare_seconds_ > 0 && left_ > 0) {
-    const Clock::time_point start = Clock::now();
-    check_next();
-    spare_seconds_ -= seconds_since(start);
+  while (spare_seconds_ > 0 && checked() < parcel.pass) {
+    const double start = clock_.now();
+    check_next(parcel.pass);
+    spare_seconds_ -= clock_.now() - start;
   }
+  replay_.catch_up(checked());
 }
 
 void Audit::catch_up(std::uint64_t pass) {
-  for (start_sweep(pass); left_ > 0;) check_next();
+  while (checked() < pass) check_next(pass);
+  replay_.catch_up(pass);
 }
 
-void Audit::start_sweep(std::uint64_t pass) {
-  swept_after_ = pass;
-  left_ = pieces_.size() + device_.weight_pieces();
-}
-
-void Audit::check_next() {
+void Audit::check_next(std::uint64_t pass) {
   pulse(monitor_);
-  const std::size_t index = next_++ % (pieces_.size() + device_.weight_pieces());
+  const std::size_t index = next_;
   if (index >= pieces_.size()) {
     device_.check_piece(index - pieces_.size());
   } else if (const auto& [bytes, checksum] = pieces_[index];
@@ -69,9 +65,8 @@ void Audit::check_next() {
     fail(ErrorKind::corrupt, "the weights in its host's memory have changed, from byte {} on",
          bytes.data() - stage_.data.at<std::byte>());
   }
-  if (--left_ > 0) return;
-  replay_.catch_up();
-  checked_ = swept_after_;
+  checked_after_[index] = pass;
+  next_ = (index + 1) % checked_after_.size();
 }
 
 // The mapping is private, so the file stays whole.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cluster/replay.h"
+#include "cluster/work_clock.h"
 
 namespace dtrans::cluster {
 
@@ -13,7 +14,7 @@ class Audit {
         const Monitor& monitor);
 
   /// The last pass that is cleared.
-  [[nodiscard]] std::uint64_t checked() const { return checked_; }
+  [[nodiscard]] std::uint64_t checked() const { return checked_after_[next_]; }
 
   /// These two throw ErrorKind::corrupt. This one spends a fixed share of the pass's `seconds`.
   void follow(const Parcel& parcel, const runtime::Logits& outputs, double seconds);
@@ -29,8 +30,7 @@ class Audit {
   };
 
   void add_pieces(const compiler::Region& region);
-  void start_sweep(std::uint64_t pass);
-  void check_next();
+  void check_next(std::uint64_t pass);
 
   const compiler::Program& stage_;
   runtime::Device& device_;
@@ -38,10 +38,10 @@ class Audit {
   Replay replay_;
   std::vector<Piece> pieces_;  // In the host's memory.
 
-  std::size_t next_ = 0;  // Among those, and then the device's.
-  std::size_t left_ = 0;  // Of this sweep.
-  std::uint64_t swept_after_ = 0;
-  std::uint64_t checked_ = 0;
+  // For each of those, and then of the device's: the last pass before it was checked.
+  std::vector<std::uint64_t> checked_after_;
+  std::size_t next_ = 0;
+  WorkClock clock_;
   double spare_seconds_ = 0;
 };
 

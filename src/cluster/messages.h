@@ -20,6 +20,7 @@ struct Plan {
   std::size_t together = 1;
   double replay_share = 0;
   std::string recorder;
+  std::string cache;  ///< Empty unless the supervisor keeps the KV cache, and chooses its slots.
   bool is_remote = false;
 
   // These three travel in place of the session's.
@@ -28,14 +29,17 @@ struct Plan {
   std::string xclbin;
 
   [[nodiscard]] bool leads() const { return rank + 1 == ranks; }
+  /// A slot that the supervisor chose is held until its request is cleared, so there are more.
+  [[nodiscard]] std::size_t slots() const { return (cache.empty() ? 1 : 4) * ranks * together; }
   [[nodiscard]] double deadline() const { return session.accelerator.deadline_seconds; }
 
   static auto fields_of(auto& it) {
     auto& session = it.session;
     return std::tie(it.model, it.context, it.rank, it.ranks, it.neighbours, it.together,
-                    it.replay_share, it.recorder, it.is_remote, it.without, it.hardware, it.xclbin,
-                    session.kernels, session.threads, session.device, session.device_index,
-                    session.accelerator.random_stalls, session.accelerator.deadline_seconds);
+                    it.replay_share, it.recorder, it.cache, it.is_remote, it.without, it.hardware,
+                    it.xclbin, session.kernels, session.threads, session.device,
+                    session.device_index, session.accelerator.random_stalls,
+                    session.accelerator.deadline_seconds);
   }
 };
 

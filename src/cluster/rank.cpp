@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "cluster/kept_caches.h"
 #include "cluster/leader.h"
 #include "compiler/stages.h"
 #include "support/fail.h"
@@ -46,11 +47,12 @@ void serve(const Plan& plan, const std::function<Equipment(const Monitor&)>& equ
   or_give_up(voice, [&] {
     Recorder recorder(plan.recorder);
     voice.beat_into(recorder);
+    const std::unique_ptr<File> cache = borrow_cache(plan);
     Courier courier(plan, voice);
     or_give_up(voice, [&] {
       const Equipment equipment = equip(voice.monitor());
       const compiler::Program stage = compiler::share_out(equipment.whole, plan.ranks)[plan.rank];
-      const auto device = equipment.open(stage, plan.ranks * plan.together);
+      const auto device = equipment.open(stage, cache.get());
       Worker worker(stage, *device, plan, voice, courier, recorder);
       voice.runs();
       if (!plan.leads()) follow(worker);

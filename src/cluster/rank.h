@@ -9,7 +9,7 @@ namespace dtrans::cluster {
 struct Equipment {
   compiler::Program whole;
   std::vector<Token> eos;
-  std::function<std::unique_ptr<runtime::Device>(const compiler::Program& stage, std::size_t slots)>
+  std::function<std::unique_ptr<runtime::Device>(const compiler::Program& stage, const File* cache)>
       open;
 };
 

@@ -40,13 +40,16 @@ struct Recorder::Layout {
 };
 static_assert(sizeof(Recorder::Layout) == 40 + 32 * kEntries);
 
-Recorder::Recorder(const std::filesystem::path& file) {
+void reserve_recorder(const std::filesystem::path& file) {
   create_folder(file.parent_path());
-  const File opened(file, ::open(file.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  // With the blocks set aside, a full disk is an error now, and not SIGBUS later.
-  if (opened.descriptor() < 0 ||
-      (errno = ::posix_fallocate(opened.descriptor(), 0, sizeof(Layout))) != 0)
-    fail_with_errno("write", file);
+  const File opened(file, File::Mode::append);
+  errno = ::posix_fallocate(opened.descriptor(), 0, sizeof(Recorder::Layout));
+  if (errno != 0) fail_with_errno("write", file);
+}
+
+Recorder::Recorder(const std::filesystem::path& file) {
+  reserve_recorder(file);
+  const File opened(file, ::open(file.c_str(), O_RDWR | O_CLOEXEC));
   void* const address =
       ::mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE, MAP_SHARED, opened.descriptor(), 0);
   if (address == MAP_FAILED) fail_with_errno("map", file);

@@ -9,6 +9,9 @@ namespace dtrans::cluster {
 
 enum class Operation : std::uint32_t { receive, compute, check, send };
 
+/// Sets its blocks aside, so that a full disk is an error now, and not a card's SIGBUS later.
+void reserve_recorder(const std::filesystem::path& file);
+
 class Recorder {
  public:
   explicit Recorder(const std::filesystem::path& file);

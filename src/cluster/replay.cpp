@@ -8,9 +8,9 @@ namespace dtrans::cluster {
 Replay::Replay(const compiler::Program& stage, const Plan& plan, Monitor monitor)
     : stage_(stage), plan_(plan), monitor_(std::move(monitor)) {}
 
-void Replay::note(std::span<const runtime::Row> rows, const runtime::Logits& outputs) {
+void Replay::note(const Parcel& parcel, const runtime::Logits& outputs) {
   auto output = outputs.begin();
-  for (const runtime::Row& row : rows) {
+  for (const runtime::Row& row : parcel.rows) {
     const auto* const made = row.wants_logits || !stage_.has_head ? &*output++ : nullptr;
     if (row.position == 0) {
       if (auto ended = sampled_.extract(row.slot)) replay(ended.mapped());
@@ -21,18 +21,19 @@ void Replay::note(std::span<const runtime::Row> rows, const runtime::Logits& out
     if (sampled == sampled_.end()) continue;
 
     std::vector<Noted>& waiting = sampled->second;
-    if (!twin_)
-      twin_ = cpu::make_device(stage_, {.threads = 1, .slots = plan_.ranks * plan_.together});
+    if (!twin_) twin_ = cpu::make_device(stage_, {.threads = 1, .slots = plan_.slots()});
     const bool follows = waiting.empty() || waiting.back().row.position + 1 == row.position;
     if (!follows || waiting.size() == twin_->pass_rows()) replay(waiting);
-    Noted& noted = waiting.emplace_back(Noted{row, {}, {}});
+    Noted& noted = waiting.emplace_back(Noted{parcel.pass, row, {}, {}});
     if (!stage_.takes_tokens) noted.residual.assign(row.residual, row.residual + stage_.width);
     if (made != nullptr) noted.digest = runtime::digest_of(*made);
   }
 }
 
-void Replay::catch_up() {
-  for (auto& [slot, waiting] : sampled_) replay(waiting);
+void Replay::catch_up(std::uint64_t pass) {
+  for (auto& [slot, waiting] : sampled_) {
+    if (!waiting.empty() && waiting[0].pass <= pass) replay(waiting);
+  }
 }
 
 void Replay::replay(std::vector<Noted>& noted) {

@@ -14,13 +14,14 @@ class Replay {
   Replay(const compiler::Program& stage, const Plan& plan, Monitor monitor);
 
   /// Rows wait to be computed together, which costs a fraction of a pass for each.
-  void note(std::span<const runtime::Row> rows, const runtime::Logits& outputs);
+  void note(const Parcel& parcel, const runtime::Logits& outputs);
 
   /// Like `note`, it throws if the device's outputs were wrong.
-  void catch_up();
+  void catch_up(std::uint64_t pass);
 
  private:
   struct Noted {
+    std::uint64_t pass;
     runtime::Row row;
     std::vector<float> residual;
     std::optional<std::uint64_t> digest;  // If it had outputs.

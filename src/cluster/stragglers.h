@@ -1,4 +1,4 @@
-// Finds slow cards. Each pass is scored against the best that any card has done on like work, and
+// Finds slow cards. Each pass is scored against what like work has lately taken on any card, and
 // each card against the others, so that a machine which slows them all flags none.
 #pragma once
 
@@ -13,7 +13,7 @@ class Stragglers {
  public:
   struct Slow {
     std::size_t card;
-    double speed;  ///< As a share of the best card's.
+    double speed;  ///< As a share of the others'.
   };
 
   void add(std::size_t card, const Pace& pace, double now);
@@ -34,10 +34,17 @@ class Stragglers {
     bool is_flagged = false;
   };
 
+  struct Usual {
+    double log_seconds = 0;
+    double weight = 0;
+    double time = 0;
+  };
+
+  void learn(const Sample& sample);
   [[nodiscard]] std::vector<double> slownesses_of(const History& history) const;
 
   std::map<std::size_t, History> cards_;
-  std::map<std::uint64_t, double> best_;  // By work, of the samples that are no longer recent.
+  std::map<std::uint64_t, Usual> usual_;  // By work, of the samples that are no longer recent.
   double judged_ = 0;
 };
 

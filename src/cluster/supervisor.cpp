@@ -5,6 +5,7 @@
 #include "cluster/assignments.h"
 #include "cluster/awake_clock.h"
 #include "cluster/injector.h"
+#include "cluster/kept_caches.h"
 #include "cluster/launcher.h"
 #include "cluster/recorder.h"
 #include "cluster/stragglers.h"
@@ -40,6 +41,7 @@ struct Replica {
   std::size_t index;
   double starts;
   Assignments assignments;
+  std::unique_ptr<KeptCaches> caches = std::make_unique<KeptCaches>();
   std::optional<Shift> shift = {};
   Clock::time_point last_pass = Clock::now();
   std::optional<Outage> outage = {};
@@ -115,10 +117,14 @@ class Supervisor {
       plan.session.device_index += card.slot;
       plan.recorder = recorder_file(cluster_.state, launch, plan.rank);
       plan.is_remote = card.is_remote;
+      reserve_recorder(plan.recorder);
       plans.push_back(std::move(plan));
     }
+    replica.caches->lend(plans);
     replica.shift = Shift{launch, cards, start_ranks(options_.program, cards, plans),
                           Watch(plans, needs_mpi(cards), now_), std::vector<Beat>(cards.size())};
+    const auto slots = plans[0].cache.empty() ? std::nullopt : std::optional(plans[0].slots());
+    replica.shift->child->write(line_of(Order{replica.assignments.begin(slots), {}}));
   }
 
   // Half a group more than its slots, so that none waits for a round trip; but no more than its
@@ -253,7 +259,9 @@ class Supervisor {
     log(replica, *shift, verdict, action);
     ledger_.record_interruption();
     for (const Card& card : shift->cards) stragglers_.forget(card.number);
-    replica.assignments.give_back();
+    const bool keeps_caches = replica.caches->outlast(verdict.kind, pool_.cards_of(replica.index));
+    if (!keeps_caches) replica.caches->drop();
+    replica.assignments.interrupt(keeps_caches);
     if (!replica.outage) replica.outage = {shift->launch, replica.last_pass};
     replica.ailment.reset();
   }

@@ -1,9 +1,5 @@
 #include "cluster/worker.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -13,7 +9,7 @@
 namespace dtrans::cluster {
 namespace {
 
-constexpr const char* kSchedulerFile = "/proc/thread-self/schedstat";
+constexpr double kBetweenReadings = 0.2;
 
 // Amounts within about a tenth of each other are alike.
 std::int64_t band_of(double amount) { return std::lround(10 * std::log(amount)); }
@@ -29,14 +25,12 @@ Worker::Worker(const compiler::Program& stage, runtime::Device& device, const Pl
       courier_(courier),
       recorder_(recorder),
       audit_(stage, device, plan, voice.monitor()),
-      scheduler_(kSchedulerFile, ::open(kSchedulerFile, O_RDONLY | O_CLOEXEC)),
       cache_share_(static_cast<double>(stage.kv_bytes_per_position()) /
                    static_cast<double>(stage.weight_bytes())),
       at_start_(device.health().value_or(BoardHealth())) {}
 
 runtime::Logits Worker::work(Parcel& parcel) {
   if (parcel.fault && parcel.fault->rank == plan_.rank) looming_ = parcel.fault;
-  const std::uint64_t checked_before = audit_.checked();
   runtime::Logits outputs;
   if (parcel.rows.empty()) {
     recorder_.begin(Operation::check, parcel.pass, 0);
@@ -44,9 +38,12 @@ runtime::Logits Worker::work(Parcel& parcel) {
   } else {
     outputs = compute(parcel);
   }
-  if (audit_.checked() != checked_before || seconds_since(sensed_) > 1) read_sensors();
+  if (seconds_since(sensed_) > kBetweenReadings || parcel.rows.empty()) {
+    read_sensors();
+    sensed_after_ = parcel.pass;
+  }
   recorder_.end();
-  parcel.checked = std::min(parcel.checked, audit_.checked());
+  parcel.checked = std::min({parcel.checked, audit_.checked(), sensed_after_});
   return outputs;
 }
 
@@ -61,13 +58,10 @@ runtime::Logits Worker::compute(Parcel& parcel) {
     strike(*looming_);
     looming_.reset();
   }
-  const double waited = seconds_ready();
-  const Clock::time_point start = Clock::now();
-  const auto spent = [&] {
-    return std::max(seconds_since(start) - (seconds_ready() - waited), 1e-6);
-  };
+  const double start = clock_.now();
+  const auto spent = [&] { return std::max(clock_.now() - start, 1e-6); };
   runtime::Logits outputs = device_.step(parcel.rows, voice_.monitor());
-  if (is_slow_) sleep_for(spent());
+  if (is_slow_) sleep_for(std::max(spent(), 1e-3));  // Any less would pass for jitter.
   const double seconds = spent();
   voice_.add({work_of(parcel), seconds});
   if (!outputs.empty() && std::exchange(miscomputes_, false)) {
@@ -80,16 +74,6 @@ runtime::Logits Worker::compute(Parcel& parcel) {
   recorder_.begin(Operation::check, parcel.pass, parcel.rows.size());
   audit_.follow(parcel, outputs, seconds);
   return outputs;
-}
-
-// The time that this thread has waited for a core, which is the host's fault and not the card's.
-double Worker::seconds_ready() const {
-  std::array<char, 80> text{};
-  if (::pread(scheduler_.descriptor(), text.data(), text.size() - 1, 0) <= 0) return 0;
-  const char* const second = text.data() + std::string_view(text.data()).find(' ') + 1;
-  std::uint64_t nanoseconds = 0;
-  std::from_chars(second, &text.back(), nanoseconds);
-  return static_cast<double>(nanoseconds) / 1e9;
 }
 
 std::uint64_t Worker::work_of(const Parcel& parcel) const {

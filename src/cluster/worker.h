@@ -20,7 +20,6 @@ class Worker {
 
  private:
   runtime::Logits compute(Parcel& parcel);
-  [[nodiscard]] double seconds_ready() const;
   [[nodiscard]] std::uint64_t work_of(const Parcel& parcel) const;
   void read_sensors();
   void strike(const Fault& fault);
@@ -32,12 +31,13 @@ class Worker {
   Courier& courier_;
   Recorder& recorder_;
   Audit audit_;
-  File scheduler_;
+  WorkClock clock_;
   double cache_share_;  // Of the weights' bytes, for each position.
 
   BoardHealth at_start_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point sensed_ = started_;
+  std::uint64_t sensed_after_ = 0;  // A pass.
 
   // Injected.
   std::optional<Fault> looming_;

@@ -16,7 +16,9 @@ void Batcher::add(Job job) {
   while (std::ranges::find(running_, slot, &Running::slot) != running_.end()) ++slot;
   stop_at_limits(job);
   const std::size_t fed_before = job.drawn().empty() ? 0 : job.tokens.size() - 1;
-  running_.push_back({std::move(job), slot, 0, fed_before});
+  slot = job.slot.value_or(slot);
+  const std::size_t fed = job.cached;
+  running_.push_back({std::move(job), slot, fed, fed_before});
 }
 
 void Batcher::stop_at_limits(Job& job) const {

@@ -22,6 +22,9 @@ struct Job {
   /// The last so many of those came from a card that no check has cleared since. They are drawn
   /// again while the cache refills, and the job goes on from the first that differs.
   std::size_t unchecked = 0;
+  /// If the caller chooses the slots: this job's, and how many of its positions that holds already.
+  std::optional<std::size_t> slot;
+  std::size_t cached = 0;
 
   // One of these is set when it ends.
   std::optional<StopReason> stop_reason;
@@ -33,7 +36,7 @@ struct Job {
 
   static auto fields_of(auto& it) {
     return std::tie(it.index, it.tokens, it.prompt_tokens, it.max_tokens, it.sampling, it.unchecked,
-                    it.stop_reason, it.error);
+                    it.slot, it.cached, it.stop_reason, it.error);
   }
 };
 

@@ -37,6 +37,15 @@ Pages Pages::map(const File& file, std::size_t offset) {
   return pages;
 }
 
+Pages Pages::share(const File& file, std::size_t bytes) {
+  Pages pages(bytes, quote_path(file.path()));
+  if (::ftruncate(file.descriptor(), static_cast<off_t>(bytes)) != 0 ||
+      ::mmap(pages.start_, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.descriptor(),
+             0) == MAP_FAILED)
+    fail_with_errno("map", file.path());
+  return pages;
+}
+
 void require_memory(std::size_t bytes, std::string_view purpose) {
   const auto installed = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
                          static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));

@@ -19,6 +19,9 @@ class Pages {
   /// A file from `offset` on, for reading only. If it shrinks, reading what is gone raises SIGBUS.
   static Pages map(const File& file, std::size_t offset);
 
+  /// A file, made `bytes` long, which takes all that is written.
+  static Pages share(const File& file, std::size_t bytes);
+
   template <class T>
   [[nodiscard]] T* at(std::size_t byte_offset = 0) const {
     return reinterpret_cast<T*>(start_ + byte_offset);

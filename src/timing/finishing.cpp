@@ -149,7 +149,7 @@ Process store_unit(Core& core) {
     }
     core.moved.push(now);
     // A cycle in which the instruction before retires counts as that one's.
-    core.note_work(Unit::store, order.instruction, later(now, core.retired.last()), now);
+    if (now >= core.retired.last()) core.note_work(Unit::store, order.instruction, now, now);
     if (!order.retires) continue;
 
     ++now;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "support/fail.h"
+#include "support/thread_pool.h"
 #include "timing/counting.h"
 #include "timing/pass.h"
 
@@ -14,9 +15,8 @@ namespace {
 using backend::Target;
 using Rows = std::vector<runtime::Row>;
 
-// For a phase, as `work_of` counts it: about a twentieth of a second.
+// For a phase, as `work_of` counts it: about a tenth of a second.
 constexpr double kMostWork = 3e6;
-constexpr std::size_t kFewestPasses = 8;
 constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
 Pass pass_of(const Target& target, const Rows& rows, const backend::Schedule& schedule) {
@@ -65,21 +65,27 @@ PhaseTiming time_series(const Target& target, const Series& series, const Estima
   if (options.is_exhaustive) {
     most_work = kNoLimit;
   } else {
+    most_work *= static_cast<double>(options.fewest_passes) /
+                 static_cast<double>(EstimateOptions().fewest_passes);
     const double affordable = most_work / work_of(target.hardware, pass_at(series.count / 2));
-    samples = std::min(samples, std::max(kFewestPasses, static_cast<std::size_t>(affordable)));
+    samples = std::min(samples, std::max({options.fewest_passes,
+                                          static_cast<std::size_t>(affordable), std::size_t{1}}));
   }
 
-  for (std::size_t sample = 0; sample < samples; ++sample) {
+  std::vector<PhaseTiming> sampled(samples);
+  ThreadPool(samples == 1 ? 1 : options.load.threads).for_each(samples, [&](std::size_t sample) {
     throw_if_cancelled(options.load.monitor);
     const Pass pass = pass_at((2 * sample + 1) * series.count / (2 * samples));
     const PassTiming timed =
         time_pass(target.hardware, pass, most_work / static_cast<double>(samples));
-    PhaseTiming one{timed.tally, count_events(target.hardware, pass),
-                    timed.stretches.empty() || samples < series.count};
+    PhaseTiming& one = sampled[sample];
+    one = {timed.tally, count_events(target.hardware, pass),
+           timed.stretches.empty() || samples < series.count};
     if (target.without.contains(Mechanism::fusion))
       add_unfused(target.hardware, pass, one.tally, one.events);
+  });
+  for (const PhaseTiming& one : sampled)
     phase.add(one, static_cast<double>(series.count) / static_cast<double>(samples));
-  }
   return phase;
 }
 

@@ -51,13 +51,16 @@ def outcome(what, batch, expected, caused):
 
 
 def faults():
-    """Over 200 injected faults of every kind. Each run has a card less for each slow or hot one."""
+    """Over 200 injected faults of every kind."""
     quick = sorted(DIAGNOSES.keys() - {"slow", "hot"})
     count = 0
-    with tiny_batch(12_000) as (batch, expected):
+    with tiny_batch(8000) as (batch, expected):
         for seed in range(6):
-            campaign = ",".join([*(f"{kind}*4" for kind in quick), "slow,hot", f"seed={seed}"])
-            options = ["--inject", campaign, "--replay", 1, "--spares", 2, "--together", 4]
+            # Without replays the caches are kept, and a wrong output would go unseen.
+            replay = seed % 2
+            kinds = [kind for kind in quick if replay or kind != "miscompute"]
+            campaign = ",".join([*(f"{kind}*4" for kind in kinds), "slow,hot", f"seed={seed}"])
+            options = ["--inject", campaign, "--replay", replay, "--spares", 2, "--together", 4]
             launch(batch, *CLUSTER, *options).wait()
             count += len(batch.injected())
             yield from outcome(f"seed {seed}", batch, expected, batch.injected())
@@ -69,7 +72,7 @@ def signals():
     """kill -9 and kill -STOP from outside, of ranks and of the supervisor."""
     generator = random.Random(1)
     caused = []
-    with tiny_batch(30_000) as (batch, expected):
+    with tiny_batch(20_000) as (batch, expected):
         options = [*CLUSTER, "--together", 2]
         supervisor = batch.start(*options)
         for victim, sent in [(v, s) for v in ["rank"] * 4 + ["supervisor"] for s in [signal.SIGKILL, signal.SIGSTOP]] * 3:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 
 import pytest
@@ -96,6 +97,20 @@ def test_only_the_failed_replica_is_relaunched_on_a_spare_or_fewer_cards(batch, 
     assert batch.afresh(*SEED, *options) == expected
     found = batch.diagnosis()["launches"]
     assert [[rank["card"] for rank in launch["ranks"]] for launch in found] == launches
+
+
+def test_a_full_disk_is_no_cards_fault(batch):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3001, 3001))
+
+    expected = expect(batch, 20)
+    model = batch.input.with_name("model.dtrans")
+    as_json("compile", batch.model, "-o", model)
+    command = ["batch", model, *batch.command[2:], *SEED, "--replicas", 2]
+    assert_refused(dtrans(*command, preexec_fn=limit_files), "cannot write")
+    assert batch.blamed() == []
+    as_json(*command)
+    assert batch.results() == expected
 
 
 def test_retries_are_bounded(batch):

@@ -60,7 +60,7 @@ std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
   const Kernels kernels = choose_kernels(options.kernels);
   if (kernels == Kernels::reference) return make_reference_device(program);
   return std::make_unique<VectorDevice>(program, *find_kernels(kernels), options.threads,
-                                        options.slots);
+                                        options.slots, options.cache);
 }
 
 AddProduct add_product_kernel(Kernels kernels) {

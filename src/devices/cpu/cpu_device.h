@@ -13,6 +13,8 @@ struct Options {
   Kernels kernels = Kernels::automatic;
   std::size_t threads = 0;
   std::size_t slots = 1;
+  /// Holds the KV cache, so that another process can go on from it. Not for `reference`.
+  const File* cache = nullptr;
 };
 
 bool is_available(Kernels kernels);

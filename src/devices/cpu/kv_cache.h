@@ -36,7 +36,8 @@ struct KvHead {
 /// Runs are outermost, so a sequence takes memory only as it grows.
 class KvCache {
  public:
-  KvCache(const compiler::Program& program, std::size_t slots)
+  /// In `file`, if there is one.
+  KvCache(const compiler::Program& program, std::size_t slots, const File* file)
       : slots_(slots),
         parts_(program.head_size / numerics::kBlock),
         heads_(program.kv_heads),
@@ -44,7 +45,9 @@ class KvCache {
         block_bytes_(program.kv_bytes_per_position() * numerics::kBlock),
         head_bytes_(block_bytes_ / (program.layers * heads_)),
         slot_bytes_(block_bytes_ * round_up(numerics::blocks_in(program.context), run_blocks_)),
-        pages_(slots * slot_bytes_, "the KV cache (a shorter context needs less)") {}
+        pages_(file != nullptr
+                   ? Pages::share(*file, slots * slot_bytes_)
+                   : Pages(slots * slot_bytes_, "the KV cache (a shorter context needs less)")) {}
 
   [[nodiscard]] std::size_t slots() const { return slots_; }
 

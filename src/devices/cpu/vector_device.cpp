@@ -39,11 +39,11 @@ VectorDevice::Activations::Activations(std::size_t rows, std::size_t width)
     : stride(width + kLineFloats), pages(rows * stride * sizeof(float), "the activations") {}
 
 VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std::size_t threads,
-                           std::size_t slots)
+                           std::size_t slots, const File* cache)
     : program_(program),
       kernels_(kernels),
       attention_(is_integer(program.dtype) ? kernels.integer_attention : kernels.float_attention),
-      cache_(program, slots),
+      cache_(program, slots, cache),
       residual_(kPassRows, program.width),
       qkv_(kPassRows, (program.heads + 2 * program.kv_heads) * program.head_size),
       passed_(kPassRows, widest_passed(program)),

@@ -16,7 +16,7 @@ namespace dtrans::cpu {
 class VectorDevice final : public runtime::Device {
  public:
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
-               std::size_t slots);
+               std::size_t slots, const File* cache);
 
   [[nodiscard]] std::size_t pass_rows() const override { return kPassRows; }
   runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override;
