@@ -8,7 +8,16 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from published import CODO, DFX_WATTS, DFX_WORKLOADS, EQUAL, V100_OVER_DFX, V100_WATTS, Workload, dfx_ms
+from published import (
+    CODO,
+    DFX_WATTS,
+    DFX_WORKLOADS,
+    EQUAL,
+    V100_OVER_DFX,
+    V100_WATTS,
+    Workload,
+    dfx_ms,
+)
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -34,4 +43,8 @@ def claims() -> Iterator[tuple[str, float, float]]:
     v100 = efficiency * V100_OVER_DFX * V100_WATTS / DFX_WATTS
     yield "a V100's energy efficiency, at our pessimistic end", v100, 11.7
     rows = zip(EQUAL, CODO.figures, strict=True)
-    yield "CODO's speed, on the worst of its three rows", min(it[0] / estimate(workload)["latency_ms"] for workload, it in rows), 4
+    yield (
+        "CODO's speed, on the worst of its three rows",
+        min(it[0] / estimate(workload)["latency_ms"] for workload, it in rows),
+        4,
+    )

@@ -86,17 +86,37 @@ def llamas() -> Rows:
 
 
 def scaling() -> Rows:
-    yield ["cards", "together", "generation, tokens a second", "with prompts, all cards busy", "times"]
+    yield [
+        "cards",
+        "together",
+        "generation, tokens a second",
+        "with prompts, all cards busy",
+        "times",
+    ]
     one = estimate((32, 128))["throughput_tokens_per_second"]
     for cards, together in (1, 1), (1, 4), (2, 1), (4, 1), (4, 4):
         it = estimate((32, 128), "--cards", str(cards), "--together", str(together))
         rates = [it["decode_tokens_per_second"], it["throughput_tokens_per_second"]]
-        yield [str(cards), str(together), *(f"{rate:.0f}" for rate in rates), f"{rates[1] / one:.2f}"]
+        yield [
+            str(cards),
+            str(together),
+            *(f"{rate:.0f}" for rate in rates),
+            f"{rates[1] / one:.2f}",
+        ]
 
 
 def fleets() -> Rows:
-    yield ["cards", "interruptions a day", "lost to each", "as one job", "as replicas", "99% allows"]
-    for it in estimate((32, 128), "--cards", "4", "--together", "4", "--fleet", "16384", "--fleet", "100000")["fleets"]:
+    yield [
+        "cards",
+        "interruptions a day",
+        "lost to each",
+        "as one job",
+        "as replicas",
+        "99% allows",
+    ]
+    for it in estimate(
+        (32, 128), "--cards", "4", "--together", "4", "--fleet", "16384", "--fleet", "100000"
+    )["fleets"]:
         yield [
             f"{it['cards']:,}",
             f"{it['interruptions_per_day']:.1f}",
@@ -114,7 +134,9 @@ def chart(name: str, unit: str, groups: list[str], series: dict[str, list[float]
     for index, (label, values) in enumerate(series.items()):
         places = [group + (index + 0.5) * width - 0.42 for group in range(len(groups))]
         colour = "#2f6fde" if index + 1 == len(series) else str(0.35 + 0.1 * index)
-        axes.bar_label(axes.bar(places, values, width, label=label, color=colour), fmt="%.0f", fontsize=7)
+        axes.bar_label(
+            axes.bar(places, values, width, label=label, color=colour), fmt="%.0f", fontsize=7
+        )
     axes.set_xticks(range(len(groups)), groups, fontsize=8)
     axes.set_ylabel(unit)
     axes.spines[["top", "right"]].set_visible(False)
@@ -124,11 +146,17 @@ def chart(name: str, unit: str, groups: list[str], series: dict[str, list[float]
 
 def draw_charts() -> None:
     def ours(workloads: list[Workload]) -> dict[str, list[float]]:
-        return {"dtrans, modelled: U280, 200 MHz, int8": [estimate(it)["latency_ms"] for it in workloads]}
+        return {
+            "dtrans, modelled: U280, 200 MHz, int8": [
+                estimate(it)["latency_ms"] for it in workloads
+            ]
+        }
 
     theirs = {"DFX, from published figures: U280, 200 MHz, fp16": list(map(dfx_ms, DFX_WORKLOADS))}
     chart("dfx", "latency, ms", list(map(name_of, DFX_WORKLOADS)), theirs | ours(DFX_WORKLOADS))
-    theirs = {f"{it.name}, published: {it.setting}": [row[0] for row in it.figures] for it in DESIGNS}
+    theirs = {
+        f"{it.name}, published: {it.setting}": [row[0] for row in it.figures] for it in DESIGNS
+    }
     chart("designs", "latency, ms", list(map(name_of, EQUAL)), theirs | ours(EQUAL))
 
 
@@ -138,7 +166,9 @@ def markdown(rows: Rows) -> str:
 
 
 def main() -> int:
-    tables = {it.__name__: it for it in [ratios, dfx, designs, long, mechanisms, llamas, scaling, fleets]}
+    tables = {
+        it.__name__: it for it in [ratios, dfx, designs, long, mechanisms, llamas, scaling, fleets]
+    }
     page = ROOT / "docs/results.md"
     text = re.sub(
         r"(<!-- (\w+) -->\n).*?(<!-- end -->)",

@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
-from formats import chat, gguf, perplexity
-from huggingface_hub import hf_hub_download
-from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests, verdict
-from scale import scale
 from estimates import paper, timing_model, whole_runs
 from faults import batch_memory, faults, namespaces, signals
+from formats import chat, gguf, perplexity
+from huggingface_hub import hf_hub_download
 from netlist import netlist
 from recovery import batching, recovery, stragglers
+from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests, verdict
+from scale import scale
 from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
 

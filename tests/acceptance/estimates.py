@@ -31,7 +31,12 @@ def timing_model():
         errors = [abs(modelled / counted - 1) for modelled, counted in counts]
         exact = errors.count(0)
         yield f"{phase}, the worst", f"{max(errors):.3%}", "1%", max(errors) <= 0.01
-        yield f"{phase}, the mean", f"{mean(errors):.4%}; {exact} exact", "0.2%", mean(errors) <= 0.002
+        yield (
+            f"{phase}, the mean",
+            f"{mean(errors):.4%}; {exact} exact",
+            "0.2%",
+            mean(errors) <= 0.002,
+        )
 
 
 def whole_runs():
@@ -40,10 +45,17 @@ def whole_runs():
         command = ["run", MEDIUM, "-p", " a" * count, "-n", count, "--ignore-eos"]
         simulated, seconds = timed(*command, "--device", "rtl")
         modelled = dtrans(*command)
-        yield verdict(f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"])
+        yield verdict(
+            f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"]
+        )
         for phase in "prefill_cycles", "decode_cycles":
             counted, said = (it["accelerator"][phase] for it in [simulated, modelled])
-            yield f"[{count}:{count}], {phase}", f"{counted}, modelled {said}", "1%", abs(said / counted - 1) <= 0.01
+            yield (
+                f"[{count}:{count}], {phase}",
+                f"{counted}, modelled {said}",
+                "1%",
+                abs(said / counted - 1) <= 0.01,
+            )
     rate = sum(simulated["accelerator"][f"{it}_cycles"] for it in ["prefill", "decode"]) / seconds
 
     large, seconds = timed("estimate", SHAPES / "gpt2-xl", *lengths(512, 512))

@@ -17,7 +17,18 @@ from batches import DIAGNOSES, Batch, make_requests, wait_for
 from harness import DTRANS, Checkpoint
 
 DEADLINE = 2
-CLUSTER = ["--seed", 1, "--cards", 2, "--replicas", 2, "--deadline", DEADLINE, "--most-failures", 999]
+CLUSTER = [
+    "--seed",
+    1,
+    "--cards",
+    2,
+    "--replicas",
+    2,
+    "--deadline",
+    DEADLINE,
+    "--most-failures",
+    999,
+]
 
 
 @contextlib.contextmanager
@@ -46,7 +57,12 @@ def outcome(what, batch, expected, caused):
     yield verdict(f"{what}: results", batch.results() == expected)
     kinds = dict(Counter(kind for kind, _ in caused))
     wrong = Counter(named) - Counter(caused), Counter(caused) - Counter(named)
-    yield f"{what}: {len(caused)} faults, {kinds}", "all named" if named == caused else wrong, "all named", named == caused
+    yield (
+        f"{what}: {len(caused)} faults, {kinds}",
+        "all named" if named == caused else wrong,
+        "all named",
+        named == caused,
+    )
     yield f"{what}: processes left", len(batch.processes()), 0, not batch.processes()
 
 
@@ -75,7 +91,9 @@ def signals():
     with tiny_batch(20_000) as (batch, expected):
         options = [*CLUSTER, "--together", 2]
         supervisor = batch.start(*options)
-        for victim, sent in [(v, s) for v in ["rank"] * 4 + ["supervisor"] for s in [signal.SIGKILL, signal.SIGSTOP]] * 3:
+        for victim, sent in [
+            (v, s) for v in ["rank"] * 4 + ["supervisor"] for s in [signal.SIGKILL, signal.SIGSTOP]
+        ] * 3:
             wait_for(lambda: len(batch.processes()) == 6)
             time.sleep(0.5 + generator.random())
             if victim == "rank":
@@ -111,7 +129,20 @@ def two_hosts():
     try:
         for host in near, far:
             ip("netns", "add", host)
-        ip("-n", near, "link", "add", "cable", "type", "veth", "peer", "name", "cable", "netns", far)
+        ip(
+            "-n",
+            near,
+            "link",
+            "add",
+            "cable",
+            "type",
+            "veth",
+            "peer",
+            "name",
+            "cable",
+            "netns",
+            far,
+        )
         for number, host in enumerate([near, far], 1):
             ip("-n", host, "address", "add", f"192.0.2.{number}/24", "dev", "cable")
             for link in "lo", "cable":
@@ -123,7 +154,7 @@ def two_hosts():
 
 
 def namespaces():
-    """A ring across two hosts, and a replica on the far one; then their cable is cut. Needs root."""
+    """A ring across two hosts, then a replica on the far one; their cable is cut. Needs root."""
     if os.geteuid() != 0:
         yield "two hosts", "skipped", "root is needed", None
         return
@@ -131,22 +162,39 @@ def namespaces():
         folder = batch.input.parent
         # As with sshd, what it starts on the far host outlives it.
         agent = folder / "ssh"
-        agent.write_text(
-            f'#!/bin/sh\nshift\nip netns exec {far} setsid --wait unshare --uts sh -c "hostname far; $*"\n'
-        )
+        enter = f"ip netns exec {far} setsid --wait unshare --uts"
+        agent.write_text(f'#!/bin/sh\nshift\n{enter} sh -c "hostname far; $*"\n')
         agent.chmod(0o755)
         (folder / "hosts").write_text("localhost\n192.0.2.2\nlocalhost slots=2\n")
         environment = os.environ | {"OMPI_MCA_plm_rsh_agent": str(agent)}
         for what, shape in ("a ring", "--cards"), ("a replica", "--replicas"):
-            options = ["--seed", 1, shape, 2, "--hostfile", folder / "hosts", "--deadline", DEADLINE]
+            options = [
+                "--seed",
+                1,
+                shape,
+                2,
+                "--hostfile",
+                folder / "hosts",
+                "--deadline",
+                DEADLINE,
+            ]
             command = ["ip", "netns", "exec", near, DTRANS, *map(str, [*batch.command, *options])]
             with subprocess.Popen(command, env=environment) as supervisor:
                 recorder = "0/1" if shape == "--cards" else "1/0"
                 wait_for((batch.state / "recorders" / recorder).exists)
-                wait_for(lambda: (batch.diagnosis()["launches"][-1]["ranks"][-1]["last_exchange"] or {}).get("pass", 0) > 200)
+                wait_for(
+                    lambda: (
+                        (batch.diagnosis()["launches"][-1]["ranks"][-1]["last_exchange"] or {}).get(
+                            "pass", 0
+                        )
+                        > 200
+                    )
+                )
                 ip("-n", far, "link", "set", "cable", "down")
                 supervisor.wait()
-            wait_for(lambda: not subprocess.check_output(["ip", "netns", "pids", far]), 5 * DEADLINE)
+            wait_for(
+                lambda: not subprocess.check_output(["ip", "netns", "pids", far]), 5 * DEADLINE
+            )
             yield from outcome(what, batch, expected, [("link", 1)])
             ip("-n", far, "link", "set", "cable", "up")
             batch.forget()
@@ -159,5 +207,7 @@ def batch_memory():
         with tiny_batch(1) as (batch, _):
             batch.write({"prompt": "the", "max_tokens": 3} for _ in range(count))
             timed = ["/usr/bin/time", "--format=%M", DTRANS, *batch.command, "--replicas", "2"]
-            peaks.append(int(subprocess.run(timed, capture_output=True, check=True).stderr.split()[-1]))
+            peaks.append(
+                int(subprocess.run(timed, capture_output=True, check=True).stderr.split()[-1])
+            )
     yield "peak KiB", peaks, "within 20%", peaks[1] < 1.2 * peaks[0]

@@ -72,7 +72,9 @@ def write_simulable(folder):
         "select netlist; write_verilog -selected -noattr netlist.v",
     )
     models = [file.read_text() for file in sorted(MODELS.iterdir())]
-    (folder / "netlist.sv").write_text("".join([*models, (folder / "netlist.v").read_text(), WRAPPER]))
+    (folder / "netlist.sv").write_text(
+        "".join([*models, (folder / "netlist.v").read_text(), WRAPPER])
+    )
 
 
 def netlist():

@@ -15,7 +15,7 @@ from running import GPT2, dtrans, unit_tests
 
 from batches import Batch, wait_for
 
-WORDS = "Once upon a time there was a small town by the sea where nobody ever locked a door".split()
+TEXT = "Once upon a time there was a small town by the sea where nobody ever locked a door"
 
 
 @contextlib.contextmanager
@@ -26,7 +26,10 @@ def gpt2_batch(count, lengths=(32, 96)):
         dtrans("compile", GPT2, "-o", model)
         batch = Batch(model, Path(folder))
         batch.write(
-            {"prompt": " ".join(WORDS[: generator.randint(6, 18)]), "max_tokens": generator.randint(*lengths)}
+            {
+                "prompt": " ".join(TEXT.split()[: generator.randint(6, 18)]),
+                "max_tokens": generator.randint(*lengths),
+            }
             for _ in range(count)
         )
         yield batch
@@ -75,18 +78,37 @@ def recovery():
                 shares.append(tokens_in_half_a_minute(turn % 2) / tokens_in_half_a_minute(None))
             supervisor.terminate()
     shown = ", ".join(f"{share:.1%}" for share in shares)
-    yield "from a kill to the next token", f"{max(waits):.2f} s at most, {mean(waits):.2f} on average", "under 2 s", max(waits) < 2
-    yield "throughput with a kill every 30 s", f"{mean(shares):.1%}: {shown}", "93%", mean(shares) >= 0.93
+    yield (
+        "from a kill to the next token",
+        f"{max(waits):.2f} s at most, {mean(waits):.2f} on average",
+        "under 2 s",
+        max(waits) < 2,
+    )
+    yield (
+        "throughput with a kill every 30 s",
+        f"{mean(shares):.1%}: {shown}",
+        "93%",
+        mean(shares) >= 0.93,
+    )
 
 
 def stragglers():
     """Ten minutes beside other work that comes and goes, and then a card at half speed."""
     generator = random.Random(1)
     with gpt2_batch(20_000) as batch:
-        with launch(batch, "--cards", 2, "--replicas", 2, "--inject", "slow,every=600") as supervisor:
+        with launch(
+            batch, "--cards", 2, "--replicas", 2, "--inject", "slow,every=600"
+        ) as supervisor:
             end = time.monotonic() + 600
             while time.monotonic() < end:
-                burst = ["timeout", str(generator.uniform(1, 15)), "dd", "if=/dev/zero", "of=/dev/null", "bs=64M"]
+                burst = [
+                    "timeout",
+                    str(generator.uniform(1, 15)),
+                    "dd",
+                    "if=/dev/zero",
+                    "of=/dev/null",
+                    "bs=64M",
+                ]
                 subprocess.run(burst, check=False)
                 time.sleep(generator.uniform(0, 10))
             wait_for(lambda: events(batch, "injected"))

@@ -19,9 +19,21 @@ MOST_LEVELS = 7
 
 # Nothing in src/synthesis/resource_model.cpp was measured on these.
 HELD_OUT = [
-    ("u280", {"lanes": 8, "channels": 8, "beat_bytes": 32, "token_rows": 8, "tile_tokens": 64, "finish_width": 4}),
-    ("kv260", {"lanes": 2, "beat_bytes": 64, "token_rows": 16, "finish_width": 2, "queue_bytes": 131072}),
-    ("ecp5", {"lanes": 4, "beat_bytes": 8, "token_rows": 8, "tile_tokens": 16}),
+    (
+        "u280",
+        {
+            "lanes": 8,
+            "channels": 8,
+            "beat_bytes": 32,
+            "token_rows": 8,
+            "tile_tokens": 64,
+            "finish_width": 4,
+        },
+    ),
+    (
+        "kv260",
+        {"lanes": 2, "beat_bytes": 64, "token_rows": 16, "finish_width": 2, "queue_bytes": 131072},
+    ),
 ]
 
 
@@ -52,7 +64,12 @@ def boards():
             path = report["deepest_path"]
             yield "its deepest path", path, f"{MOST_LEVELS} levels", path["levels"] <= MOST_LEVELS
         if board == "ecp5":
-            yield "its routed clock", f"{report['fmax_mhz']:.1f} MHz", "75", report["fmax_mhz"] >= 75
+            yield (
+                "its routed clock",
+                f"{report['fmax_mhz']:.1f} MHz",
+                "75",
+                report["fmax_mhz"] >= 75,
+            )
 
 
 def area_scaling():
@@ -64,7 +81,12 @@ def area_scaling():
             report = dtrans("synth", "--hw", hardware, "--unit", "finish")
             logic.append((report["lut"] - report["memory_lut"], report["ff"], report["dsp"]))
     change = max(abs(wide / narrow - 1) for narrow, wide in zip(*logic, strict=True))
-    yield "LUTs, registers and DSPs at 1024 and 4096", f"{change:.1%}: {logic}", "under 5%", change < 0.05
+    yield (
+        "LUTs, registers and DSPs at 1024 and 4096",
+        f"{change:.1%}: {logic}",
+        "under 5%",
+        change < 0.05,
+    )
 
 
 def resource_model():

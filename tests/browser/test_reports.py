@@ -31,7 +31,13 @@ def look(folder, width):
     (folder / "frame.html").write_text(FRAME % width)
     flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--dump-dom"]
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = ["chromium", *flags, *offline, f"--user-data-dir={folder}/profile", folder / "frame.html"]
+    command = [
+        "chromium",
+        *flags,
+        *offline,
+        f"--user-data-dir={folder}/profile",
+        folder / "frame.html",
+    ]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     return json.loads(html.unescape(re.search("<pre>(.*)</pre>", shown)[1]))
 

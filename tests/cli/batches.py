@@ -10,7 +10,9 @@ from pathlib import Path
 from harness import DTRANS, as_json
 
 # What `diagnose` must call each injected fault.
-DIAGNOSES = {kind: kind for kind in ["crash", "hang", "slow", "hot", "link", "corrected", "uncorrected"]}
+DIAGNOSES = {
+    kind: kind for kind in ["crash", "hang", "slow", "hot", "link", "corrected", "uncorrected"]
+}
 DIAGNOSES |= {"garble": "link", "bus": "device", "flip": "corruption", "miscompute": "corruption"}
 
 

@@ -38,7 +38,9 @@ def link(folder, clock_mhz=None):
     arguments = kernel.findall("args/arg")
     # An xclbin has the ports and arguments directly under the kernel.
     kernel[:] = [*kernel.findall("ports/port"), *arguments]
-    project = b'<project name="dtrans"><platform><device><core>%s</core></device></platform></project>'
+    project = (
+        b'<project name="dtrans"><platform><device><core>%s</core></device></platform></project>'
+    )
 
     sections = {
         BITSTREAM: (folder / "hardware.toml").read_bytes(),
@@ -53,16 +55,22 @@ def link(folder, clock_mhz=None):
             struct.pack("<iii", int(it.get("id")), 0, tags.index(banks[f"{unit}.{it.get('name')}"]))
             for it in arguments
         ),
-        IPS: struct.pack("<i4xIIQ64s", 1, KERNEL, NO_HANDSHAKE, 0x800000, f"{name}:{unit}".encode()),
+        IPS: struct.pack(
+            "<i4xIIQ64s", 1, KERNEL, NO_HANDSHAKE, 0x800000, f"{name}:{unit}".encode()
+        ),
     }
     if clock_mhz:
-        sections[CLOCKS] = struct.pack("<hHB133xHB133x", 2, 500, KERNEL_CLOCK, clock_mhz, DATA_CLOCK)
+        sections[CLOCKS] = struct.pack(
+            "<hHB133xHB133x", 2, 500, KERNEL_CLOCK, clock_mhz, DATA_CLOCK
+        )
 
     table, body, start = b"", b"", 456 + 40 * len(sections)
     for kind, content in sections.items():
         table += struct.pack("<I20xQQ", kind, start + len(body), len(content))
         body += content + bytes(-len(content) % 8)
-    header = struct.pack("<8si292xQ104x16s16xI4x", b"xclbin2", -1, start + len(body), b"u" * 16, len(sections))
+    header = struct.pack(
+        "<8si292xQ104x16s16xI4x", b"xclbin2", -1, start + len(body), b"u" * 16, len(sections)
+    )
     (folder / "dtrans.xclbin").write_bytes(header + table + body)
     return folder / "dtrans.xclbin"
 

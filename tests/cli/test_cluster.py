@@ -30,7 +30,9 @@ def test_cards_and_replicas_change_no_token(gpt2, tmp_path, dtype):
         assert batch.afresh(*SEED, "--dtype", dtype, "--stagger", 0, *options) == expected
         assert (batch.blamed(), batch.processes()) == ([], {})
     assert not (batch.state / "model.dtrans").exists()
-    assert digest_of(gpt2.folder, "--cards", 2, "--dtype", dtype) == digest_of(gpt2.folder, "--dtype", dtype)
+    assert digest_of(gpt2.folder, "--cards", 2, "--dtype", dtype) == digest_of(
+        gpt2.folder, "--dtype", dtype
+    )
 
 
 def test_replicas_of_one_card_need_no_mpi(batch):
@@ -66,8 +68,18 @@ def test_each_fault_is_named_and_loses_nothing(batch, tmp_path):
     expected = expect(batch, 400)
     faults = "crash,hang,link,garble,corrected,uncorrected,bus,flip,miscompute,seed=1"
     summary = as_json(
-        *batch.command, *SEED, "--cards", 2, "--inject", faults, "--deadline", 2, "--replay", 1,
-        "--most-failures", 99,
+        *batch.command,
+        *SEED,
+        "--cards",
+        2,
+        "--inject",
+        faults,
+        "--deadline",
+        2,
+        "--replay",
+        1,
+        "--most-failures",
+        99,
     )
     assert batch.results() == expected
     assert len(batch.injected()) == 9
@@ -76,10 +88,15 @@ def test_each_fault_is_named_and_loses_nothing(batch, tmp_path):
     assert 0 < summary["effective_time"] < 1
 
     (crash,) = (it for it in batch.diagnosis()["incidents"] if it["kind"] == "crash")
-    assert (crash["last_exchange"]["operation"], crash["last_exchange"]["seconds"]) == ("compute", None)
+    assert (crash["last_exchange"]["operation"], crash["last_exchange"]["seconds"]) == (
+        "compute",
+        None,
+    )
     said = dtrans("diagnose", batch.output, "--trace", tmp_path / "flight.json").stdout
     assert f"card {crash['card']}, crash: it ended on signal 9" in said
-    names = {it["name"] for it in json.loads((tmp_path / "flight.json").read_bytes())["traceEvents"]}
+    names = {
+        it["name"] for it in json.loads((tmp_path / "flight.json").read_bytes())["traceEvents"]
+    }
     assert names >= {"send", "receive", "compute, unfinished", f"crash of card {crash['card']}"}
 
 
@@ -127,7 +144,12 @@ def test_signals_from_outside_to_ranks_and_to_the_supervisor(batch):
         os.kill(batch.ranks()[0], signal.SIGKILL)
         wait_for(lambda: any(it["lost_seconds"] for it in batch.diagnosis()["incidents"]))
         os.kill(batch.ranks()[1], signal.SIGSTOP)
-        wait_for(lambda: [it["lost_seconds"] for it in batch.diagnosis()["incidents"]][1:] not in ([], [None]))
+        wait_for(
+            lambda: (
+                [it["lost_seconds"] for it in batch.diagnosis()["incidents"]][1:]
+                not in ([], [None])
+            )
+        )
         os.kill(batch.ranks()[0], signal.SIGSTOP)
         supervisor.kill()
     wait_for(lambda: not batch.processes())
@@ -155,9 +177,15 @@ def test_a_hostfile_as_people_save_it_has_spares(batch, tmp_path, encoding):
 def test_a_slurm_allocation_gives_the_hosts(batch, tmp_path):
     batch.write(make_requests(2))
     scontrol = tmp_path / "scontrol"
-    scontrol.write_text('#!/bin/sh\n[ "$*" = "show hostnames n[1-3]" ] && printf "n1\\nn2\\nn3\\n"\n')
+    scontrol.write_text(
+        '#!/bin/sh\n[ "$*" = "show hostnames n[1-3]" ] && printf "n1\\nn2\\nn3\\n"\n'
+    )
     scontrol.chmod(0o755)
-    allocation = {"PATH": str(tmp_path), "SLURM_JOB_NODELIST": "n[1-3]", "SLURM_TASKS_PER_NODE": "2(x2),1"}
+    allocation = {
+        "PATH": str(tmp_path),
+        "SLURM_JOB_NODELIST": "n[1-3]",
+        "SLURM_TASKS_PER_NODE": "2(x2),1",
+    }
     result = dtrans(*batch.command, "--replicas", 6, env=allocation)
     assert_refused(result, "need 6 slots", "the Slurm allocation has 5")
 

@@ -31,15 +31,22 @@ def test_the_figures_follow_from_the_shape():
     assert 1 < found["prefill"]["multiply_adds"] / (32 * LAYER_WEIGHTS + HEAD_WEIGHTS) < 1.01
     assert (found["prefill"]["bound"], found["decode"]["bound"]) == ("array", "memory")
     low, high = found["energy_mj_range"]
-    assert 30 * found["latency_ms"] + 31.8e-9 * found["memory_bytes"] < low < found["energy_mj"] < high
+    assert (
+        30 * found["latency_ms"] + 31.8e-9 * found["memory_bytes"] < low < found["energy_mj"] < high
+    )
 
 
 def test_each_mechanism_is_worth_something():
     whole = estimate(32, 4)
     for mechanism in "fusion", "alternating", "overlap", "transform":
         off = estimate(32, 4, "--without", mechanism)
-        assert max(off[key] / whole[key] for key in ["latency_ms", "memory_bytes"]) > 1.01, mechanism
-    assert "no simulation has checked" in dtrans("estimate", MEDIUM, *lengths(2, 2), "--without", "fusion").stdout
+        assert max(off[key] / whole[key] for key in ["latency_ms", "memory_bytes"]) > 1.01, (
+            mechanism
+        )
+    assert (
+        "no simulation has checked"
+        in dtrans("estimate", MEDIUM, *lengths(2, 2), "--without", "fusion").stdout
+    )
 
 
 def test_a_few_passes_stand_for_the_rest():
@@ -51,23 +58,40 @@ def test_a_few_passes_stand_for_the_rest():
 
 def test_requests_together_and_more_cards_raise_throughput():
     one = estimate(32, 128)
-    assert estimate(32, 128, "--together", 4)["decode_tokens_per_second"] >= 3.3 * one["decode_tokens_per_second"]
-    assert 3.6 <= estimate(32, 128, "--cards", 4)["throughput_tokens_per_second"] / one["throughput_tokens_per_second"] <= 4
+    assert (
+        estimate(32, 128, "--together", 4)["decode_tokens_per_second"]
+        >= 3.3 * one["decode_tokens_per_second"]
+    )
+    assert (
+        3.6
+        <= estimate(32, 128, "--cards", 4)["throughput_tokens_per_second"]
+        / one["throughput_tokens_per_second"]
+        <= 4
+    )
 
 
 def test_a_fleet_fails_at_llama_3s_rate():
     small, large = estimate(32, 128, "--cards", 4, "--fleet", 16384, "--fleet", 100_000)["fleets"]
     assert small["interruptions_per_day"] == pytest.approx(419 / 54)
     up = 54 * 86400
-    assert small["effective_time_as_one_job"] == pytest.approx(up / (up + 419 * small["lost_seconds"]))
-    assert 0.99 < large["effective_time_as_one_job"] < small["effective_time_as_one_job"] < large["effective_time_as_replicas"]
+    assert small["effective_time_as_one_job"] == pytest.approx(
+        up / (up + 419 * small["lost_seconds"])
+    )
+    assert (
+        0.99
+        < large["effective_time_as_one_job"]
+        < small["effective_time_as_one_job"]
+        < large["effective_time_as_replicas"]
+    )
 
 
 def test_run_on_the_cpu_says_what_the_rtl_then_counts(gpt2, tmp_path):
     command = ["run", gpt2.folder, "-p", "the other thing", "-n", 3, "--ignore-eos", "--hw", "ecp5"]
     cards, tracks = [], []
     for device in "cpu", "rtl":
-        cards.append(as_json(*command, "--device", device, "--trace", tmp_path / "trace.json")["accelerator"])
+        cards.append(
+            as_json(*command, "--device", device, "--trace", tmp_path / "trace.json")["accelerator"]
+        )
         events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
         names = {it["tid"]: it["args"]["name"] for it in events if it["name"] == "thread_name"}
         spans = defaultdict(list)
@@ -76,7 +100,9 @@ def test_run_on_the_cpu_says_what_the_rtl_then_counts(gpt2, tmp_path):
                 spans[names[it["tid"]]].append(it)
         # Perfetto drops a slice that overlaps another without nesting in it.
         for track in spans.values():
-            assert all(one["ts"] + one["dur"] <= later["ts"] + 1e-6 for one, later in pairwise(track))
+            assert all(
+                one["ts"] + one["dur"] <= later["ts"] + 1e-6 for one, later in pairwise(track)
+            )
         tracks.append({unit: [it["name"] for it in track] for unit, track in spans.items()})
     assert tracks[0] == tracks[1]
     assert "layer1.attend" in tracks[0]["softmax"]
@@ -100,10 +126,17 @@ def test_explore_writes_the_core_that_it_chose(gpt2, tmp_path):
     found = as_json("explore", *work, "--hw", "kv260", "-o", tmp_path / "best.toml")
     costs = [(it["latency_ms"], it["area"], sum(it["energy_mj_range"])) for it in found["designs"]]
     for design, cost in zip(found["designs"], costs, strict=True):
-        is_beaten = any(other != cost and all(a <= b for a, b in zip(other, cost, strict=True)) for other in costs)
+        is_beaten = any(
+            other != cost and all(a <= b for a, b in zip(other, cost, strict=True))
+            for other in costs
+        )
         assert design["on_front"] != is_beaten
     chosen = found["chosen"]
     assert chosen["latency_ms"] <= 1.01 * min(costs)[0]
     assert tomllib.loads((tmp_path / "best.toml").read_text())["core"]["lanes"] == chosen["lanes"]
     again = as_json("estimate", *work, "--hw", tmp_path / "best.toml")
-    assert (again["latency_ms"], again["resources"], again["fits"]) == (chosen["latency_ms"], chosen["resources"], True)
+    assert (again["latency_ms"], again["resources"], again["fits"]) == (
+        chosen["latency_ms"],
+        chosen["resources"],
+        True,
+    )

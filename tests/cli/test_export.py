@@ -42,7 +42,9 @@ def test_the_folder_is_whole_and_says_that_no_board_has_run_it(hardware, tmp_pat
         assert not re.search(r"@[A-Z_]+@", file.read_text()), file
     assert re.search(r"(not|none of these steps has) run on", (folder / "README.md").read_text())
     assert ("core only" in (folder / "README.md").read_text()) == (hardware == "ecp5")
-    assert dtrans("export", "--hw", folder / "hardware.toml", "-o", tmp_path / "again").returncode == 0
+    assert (
+        dtrans("export", "--hw", folder / "hardware.toml", "-o", tmp_path / "again").returncode == 0
+    )
     assert (tmp_path / "again/Makefile").read_text() == (folder / "Makefile").read_text()
 
 
@@ -70,7 +72,8 @@ def test_ports_registers_and_connections_agree(hardware, bits, banks, tmp_path):
     lanes = re.findall(r"(\w+)_araddr", re.search(r"\.m_araddr\((.*?)\)", top, re.DOTALL)[1])[::-1]
     arguments = kernel.findall("args/arg")
     assert [(it.get("id"), it.get("port"), int(it.get("offset"), 16)) for it in arguments] == [
-        (str(lane), port, REGISTERS["base_low"]["offset"] + 8 * lane) for lane, port in enumerate(lanes)
+        (str(lane), port, REGISTERS["base_low"]["offset"] + 8 * lane)
+        for lane, port in enumerate(lanes)
     ]
     options = link_options(folder)
     name, _, unit = dict(options)["nk"].split(":")
@@ -106,7 +109,9 @@ def test_the_floorplan_places_every_lane_on_one_of_three_dies(tmp_path):
 def test_make_ends_in_an_xclbin(hardware, tmp_path):
     folder = export(hardware, tmp_path)
     steps = subprocess.check_output(["make", "--dry-run", "--silent"], cwd=folder, text=True)
-    assert re.fullmatch(r"vivado .*package.tcl\nv\+\+ --link .*--output dtrans.xclbin dtrans.xo\n", steps, re.DOTALL)
+    assert re.fullmatch(
+        r"vivado .*package.tcl\nv\+\+ --link .*--output dtrans.xclbin dtrans.xo\n", steps, re.DOTALL
+    )
     assert (f'{folder}/floorplan.tcl"' in steps) == (hardware == "u55c")
 
 
@@ -137,5 +142,9 @@ def test_a_wrong_fpga_is_refused_before_anything_is_written(tmp_path, old, new, 
 def test_synth_says_how_to_install_its_tools(tmp_path):
     bare = {"PATH": str(tmp_path), "HOME": str(tmp_path)}
     assert_refused(dtrans("synth", env=bare), "Yosys 0.69", "scripts/install-fpga-tools")
-    assert_refused(dtrans("synth", env=bare | {"YOSYS": shutil.which("true")}), "$YOSYS", "not Yosys")
-    assert_refused(dtrans("synth", "--unit", "lanez", env=bare), "'lanez'", "finish, lane", status=2)
+    assert_refused(
+        dtrans("synth", env=bare | {"YOSYS": shutil.which("true")}), "$YOSYS", "not Yosys"
+    )
+    assert_refused(
+        dtrans("synth", "--unit", "lanez", env=bare), "'lanez'", "finish, lane", status=2
+    )

@@ -41,7 +41,9 @@ def assert_runs(hub, name="org/tiny"):
 
 
 def test_an_estimate_fetches_only_the_config(hub):
-    assert as_json("estimate", "org/tiny", "--prompt-tokens", 2, "--new-tokens", 2)["latency_ms"] > 0
+    assert (
+        as_json("estimate", "org/tiny", "--prompt-tokens", 2, "--new-tokens", 2)["latency_ms"] > 0
+    )
     assert {name for _, name, _, _ in hub.requests} == {"config.json"}
 
 

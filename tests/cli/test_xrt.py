@@ -90,7 +90,10 @@ def test_the_real_library_says_that_there_is_no_such_board(gpt2, board):
 
 
 def test_xrt_is_loaded_only_when_asked_for(gpt2, board, tmp_path):
-    assert "libxrt" not in dtrans("run", gpt2.folder, *TEXT, env=os.environ | {"LD_DEBUG": "files"}).stderr
+    assert (
+        "libxrt"
+        not in dtrans("run", gpt2.folder, *TEXT, env=os.environ | {"LD_DEBUG": "files"}).stderr
+    )
     command = [shutil.copy(DTRANS, tmp_path), "run", gpt2.folder, *board.options]
     alone = subprocess.run(command, capture_output=True, text=True, check=False)
     assert_refused(alone, "needs XRT", "libxrt-dev")

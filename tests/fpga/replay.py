@@ -22,12 +22,22 @@ def now_and_then(seed):
 async def memory_ends_as_the_transcript_says(top):
     cocotb.start_soon(Clock(top.ap_clk, 10, "ns").start())
     reset = {"clock": top.ap_clk, "reset": top.ap_rst_n, "reset_active_level": False}
-    buses = [AxiBus.from_prefix(top, f"m_axi_{lane:02}", case_insensitive=False) for lane in range(2)]
+    buses = [
+        AxiBus.from_prefix(top, f"m_axi_{lane:02}", case_insensitive=False) for lane in range(2)
+    ]
     memories = [AxiRam(bus, size=2**40, **reset) for bus in buses]
-    host = AxiLiteMaster(AxiLiteBus.from_prefix(top, "s_axi_control", case_insensitive=False), **reset)
+    host = AxiLiteMaster(
+        AxiLiteBus.from_prefix(top, "s_axi_control", case_insensitive=False), **reset
+    )
     for seed, end in enumerate([*memories, host]):
         writes, reads = end.write_if, end.read_if
-        channels = writes.aw_channel, writes.w_channel, writes.b_channel, reads.ar_channel, reads.r_channel
+        channels = (
+            writes.aw_channel,
+            writes.w_channel,
+            writes.b_channel,
+            reads.ar_channel,
+            reads.r_channel,
+        )
         for index, channel in enumerate(channels):
             channel.set_pause_generator(now_and_then(5 * seed + index))
 

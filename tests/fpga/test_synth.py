@@ -6,6 +6,8 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from harness import DTRANS, ROOT, as_json, dtrans
 
 KINDS = ["lut", "ff", "dsp", "bram", "uram"]
@@ -26,6 +28,10 @@ def test_the_smallest_core_fits_and_its_units_add_up():
     for kind in KINDS:
         apart = sum(unit[kind] for unit in report["units"].values())
         assert 0.85 * apart <= report[kind] <= 1.15 * apart, kind
+
+    work = [ROOT / "tests/data/models/llama", "--prompt-tokens", 1, "--new-tokens", 1]
+    modelled = as_json("estimate", *work, "--hw", "ecp5")["resources"]
+    assert modelled == pytest.approx({kind: report[kind] for kind in KINDS}, rel=0.1)
 
     again = dtrans("synth", "--hw", "ecp5", "--no-route")
     assert "running Yosys" not in again.stderr
