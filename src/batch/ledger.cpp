@@ -50,6 +50,8 @@ std::optional<runtime::Job> Ledger::take() {
 }
 
 void Ledger::give_back(runtime::Job job) {
+  job.stop_reason.reset();
+  job.error.clear();
   job.slot.reset();
   job.cached = 0;
   const std::uint64_t index = job.index;

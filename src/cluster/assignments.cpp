@@ -7,7 +7,10 @@ std::vector<runtime::Job> Assignments::begin(std::optional<std::size_t> slots) {
   std::set<std::size_t> free;
   while (free.size() < slots.value_or(0)) free.insert(free.size());
   std::vector<runtime::Job> jobs;
-  for (const auto& [index, open] : open_) free.erase(jobs.emplace_back(open.job).slot.value_or(0));
+  for (const auto& [index, open] : open_) {
+    free.erase(open.job.slot.value_or(0));
+    if (!open.job.stop_reason && open.job.error.empty()) jobs.push_back(open.job);
+  }
   free_slots_ = slots ? std::optional(free) : std::nullopt;
   return jobs;
 }
@@ -29,6 +32,8 @@ void Assignments::settle(Report report) {
   for (const runtime::Drawn& drawn : report.drawn) {
     runtime::Job& job = open_.at(drawn.job).job;
     job.tokens.resize(job.prompt_tokens + drawn.ordinal);
+    job.cached = job.tokens.size();
+    job.unchecked = 0;
     job.tokens.push_back(drawn.token);
     uncleared_.push_back({report.pass, drawn});
   }
@@ -42,7 +47,6 @@ void Assignments::settle(Report report) {
     const runtime::Drawn& drawn = uncleared_.front().drawn;
     Open& open = open_.at(drawn.job);
     open.cleared = drawn.ordinal + 1;
-    open.cached = open.job.prompt_tokens + drawn.ordinal;
   }
   for (; !ended_.empty() && ended_.front().first <= report.checked; ended_.pop_front()) {
     runtime::Job job = std::move(open_.extract(ended_.front().second).mapped().job);
@@ -51,16 +55,19 @@ void Assignments::settle(Report report) {
   }
 }
 
-void Assignments::interrupt(bool keeps_caches) {
+// Ranks that keep their caches have no weights of their own: the next launch maps the same pages,
+// so its first sweep clears the passes of this one.
+void Assignments::carry_over() {
+  for (Made& made : uncleared_) made.pass = 1;
+  for (auto& [pass, index] : ended_) pass = 1;
+}
+
+void Assignments::give_back() {
   for (auto& [index, open] : open_) {
-    runtime::Job& job = open.job;
-    job.unchecked = job.drawn().size() - open.cleared;
-    job.cached = open.cached;
-    job.stop_reason.reset();
-    job.error.clear();
-    if (!keeps_caches) ledger_.give_back(std::move(job));
+    open.job.unchecked = open.job.drawn().size() - open.cleared;
+    ledger_.give_back(std::move(open.job));
   }
-  if (!keeps_caches) open_.clear();
+  open_.clear();
   uncleared_.clear();
   ended_.clear();
 }

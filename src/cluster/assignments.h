@@ -24,15 +24,15 @@ class Assignments {
   std::vector<runtime::Job> take(std::size_t most);
   void settle(Report report);
 
-  /// Forgets what was not cleared. Unless their caches are kept, the requests go back to the
-  /// ledger.
-  void interrupt(bool keeps_caches);
+  /// After a failure: to the next launch, with their caches; or to the ledger, which has the tokens
+  /// that were not cleared drawn again.
+  void carry_over();
+  void give_back();
 
  private:
   struct Open {
     runtime::Job job;
     std::size_t cleared = 0;  // Of its new tokens.
-    std::size_t cached = 0;   // The positions that cleared passes have put in its slot.
   };
   struct Made {
     std::uint64_t pass;

@@ -20,6 +20,11 @@ class Injector {
   /// A fault that had not struck it yet is dealt again.
   void after_incident(std::size_t replica, double now);
 
+  /// An injected flip, unlike a real one in the host's memory, ends with its process.
+  [[nodiscard]] bool has_flipped(std::size_t replica) const {
+    return target_ == replica && struck_ && campaign_.faults[next_ - 1].kind == FaultKind::flip;
+  }
+
   [[nodiscard]] std::size_t left() const { return campaign_.faults.size() - next_; }
 
  private:

@@ -34,7 +34,7 @@ class Leader {
   std::vector<runtime::Batcher> groups_;
   std::deque<runtime::Batcher*> in_flight_;  // Null for a pass that only checks.
   std::uint64_t passes_ = 0;
-  bool is_cleared_ = true;
+  bool is_cleared_ = false;                   // The launch before may have left passes to clear.
   Clock::time_point counted_ = Clock::now();  // Useful time is reported up to here.
 };
 

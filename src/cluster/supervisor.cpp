@@ -256,12 +256,16 @@ class Supervisor {
     if (!shift) return;
     shift->child->end();
     ending_.push_back(std::move(shift->child));
+    const bool is_damaged = injector_.has_flipped(replica.index);
     log(replica, *shift, verdict, action);
     ledger_.record_interruption();
     for (const Card& card : shift->cards) stragglers_.forget(card.number);
-    const bool keeps_caches = replica.caches->outlast(verdict.kind, pool_.cards_of(replica.index));
-    if (!keeps_caches) replica.caches->drop();
-    replica.assignments.interrupt(keeps_caches);
+    if (!is_damaged && replica.caches->outlast(verdict.kind, pool_.cards_of(replica.index))) {
+      replica.assignments.carry_over();
+    } else {
+      replica.caches->drop();
+      replica.assignments.give_back();
+    }
     if (!replica.outage) replica.outage = {shift->launch, replica.last_pass};
     replica.ailment.reset();
   }

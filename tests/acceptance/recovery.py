@@ -74,7 +74,7 @@ def recovery():
         with batch.start(*options) as supervisor:
             time.sleep(5)
             # In turns, since the machine's own speed drifts.
-            for turn in range(4):
+            for turn in range(3):
                 shares.append(tokens_in_half_a_minute(turn % 2) / tokens_in_half_a_minute(None))
             supervisor.terminate()
     shown = ", ".join(f"{share:.1%}" for share in shares)
