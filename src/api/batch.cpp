@@ -146,8 +146,11 @@ class Run {
     while (ledger.left() > 0) {
       throw_if_cancelled(options_.monitor);
       report(options_.monitor, ledger.progress());
-      for (std::optional<runtime::Job> job; batcher.has_room() && (job = ledger.take());)
+      while (batcher.has_room()) {
+        std::optional<runtime::Job> job = ledger.take();
+        if (!job) break;
         batcher.add(*std::move(job));
+      }
 
       const Clock::time_point start = Clock::now();
       const std::vector<runtime::Row> rows = batcher.plan();

@@ -102,11 +102,13 @@ bool beats(const Design& one, const Design& other) {
 
 void rank(Exploration& exploration) {
   std::vector<Design>& designs = exploration.designs;
-  std::ranges::stable_sort(designs, {}, &Design::latency_ms);
+  std::ranges::sort(designs, {}, [](const Design& it) {
+ return std::tie(it.latency_ms, it.area, it.hardware_file);
+});
   for (std::size_t index = 0; index < designs.size(); ++index) {
     Design& design = designs[index];
     design.is_on_front =
-        std::ranges::none_of(designs, [&](const Design& other) { return beats(other, design); });
+        std::ranges::none_of(designs, [&](const Design& rival) { return beats(rival, design); });
     if (design.latency_ms <= kAsFast * designs[0].latency_ms &&
         design.area < designs[exploration.chosen].area)
       exploration.chosen = index;

@@ -22,18 +22,18 @@ std::string declare_parameters(const Hardware& hardware) {
 
 }  // namespace
 
-std::vector<Parameter> parameters_of(const Hardware& it) {
-  return {{"Lanes", "core.lanes", it.lanes},
-          {"BeatBytes", "core.beat_bytes", it.beat_bytes},
-          {"TokenRows", "core.token_rows", it.token_rows},
-          {"TileTokens", "core.tile_tokens", it.tile_tokens},
-          {"FinishWidth", "core.finish_width", it.finish_width},
-          {"Queries", "core.queries", it.queries},
-          {"QueueBytes", "core.queue_bytes", it.queue_bytes},
-          {"BurstBytes", "core.burst_bytes", it.burst_bytes},
-          {"MaxWidth", "limits.width", it.max_width},
-          {"MaxHidden", "limits.feed_forward", it.max_hidden},
-          {"MaxHead", "limits.head_size", it.max_head}};
+std::vector<Parameter> parameters_of(const Hardware& hardware) {
+  return {{"Lanes", "core.lanes", hardware.lanes},
+          {"BeatBytes", "core.beat_bytes", hardware.beat_bytes},
+          {"TokenRows", "core.token_rows", hardware.token_rows},
+          {"TileTokens", "core.tile_tokens", hardware.tile_tokens},
+          {"FinishWidth", "core.finish_width", hardware.finish_width},
+          {"Queries", "core.queries", hardware.queries},
+          {"QueueBytes", "core.queue_bytes", hardware.queue_bytes},
+          {"BurstBytes", "core.burst_bytes", hardware.burst_bytes},
+          {"MaxWidth", "limits.width", hardware.max_width},
+          {"MaxHidden", "limits.feed_forward", hardware.max_hidden},
+          {"MaxHead", "limits.head_size", hardware.max_head}};
 }
 
 std::string embedded_text(const std::string& name) {

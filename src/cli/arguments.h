@@ -32,6 +32,7 @@ enum class Command {
   explore
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by command.
 struct Arguments {
   Command command = Command::run;
   std::string model;

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/prctl.h>
 
 #include "cli/commands.h"
 #include "cli/shared.h"
@@ -23,6 +24,8 @@ int batch(const Arguments& arguments) {
   if (!path_exists(options.input) && options.input != "-")
     const File refused_before_the_download(options.input);
 
+  // mpirun does not wait for the ranks that it kills, and a container may have no init to.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Model model = load_model(arguments);
   BatchSummary summary;
   try {

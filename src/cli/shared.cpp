@@ -80,8 +80,8 @@ EstimateOptions estimate_options(const Arguments& arguments) {
           .is_exhaustive = arguments.is_exhaustive};
 }
 
-JsonObject to_json(const Resources& it) {
-  return {{"lut", it.lut}, {"ff", it.ff}, {"dsp", it.dsp}, {"bram", it.bram}, {"uram", it.uram}};
+JsonObject to_json(const Resources& resources) {
+  return {{"lut", resources.lut}, {"ff", resources.ff}, {"dsp", resources.dsp}, {"bram", resources.bram}, {"uram", resources.uram}};
 }
 
 JsonObject to_json(const std::optional<Range>& range) {

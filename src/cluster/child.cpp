@@ -78,7 +78,11 @@ std::optional<int> Child::status() {
 
 bool Child::end() {
   constexpr double kPatience = 2;
-  if (status()) return true;
+  if (status()) {
+    orphans_.erase(id_);
+    std::erase_if(orphans_, [](pid_t id) { return ::waitpid(id, nullptr, WNOHANG) != 0; });
+    return orphans_.empty();
+  }
   if (!asked_) {
     asked_ = Clock::now();
     ::kill(id_, SIGTERM);

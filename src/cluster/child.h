@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <set>
 
 #include "cluster/packet.h"
 #include "support/clock.h"
@@ -29,6 +30,9 @@ class Child {
   /// As `waitpid` gives it.
   std::optional<int> status();
 
+  /// One that it started. If that is left to this process, as a subreaper, `end` waits for it too.
+  void adopt(pid_t orphan) { orphans_.insert(orphan); }
+
   /// Asks it to, and kills it if it has not after a while. Call this until it says that it has.
   bool end();
 
@@ -49,6 +53,7 @@ class Child {
   LineReader errors_{streams_[2].ours};
   std::string unwritten_;
   pid_t id_ = 0;
+  std::set<pid_t> orphans_;
   std::optional<int> status_;
   std::optional<Clock::time_point> asked_;
 };

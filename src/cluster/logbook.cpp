@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "batch/lines.h"
 #include "cluster/recorder.h"
 #include "support/clock.h"
@@ -113,10 +115,10 @@ void Logbook::injected(std::string_view kind, std::size_t card) {
   write("injected", fmt::format(R"("kind":"{}","card":{})", kind, card));
 }
 
-void Logbook::add(const Incident& it) {
+void Logbook::add(const Incident& incident) {
   write("incident", fmt::format(R"("kind":"{}","card":{},"launch":{},"message":{},"action":{})",
-                                name_of(it.kind), text_of(it.card), text_of(it.launch),
-                                json_string(it.message), json_string(it.action)));
+                                name_of(incident.kind), text_of(incident.card), text_of(incident.launch),
+                                json_string(incident.message), json_string(incident.action)));
 }
 
 void Logbook::recovered(std::size_t launch, double lost_seconds) {

@@ -86,6 +86,7 @@ struct Pace {
 /// From every rank on standard error, ten times a second.
 struct Beat {
   std::size_t rank = 0;
+  int process = 0;
   bool is_running = false;
   double seconds = 0;  ///< Since the ring was joined.
   std::uint64_t pulses = 0;
@@ -100,8 +101,8 @@ struct Beat {
   std::string message;
 
   static auto fields_of(auto& it) {
-    return std::tie(it.rank, it.is_running, it.seconds, it.pulses, it.corrected_errors, it.celsius,
-                    it.paces, it.is_struck, it.failure, it.hears_nothing, it.message);
+    return std::tie(it.rank, it.process, it.is_running, it.seconds, it.pulses, it.corrected_errors,
+                    it.celsius, it.paces, it.is_struck, it.failure, it.hears_nothing, it.message);
   }
 };
 

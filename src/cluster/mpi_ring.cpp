@@ -29,6 +29,7 @@ struct Transfer {
   }
 };
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait, but not MPI_Test.
 class MpiRing final : public Ring {
  public:
   MpiRing() {
@@ -84,6 +85,7 @@ class MpiRing final : public Ring {
   Transfer receiving_;
   bool is_receiving_ = false;
 };
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 }  // namespace
 }  // namespace dtrans::cluster

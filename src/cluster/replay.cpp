@@ -8,15 +8,19 @@ namespace dtrans::cluster {
 Replay::Replay(const compiler::Program& stage, const Plan& plan, Monitor monitor)
     : stage_(stage), plan_(plan), monitor_(std::move(monitor)) {}
 
+void Replay::start_request(std::size_t slot) {
+  if (auto ended = sampled_.extract(slot)) replay(ended.mapped());
+  if (is_integer(stage_.dtype)) owed_ += plan_.replay_share;
+  if (owed_ < 1) return;
+  owed_ -= 1;
+  sampled_.try_emplace(slot);
+}
+
 void Replay::note(const Parcel& parcel, const runtime::Logits& outputs) {
   auto output = outputs.begin();
   for (const runtime::Row& row : parcel.rows) {
     const auto* const made = row.wants_logits || !stage_.has_head ? &*output++ : nullptr;
-    if (row.position == 0) {
-      if (auto ended = sampled_.extract(row.slot)) replay(ended.mapped());
-      owed_ += is_integer(stage_.dtype) ? plan_.replay_share : 0;
-      if (owed_ >= 1) owed_ -= static_cast<double>(sampled_.try_emplace(row.slot).second);
-    }
+    if (row.position == 0) start_request(row.slot);
     const auto sampled = sampled_.find(row.slot);
     if (sampled == sampled_.end()) continue;
 

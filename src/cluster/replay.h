@@ -27,6 +27,7 @@ class Replay {
     std::optional<std::uint64_t> digest;  // If it had outputs.
   };
 
+  void start_request(std::size_t slot);
   void replay(std::vector<Noted>& noted);
 
   const compiler::Program& stage_;

@@ -194,6 +194,7 @@ class Supervisor {
 
   void hear(Replica& replica, Shift& shift, const Beat& beat, std::optional<Verdict>& verdict) {
     shift.watch.hear(beat, now_);
+    if (!shift.cards[beat.rank].is_remote) shift.child->adopt(beat.process);
     const std::size_t card = shift.cards[beat.rank].number;
     for (const Pace& pace : beat.paces) stragglers_.add(card, pace, now_);
     if (beat.is_struck) logbook_.injected(injector_.struck(now_).name(), card);

@@ -76,6 +76,7 @@ void Voice::report(const Report& report) {
 Beat Voice::stamped(Beat beat) {
   const std::scoped_lock lock(mutex_);
   beat.rank = plan_.rank;
+  beat.process = ::getpid();
   beat.is_running = next_.is_running;
   beat.seconds = seconds_since(joined_);
   beat.pulses = pulses_;

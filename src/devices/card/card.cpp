@@ -34,7 +34,7 @@ void require_core(Transport& transport, const backend::Hardware& hardware) {
 Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
            const Settings& settings)
     : transport_(std::move(transport)), settings_(settings) {
-  transport_->reset();
+  (*transport_).reset();
   require_core(*transport_, hardware);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane)
     bases_.push_back(transport_->allocate(lane, settings.lines * backend::kLineBytes));
@@ -43,7 +43,7 @@ Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardwa
 
 void Card::recover_from(const Error& error) {
   try {
-    transport_->reset();
+    (*transport_).reset();
     configure();
   } catch (const Error& next) {
     failure_ = fmt::format("{}; and then {}", error.what(), next.what());

@@ -26,7 +26,10 @@ class Watched final : public card::Transport {
 
   [[nodiscard]] std::string_view source() const override { return card->source(); }
   void reset() override {
-    if (has_reset_pin) return (*card).reset();
+    if (has_reset_pin) {
+      (*card).reset();
+      return;
+    }
     card->write_register(isa::kResetRegister, 1);
     while (card->read_register(isa::kResetRegister) != 0) card->pause();
   }

@@ -73,6 +73,7 @@ device::device(unsigned int didx) {
 
 device::operator xclDeviceHandle() const { return &board(); }
 
+// NOLINTBEGIN(readability-convert-member-functions-to-static): XRT declares them.
 uuid device::load_xclbin(const xclbin& xclbin) {
   const axlf* const top = xclbin.get_axlf();
   const axlf_section_header* const bitstream = ::xclbin::get_axlf_section(top, BITSTREAM);
@@ -82,7 +83,7 @@ uuid device::load_xclbin(const xclbin& xclbin) {
   board().file = xclbin;
   board().core =
       std::make_unique<dtrans::rtl::Simulation>(hardware, dtrans::rtl::SimulationOptions());
-  board().core->reset();
+  (*board().core).reset();
   return xclbin.get_uuid();
 }
 
@@ -135,6 +136,7 @@ std::uint32_t ip::read_register(std::uint32_t offset) const {
   board().core->pause();
   return board().core->read_register(offset);
 }
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 class bo_impl {
  public:
