@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(dtrans VERSION 0.1.0 LANGUAGES CXX)
+project(dtrans VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "An open FPGA accelerator for GPT-2 and Llama-family models")
 
+option(DTRANS_PROGRAM "Build the dtrans program, and what installs" ${PROJECT_IS_TOP_LEVEL})
+option(DTRANS_CPU_ONLY "Leave out the hub, CUDA, XRT and MPI, and the libraries that they need" OFF)
 option(DTRANS_TESTS "Build the tests and the benchmark's probes" OFF)
+option(DTRANS_FUZZ "With the tests, build the fuzzer; needs clang and the asan preset" OFF)
 option(DTRANS_WERROR "Treat warnings as errors" OFF)
 option(DTRANS_CUDA "Build the cuda device, if the CUDA toolkit is found" ON)
 option(DTRANS_CORE_ONLY "Build only what needs no compiled library, for cross and GPU tests" OFF)
@@ -16,6 +20,10 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+
+if(DTRANS_PROGRAM AND NOT DTRANS_CORE_ONLY)
+  include(cmake/Install.cmake)
+endif()
 
 if(DTRANS_TESTS)
   enable_testing()

@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-if(DTRANS_CUDA AND NOT CMAKE_CROSSCOMPILING)
+if(DTRANS_CUDA AND NOT DTRANS_CPU_ONLY AND NOT CMAKE_CROSSCOMPILING)
   find_package(CUDAToolkit 12 QUIET)
 endif()
 if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
@@ -19,17 +19,25 @@ endif()
 find_package(fmt 8 REQUIRED)
 target_link_libraries(dtrans_fmt INTERFACE fmt::fmt)
 
-find_package(CLI11 2.1 REQUIRED)
-find_package(CURL 7.62 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
+if(DTRANS_PROGRAM)
+  find_package(CLI11 2.1 REQUIRED)
+endif()
+if(DTRANS_CPU_ONLY)
+  return()
+endif()
+
+find_package(CURL 7.62 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
+set(DTRANS_HAS_MPI ${MPI_FOUND})
 
 # Debian's xrt.pc has a wrong prefix. AMD's own packages install under $XILINX_XRT.
 find_path(XRT_INCLUDE_DIR xrt/xrt_device.h

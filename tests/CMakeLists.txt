@@ -79,6 +79,8 @@ if(DTRANS_HAS_XRT)
   add_subdirectory(devices/xrt)
 endif()
 
+add_subdirectory(fuzz)
+
 gtest_discover_tests(unit_tests
   TEST_FILTER "-Acceptance*"
   NO_PRETTY_VALUES
@@ -94,8 +96,8 @@ function(add_pytest file)
     TIMEOUT 900)
 endfunction()
 
-foreach(name batch chat checkpoints cluster commands compile cuda dtypes estimate export gguf gpt2
-    hub llama2c rtl structure tokenizers xrt)
+foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export gguf
+    gpt2 hints hub install limits llama2c rtl saved_files structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

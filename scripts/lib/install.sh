@@ -62,7 +62,7 @@ need_test_packages() {
   local emulation=()
   [[ "$(uname -m)" != x86_64 ]] || emulation=(qemu-user g++-aarch64-linux-gnu)
   need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
-    libboost-context-dev tcl "${emulation[@]}"
+    libboost-context-dev tcl git locales "${emulation[@]}"
 }
 
 # Debian's Yosys reads too little SystemVerilog. PyPI's is built for WebAssembly: it is slower, and

@@ -103,8 +103,8 @@ bool beats(const Design& one, const Design& other) {
 void rank(Exploration& exploration) {
   std::vector<Design>& designs = exploration.designs;
   std::ranges::sort(designs, {}, [](const Design& it) {
- return std::tie(it.latency_ms, it.area, it.hardware_file);
-});
+    return std::tie(it.latency_ms, it.area, it.hardware_file);
+  });
   for (std::size_t index = 0; index < designs.size(); ++index) {
     Design& design = designs[index];
     design.is_on_front =

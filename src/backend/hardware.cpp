@@ -1,5 +1,6 @@
 #include "backend/hardware.h"
 
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "backend/sources.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/spelling.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 
@@ -272,16 +274,16 @@ std::string edit_hardware(const Hardware& hardware,
 }
 
 Hardware load_hardware(const std::string& name) {
-  std::string boards;
+  std::vector<std::string> boards;
   for (const SourceFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "boards") continue;
     if (path.stem() == name) return parse_hardware(file.text, path);
-    boards += path.stem().string() + ", ";
+    boards.push_back(path.stem());
   }
   if (!path_exists(name)) {
-    fail(ErrorKind::invalid_argument, "there is no hardware {}; choose from {}or give a file",
-         quote(name), boards);
+    fail(ErrorKind::invalid_argument, "there is no hardware {}{}; choose from {}, or give a file",
+         quote(name), suggestion_for(name, boards), fmt::join(boards, ", "));
   }
   return parse_hardware(read_text_file(name), name);
 }

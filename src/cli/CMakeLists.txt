@@ -1,7 +1,7 @@
 add_executable(dtrans_cli
   accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp diagnose.cpp
-  estimate.cpp explore.cpp export.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp run.cpp
-  shared.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
+  estimate.cpp explore.cpp export.cpp hints.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp
+  run.cpp shared.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
 target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)
 # Nothing here is hot, and this builds much sooner.
@@ -16,7 +16,6 @@ set_target_properties(dtrans_cli PROPERTIES
 if(DTRANS_HAS_XRT)
   add_dependencies(dtrans_cli dtrans_xrt_board)
 endif()
-if(MPI_FOUND)
+if(DTRANS_HAS_MPI)
   add_dependencies(dtrans_cli dtrans_mpi)
 endif()
-install(TARGETS dtrans_cli)

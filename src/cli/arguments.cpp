@@ -1,83 +1,14 @@
 #include "cli/arguments.h"
 
-#include <fmt/core.h>
-
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
-#include <functional>
-#include <initializer_list>
-#include <limits>
 
+#include "cli/options.h"
 #include "cli/terminal.h"
+#include "support/environment.h"
 #include "support/thread_pool.h"
-#include "support/utf8.h"
 
 namespace dtrans::cli {
 namespace {
-
-constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
-
-// from_chars, because CLI11 reads "010" as octal and wraps "-1" round.
-template <class Number, class Store>
-CLI::Option* add_number(CLI::App& command, const std::string& flags, const std::string& help,
-                        Number least, Number most, Store store) {
-  const auto parse = [=](const std::string& text) {
-    Number number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size() ||
-        !(number >= least && number <= most)) {
-      throw CLI::ValidationError(fmt::format(
-          "{} must be a {} from {} to {}, not {}", flags.substr(0, flags.find(',')),
-          std::is_integral_v<Number> ? "whole number" : "number", least, most, quote(text)));
-    }
-    store(number);
-  };
-  return command.add_option_function<std::string>(flags, parse, help)
-      ->type_name(std::is_integral_v<Number> ? "N" : "X");
-}
-
-template <class Target>
-CLI::Option* add_count(CLI::App& command, const std::string& flags, Target& target,
-                       std::uint64_t least, const std::string& help) {
-  return add_number(command, flags, help, least, kLargestCount,
-                    [&target](std::uint64_t count) { target = count; });
-}
-
-template <class Choice, class Store>
-CLI::Option* add_choices(CLI::App& command, const std::string& flag,
-                         const std::vector<Choice>& choices, const std::string& help, Store store) {
-  std::string names;
-  for (const Choice choice : choices)
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(choice));
-  const auto parse = [=](const std::string& text) {
-    for (const Choice choice : choices) {
-      if (name_of(choice) != text) continue;
-      store(choice);
-      return;
-    }
-    throw CLI::ValidationError(
-        fmt::format("{} {} is not available; choose from {}", flag, quote(text), names));
-  };
-  return command.add_option_function<std::string>(flag, parse, fmt::format("{}: {}", help, names))
-      ->type_name("NAME");
-}
-
-template <class Choice>
-void add_choice(CLI::App& command, const std::string& flag, Choice& target,
-                const std::vector<Choice>& choices, const std::string& help) {
-  add_choices(command, flag, choices, help, [&target](Choice choice) { target = choice; });
-}
-
-template <class Target>
-CLI::Option* add_path(CLI::App& command, const std::string& flags, Target& target,
-                      const std::string& help) {
-  const auto store = [&target, flags](const std::string& path) {
-    if (path.empty()) throw CLI::ValidationError(flags + " needs a name");
-    target = path;
-  };
-  return command.add_option_function<std::string>(flags, store, help)->type_name("FILE");
-}
 
 void add_json_flag(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
@@ -113,9 +44,8 @@ void add_hardware_option(CLI::App& command, Arguments& arguments) {
   };
   command
       .add_option_function<std::string>(
-          "--hw", store,
-          "The accelerator: u280 (the default), u55c, kv260, ecp5, or a hardware file")
-      ->type_name("HW");
+          "--hw", store, "A hardware file, or a board (default u280): u280, u55c, kv260, ecp5")
+      ->type_name("NAME");
 }
 
 void add_schedule_options(CLI::App& command, Arguments& arguments) {
@@ -451,6 +381,10 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
   add_commands(app, arguments);
+  if (argc > 1 && std::string_view(argv[1]) == "complete") {
+    write_result(completions(grammar_of(app), first_set({"COMP_LINE"}), first_set({"COMP_POINT"})));
+    return kExitDone;
+  }
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) {
@@ -463,8 +397,10 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
     return kExitDone;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    write_figures(fmt::format("dtrans: {}\nSee `dtrans {}--help`.\n", error.what(),
-                              chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    const std::string command = chosen.empty() ? "" : chosen.front()->get_name();
+    const auto unknown = explain_unknown(grammar_of(app), command, app.remaining(true));
+    write_figures(fmt::format("dtrans: {}\nSee `dtrans {}--help`.\n",
+                              unknown.value_or(error.what()), chosen.empty() ? "" : command + " "));
     return kExitUsage;
   }
   return std::nullopt;

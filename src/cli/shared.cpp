@@ -81,7 +81,11 @@ EstimateOptions estimate_options(const Arguments& arguments) {
 }
 
 JsonObject to_json(const Resources& resources) {
-  return {{"lut", resources.lut}, {"ff", resources.ff}, {"dsp", resources.dsp}, {"bram", resources.bram}, {"uram", resources.uram}};
+  return {{"lut", resources.lut},
+          {"ff", resources.ff},
+          {"dsp", resources.dsp},
+          {"bram", resources.bram},
+          {"uram", resources.uram}};
 }
 
 JsonObject to_json(const std::optional<Range>& range) {

@@ -9,7 +9,7 @@ dtrans_library(dtrans_cluster
 target_compile_options(dtrans_cluster PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # Only this links MPI, so a machine without it runs everything else.
-if(MPI_FOUND)
+if(DTRANS_HAS_MPI)
   add_library(dtrans_mpi MODULE mpi_ring.cpp)
   dtrans_configure(dtrans_mpi)
   target_link_libraries(dtrans_mpi PRIVATE MPI::MPI_CXX)
@@ -17,5 +17,4 @@ if(MPI_FOUND)
     CXX_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS dtrans_mpi DESTINATION lib/dtrans)
 endif()

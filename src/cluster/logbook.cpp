@@ -116,9 +116,10 @@ void Logbook::injected(std::string_view kind, std::size_t card) {
 }
 
 void Logbook::add(const Incident& incident) {
-  write("incident", fmt::format(R"("kind":"{}","card":{},"launch":{},"message":{},"action":{})",
-                                name_of(incident.kind), text_of(incident.card), text_of(incident.launch),
-                                json_string(incident.message), json_string(incident.action)));
+  write("incident",
+        fmt::format(R"("kind":"{}","card":{},"launch":{},"message":{},"action":{})",
+                    name_of(incident.kind), text_of(incident.card), text_of(incident.launch),
+                    json_string(incident.message), json_string(incident.action)));
 }
 
 void Logbook::recovered(std::size_t launch, double lost_seconds) {

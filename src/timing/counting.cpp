@@ -57,7 +57,8 @@ void count_tile(const Pass& pass, const Task& tile, Events& events) {
 
 double bytes_per_cycle(const backend::Hardware& hardware) {
   return std::min(real(hardware.lanes * hardware.beat_bytes),
-                  real(hardware.memory.channels) * hardware.memory.channel_gb_per_second * 1e3 / hardware.clock_mhz);
+                  real(hardware.memory.channels) * hardware.memory.channel_gb_per_second * 1e3 /
+                      hardware.clock_mhz);
 }
 
 Events count_events(const backend::Hardware& hardware, const Pass& pass) {

@@ -11,10 +11,12 @@ from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_
 from estimates import paper, timing_model, whole_runs
 from faults import batch_memory, faults, namespaces, signals
 from formats import chat, gguf, perplexity
+from fuzzing import fuzz
 from huggingface_hub import hf_hub_download
 from netlist import netlist
+from newcomer import bare_root, documents, fetch_content, long_prompts
 from recovery import batching, recovery, stragglers
-from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, passes, unit_tests, verdict
+from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, build, dtrans, passes, unit_tests, verdict
 from scale import scale
 from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
@@ -131,12 +133,8 @@ def emulated_gpu():
 
 def sanitizers():
     """The tests under the address, undefined-behaviour and thread sanitizers."""
-    for preset, chosen in ("asan", "."), ("tsan", "ThreadPool|Session|Compile|SharePasses"):
-        clean = (
-            passes("cmake", "--preset", preset, "--log-level=WARNING")
-            and passes("cmake", "--build", "--preset", preset, "--parallel", "2")
-            and passes("ctest", "--preset", preset, "--parallel", "2", "--tests-regex", chosen)
-        )
+    for preset in "asan", "tsan":
+        clean = build(preset) and passes("ctest", "--preset", preset, "--parallel", "2")
         yield f"tests under {preset}", "pass" if clean else "fail", "pass", clean
 
 
@@ -175,6 +173,11 @@ CHECKS = {
         batching,
         recovery,
         stragglers,
+        fuzz,
+        long_prompts,
+        documents,
+        fetch_content,
+        bare_root,
     ]
 }
 

@@ -26,6 +26,12 @@ def passes(*command, **options):
     return subprocess.run(command, cwd=ROOT, check=False, **options).returncode == 0
 
 
+def build(preset, target="all"):
+    return passes("cmake", "--preset", preset, "--log-level=WARNING") and passes(
+        "cmake", "--build", "--preset", preset, "--parallel", "2", "--target", target
+    )
+
+
 def unit_tests(pattern, **options):
     """Each test's report: its name, what it recorded, and `failures` if it failed."""
     with tempfile.NamedTemporaryFile() as report:

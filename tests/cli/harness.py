@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 BUILD = Path(os.environ.get("DTRANS_BUILD", ROOT / "build"))
 DTRANS = BUILD / "dtrans"
+IS_SANITIZED = BUILD.name.endswith("san")
 PUBLIC_DATA = Path(os.environ.get("DTRANS_PUBLIC_DATA", ROOT.parent / "shared/data"))
 
 

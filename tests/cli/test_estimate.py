@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from harness import ROOT, as_json, assert_refused, dtrans
+from harness import DATA, ROOT, as_json, assert_refused, dtrans
 
 MEDIUM = ROOT / "bench/models/gpt2-medium"
 LAYER_WEIGHTS, HEAD_WEIGHTS = 24 * 12 * 1024**2, 50257 * 1024
@@ -140,3 +140,9 @@ def test_explore_writes_the_core_that_it_chose(gpt2, tmp_path):
         chosen["resources"],
         True,
     )
+
+
+def test_a_hardware_file_of_version_1_still_opens(llama):
+    workload = ["--prompt-tokens", 2, "--new-tokens", 2]
+    result = as_json("estimate", llama.folder, *workload, "--hw", DATA / "stored/hardware1.toml")
+    assert (result["hw"], result["clock_mhz"]) == ("kv260", 200)

@@ -1,0 +1,117 @@
+"""Each parser under libFuzzer, from seeds in the shape that tests/fuzz/parsers.cpp reads."""
+
+import json
+import os
+import re
+import struct
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from running import build
+
+from harness import DATA, ROOT
+
+FOLDER = ROOT / "build-asan/fuzzing"
+SECONDS = 600
+TOKENIZERS = DATA / "tokenizers"
+
+
+def joined(*parts):
+    return b"<|>".join(it if isinstance(it, bytes) else str(it).encode() for it in parts)
+
+
+def safetensors():
+    for folder in sorted((DATA / "models").iterdir()):
+        for file in folder.glob("model*.safetensors"):
+            content = file.read_bytes()
+            end = 8 + int.from_bytes(content[:8], "little")
+            config = (folder / "config.json").read_bytes()
+            index = {"weight_map": dict.fromkeys(json.loads(content[8:end]), "shard")}
+            yield joined(config, content[8:end], len(content) - end)
+            yield joined(config, content[8:end], len(content) - end, json.dumps(index))
+            yield joined(config, content[:end], len(content) - end)
+
+
+def gguf():
+    for file in [*sorted((DATA / "gguf").iterdir()), TOKENIZERS / "sentencepiece/tokenizer.gguf"]:
+        content = file.read_bytes()
+        names = [found.end() for found in re.finditer(rb"\.(weight|bias)", content)]
+        end = names[-1] + 40 if names else len(content)
+        for text in "", "the other thing":
+            yield joined(content[:end], len(content) - end, text)
+
+
+def llama2c():
+    width, hidden, layers, heads, vocabulary, context = 8, 16, 1, 2, 4, 8
+    sizes = [width, hidden, layers, heads, heads, vocabulary, context]
+    matrices, norms = width * (vocabulary + 4 * width + 3 * hidden), 3 * width
+    rotary = context * width // heads
+    yield joined(struct.pack("<7i", *sizes), 4 * (matrices + norms + rotary))
+    yield joined(struct.pack("<8i", *sizes, 0), 2 * (matrices + norms + rotary))
+    for version, weights in (1, 4 * matrices), (2, 2 * matrices):
+        header = struct.pack("<Ii7iBi", 0x616B3432, version, *sizes, 1, 4)
+        yield joined(header, 256 - len(header) + 4 * norms + weights)
+
+
+def dtrans():
+    content = (DATA / "stored/version1.dtrans").read_bytes()
+    data, _, tokenizer = struct.unpack_from("<3Q", content, 24)
+    manifest = content[128 + data + tokenizer :]
+    for dtype in b"int8", b"int4", b"f16":
+        yield joined(manifest.replace(b'"int8"', b'"%s"' % dtype), "", data)
+    yield joined(manifest, content[128 + data :][:tokenizer], data)
+    yield joined("", "", "", content[:256])
+
+
+def tokenizers():
+    for file in sorted(TOKENIZERS.glob("*/tokenizer.*")):
+        yield joined(file.read_bytes(), "", "and more")
+    model = json.loads((TOKENIZERS / "gpt2/tokenizer.json").read_bytes())["model"]
+    merges = [it if isinstance(it, str) else " ".join(it) for it in model["merges"]]
+    yield joined(json.dumps(model["vocab"]), "\n".join(merges), "", '{"model_type": "gpt2"}')
+
+
+def hardware():
+    for file in [*ROOT.glob("hw/boards/*"), *DATA.glob("hardware/*"), *DATA.glob("stored/*.toml")]:
+        yield re.sub(rb"#.*", b"", file.read_bytes())
+
+
+def journal():
+    content = (DATA / "stored/journal1.bin").read_bytes()
+    records = b"".join(content[at : at + 16] for at in range(56, len(content), 24))
+    requests = (DATA / "stored/requests.jsonl").read_text()
+    yield joined(records[:160])
+    yield joined(records, "torn", '{"id": 1, "text": "", "tokens": []}\n')
+    yield joined("", content)
+    yield joined(
+        "", "", "", requests + '{"prompt": "\\u00e9", "top_k": 1, "top_p": 0.5, "seed": 1}'
+    )
+    yield joined("", "", "", requests.encode("utf-16"))
+
+
+PARSERS = [safetensors, gguf, llama2c, dtrans, tokenizers, hardware, journal]
+
+
+def fuzz_one(seeds):
+    name = seeds.__name__
+    corpus = FOLDER / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(seeds()):
+        (corpus / f"seed{index}").write_bytes(seed)
+    limits = [f"-max_total_time={SECONDS}", "-timeout=20", "-malloc_limit_mb=1024"]
+    log = FOLDER / f"{name}.log"
+    with log.open("w") as file:
+        status = subprocess.call(
+            [ROOT / "build-asan/tests/fuzz/fuzz", corpus, *limits, f"-artifact_prefix={corpus}-"],
+            env=os.environ | {"DTRANS_PARSER": name, "TMPDIR": "/dev/shm"},
+            stderr=file,
+        )
+    done = re.search(r"Done (.*)", log.read_text(errors="replace"))
+    return f"fuzzing {name}", done[1] if done else f"see {log}", "no fault", status == 0
+
+
+def fuzz():
+    """Each parser for ten minutes, under the address and undefined-behaviour sanitizers."""
+    assert build("asan", "fuzz")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(fuzz_one, PARSERS)

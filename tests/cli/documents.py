@@ -1,0 +1,42 @@
+"""The commands that the documents show."""
+
+import os
+import re
+import shutil
+import subprocess
+
+from harness import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDE = ROOT / "docs/changing-the-arithmetic.md"
+
+# These build or install, which `bare_root` and `fetch_content` check, or they need a board.
+ELSEWHERE = re.compile(r"^(scripts/|sudo |cmake |source )|--device xrt")
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if not ELSEWHERE.search(line)]
+
+
+def prepare(folder):
+    """Makes it look like a checkout."""
+    (folder / "build").symlink_to(BUILD)
+    shutil.copy(ROOT / "README.md", folder)
+
+
+def run_command(line, folder):
+    return subprocess.run(
+        ["bash", "-o", "pipefail", "-c", line],
+        cwd=folder,
+        env=os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"},
+        input="Hello\n",
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )

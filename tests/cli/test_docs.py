@@ -1,0 +1,57 @@
+"""The documents' links, and their commands on a tiny model. `documents` runs them as written."""
+
+import re
+import subprocess
+
+import pytest
+
+from documents import GUIDE, PAGES, blocks, commands, prepare, run_command
+from harness import ROOT
+
+SMALLER = {
+    r"openai-community/\S+|HuggingFaceTB/\S+": "llama",
+    r"--device rtl|--hw u55c": "--device rtl --hw ecp5",
+    r"dtrans chat": "dtrans chat --template chatml -n 4",
+    r"seq 1000": "seq 20",
+    r"dtrans synth": "dtrans synth --help",
+}
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), anchor
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page != GUIDE], ids=lambda it: it.name
+)
+def test_commands_run(page, llama, tmp_path):
+    assert llama.folder == tmp_path / "llama"
+    prepare(tmp_path)
+    for line in commands(page):
+        for large, small in SMALLER.items():
+            line = re.sub(large, small, line)
+        result = run_command(line, tmp_path)
+        assert result.returncode == 0, f"{line}\n{result.stderr}"
+
+
+def test_the_guides_changes_apply():
+    changes = blocks(GUIDE, "diff")
+    assert changes
+    for change in changes[:2]:
+        apply = ["git", "apply", "--check", "--unidiff-zero", "--recount"]
+        subprocess.run(apply, input=change, text=True, cwd=ROOT, check=True)
+
+
+def test_the_librarys_page_shows_the_example():
+    (shown,) = blocks(ROOT / "docs/library.md", "cpp")
+    source = (ROOT / "examples/continue_text.cpp").read_text()
+    assert all(line.strip() in source for line in shown.splitlines())

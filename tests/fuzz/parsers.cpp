@@ -1,0 +1,176 @@
+// libFuzzer's entry, for the parser that $DTRANS_PARSER names. Whatever parses is then used, and
+// anything but a result or a dtrans::Error is a fault.
+//
+// An input is parts with "<|>" between them. Weights are only a count of zero bytes, and lengths
+// and checksums are filled in, so that mutations reach what lies behind those.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+#include <map>
+
+#include "dtrans/dtrans.h"
+#include "runtime/batcher.h"
+#include "runtime/checked.h"
+#include "support/environment.h"
+#include "support/file.h"
+#include "support/process.h"
+
+namespace dtrans {
+namespace {
+
+namespace fs = std::filesystem;
+using Parts = std::array<std::string, 4>;
+
+constexpr std::string_view kText = "It's 42  caf\u00e9s,\n\tthe other \U0001F600 thing<s> ";
+
+Parts split(std::string_view input) {
+  constexpr std::string_view kBetween = "<|>";
+  Parts parts;
+  for (std::string& part : parts) {
+    part = input.substr(0, input.find(kBetween));
+    input.remove_prefix(std::min(input.size(), part.size() + kBetween.size()));
+  }
+  return parts;
+}
+
+std::size_t count_in(const std::string& text) {
+  std::size_t count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  return count % (1 << 20);
+}
+
+const fs::path& folder() {
+  static const TemporaryFolder kFolder(fs::temp_directory_path());
+  return kFolder.path();
+}
+
+fs::path write(const fs::path& name, const std::string& bytes, std::size_t zeros = 0) {
+  fs::path path = folder() / name;
+  std::ofstream(path, std::ios::binary) << bytes;
+  fs::resize_file(path, bytes.size() + zeros);
+  return path;
+}
+
+template <class Value>
+std::string bytes_of(const Value& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+void use(const Tokenizer& tokenizer, std::string_view text) {
+  std::ignore = tokenizer.decode(tokenizer.encode_prompt(text));
+}
+
+void run(const fs::path& path, DType dtype = DType::automatic) {
+  const Model model =
+      Model::load(path, {.dtype = dtype, .context = 4, .threads = 1, .with_tokenizer = false});
+  Session(model, {.threads = 1}).generate(std::array<Token, 2>{0, 1}, {.max_tokens = 2});
+}
+
+void safetensors(const Parts& parts) {
+  const auto& [config, header, zeros, index] = parts;
+  const std::string length = header.starts_with('{') ? bytes_of(header.size()) : "";
+  for (const char* name : {"model.safetensors", "model.safetensors.index.json"})
+    fs::remove(folder() / name);
+  write("config.json", config);
+  write(index.empty() ? "model.safetensors" : "shard", length + header, count_in(zeros));
+  if (!index.empty()) write("model.safetensors.index.json", index);
+  run(folder());
+}
+
+void gguf(const Parts& parts) {
+  const fs::path path = write("model", parts[0], count_in(parts[1]));
+  if (parts[2].empty())
+    run(path);
+  else
+    use(Tokenizer::load(path), parts[2]);
+}
+
+void llama2c(const Parts& parts) { run(write("model", parts[0], count_in(parts[1]))); }
+
+std::string sealed(const std::string& bytes) {
+  return bytes + bytes_of(runtime::digest_of(std::span(bytes)));
+}
+
+// As docs/dtrans-files.md has it, for sections of one piece at most.
+void archive(const Parts& parts) {
+  const auto& [manifest, tokenizer, zeros, whole_file] = parts;
+  const std::string data(count_in(zeros), '\0');
+  std::string table;
+  for (const std::string* section : {&data, &tokenizer, &manifest}) {
+    const std::uint64_t piece = runtime::digest_of(std::span(*section));
+    table += bytes_of(section->size());
+    table += bytes_of(runtime::digest_of(std::span(&piece, section->empty() ? 0 : 1)));
+  }
+  table.resize(2 * table.size());
+  const std::string header = sealed("\211DTRANS\n" + bytes_of(std::uint64_t{1})) + sealed(table);
+  const fs::path path =
+      write("model", whole_file.empty() ? header + data + tokenizer + manifest : whole_file);
+  if (tokenizer.empty())
+    run(path);
+  else
+    use(Tokenizer::load(path), kText);
+}
+
+void tokenizers(const Parts& parts) {
+  const auto& [file, merges, text, settings] = parts;
+  write("config.json", settings.empty() ? "{}" : settings);
+  write("merges.txt", merges);
+  use(Tokenizer::load(folder(), write(merges.empty() ? "tokenizer" : "vocab.json", file)),
+      std::string(kText) + text);
+}
+
+void hardware(const Parts& parts) {
+  const std::string file = write("board.toml", parts[0]);
+  estimate(DTRANS_TEST_DATA "/models/llama",
+           {.load = {.threads = 1}, .accelerator = {.hardware = file}});
+}
+
+// The stored journal's header fits the stored model and requests.
+void journal(const Parts& parts) {
+  const auto& [records, torn, results, requests] = parts;
+  const fs::path stored = DTRANS_TEST_DATA "/stored";
+  static const Model kModel = Model::load(stored / "version1.dtrans", {.threads = 1});
+  fs::remove_all(folder() / "out.state");
+  create_folder(folder() / "out.state");
+  BatchOptions options{.input = stored / "requests.jsonl",
+                       .output = folder() / "out",
+                       .is_seed_arbitrary = true,
+                       .session = {.threads = 1}};
+  if (requests.empty()) {
+    std::string bytes = records.empty() ? "" : File(stored / "journal1.bin").read_string_at(0, 56);
+    for (std::size_t at = 0; at + sizeof(runtime::Drawn) <= records.size();
+         at += sizeof(runtime::Drawn))
+      bytes += sealed(records.substr(at, sizeof(runtime::Drawn)));
+    write("out.state/journal", bytes + torn);
+    write("out.state/results", results);
+  } else {
+    options.input = write("requests", requests);
+    options.max_tokens = 1;
+  }
+  std::atomic<bool> stops = false;
+  std::size_t passes = 0;
+  options.monitor = {.on_progress = [&](const Progress& /*progress*/) { stops = ++passes > 3; },
+                     .cancel = &stops};
+  run_batch(kModel, options);
+}
+
+}  // namespace
+}  // namespace dtrans
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  using namespace dtrans;
+  static const auto kParse = std::map<std::string, void (*)(const Parts&)>{
+      {"safetensors", safetensors}, {"gguf", gguf},
+      {"llama2c", llama2c},         {"dtrans", archive},
+      {"tokenizers", tokenizers},   {"hardware", hardware},
+      {"journal", journal}}.at(first_set({"DTRANS_PARSER"}));
+  try {
+    kParse(split({bytes, size}));
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}
