@@ -47,7 +47,7 @@ def as_user(root, script):
 
 
 def bare_root():
-    """The README's two commands in a bare Debian 12, and then the packages in another. Needs root."""
+    """The README's two commands in a bare Debian 12, and the packages in another. Needs root."""
     with tempfile.TemporaryDirectory() as folder:
         builds, runs = Path(folder, "builds"), Path(folder, "runs")
         make_root(builds)

@@ -75,7 +75,7 @@ TEST(Gpu, GivesABatchTheCpusTokens) {
   Random random(6);
   const auto program = quick_program(random_model(narrow_shape(40), random), DType::int4);
   const auto tokens_on = [&](runtime::Device& device) {
-    runtime::Batcher batcher(device, 3, program.context, {});
+    runtime::Batcher batcher({0, 3, device.pass_rows(), program.context}, {});
     std::map<std::uint64_t, std::vector<Token>> tokens;
     for (std::uint64_t next = 0; tokens.size() < 6;) {
       for (; next < 6 && batcher.has_room(); ++next) {
@@ -86,7 +86,8 @@ TEST(Gpu, GivesABatchTheCpusTokens) {
         job.sampling.temperature = 1;
         batcher.add(job);
       }
-      for (const runtime::Job& job : batcher.step({}).ended) tokens[job.index] = job.tokens;
+      const auto pass = batcher.finish(device.step(batcher.plan(), {}));
+      for (const runtime::Job& job : pass.ended) tokens[job.index] = job.tokens;
     }
     return tokens;
   };
