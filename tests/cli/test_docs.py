@@ -6,12 +6,13 @@ import subprocess
 import pytest
 
 from documents import GUIDE, PAGES, blocks, commands, prepare, run_command
-from harness import ROOT
+from harness import ROOT, Checkpoint
+from test_chat import teach
 
 SMALLER = {
+    r"chat \S+": "chat talker -n 4",
     r"openai-community/\S+|HuggingFaceTB/\S+": "llama",
     r"--device rtl|--hw u55c": "--device rtl --hw ecp5",
-    r"dtrans chat": "dtrans chat --template chatml -n 4",
     r"seq 1000": "seq 20",
     r"dtrans synth": "dtrans synth --help",
 }
@@ -24,7 +25,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor
@@ -33,8 +35,9 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if commands(page) and page != GUIDE], ids=lambda it: it.name
 )
-def test_commands_run(page, llama, tmp_path):
-    assert llama.folder == tmp_path / "llama"
+def test_commands_run(page, tmp_path):
+    Checkpoint(tmp_path / "llama", "llama")
+    teach(Checkpoint(tmp_path / "talker"), "chatml", 7)
     prepare(tmp_path)
     for line in commands(page):
         for large, small in SMALLER.items():

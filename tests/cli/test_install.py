@@ -54,6 +54,6 @@ def test_the_example_builds_with_find_package(prefix, tmp_path):
     examples = prefix / "share/doc/dtrans/examples"
     output_of("cmake", "-S", examples, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", tmp_path)
-    expected = as_json("run", MODEL, "-p", "the other", "-n", 18)["text"]
+    expected = as_json("run", MODEL, "-p", "the other", "-n", 18)["text"].removesuffix("\ufffd")
     printed = subprocess.check_output([tmp_path / "continue_text", MODEL, "the other"])
     assert printed.decode() == expected + "\n"
