@@ -42,8 +42,8 @@ std::size_t count_in(const std::string& text) {
 }
 
 const fs::path& folder() {
-  static const TemporaryFolder kFolder(fs::temp_directory_path());
-  return kFolder.path();
+  static const TemporaryFolder made(fs::temp_directory_path());
+  return made.path();
 }
 
 fs::path write(const fs::path& name, const std::string& bytes, std::size_t zeros = 0) {
@@ -131,7 +131,7 @@ void hardware(const Parts& parts) {
 void journal(const Parts& parts) {
   const auto& [records, torn, results, requests] = parts;
   const fs::path stored = DTRANS_TEST_DATA "/stored";
-  static const Model kModel = Model::load(stored / "version1.dtrans", {.threads = 1});
+  static const Model model = Model::load(stored / "version1.dtrans", {.threads = 1});
   fs::remove_all(folder() / "out.state");
   create_folder(folder() / "out.state");
   BatchOptions options{.input = stored / "requests.jsonl",
@@ -153,7 +153,7 @@ void journal(const Parts& parts) {
   std::size_t passes = 0;
   options.monitor = {.on_progress = [&](const Progress& /*progress*/) { stops = ++passes > 3; },
                      .cancel = &stops};
-  run_batch(kModel, options);
+  run_batch(model, options);
 }
 
 }  // namespace
@@ -162,13 +162,13 @@ void journal(const Parts& parts) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace dtrans;
-  static const auto kParse = std::map<std::string, void (*)(const Parts&)>{
+  static const auto parse = std::map<std::string, void (*)(const Parts&)>{
       {"safetensors", safetensors}, {"gguf", gguf},
       {"llama2c", llama2c},         {"dtrans", archive},
       {"tokenizers", tokenizers},   {"hardware", hardware},
       {"journal", journal}}.at(first_set({"DTRANS_PARSER"}));
   try {
-    kParse(split({bytes, size}));
+    parse(split({bytes, size}));
   } catch (const Error&) {
     return 0;
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/isa.h"
 #include "devices/rtl/build.h"
 #include "support/fail.h"
 #include "support/file.h"
@@ -110,7 +111,6 @@ std::vector<timing::Stretches> Simulation::stretches() const {
 }
 
 void Simulation::cycle() {
-  has_new_program_ |= *pins_.probe.starts != 0;
   if (pins_.memory.ar.valid[0] != 0 && std::exchange(has_new_program_, false)) restart_memory();
   if (activity_) activity_->watch(pins_.probe);
   const double now_ns = static_cast<double>(cycles_ - memory_origin_) * cycle_ns_;
@@ -160,6 +160,7 @@ std::uint32_t Simulation::read_register(std::size_t offset) {
 }
 
 void Simulation::write_register(std::size_t offset, std::uint32_t value) {
+  has_new_program_ |= offset == isa::kControlRegister;
   const LitePins& lite = pins_.lite;
   *lite.aw_address = static_cast<std::uint16_t>(offset);
   *lite.w_data = value;
