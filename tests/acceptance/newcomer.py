@@ -84,7 +84,9 @@ def fetch_content():
         program = Path(folder, "continue_text")
         text = subprocess.check_output([program, MODEL, "the other"]).decode()
         yield verdict(
-            "its text", text[:-1] == dtrans("run", MODEL, "-p", "the other", "-n", 18)["text"].removesuffix("\ufffd")
+            "its text",
+            text[:-1]
+            == dtrans("run", MODEL, "-p", "the other", "-n", 18)["text"].removesuffix("\ufffd"),
         )
         yield outcome("no libcurl", b"curl" not in subprocess.check_output(["ldd", program]))
 
