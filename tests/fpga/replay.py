@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, Timer
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
 
 CONTROL, FAULT, RESET, DONE = 0x00, 0x24, 0x38, 0b10
@@ -20,7 +20,6 @@ def now_and_then(seed):
 
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def memory_ends_as_the_transcript_says(top):
-    cocotb.start_soon(Clock(top.ap_clk, 10, "ns").start())
     reset = {"clock": top.ap_clk, "reset": top.ap_rst_n, "reset_active_level": False}
     buses = [
         AxiBus.from_prefix(top, f"m_axi_{lane:02}", case_insensitive=False) for lane in range(2)
@@ -41,7 +40,11 @@ async def memory_ends_as_the_transcript_says(top):
         for index, channel in enumerate(channels):
             channel.set_pause_generator(now_and_then(5 * seed + index))
 
-    top.ap_rst_n.value = 0
+    # The other ends see a reset only by its edge, which must come before the first clock.
+    for level in 1, 0:
+        top.ap_rst_n.value = level
+        await Timer(5, "ns")
+    cocotb.start_soon(Clock(top.ap_clk, 10, "ns").start())
     await ClockCycles(top.ap_clk, 16)
     top.ap_rst_n.value = 1
 

@@ -49,7 +49,6 @@ def test_the_known_answers_come_out_of_the_flat_top(tmp_path):
         "MODULE": "replay",
         "TOPLEVEL": "dtrans_kernel",
         "TRANSCRIPT": str(transcript),
-        "COCOTB_LOG_LEVEL": "WARNING",
         "LIBPYTHON_LOC": find_libpython(),
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
     }

@@ -61,10 +61,11 @@ def test_counts_and_depth_are_yosyss_own(exported):
 
 
 def test_two_products_share_a_dsp_and_a_queue_is_block_ram():
-    # Two beats of 16 weights by two tokens, and 64 KiB in blocks of 4 KiB or of 32.
+    # Two beats of 16 weights by two tokens, and 512 Kb in blocks of 36 Kb or of 288.
     assert as_json("synth", "--hw", "kv260", "--unit", "lane_array")["dsp"] == 32
     queue = as_json("synth", "--hw", "kv260", "--unit", "lane_queue")
-    assert (queue["memory_lut"], queue["bram"] + 8 * queue["uram"] >= 16) == (0, True)
+    assert 36 * queue["bram"] + 288 * queue["uram"] >= 512
+    assert queue["memory_lut"] <= 2, "only the two bits of `half` wait in shift registers"
 
 
 def test_a_register_that_drives_a_whole_bus_is_the_largest_fan_out():
