@@ -57,9 +57,12 @@ module control_port_proof
       end
 
       if (is_after_reset_q) assert (!axi.b_valid && !axi.r_valid);
-      if (answered_q.b_valid && !asked_q.b_ready) assert (axi.b_valid);
+      if (answered_q.b_valid && !asked_q.b_ready) begin
+        assert (axi.b_valid && axi.b_response == answered_q.b_response);
+      end
       if (answered_q.r_valid && !asked_q.r_ready) begin
         assert (axi.r_valid && axi.r_data == answered_q.r_data);
+        assert (axi.r_response == answered_q.r_response);
       end
       assert (axi.b_response == Okay && axi.r_response == Okay);
 

@@ -3,7 +3,7 @@
 module block_ram #(
     parameter int DATA_WIDTH_A = 18,
     parameter int DATA_WIDTH_B = 18,
-    parameter logic [1023:0][19:0] INITVAL = '0
+    parameter logic [1023:0][19:0] INITVAL = 20480'd0
 ) (
     input logic CLKA,
     input logic CEA, CEB, WEA, WEB, RSTA, RSTB,
@@ -15,7 +15,7 @@ module block_ram #(
   initial for (int i = 0; i < 2048; i++) bytes[i] = INITVAL[i/2][i%2*9+:9];
 
   function automatic logic [10:0] byte_of(int width, logic [10:0] address, int index);
-    return width <= 9 ? address : address & ~11'(width / 9 - 1) | 11'(index);
+    return width <= 9 ? address : address & ~11'(width / 9 - 1) | 11'(index % 4);
   endfunction
 
   function automatic logic [35:0] read(int width, logic [13:0] address);
