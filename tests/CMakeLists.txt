@@ -93,7 +93,7 @@ function(add_pytest file)
   set_tests_properties(${file} PROPERTIES
     ENVIRONMENT "DTRANS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
-    TIMEOUT 900)
+    TIMEOUT $<IF:$<CONFIG:Release>,900,3600>)
 endfunction()
 
 foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export gguf

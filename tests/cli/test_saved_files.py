@@ -18,7 +18,8 @@ def locales(tmp_path_factory):
     subprocess.run(make, check=True)
     environment = {"LOCPATH": str(folder), "LC_ALL": "tr_TR"}
     assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=environment) == b"1,0"
-    return environment
+    # glibc leaks its copy of LOCPATH.
+    return environment | {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
