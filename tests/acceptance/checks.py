@@ -16,7 +16,18 @@ from huggingface_hub import hf_hub_download
 from netlist import netlist
 from newcomer import bare_root, documents, fetch_content, long_prompts
 from recovery import batching, recovery, stragglers
-from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, build, dtrans, passes, unit_tests, verdict
+from running import (
+    GPT2,
+    SKIPPED,
+    SMOLLM,
+    WIKITEXT,
+    build,
+    dtrans,
+    outcome,
+    passes,
+    unit_tests,
+    verdict,
+)
 from scale import scale
 from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
@@ -135,7 +146,7 @@ def sanitizers():
     """The tests under the address, undefined-behaviour and thread sanitizers."""
     for preset in "asan", "tsan":
         clean = build(preset) and passes("ctest", "--preset", preset, "--parallel", "2")
-        yield f"tests under {preset}", "pass" if clean else "fail", "pass", clean
+        yield outcome(f"tests under {preset}", clean)
 
 
 CHECKS = {

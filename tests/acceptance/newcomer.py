@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from running import GPT2, SMOLLM, dtrans, passes, verdict
+from running import GPT2, SMOLLM, dtrans, outcome, passes, verdict
 
-from documents import GUIDE, PAGES, commands, prepare, run_command
+from documents import PAGES, commands, prepare, run_command
 from harness import DATA, DTRANS, ROOT
 
 MODEL = DATA / "stored/version1.dtrans"
@@ -20,10 +20,6 @@ mount --bind "$0" "$0"
 for folder in proc sys dev; do mount --rbind /$folder "$0/$folder"; done
 exec chroot "$0" runuser --login user --whitelist-environment SSL_CERT_FILE --command "set -e; $1"
 """
-
-
-def outcome(what, has_passed):
-    return what, "passes" if has_passed else "fails", "passes", has_passed
 
 
 def make_root(root):
@@ -96,7 +92,7 @@ def documents():
     for page in PAGES:
         with tempfile.TemporaryDirectory() as folder:
             prepare(Path(folder))
-            for line in commands(page) if page != GUIDE else []:
+            for line in commands(page):
                 result = run_command(line, folder)
                 yield (
                     f"{page.name}: {line}",

@@ -17,6 +17,10 @@ def verdict(what, same):
     return what, "equal" if same else "differ", "equal", same
 
 
+def outcome(what, has_passed):
+    return what, "passes" if has_passed else "fails", "passes", has_passed
+
+
 def dtrans(*arguments, **options):
     command = [DTRANS, *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)

@@ -19,6 +19,8 @@ def blocks(page, language):
 
 
 def commands(page):
+    if page == GUIDE:  # Its commands need its changes to the source.
+        return []
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [line for line in lines if not ELSEWHERE.search(line)]
 

@@ -32,9 +32,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if commands(page) and page != GUIDE], ids=lambda it: it.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda it: it.name)
 def test_commands_run(page, tmp_path):
     Checkpoint(tmp_path / "llama", "llama")
     teach(Checkpoint(tmp_path / "talker"), "chatml", 7)
@@ -49,7 +47,7 @@ def test_commands_run(page, tmp_path):
 def test_the_guides_changes_apply():
     changes = blocks(GUIDE, "diff")
     assert changes
-    for change in changes[:2]:
+    for change in changes:
         apply = ["git", "apply", "--check", "--unidiff-zero", "--recount"]
         subprocess.run(apply, input=change, text=True, cwd=ROOT, check=True)
 
