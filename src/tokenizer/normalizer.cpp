@@ -2,30 +2,63 @@
 
 #include <utf8proc.h>
 
-#include <cstdlib>
-#include <memory>
+#include <algorithm>
+#include <array>
+#include <tuple>
 
-#include "support/fail.h"
+#include "support/utf8.h"
 #include "tokenizer/steps.h"
 
 namespace dtrans::tokenizer {
 namespace {
 
-Rewrite unicode_form(int options) {
-  return [options](const std::string& text) {
-    utf8proc_uint8_t* normal = nullptr;
-    const utf8proc_ssize_t length =
-        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                     static_cast<utf8proc_ssize_t>(text.size()), &normal,
-                     static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
-    const std::unique_ptr<void, decltype(&std::free)> owner(normal, std::free);
-    if (length < 0)
-      fail(ErrorKind::limit, "cannot normalise the text: {}", utf8proc_errmsg(length));
-    return std::string(reinterpret_cast<const char*>(normal), static_cast<std::size_t>(length));
-  };
+using CodePoints = std::vector<utf8proc_int32_t>;
+
+CodePoints decomposed(std::string_view text, utf8proc_option_t options) {
+  CodePoints points;
+  std::array<utf8proc_int32_t, 32> parts{};  // U+FDFA has the most, 18.
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    const utf8proc_ssize_t count =
+        utf8proc_decompose_char(static_cast<utf8proc_int32_t>(character.code_point), parts.data(),
+                                parts.size(), options, nullptr);
+    points.insert(points.end(), parts.begin(),
+                  parts.begin() + std::clamp<utf8proc_ssize_t>(count, 0, parts.size()));
+    text.remove_prefix(character.length);
+  }
+  return points;
 }
 
-Rewrite read_step(const Json& step) {
+// utf8proc_map does this too, but takes the square of a run's length.
+void order_marks(CodePoints& points) {
+  const auto class_of = [](utf8proc_int32_t point) {
+    return utf8proc_get_property(point)->combining_class;
+  };
+  std::vector<std::tuple<int, std::size_t, utf8proc_int32_t>> run;
+  for (auto next = points.begin(); next != points.end();) {
+    const auto first = next;
+    run.clear();
+    do {
+      run.emplace_back(class_of(*next), run.size(), *next);
+    } while (++next != points.end() && class_of(*next) != 0);
+    std::ranges::sort(run);
+    std::ranges::transform(run, first, [](const auto& each) { return std::get<2>(each); });
+  }
+}
+
+Rewrite unicode_form(int form) {
+  return
+      [options = static_cast<utf8proc_option_t>(form | UTF8PROC_STABLE)](const std::string& text) {
+        CodePoints points = decomposed(text, options);
+        order_marks(points);
+        points.resize(utf8proc_normalize_utf32(points.data(), std::ssize(points), options));
+        std::string normal;
+        for (const utf8proc_int32_t point : points) append_utf8(normal, point);
+        return normal;
+      };
+}
+
+Rewrite read_rewrite(const Json& step) {
   const std::string& type = step["type"].string();
   if (type == "NFC") return unicode_form(UTF8PROC_COMPOSE);
   if (type == "NFD") return unicode_form(UTF8PROC_DECOMPOSE);
@@ -57,7 +90,8 @@ Rewrite read_replace(const Json& step) {
 
 std::vector<Rewrite> read_normalizer(const Json& normalizer) {
   std::vector<Rewrite> rewrites;
-  for (const Json& step : steps_of(normalizer, "normalizers")) rewrites.push_back(read_step(step));
+  for (const Json& step : steps_of(normalizer, "normalizers"))
+    rewrites.push_back(read_rewrite(step));
   return rewrites;
 }
 

@@ -106,7 +106,8 @@ def long_prompts():
     """Tokenizing 10 MB beside 1 MB, of prose and of the worst texts for merges and patterns."""
     prose = (ROOT / "docs/usage.md").read_text()
     units = {"prose": prose, "one word": "a", "spaces": " ", "digits": "7", "accents": "e\u0301"}
-    for model in GPT2, SMOLLM:
+    units["marks out of order"] = "\u0301\u0316"
+    for model in GPT2, SMOLLM, DATA / "tokenizers/qwen2":  # The last normalises.
         for name, unit in units.items():
             seconds = []
             for size in 10**6, 10**7:

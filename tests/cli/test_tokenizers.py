@@ -1,6 +1,8 @@
 """The spellings of a tokenizer, and the features that are refused."""
 
 import json
+import random
+import unicodedata
 
 import pytest
 
@@ -89,3 +91,24 @@ def test_one_word_of_a_megabyte(gpt2, unit):
     tokens = as_json("tokenize", gpt2.folder, "-f", "-", input=unit.encode() * count)["tokens"]
     spellings = {token: spelling for spelling, token in bpe_of(gpt2)["vocab"].items()}
     assert "".join(spellings[token] for token in tokens) == unit.replace(" ", "\u0120") * count
+
+
+def normalised_tokens(model, form, text):
+    edit_json(model.folder / "tokenizer.json", normalizer=form and {"type": form})
+    return as_json("tokenize", model.folder, "-f", "-", input=text.encode())["tokens"]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD", "NFKC", "NFKD"])
+def test_normal_forms_are_pythons(gpt2, form):
+    generator = random.Random(0)
+    # Letters, marks, Greek, Hangul's parts and syllables, Tibetan's vowels, and ligatures.
+    starts = [0x41, 0xC0, 0x300, 0x320, 0x1F00, 0x1100, 0x1161, 0x11A8, 0xAC00, 0xF71, 0xFDF0]
+    text = "".join(chr(generator.choice(starts) + generator.randrange(12)) for _ in range(5000))
+    expected = normalised_tokens(gpt2, None, unicodedata.normalize(form, text))
+    assert normalised_tokens(gpt2, form, text) == expected
+
+
+def test_a_megabyte_of_marks_on_one_letter(gpt2):
+    above, below, count = "\u0301", "\u0316", 2**18
+    expected = normalised_tokens(gpt2, None, "\xe1" + below * count + above * (count - 1))
+    assert normalised_tokens(gpt2, "NFC", "a" + (above + below) * count) == expected
