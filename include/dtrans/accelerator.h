@@ -72,6 +72,9 @@ struct AcceleratorReport {
   [[nodiscard]] Cycles::ByCause stalls() const;
 };
 
+/// The hardware that needs no file.
+std::vector<std::string> board_names();
+
 /// Throws unless this is a board's name, or a hardware file that can be read.
 void require_hardware(const std::string& hardware);
 
@@ -82,9 +85,9 @@ struct InstructionInfo {
 
 struct CardInfo {
   std::string hardware;
-  std::size_t used_bytes = 0;  ///< Of card memory.
+  std::size_t used_bytes = 0;  ///< Of card memory, on the fullest card.
   std::size_t memory_bytes = 0;
-  std::vector<InstructionInfo> instructions;  ///< Of the first pass of the prompt.
+  std::vector<InstructionInfo> instructions;  ///< Of the prompt's first pass, on the first card.
 };
 
 /// How a model would lie on a card, from `config.json` alone. Throws if it would not fit.

@@ -83,6 +83,7 @@ struct Estimate {
   [[nodiscard]] double decode_tokens_per_second() const;
   /// Of new tokens with their prompts, while enough requests keep every card busy.
   [[nodiscard]] double throughput() const;
+  [[nodiscard]] double memory_bytes() const;
   [[nodiscard]] std::optional<Range> energy_mj() const;
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] AcceleratorReport report() const;

@@ -1,6 +1,7 @@
 // What a core costs on its FPGA, according to Yosys and nextpnr.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ struct Resources {
   [[nodiscard]] Resources operator*(std::size_t copies) const;
   [[nodiscard]] bool fit_in(const Resources& room) const;
 };
+
+inline constexpr std::array kResourceKinds = {&Resources::lut, &Resources::ff, &Resources::dsp,
+                                              &Resources::bram, &Resources::uram};
 
 struct SynthesisOptions {
   /// `u280`, `u55c`, `kv260`, `ecp5`, or the path of a hardware file with an `[fpga]` table.

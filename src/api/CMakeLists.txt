@@ -1,6 +1,6 @@
 dtrans_library(dtrans
   SOURCES accelerator.cpp batch.cpp chat.cpp cluster.cpp devices.cpp estimate.cpp explore.cpp
-          int4_cache.cpp model.cpp session.cpp source.cpp synthesis.cpp tokenizer.cpp verify.cpp
+    int4_cache.cpp model.cpp session.cpp source.cpp synthesis.cpp tokenizer.cpp verify.cpp
   USES dtrans_support dtrans_model dtrans_compiler dtrans_runtime dtrans_cpu dtrans_cuda
        dtrans_quantiser dtrans_backend dtrans_timing dtrans_report
        dtrans_card dtrans_rtl dtrans_xrt dtrans_synthesis

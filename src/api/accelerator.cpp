@@ -5,6 +5,7 @@
 #include "backend/encoding.h"
 #include "backend/schedule.h"
 #include "backend/sources.h"
+#include "compiler/stages.h"
 #include "packaging/package.h"
 #include "support/fail.h"
 
@@ -14,7 +15,12 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
                       const AcceleratorOptions& accelerator, std::size_t prompt_tokens) {
   require_fusion(accelerator);
   const backend::Hardware hardware = backend::load_hardware(accelerator.hardware);
-  const compiler::Program program = open_source(model, load.monitor)->plan(load);
+  const std::vector<compiler::Program> stages =
+      compiler::share_out(open_source(model, load.monitor)->plan(load), load.cards);
+  std::size_t lines = 0;
+  for (const compiler::Program& stage : stages)
+    lines = std::max(lines, backend::map_memory(stage, hardware).lines);
+  const compiler::Program& program = stages.front();
   const backend::MemoryMap map = backend::map_memory(program, hardware);
   if (prompt_tokens == 0 || prompt_tokens > program.context) {
     fail(ErrorKind::invalid_argument, "a prompt has from 1 to {} tokens, not {}", program.context,
@@ -28,7 +34,7 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
   const backend::Schedule schedule = backend::schedule(target, rows);
 
   CardInfo info{hardware.name,
-                map.lines * backend::kLineBytes * hardware.lanes,
+                lines * backend::kLineBytes * hardware.lanes,
                 hardware.lane_bytes() * hardware.lanes,
                 {}};
   for (std::size_t index = 0; index < schedule.instructions.size(); ++index) {
@@ -37,6 +43,8 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
   }
   return info;
 }
+
+std::vector<std::string> board_names() { return backend::built_in_boards(); }
 
 void require_hardware(const std::string& hardware) { backend::load_hardware(hardware); }
 

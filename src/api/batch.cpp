@@ -21,8 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostTogether = 256;
 
-std::uint64_t digest_of(std::string_view text) { return runtime::digest_of(std::span(text)); }
-
 batch::Identity identity_of(const Model& model, const batch::Requests& requests,
                             const BatchOptions& options) {
   const auto& own = Internals::of(model);

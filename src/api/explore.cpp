@@ -60,8 +60,7 @@ std::vector<Design> sweep(const Hardware& start) {
 
 std::vector<double> shares_of(const Resources& used, const Resources& room) {
   std::vector<double> shares;
-  for (const auto kind :
-       {&Resources::lut, &Resources::ff, &Resources::dsp, &Resources::bram, &Resources::uram}) {
+  for (const auto kind : kResourceKinds) {
     if (used.*kind > 0 || room.*kind > 0)
       shares.push_back(static_cast<double>(used.*kind) /
                        std::max(1e-9, static_cast<double>(room.*kind)));

@@ -3,7 +3,7 @@
 #include "archive/archive.h"
 #include "compiler/compile.h"
 #include "quantiser/int4.h"
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/environment.h"
 #include "support/fail.h"
 
@@ -13,8 +13,7 @@ namespace {
 std::filesystem::path place_of(const model::Model& model, std::size_t context) {
   const std::string key =
       fmt::format("{} {} {} {}", DTRANS_VERSION, quantiser::kRevision, context, model.identity);
-  return own_cache_folder() / "models" /
-         fmt::format("{:016x}.dtrans", runtime::digest_of(std::span(key)));
+  return own_cache_folder() / "models" / fmt::format("{:016x}.dtrans", digest_of(key));
 }
 
 template <class Call>

@@ -12,6 +12,7 @@
 #include "model/llama2c.h"
 #include "model/safetensors.h"
 #include "support/fail.h"
+#include "support/signature.h"
 #include "support/utf8.h"
 #include "tokenizer/from_gguf.h"
 #include "tokenizer/load.h"

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/checked.h"
 #include "support/binary.h"
+#include "support/checked.h"
 #include "support/counting.h"
 #include "support/fail.h"
 #include "support/replacement.h"
+#include "support/signature.h"
 #include "support/text_file.h"
 #include "support/thread_pool.h"
 #include "tokenizer/saved.h"
@@ -15,9 +16,6 @@
 namespace dtrans::archive {
 namespace {
 
-using runtime::Checked;
-using runtime::digest_of;
-using runtime::with_checksum;
 using Section = Archive::Section;
 
 constexpr std::string_view kMagic =
@@ -49,8 +47,7 @@ std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monito
     throw_if_cancelled(monitor);
     const std::size_t count = std::min(kPiecesAtOnce, hashes.size() - first);
     pool.for_each(count, [&](std::size_t task) {
-      hashes[first + task] =
-          digest_of(std::span(bytes.substr((first + task) * kPieceBytes, kPieceBytes)));
+      hashes[first + task] = digest_of(bytes.substr((first + task) * kPieceBytes, kPieceBytes));
     });
     report(monitor, {"checking the weights", std::min((first + count) * kPieceBytes, bytes.size()),
                      bytes.size()});
@@ -76,14 +73,8 @@ Table read_table(const File& file) {
   BinaryReader reader(file);
   const auto preamble = reader.read<Checked<Preamble>>();
   const std::uint64_t version = preamble.fields.version;
-  const bool is_whole = preamble.is_whole();
-  if (version > kVersion) {
-    fail(is_whole ? ErrorKind::unsupported : ErrorKind::bad_input,
-         "{} has format version {}, newer than the {} that this dtrans reads; {}",
-         quote_path(file.path()), version, kVersion,
-         is_whole ? "update dtrans" : "but its header's checksum shows that it was altered");
-  }
-  if (!is_whole || version == 0) fail_as_altered(file.path(), "header");
+  if (!preamble.is_whole() || version == 0) fail_as_altered(file.path(), "header");
+  require_readable_version(file.path(), version, kVersion);
 
   const auto stored = reader.read<Checked<Table>>();
   if (!stored.is_whole()) fail_as_altered(file.path(), "header");

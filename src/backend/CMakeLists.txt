@@ -12,5 +12,5 @@ add_custom_command(OUTPUT embedded_files.cc
 dtrans_library(dtrans_backend
   SOURCES encoding.cpp hardware.cpp image.cpp memory_map.cpp resources.cpp schedule.cpp
           sources.cpp ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc
-  USES dtrans_support dtrans_compiler tomlplusplus::tomlplusplus)
+  USES dtrans_support dtrans_numerics dtrans_compiler dtrans_runtime tomlplusplus::tomlplusplus)
 target_include_directories(dtrans_backend SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

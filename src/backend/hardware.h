@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dtrans/estimate.h"
 
@@ -79,6 +80,8 @@ struct Hardware {
   /// What each lane owns and can address.
   [[nodiscard]] std::size_t lane_bytes() const;
 };
+
+std::vector<std::string> built_in_boards();
 
 /// `name` is a built-in board, or else a file.
 Hardware load_hardware(const std::string& name);

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "backend/isa.h"
+#include "support/digest.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/replacement.h"
@@ -70,7 +71,7 @@ std::uint32_t signature(const Hardware& hardware) {
 std::uint64_t hash_of(std::span<const SourceFile> files) {
   std::string all;
   for (const auto& [name, text] : files) all += fmt::format("{} {}\n{}", name, text.size(), text);
-  return XXH3_64bits(all.data(), all.size());
+  return digest_of(all);
 }
 
 void write_files(std::span<const SourceFile> files, const std::filesystem::path& folder) {

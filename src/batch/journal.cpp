@@ -4,15 +4,13 @@
 
 #include <array>
 
-#include "runtime/checked.h"
 #include "support/binary.h"
+#include "support/checked.h"
 #include "support/fail.h"
+#include "support/signature.h"
 
 namespace dtrans::batch {
 namespace {
-
-using runtime::Checked;
-using runtime::with_checksum;
 
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
 constexpr std::uint64_t kVersion = 1;
@@ -35,11 +33,8 @@ std::filesystem::path journal_in(const std::filesystem::path& folder) {
 
 Identity read_identity(const File& file) {
   const auto header = BinaryReader(file).read<Checked<Header>>();
-  if (header.fields.magic == kMagic && header.fields.version > kVersion) {
-    fail(ErrorKind::unsupported,
-         "{} has format version {}, newer than the {} that this dtrans reads",
-         quote_path(file.path()), header.fields.version, kVersion);
-  }
+  if (header.fields.magic == kMagic)
+    require_readable_version(file.path(), header.fields.version, kVersion);
   if (!header.is_whole())
     fail(ErrorKind::bad_input, "{} is damaged; delete its folder to start again",
          quote_path(file.path()));

@@ -4,6 +4,7 @@
 
 #include "support/fail.h"
 #include "support/json.h"
+#include "support/signature.h"
 
 namespace dtrans::batch {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Line> next_filled(Lines& lines) {
   return std::nullopt;
 }
 
-void add_line(const std::string& text, runtime::Digest& digest) {
+void add_line(const std::string& text, Digest& digest) {
   digest.add(std::as_bytes(std::span(text.c_str(), text.size() + 1)));
 }
 
@@ -81,7 +82,7 @@ void parse(const Line& line, const Defaults& defaults, const Requests::Encode& e
 }  // namespace
 
 Requests::Requests(const std::filesystem::path& path) : file_(plain_file(path)), lines_(file_) {
-  runtime::Digest digest;
+  Digest digest;
   Lines lines(file_);
   bool has_object = false;
   while (std::optional<Line> line = next_filled(lines)) {

@@ -5,7 +5,7 @@
 
 #include "batch/lines.h"
 #include "runtime/batcher.h"
-#include "runtime/digest.h"
+#include "support/digest.h"
 
 namespace dtrans::batch {
 
@@ -41,7 +41,7 @@ class Requests {
 
   File file_;
   Lines lines_;
-  runtime::Digest seen_;  // Of those taken.
+  Digest seen_;  // Of those taken.
   std::size_t count_ = 0;
   std::uint64_t digest_ = 0;
   std::size_t taken_ = 0;

@@ -1,9 +1,8 @@
 add_executable(dtrans_cli
   accelerator_report.cpp arguments.cpp batch.cpp bench.cpp chat.cpp compile.cpp diagnose.cpp
-  estimate.cpp explore.cpp export.cpp hints.cpp inspect.cpp main.cpp messages.cpp perplexity.cpp
-  run.cpp shared.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
+  estimate.cpp explore.cpp export.cpp hints.cpp inputs.cpp inspect.cpp main.cpp messages.cpp
+  outputs.cpp perplexity.cpp run.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
-target_precompile_headers(dtrans_cli PRIVATE ${DTRANS_COMMON_HEADERS} <nlohmann/json.hpp>)
 # Nothing here is hot, and this builds much sooner.
 target_compile_options(dtrans_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 target_link_libraries(dtrans_cli PRIVATE

@@ -7,10 +7,6 @@
 namespace dtrans::cli {
 namespace {
 
-JsonObject causes_of(const Cycles& cycles) {
-  return {{"array", cycles.array}, {"memory", cycles.memory}};
-}
-
 // The causes that matter, largest first.
 std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
   std::vector<std::pair<std::string, std::uint64_t>> sorted(causes.begin(), causes.end());
@@ -23,11 +19,6 @@ std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
       text += fmt::format("{}{} {:.1f}%", text.empty() ? "" : ", ", cause, percent);
   }
   return text;
-}
-
-template <class Number>
-JsonObject or_null(const std::optional<Number>& number) {
-  return number ? JsonObject(*number) : JsonObject();
 }
 
 template <class Number>
@@ -48,24 +39,6 @@ std::string phase_lines(std::string_view name, const Cycles& cycles, double cloc
   return fmt::format("  {:8}{} cycles, {:.3f} ms\n    array   {}\n    memory  {}\n", name,
                      cycles.total, static_cast<double>(cycles.total) / clock_mhz / 1e3,
                      shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
-}
-
-JsonObject to_json(const AcceleratorReport& report) {
-  JsonObject fields = {{"hw", report.hardware},
-                       {"source", report.source},
-                       {"clock_mhz", report.clock_mhz},
-                       {"prefill_cycles", report.prefill.total},
-                       {"decode_cycles", report.decode.total},
-                       {"stalls", report.stalls()},
-                       {"prefill_causes", causes_of(report.prefill)},
-                       {"decode_causes", causes_of(report.decode)}};
-  if (const auto& health = report.health) {
-    fields["health"] = {{"corrected_errors", or_null(health->corrected_errors)},
-                        {"uncorrected_errors", or_null(health->uncorrected_errors)},
-                        {"temperature_c", or_null(health->celsius)},
-                        {"power_w", or_null(health->watts)}};
-  }
-  return fields;
 }
 
 std::string to_table(const AcceleratorReport& report) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "support/environment.h"
@@ -10,22 +11,27 @@
 namespace dtrans::cli {
 namespace {
 
-void add_json_flag(CLI::App& command, Arguments& arguments) {
-  command.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
+CLI::App& add_bare_command(CLI::App& app, Arguments& arguments, Command* command,
+                           const std::string& name, const std::string& summary,
+                           const std::string& example) {
+  CLI::App& parser = *app.add_subcommand(name, summary);
+  parser.footer("Example:\n  dtrans " + name + " " + example);
+  parser.callback([&arguments, command] { arguments.command = command; });
+  parser.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
+  return parser;
 }
 
-CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const std::string& name,
-                      const std::string& summary, const std::string& example,
+// One that takes a model.
+CLI::App& add_command(CLI::App& app, Arguments& arguments, Command* command,
+                      const std::string& name, const std::string& summary,
+                      const std::string& example,
                       const std::string& model = "openai-community/gpt2") {
-  CLI::App& parser = *app.add_subcommand(name, summary);
-  parser.footer("Example:\n  dtrans " + name + " " + model + example);
-  parser.callback([&arguments, command] { arguments.command = command; });
+  CLI::App& parser = add_bare_command(app, arguments, command, name, summary, model + example);
   parser
       .add_option("MODEL", arguments.model,
                   "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
       ->required()
       ->type_name("");
-  add_json_flag(parser, arguments);
   return parser;
 }
 
@@ -42,10 +48,9 @@ void add_hardware_option(CLI::App& command, Arguments& arguments) {
     arguments.session.accelerator.hardware = name;
     arguments.has_hardware = true;
   };
-  command
-      .add_option_function<std::string>(
-          "--hw", store, "A hardware file, or a board (default u280): u280, u55c, kv260, ecp5")
-      ->type_name("NAME");
+  offer(*command.add_option_function<std::string>(
+            "--hw", store, "A board (default u280), or else a hardware file"),
+        board_names());
 }
 
 void add_schedule_options(CLI::App& command, Arguments& arguments) {
@@ -104,7 +109,7 @@ void add_device_options(CLI::App& command, Arguments& arguments,
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
               Kernels::reference},
-             "Instruction set");
+             "Instruction set (default auto)");
   add_threads_option(command, arguments);
 }
 
@@ -147,7 +152,7 @@ void add_sampling_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_run(CLI::App& app, Arguments& arguments) {
-  CLI::App& run = add_command(app, arguments, Command::run, "run", "Continue a text",
+  CLI::App& run = add_command(app, arguments, cli::run, "run", "Continue a text",
                               " -p \"Once upon a time\" --temp 0.8");
   add_text_options(run, arguments);
   add_count(run, "-n,--new-tokens", arguments.new_tokens, 0,
@@ -160,7 +165,7 @@ void add_run(CLI::App& app, Arguments& arguments) {
 }
 
 void add_chat(CLI::App& app, Arguments& arguments) {
-  CLI::App& chat = add_command(app, arguments, Command::chat, "chat",
+  CLI::App& chat = add_command(app, arguments, cli::chat, "chat",
                                "Talk with an instruction-tuned model, a line a message",
                                " --system \"Be brief.\"", "HuggingFaceTB/SmolLM2-135M-Instruct");
   chat.preparse_callback([&arguments](std::size_t /*remaining*/) { arguments.new_tokens = 1024; });
@@ -170,7 +175,7 @@ void add_chat(CLI::App& app, Arguments& arguments) {
       ->type_name("TEXT");
   add_choices<ChatTemplate>(chat, "--template",
                             {ChatTemplate::chatml, ChatTemplate::llama3, ChatTemplate::zephyr},
-                            "In place of the model's own",
+                            "The chat template, in place of the model's own",
                             [&arguments](ChatTemplate kind) { arguments.chat_template = kind; });
   add_count(chat, "-n,--new-tokens", arguments.new_tokens, 1, "Most tokens a reply (default 1024)");
   add_sampling_options(chat, arguments);
@@ -200,20 +205,18 @@ void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
 }
 
 void add_diagnose(CLI::App& app, Arguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("diagnose", "Say which cards failed in a batch, how, and at what cost");
-  command.footer("Example:\n  dtrans diagnose results.jsonl --trace flight.json");
-  command.callback([&arguments] { arguments.command = Command::diagnose; });
+  CLI::App& command = add_bare_command(app, arguments, cli::diagnose, "diagnose",
+                                       "Say which cards failed in a batch, how, and at what cost",
+                                       "results.jsonl --trace flight.json");
   add_path(command, "OUTPUT", arguments.output, "The batch's output, finished or not")
       ->required()
       ->type_name("");
   add_path(command, "--trace", arguments.trace,
            "Write the flight recorders as a timeline for Perfetto");
-  add_json_flag(command, arguments);
 }
 
 void add_batch(CLI::App& app, Arguments& arguments) {
-  CLI::App& batch = add_command(app, arguments, Command::batch, "batch",
+  CLI::App& batch = add_command(app, arguments, cli::batch, "batch",
                                 "Continue many texts at once; the same command resumes",
                                 " -i requests.jsonl -o results.jsonl");
   add_path(batch, "-i,--input", arguments.file,
@@ -230,10 +233,55 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_cluster_options(batch, arguments.cluster);
 }
 
+void add_tokenize(CLI::App& app, Arguments& arguments) {
+  CLI::App& tokenize = add_command(app, arguments, cli::tokenize, "tokenize",
+                                   "Print the tokens that run would feed", " -p \"Hello, world\"");
+  add_text_options(tokenize, arguments);
+}
+
+void add_perplexity(CLI::App& app, Arguments& arguments) {
+  CLI::App& perplexity =
+      add_command(app, arguments, cli::perplexity, "perplexity",
+                  "Score how well the model predicts a text", " -f book.txt --dtype f32");
+  add_file_options(perplexity, arguments)->required();
+  add_count(perplexity, "--window", arguments.window, 2,
+            "Tokens a window (default: the context, at most 1024)");
+  add_count(perplexity, "--max-tokens", arguments.max_tokens, 2, "Use only the first N tokens");
+  add_device_options(perplexity, arguments);
+}
+
+void add_bench(CLI::App& app, Arguments& arguments) {
+  CLI::App& bench = add_command(app, arguments, cli::bench, "bench",
+                                "Time a prompt, and generation after it", " --threads 2");
+  bench.preparse_callback(
+      [&arguments](std::size_t /*remaining*/) { arguments.load.with_tokenizer = false; });
+  add_count(bench, "--prompt-tokens", arguments.prompt_tokens, 1,
+            "Prompt length (default 512, or what fits)");
+  add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
+  add_count(bench, "--repeats", arguments.repeats, 1,
+            "Timed rounds, of which the median counts (default 3)");
+  add_device_options(bench, arguments, {Device::cpu, Device::cuda});
+}
+
+void add_inspect(CLI::App& app, Arguments& arguments) {
+  CLI::App& inspect = add_command(app, arguments, cli::inspect, "inspect",
+                                  "Show a model's shape and what it compiles to", " --operations");
+  inspect.add_flag("--operations", arguments.operations, "List the program's operations");
+  inspect.add_flag("--instructions", arguments.instructions,
+                   "List the accelerator's instructions for one pass");
+  add_count(inspect, "--prompt-tokens", arguments.prompt_tokens, 1,
+            "List the first pass of a prompt this long (default 1)");
+  add_format_options(inspect, arguments);
+  add_cards_option(inspect, arguments);
+  add_schedule_options(inspect, arguments);
+}
+
 void add_compile(CLI::App& app, Arguments& arguments) {
   CLI::App& compile =
-      add_command(app, arguments, Command::compile, "compile",
+      add_command(app, arguments, cli::compile, "compile",
                   "Write a model as one file that opens at once", " --dtype int4 -o gpt2.dtrans");
+  compile.preparse_callback(
+      [&arguments](std::size_t /*remaining*/) { arguments.load.keeps_int4 = false; });
   add_output_option(compile, arguments, "FILE", "The .dtrans file");
   add_format_options(compile, arguments);
   add_tokenizer_option(compile, arguments);
@@ -242,7 +290,7 @@ void add_compile(CLI::App& app, Arguments& arguments) {
 
 void add_verify(CLI::App& app, Arguments& arguments) {
   CLI::App& verify = add_command(
-      app, arguments, Command::verify, "verify",
+      app, arguments, cli::verify, "verify",
       "Run a device beside the CPU, and name the first value that differs", " -p Hello -n 2");
   verify.preparse_callback([&arguments](std::size_t /*remaining*/) {
     arguments.session.device = Device::rtl;
@@ -265,7 +313,7 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_estimate(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = add_command(app, arguments, Command::estimate, "estimate",
+  CLI::App& command = add_command(app, arguments, cli::estimate, "estimate",
                                   "Model the time, traffic, energy and area on a card",
                                   " --prompt-tokens 32 --new-tokens 32 --report gpt2.html");
   add_workload_options(command, arguments);
@@ -283,7 +331,7 @@ void add_estimate(CLI::App& app, Arguments& arguments) {
 }
 
 void add_explore(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = add_command(app, arguments, Command::explore, "explore",
+  CLI::App& command = add_command(app, arguments, cli::explore, "explore",
                                   "Find the best core for a model within a board's resources",
                                   " --prompt-tokens 32 --new-tokens 32 --hw kv260 -o best.toml");
   add_workload_options(command, arguments);
@@ -293,28 +341,25 @@ void add_explore(CLI::App& app, Arguments& arguments) {
 }
 
 void add_synth(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand(
-      "synth", "Synthesise the core with Yosys, and route it if it is for ECP5");
-  command.footer("Example:\n  dtrans synth --hw kv260 --unit lane");
-  command.callback([&arguments] { arguments.command = Command::synth; });
+  CLI::App& command = add_bare_command(
+      app, arguments, cli::synth, "synth",
+      "Synthesise the core with Yosys, and route it if it is for ECP5", "--hw kv260 --unit lane");
   add_hardware_option(command, arguments);
   command.add_option("--unit", arguments.unit, "Only this module of the RTL")->type_name("NAME");
   command.add_flag("--no-route", arguments.skips_routing, "Do not place and route");
   add_threads_option(command, arguments);
-  add_json_flag(command, arguments);
 }
 
 void add_export(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand(
-      "export", "Write the core to a folder, with all that builds it for its board");
-  command.footer("Example:\n  dtrans export --hw kv260 -o core");
-  command.callback([&arguments] { arguments.command = Command::export_rtl; });
+  CLI::App& command = add_bare_command(
+      app, arguments, cli::export_rtl, "export",
+      "Write the core to a folder, with all that builds it for its board", "--hw kv260 -o core");
   add_hardware_option(command, arguments);
   add_output_option(command, arguments, "DIR", "The folder");
 }
 
 void require_consistent(const Arguments& arguments) {
-  if (arguments.command == Command::tokenize && !arguments.prompt && !arguments.file) {
+  if (arguments.command == cli::tokenize && !arguments.prompt && !arguments.file) {
     throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
   }
   const AcceleratorOptions& accelerator = arguments.session.accelerator;
@@ -326,51 +371,26 @@ void require_consistent(const Arguments& arguments) {
     throw CLI::ValidationError("--device xrt and --xclbin FILE need each other");
 }
 
-void add_commands(CLI::App& app, Arguments& arguments) {
-  add_run(app, arguments);
-  add_chat(app, arguments);
-  add_batch(app, arguments);
-  add_diagnose(app, arguments);
+// As CLI11 takes them. `help COMMAND` is `COMMAND --help`.
+std::vector<std::string> words_backwards(int argc, char** argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  return {words.rbegin(), words.rend()};
+}
 
-  CLI::App& tokenize = add_command(app, arguments, Command::tokenize, "tokenize",
-                                   "Print the tokens that run would feed", " -p \"Hello, world\"");
-  add_text_options(tokenize, arguments);
-
-  CLI::App& perplexity =
-      add_command(app, arguments, Command::perplexity, "perplexity",
-                  "Score how well the model predicts a text", " -f book.txt --dtype f32");
-  add_file_options(perplexity, arguments)->required();
-  add_count(perplexity, "--window", arguments.window, 2,
-            "Tokens a window (default: the context, at most 1024)");
-  add_count(perplexity, "--max-tokens", arguments.max_tokens, 2, "Use only the first N tokens");
-  add_device_options(perplexity, arguments);
-
-  CLI::App& bench = add_command(app, arguments, Command::bench, "bench",
-                                "Time a prompt, and generation after it", " --threads 2");
-  add_count(bench, "--prompt-tokens", arguments.prompt_tokens, 1,
-            "Prompt length (default 512, or what fits)");
-  add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
-  add_count(bench, "--repeats", arguments.repeats, 1,
-            "Timed rounds, of which the median counts (default 3)");
-  add_device_options(bench, arguments, {Device::cpu, Device::cuda});
-
-  add_compile(app, arguments);
-
-  CLI::App& inspect = add_command(app, arguments, Command::inspect, "inspect",
-                                  "Show a model's shape and what it compiles to", " --operations");
-  inspect.add_flag("--operations", arguments.operations, "List the program's operations");
-  inspect.add_flag("--instructions", arguments.instructions,
-                   "List the accelerator's instructions for one pass");
-  add_count(inspect, "--prompt-tokens", arguments.prompt_tokens, 1,
-            "List the first pass of a prompt this long (default 1)");
-  add_format_options(inspect, arguments);
-  add_schedule_options(inspect, arguments);
-
-  add_verify(app, arguments);
-  add_estimate(app, arguments);
-  add_explore(app, arguments);
-  add_synth(app, arguments);
-  add_export(app, arguments);
+void remark_on_idle_options(const CLI::App& command, const Arguments& arguments) {
+  const SessionOptions& session = arguments.session;
+  // `run` estimates for the hardware, on any device.
+  if (command.get_option_no_throw("--device") == nullptr || is_card(session.device) ||
+      arguments.command == run)
+    return;
+  if (arguments.has_hardware || !session.accelerator.without.empty()) {
+    write_notice(fmt::format("--hw and --without do nothing on the {}; add --device rtl",
+                             session.device == Device::cpu ? "cpu" : "GPU"));
+  }
 }
 
 }  // namespace
@@ -380,18 +400,22 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
   app.set_version_flag("--version", "dtrans " DTRANS_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
-  add_commands(app, arguments);
+  for (const auto add :
+       {add_run, add_chat, add_batch, add_diagnose, add_tokenize, add_perplexity, add_bench,
+        add_compile, add_inspect, add_verify, add_estimate, add_explore, add_synth, add_export})
+    add(app, arguments);
   if (argc > 1 && std::string_view(argv[1]) == "complete") {
     write_result(completions(grammar_of(app), first_set({"COMP_LINE"}), first_set({"COMP_POINT"})));
     return kExitDone;
   }
   try {
-    app.parse(argc, argv);
+    app.parse(words_backwards(argc, argv));
     if (app.get_subcommands().empty()) {
       write_figures(app.help());
       return kExitUsage;
     }
     require_consistent(arguments);
+    remark_on_idle_options(*app.get_subcommands().front(), arguments);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return kExitDone;

@@ -15,26 +15,14 @@ inline constexpr int kExitUsage = 2;
 /// JSON readers that use doubles keep every seed below this.
 inline constexpr std::uint64_t kSeedLimit = std::uint64_t{1} << 53;
 
-enum class Command {
-  run,
-  chat,
-  batch,
-  diagnose,
-  tokenize,
-  perplexity,
-  bench,
-  compile,
-  inspect,
-  verify,
-  synth,
-  export_rtl,
-  estimate,
-  explore
-};
+struct Arguments;
+
+/// Returns the exit status, or throws.
+using Command = int(const Arguments& arguments);
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by command.
 struct Arguments {
-  Command command = Command::run;
+  Command* command = nullptr;
   std::string model;
   bool json = false;
   LoadOptions load;

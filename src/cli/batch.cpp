@@ -2,7 +2,8 @@
 #include <sys/prctl.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "support/file.h"
 

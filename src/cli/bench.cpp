@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "support/fail.h"
 

@@ -3,8 +3,9 @@
 
 #include "cli/accelerator_report.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/messages.h"
-#include "cli/shared.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {

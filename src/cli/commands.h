@@ -1,4 +1,4 @@
-// One function for each command. Each returns the exit status, or throws.
+// One function for each command.
 #pragma once
 
 #include "cli/arguments.h"

@@ -1,17 +1,11 @@
 #include <fmt/chrono.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
-#include "cli/terminal.h"
+#include "cli/outputs.h"
 #include "support/utf8.h"
 
 namespace dtrans::cli {
 namespace {
-
-template <class Value>
-JsonObject or_null(const std::optional<Value>& value) {
-  return value ? JsonObject(*value) : JsonObject();
-}
 
 JsonObject fields_of(const std::optional<Exchange>& it) {
   if (!it) return {};
@@ -101,11 +95,7 @@ std::string text_of(const Diagnosis& it) {
 int diagnose(const Arguments& arguments) {
   const Diagnosis found = dtrans::diagnose(arguments.output);
   if (!arguments.trace.empty()) write_flight_trace(arguments.output, arguments.trace);
-  if (arguments.json) {
-    write_json(fields_of(found));
-  } else {
-    write_result(text_of(found));
-  }
+  write_either(arguments, fields_of(found), text_of(found));
   return kExitDone;
 }
 

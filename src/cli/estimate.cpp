@@ -2,17 +2,14 @@
 
 #include "cli/accelerator_report.h"
 #include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 
 namespace dtrans::cli {
 namespace {
 
 std::string_view bound_of(const Phase& phase) {
   return phase.is_bound_by_memory() ? "memory" : "array";
-}
-
-double memory_bytes(const Estimate& it) {
-  return it.prefill.events.memory_bytes() + it.decode.events.memory_bytes();
 }
 
 JsonObject fields_of(const Phase& it) {
@@ -39,7 +36,7 @@ JsonObject fields_of(const Estimate& it) {
       {"first_token_ms", it.first_token_ms()},
       {"decode_tokens_per_second", it.decode_tokens_per_second()},
       {"throughput_tokens_per_second", it.throughput()},
-      {"memory_bytes", std::llround(memory_bytes(it))},
+      {"memory_bytes", std::llround(it.memory_bytes())},
       {"energy_mj", energy ? JsonObject(energy->middle()) : JsonObject()},
       {"energy_mj_range", to_json(energy)},
       {"prefill", fields_of(it.prefill)},
@@ -80,7 +77,7 @@ std::string text_of(const Estimate& it) {
                                   "while every card of {} is kept busy",
                                   it.throughput(), options.together, options.cards));
   }
-  add("memory", fmt::format("{:.1f} MB moved", memory_bytes(it) / 1e6));
+  add("memory", fmt::format("{:.1f} MB moved", it.memory_bytes() / 1e6));
   const std::optional<Range> energy = it.energy_mj();
   add("energy",
       energy ? fmt::format("{:.1f} to {:.1f} mJ, at {:.1f} to {:.1f} W", energy->low, energy->high,
@@ -130,11 +127,7 @@ int estimate(const Arguments& arguments) {
   if (!arguments.trace.empty())
     write_trace(estimate_trace(arguments.model, options), arguments.trace);
   if (!arguments.report.empty()) write_report(arguments.model, options, arguments.report);
-  if (arguments.json) {
-    write_json(fields);
-  } else {
-    write_result(text);
-  }
+  write_either(arguments, fields, text);
   return kExitDone;
 }
 

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "support/file.h"
 #include "support/replacement.h"
@@ -65,11 +66,7 @@ int explore(const Arguments& arguments) {
     file->append(result.designs[result.chosen].hardware_file);
     file->commit();
   }
-  if (arguments.json) {
-    write_json(fields_of(result));
-  } else {
-    write_result(text_of(result));
-  }
+  write_either(arguments, fields_of(result), text_of(result));
   write_notice(file ? fmt::format("wrote {}; give it to --hw", quote_path(arguments.output))
                     : "add -o FILE to write the chosen core's hardware file");
   return kExitDone;

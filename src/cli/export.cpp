@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "support/file.h"
 
@@ -10,6 +10,10 @@ namespace dtrans::cli {
 int export_rtl(const Arguments& arguments) {
   export_core(arguments.session.accelerator.hardware, arguments.output);
   const std::filesystem::path readme = arguments.output / "README.md";
+  if (arguments.json) {
+    write_json({{"folder", arguments.output.native()},
+                {"readme", path_exists(readme) ? JsonObject(readme.native()) : JsonObject()}});
+  }
   write_notice(path_exists(readme)
                    ? fmt::format("wrote the core; {} says how to build it", quote_path(readme))
                    : fmt::format("wrote only the RTL, in {}: the hardware file has no [fpga] table",

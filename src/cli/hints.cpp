@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <sstream>
 
 #include "support/spelling.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::cli {
@@ -23,8 +23,7 @@ std::vector<std::string> names_in(const Map& map) {
 
 // The last is the one being typed, which may still be empty.
 std::vector<std::string> words_before(const std::string& line, const std::string& cursor) {
-  std::size_t characters = line.size();
-  std::from_chars(cursor.data(), cursor.data() + cursor.size(), characters);
+  std::size_t characters = leading_number<std::size_t>(cursor).value_or(line.size());
   std::size_t end = 0;
   for (; characters > 0 && end < line.size(); --characters)
     end += first_character(std::string_view(line).substr(end)).length;

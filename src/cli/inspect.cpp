@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
-#include "cli/terminal.h"
+#include "cli/outputs.h"
 
 namespace dtrans::cli {
 
@@ -57,11 +56,7 @@ int inspect(const Arguments& arguments) {
       table += fmt::format("{:5}  {:<26}{}\n", index++, operation, text);
     }
   }
-  if (arguments.json) {
-    write_json(fields);
-  } else {
-    write_result(table);
-  }
+  write_either(arguments, fields, table);
   return kExitDone;
 }
 

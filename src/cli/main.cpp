@@ -1,31 +1,11 @@
 #include <exception>
 #include <new>
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {
 namespace {
-
-int dispatch(const Arguments& arguments) {
-  switch (arguments.command) {
-    case Command::run: return run(arguments);
-    case Command::chat: return chat(arguments);
-    case Command::batch: return batch(arguments);
-    case Command::diagnose: return diagnose(arguments);
-    case Command::tokenize: return tokenize(arguments);
-    case Command::perplexity: return perplexity(arguments);
-    case Command::bench: return bench(arguments);
-    case Command::compile: return compile(arguments);
-    case Command::inspect: return inspect(arguments);
-    case Command::verify: return verify(arguments);
-    case Command::estimate: return estimate(arguments);
-    case Command::explore: return explore(arguments);
-    case Command::synth: return synth(arguments);
-    case Command::export_rtl: return export_rtl(arguments);
-  }
-  return kExitUsage;
-}
 
 int main(int argc, char** argv) {
   try {
@@ -35,7 +15,7 @@ int main(int argc, char** argv) {
     Arguments arguments;
     arguments.load.monitor = arguments.session.monitor = terminal_monitor();
     if (const std::optional<int> status = parse_arguments(argc, argv, arguments)) return *status;
-    return dispatch(arguments);
+    return arguments.command(arguments);
   } catch (const Error& error) {
     write_notice(error.kind() == ErrorKind::cancelled ? "interrupted" : error.what());
     return error.kind() == ErrorKind::invalid_argument ? kExitUsage : kExitFailed;

@@ -4,31 +4,30 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <limits>
+#include <sstream>
 
 #include "cli/hints.h"
 #include "support/spelling.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::cli {
 
 inline constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
 
-// from_chars, because CLI11 reads "010" as octal and wraps "-1" round.
+// CLI11 would read "010" as octal and wrap "-1" round.
 template <class Number, class Store>
 CLI::Option* add_number(CLI::App& command, const std::string& flags, const std::string& help,
                         Number least, Number most, Store store) {
   const auto parse = [=](const std::string& text) {
-    Number number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size() ||
-        !(number >= least && number <= most)) {
+    const std::optional<Number> number = parse_number<Number>(text);
+    if (!number || !(*number >= least && *number <= most)) {
       throw CLI::ValidationError(fmt::format(
           "{} must be a {} from {} to {}, not {}", flags.substr(0, flags.find(',')),
           std::is_integral_v<Number> ? "whole number" : "number", least, most, quote(text)));
     }
-    store(number);
+    store(*number);
   };
   return command.add_option_function<std::string>(flags, parse, help)
       ->type_name(std::is_integral_v<Number> ? "N" : "X");
@@ -39,6 +38,11 @@ CLI::Option* add_count(CLI::App& command, const std::string& flags, Target& targ
                        std::uint64_t least, const std::string& help) {
   return add_number(command, flags, help, least, kLargestCount,
                     [&target](std::uint64_t count) { target = count; });
+}
+
+/// Makes these names the option's type, for its help and for `grammar_of`.
+inline CLI::Option* offer(CLI::Option& option, const std::vector<std::string>& names) {
+  return option.type_name(fmt::format("{}", fmt::join(names, "|")));
 }
 
 template <class Choice, class Store>
@@ -57,10 +61,7 @@ CLI::Option* add_choices(CLI::App& command, const std::string& flag,
                                            quote(text), suggestion_for(text, names),
                                            fmt::join(names, ", ")));
   };
-  return command
-      .add_option_function<std::string>(flag, parse,
-                                        fmt::format("{}: {}", help, fmt::join(names, ", ")))
-      ->type_name("NAME");
+  return offer(*command.add_option_function<std::string>(flag, parse, help), names);
 }
 
 template <class Choice>
@@ -79,17 +80,14 @@ CLI::Option* add_path(CLI::App& command, const std::string& flags, Target& targe
   return command.add_option_function<std::string>(flags, store, help)->type_name("FILE");
 }
 
-/// Help is the one place that lists an option's choices: after its last colon.
 inline Grammar grammar_of(const CLI::App& app) {
   Grammar grammar;
   const auto add = [&](const std::string& name, const CLI::App& command) {
     for (const CLI::Option* option : command.get_options()) {
-      const std::string& help = option->get_description();
-      const std::size_t colon = help.rfind(": ");
       std::vector<std::string> choices;
-      if (option->get_type_name() == "NAME" && colon != std::string::npos)
-        choices =
-            CLI::detail::split_up(CLI::detail::find_and_replace(help.substr(colon + 2), ",", ""));
+      std::istringstream type(option->get_type_name());
+      for (std::string choice; std::getline(type, choice, '|');) choices.push_back(choice);
+      if (choices.size() == 1) choices.clear();
       for (const std::string& flag : option->get_lnames()) grammar[name]["--" + flag] = choices;
     }
   };

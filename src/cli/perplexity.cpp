@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {
@@ -34,9 +34,7 @@ JsonObject fields_of(const Synthesis& it) {
 template <class Figure>
 std::string row_of(std::string_view name, const Figure& figure) {
   std::string row = fmt::format("{:<22}", name);
-  for (const auto kind :
-       {&Resources::lut, &Resources::ff, &Resources::dsp, &Resources::bram, &Resources::uram})
-    row += fmt::format("{:>10}", figure(kind));
+  for (const auto kind : kResourceKinds) row += fmt::format("{:>10}", figure(kind));
   return row + "\n";
 }
 
@@ -87,11 +85,7 @@ int synth(const Arguments& arguments) {
                                        .routes = !arguments.skips_routing,
                                        .threads = arguments.session.threads,
                                        .monitor = terminal_monitor()});
-  if (arguments.json) {
-    write_json(fields_of(result));
-  } else {
-    write_result(report_of(result));
-  }
+  write_either(arguments, fields_of(result), report_of(result));
   return kExitDone;
 }
 

@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "support/fail.h"
 
@@ -13,11 +14,7 @@ int tokenize(const Arguments& arguments) {
       Tokenizer::load(arguments.model, arguments.load.tokenizer, terminal_monitor());
   const std::vector<Token> tokens = tokenizer.encode_prompt(text);
   throw_if_cancelled(terminal_monitor());
-  if (arguments.json) {
-    write_json({{"tokens", tokens}});
-  } else {
-    write_result(fmt::format("{}\n", fmt::join(tokens, " ")));
-  }
+  write_either(arguments, {{"tokens", tokens}}, fmt::format("{}\n", fmt::join(tokens, " ")));
   return kExitDone;
 }
 

@@ -4,7 +4,8 @@
 
 #include "cli/accelerator_report.h"
 #include "cli/commands.h"
-#include "cli/shared.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {
@@ -40,7 +41,7 @@ int verify(const Arguments& arguments) {
                                     result.steps == 1 ? "" : "s", device);
   if (const auto& first = result.difference) {
     fields.update({{"operation", first->operation},
-                   {"layer", first->layer ? JsonObject(*first->layer) : JsonObject()},
+                   {"layer", or_null(first->layer)},
                    {"position", first->position},
                    {"index", first->index},
                    {"expected", first->expected},
@@ -60,11 +61,7 @@ int verify(const Arguments& arguments) {
     verdict += compare("prefill", counted->prefill.total, modelled.prefill.total) +
                compare("decode", counted->decode.total, modelled.decode.total);
   }
-  if (arguments.json) {
-    write_json(fields);
-  } else {
-    write_result(verdict);
-  }
+  write_either(arguments, fields, verdict);
   if (result.accelerator) write_figures(to_table(*result.accelerator));
   return result.difference ? kExitFailed : kExitDone;
 }

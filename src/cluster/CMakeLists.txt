@@ -1,8 +1,8 @@
 dtrans_library(dtrans_cluster
   SOURCES assignments.cpp audit.cpp child.cpp courier.cpp diagnosis.cpp faults.cpp fleet.cpp
-          hosts.cpp injector.cpp kept_caches.cpp launcher.cpp leader.cpp logbook.cpp packet.cpp
-          pool.cpp rank.cpp recorder.cpp replay.cpp stragglers.cpp supervisor.cpp voice.cpp
-          watch.cpp work_clock.cpp worker.cpp
+    hosts.cpp injector.cpp kept_caches.cpp launcher.cpp leader.cpp line_reader.cpp logbook.cpp
+    packet.cpp pool.cpp rank.cpp recorder.cpp replay.cpp stragglers.cpp supervisor.cpp voice.cpp
+    watch.cpp work_clock.cpp worker.cpp
   USES dtrans_support dtrans_compiler dtrans_runtime dtrans_cpu dtrans_timing dtrans_report
        dtrans_batch Threads::Threads ${CMAKE_DL_LIBS})
 # Nothing here is hot, and this builds much sooner.

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::cluster {
@@ -34,7 +34,7 @@ void Audit::add_pieces(const compiler::Region& region) {
   for (std::size_t at = 0; at < region.bytes; at += kPieceBytes) {
     const std::span bytes(stage_.at<std::byte>(region) + at,
                           std::min(kPieceBytes, region.bytes - at));
-    pieces_.push_back({bytes, runtime::digest_of(bytes)});
+    pieces_.push_back({bytes, digest_of(bytes)});
     pulse(monitor_);
   }
 }
@@ -60,8 +60,7 @@ void Audit::check_next(std::uint64_t pass) {
   const std::size_t index = next_;
   if (index >= pieces_.size()) {
     device_.check_piece(index - pieces_.size());
-  } else if (const auto& [bytes, checksum] = pieces_[index];
-             runtime::digest_of(bytes) != checksum) {
+  } else if (const auto& [bytes, checksum] = pieces_[index]; digest_of(bytes) != checksum) {
     fail(ErrorKind::corrupt, "the weights in its host's memory have changed, from byte {} on",
          bytes.data() - stage_.data.at<std::byte>());
   }

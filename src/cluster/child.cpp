@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "support/environment.h"
+#include "support/file.h"
+#include "support/process.h"
 
 namespace dtrans::cluster {
 Child::Stream::Stream() {
@@ -25,16 +27,13 @@ Child::Stream::~Stream() {
 }
 
 Child::Child(std::vector<std::string> command, const std::vector<std::string>& defaults) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
-  std::vector<std::string> added = defaults;
-  std::vector<char*> variables;
-  for (char** each = environ; *each != nullptr; ++each) variables.push_back(*each);
-  for (std::string& each : added) {
-    if (first_set({each.substr(0, each.find('=')).c_str()}).empty())
-      variables.push_back(each.data());
+  const std::vector<char*> arguments = null_terminated(command);
+  std::vector<std::string> environment;
+  for (char** each = environ; *each != nullptr; ++each) environment.emplace_back(*each);
+  for (const std::string& each : defaults) {
+    if (first_set({each.substr(0, each.find('=')).c_str()}).empty()) environment.push_back(each);
   }
-  variables.push_back(nullptr);
+  const std::vector<char*> variables = null_terminated(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

@@ -7,7 +7,7 @@
 #include <array>
 #include <set>
 
-#include "cluster/packet.h"
+#include "cluster/line_reader.h"
 #include "support/clock.h"
 
 namespace dtrans::cluster {

@@ -14,7 +14,6 @@ namespace {
 constexpr double kShortestPause = 20e-6;
 constexpr double kLongestPause = 500e-6;
 constexpr double kBackgroundPause = 2e-3;
-constexpr double kBetweenSigns = 0.1;
 
 class Loopback final : public Ring {
  public:

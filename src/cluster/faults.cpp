@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <random>
 
 #include "support/fail.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::cluster {
@@ -22,11 +22,10 @@ constexpr std::size_t kMostFaults = 100'000;
 template <class Number>
 std::optional<Number> take(std::string_view item, std::string_view& rest, char mark, Number most) {
   if (!rest.starts_with(mark)) return std::nullopt;
-  Number number{};
-  const auto [end, error] = std::from_chars(rest.data() + 1, rest.data() + rest.size(), number);
-  if (error != std::errc() || !(number >= 0 && number <= most))
+  rest.remove_prefix(1);
+  const std::optional<Number> number = take_number<Number>(rest);
+  if (!number || !(*number >= 0 && *number <= most))
     reject(item, fmt::format("{} must be followed by a number from 0 to {}", mark, most));
-  rest.remove_prefix(end - rest.data());
   return number;
 }
 
@@ -52,6 +51,8 @@ Campaign parse_campaign(std::string_view text, std::size_t cards) {
     item.remove_prefix(std::min(item.find_first_not_of(' '), item.size()));
     const std::string_view name = item.substr(0, item.find_first_of("=@*: "));
     std::string_view rest = item.substr(name.size());
+    if ((name == "seed" || name == "every") && !rest.starts_with('='))
+      reject(item, "it needs = and a number");
     if (name == "seed") {
       seed = take(item, rest, '=', ~std::uint64_t{0}).value_or(0);
     } else if (name == "every") {

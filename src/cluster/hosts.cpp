@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <sstream>
 
@@ -13,6 +12,8 @@
 #include "support/file.h"
 #include "support/process.h"
 #include "support/replacement.h"
+#include "support/strings.h"
+#include "support/temporary_folder.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 
@@ -29,16 +30,11 @@ bool is_this_host(const std::string& host) {
 
 // It goes to mpirun and to ssh, so it must look like no option and no list.
 bool is_host_name(std::string_view name) {
-  constexpr std::string_view kAllowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@-";
-  return !name.starts_with('-') && name.find_first_not_of(kAllowed) == std::string_view::npos;
+  return !name.starts_with('-') && is_made_of_letters_and(name, "_.@-");
 }
 
-// 0 if it does not start with one.
 std::size_t count_in(std::string_view text) {
-  std::size_t count = 0;
-  std::from_chars(text.data(), text.data() + text.size(), count);
-  return count;
+  return leading_number<std::size_t>(text).value_or(0);
 }
 
 class Rack {
@@ -76,7 +72,7 @@ void read_hostfile(const std::filesystem::path& file, Rack& rack) {
       words >> value;
       if (key != "slots" && key != "max_slots" && key != "max-slots")
         reject(key, "is unknown; write NAME slots=CARDS");
-      if (count_in(value) == 0 || value.find_first_not_of("0123456789") != std::string::npos)
+      if (parse_number<std::size_t>(value).value_or(0) == 0)
         reject(value, "is not a count of slots");
       if (key == "slots") slots = count_in(value);
     }

@@ -41,8 +41,7 @@ std::vector<std::string> mpi_settings(bool is_on_one_host) {
 
 void become(std::vector<std::string> command) {
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
+  const std::vector<char*> arguments = null_terminated(command);
   ::execv(arguments[0], arguments.data());
   fail_with_errno("run", command[0]);
 }

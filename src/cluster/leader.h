@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cluster/awake_clock.h"
+#include "cluster/line_reader.h"
 #include "cluster/worker.h"
 
 namespace dtrans::cluster {

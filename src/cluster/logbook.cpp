@@ -13,7 +13,7 @@
 namespace dtrans::cluster {
 namespace {
 
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kLogbookVersion = 1;
 constexpr std::uint64_t kLargest = std::uint64_t{1} << 53;
 constexpr std::size_t kKeptLaunches = 1000;
 constexpr const char* kName = "events.jsonl";
@@ -42,7 +42,7 @@ class Reader {
 
  private:
   void start(const Json& line, double time) {
-    if (line["version"].whole(0, kLargest) > kVersion) line["version"].unsupported("1");
+    if (line["version"].whole(0, kLargest) > kLogbookVersion) line["version"].unsupported("1");
     found.is_finished = false;
     if (!is_running_) return;
     found.incidents.push_back({time,
@@ -91,7 +91,7 @@ Logbook::Logbook(const std::filesystem::path& state, bool resumes)
   const std::uint64_t size = file_.size();
   if (size > 0 && file_.read_string_at(size - 1, 1) != "\n") file_.append("\n");
   launches_ = read_logbook(state).launches.size();
-  write("started", fmt::format(R"("version":{})", kVersion));
+  write("started", fmt::format(R"("version":{})", kLogbookVersion));
 }
 
 void Logbook::write(std::string_view event, const std::string& fields) {

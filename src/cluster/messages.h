@@ -9,6 +9,9 @@
 
 namespace dtrans::cluster {
 
+/// Seconds from one sign of life to the next, from the supervisor or round the ring.
+inline constexpr double kBetweenSigns = 0.1;
+
 /// A rank's argument.
 struct Plan {
   std::string model;  ///< A `.dtrans` file.

@@ -1,11 +1,6 @@
 #include "cluster/packet.h"
 
-#include <poll.h>
-#include <unistd.h>
-
-#include <array>
-
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::cluster {
@@ -14,8 +9,8 @@ namespace {
 constexpr std::string_view kDigits = "0123456789abcdef";
 
 std::uint64_t checksum_of(std::string_view bytes) {
-  constexpr std::string_view kVersion = DTRANS_VERSION;
-  return runtime::digest_of(std::span(bytes)) ^ runtime::digest_of(std::span(kVersion));
+  constexpr std::string_view kRelease = DTRANS_VERSION;
+  return digest_of(bytes) ^ digest_of(kRelease);
 }
 
 void require_bytes(std::string_view bytes, std::size_t count) {
@@ -65,25 +60,6 @@ std::string from_hex(std::string_view text) {
   for (std::size_t at = 0; at + 1 < text.size(); at += 2)
     packet += static_cast<char>(kDigits.find(text[at]) << 4 | kDigits.find(text[at + 1]));
   return packet;
-}
-
-std::vector<std::string> LineReader::read() {
-  constexpr std::size_t kMostChunks = 64;
-  std::array<char, 16384> chunk{};
-  pollfd ready{descriptor_, POLLIN, 0};
-  for (std::size_t count = 0; count < kMostChunks && !has_ended_ && ::poll(&ready, 1, 0) > 0;
-       ++count) {
-    const ssize_t length = ::read(descriptor_, chunk.data(), chunk.size());
-    has_ended_ = length == 0 || (length < 0 && errno != EINTR && errno != EAGAIN);
-    if (length > 0) partial_.append(chunk.data(), length);
-  }
-  std::vector<std::string> lines;
-  std::size_t start = 0;
-  for (std::size_t end = 0; (end = partial_.find('\n', start)) != std::string::npos;
-       start = end + 1)
-    lines.push_back(partial_.substr(start, end - start));
-  partial_.erase(0, start);
-  return lines;
 }
 
 }  // namespace dtrans::cluster

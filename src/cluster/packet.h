@@ -82,19 +82,4 @@ std::string line_of(const Message& message) {
   return to_hex(pack(message)) + "\n";
 }
 
-/// The lines of a stream that arrives in pieces.
-class LineReader {
- public:
-  explicit LineReader(int descriptor) : descriptor_(descriptor) {}
-
-  /// Those that are whole by now. It never waits.
-  std::vector<std::string> read();
-  [[nodiscard]] bool has_ended() const { return has_ended_; }
-
- private:
-  int descriptor_;
-  std::string partial_;
-  bool has_ended_ = false;
-};
-
 }  // namespace dtrans::cluster

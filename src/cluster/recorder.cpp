@@ -9,12 +9,13 @@
 #include "support/clock.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/signature.h"
 
 namespace dtrans::cluster {
 namespace {
 
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'F', 'L', 'G', 'T', '\n'};
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kRecorderVersion = 1;
 constexpr std::size_t kEntries = 2048;
 constexpr std::array<const char*, 4> kOperations = {"receive", "compute", "check", "send"};
 
@@ -54,7 +55,7 @@ Recorder::Recorder(const std::filesystem::path& file) {
       ::mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE, MAP_SHARED, opened.descriptor(), 0);
   if (address == MAP_FAILED) fail_with_errno("map", file);
   layout_.reset(static_cast<Layout*>(address), [](Layout* it) { ::munmap(it, sizeof(Layout)); });
-  layout_->version = kVersion;
+  layout_->version = kRecorderVersion;
   layout_->process = ::getpid();
   layout_->magic = kMagic;
 }
@@ -83,12 +84,7 @@ Recording read_recording(const std::filesystem::path& file) {
   opened.read_at(0, std::as_writable_bytes(std::span(layout.get(), 1))
                         .first(std::min<std::size_t>(opened.size(), sizeof *layout)));
   if (layout->magic != kMagic) return {};
-  if (layout->version > kVersion) {
-    fail(ErrorKind::unsupported,
-         "{} has format version {}, newer than the {} that this dtrans reads", quote_path(file),
-         layout->version, kVersion);
-  }
-
+  require_readable_version(file, layout->version, kRecorderVersion);
   Recording recording{layout->process, layout->last_beat, {}};
   const std::uint64_t count = layout->count;
   for (std::uint64_t at = count - std::min(count, kEntries - 1); at < count; ++at) {

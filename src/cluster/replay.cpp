@@ -1,7 +1,7 @@
 #include "cluster/replay.h"
 
 #include "devices/cpu/cpu_device.h"
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::cluster {
@@ -30,7 +30,7 @@ void Replay::note(const Parcel& parcel, const runtime::Logits& outputs) {
     if (!follows || waiting.size() == twin_->pass_rows()) replay(waiting);
     Noted& noted = waiting.emplace_back(Noted{parcel.pass, row, {}, {}});
     if (!stage_.takes_tokens) noted.residual.assign(row.residual, row.residual + stage_.width);
-    if (made != nullptr) noted.digest = runtime::digest_of(*made);
+    if (made != nullptr) noted.digest = digest_of(*made);
   }
 }
 
@@ -47,7 +47,7 @@ void Replay::replay(std::vector<Noted>& noted) {
   const runtime::Logits outputs = twin_->step(rows, monitor_);
   auto output = outputs.begin();
   for (const Noted& it : noted) {
-    if (it.digest && *it.digest != runtime::digest_of(*output++)) {
+    if (it.digest && *it.digest != digest_of(*output++)) {
       fail(ErrorKind::corrupt, "its result for position {} of a request differs from the CPU's",
            it.row.position);
     }

@@ -17,7 +17,6 @@ namespace dtrans::cluster {
 namespace {
 
 constexpr int kTickMilliseconds = 20;
-constexpr double kBetweenSigns = 0.1;
 constexpr double kHottestCelsius = 90;
 
 // One launch of a replica.

@@ -4,11 +4,11 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "cluster/recorder.h"
 #include "support/clock.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::cluster {
@@ -21,12 +21,8 @@ constexpr std::size_t kMostOverheard = 400;
 
 std::optional<std::size_t> number_after(std::string_view text, std::string_view words) {
   const std::size_t at = text.find(words);
-  std::size_t number = 0;
-  if (at == std::string_view::npos ||
-      std::from_chars(text.data() + at + words.size(), text.data() + text.size(), number).ec !=
-          std::errc())
-    return std::nullopt;
-  return number;
+  if (at == std::string_view::npos) return std::nullopt;
+  return leading_number<std::size_t>(text.substr(at + words.size()));
 }
 
 std::string ended_by(std::size_t signal) {

@@ -1,10 +1,11 @@
 #include "cluster/work_clock.h"
+#include "support/strings.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <charconv>
 
 namespace dtrans::cluster {
 namespace {
@@ -18,11 +19,10 @@ WorkClock::WorkClock() : scheduler_(kSchedulerFile, ::open(kSchedulerFile, O_RDO
 // The file's second number is those waits, where the kernel has it.
 double WorkClock::now() const {
   std::array<char, 80> text{};
-  std::uint64_t nanoseconds = 0;
-  if (::pread(scheduler_.descriptor(), text.data(), text.size() - 1, 0) > 0)
-    std::from_chars(text.data() + std::string_view(text.data()).find(' ') + 1, &text.back(),
-                    nanoseconds);
-  return seconds_since(start_) - static_cast<double>(nanoseconds) / 1e9;
+  const ssize_t length = ::pread(scheduler_.descriptor(), text.data(), text.size(), 0);
+  const std::string_view line(text.data(), std::max<ssize_t>(length, 0));
+  const auto nanoseconds = leading_number<std::uint64_t>(line.substr(line.find(' ') + 1));
+  return seconds_since(start_) - static_cast<double>(nanoseconds.value_or(0)) / 1e9;
 }
 
 }  // namespace dtrans::cluster

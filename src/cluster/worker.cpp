@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::cluster {
@@ -89,7 +89,7 @@ std::uint64_t Worker::work_of(const Parcel& parcel) const {
                                               static_cast<std::int64_t>(plan_.session.threads),
                                               band_of(rows), band_of(logits),
                                               band_of(1 + positions * cache_share_)};
-  return runtime::digest_of<const std::int64_t>(traits);
+  return digest_of<const std::int64_t>(traits);
 }
 
 void Worker::read_sensors() {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "hub/checksum.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::hub {
@@ -24,13 +24,6 @@ constexpr int kAttempts = 4;
 constexpr milliseconds kFirstPause{250};
 constexpr std::uint64_t kLongestPauseSeconds = 30;
 constexpr milliseconds kPoll{50};
-
-std::optional<std::uint64_t> parse_count(const std::string& text) {
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return count;
-}
 
 void pause(milliseconds duration, const Monitor& monitor) {
   for (milliseconds waited{0}; waited < duration; waited += kPoll) {
@@ -49,7 +42,8 @@ std::string problem_in(const Response& response) {
 
 void pause_before_retry(const Response& response, int failures, const Monitor& monitor) {
   notify(monitor, fmt::format("{}; trying again", problem_in(response)));
-  const std::uint64_t asked = parse_count(response.header("retry-after")).value_or(0);
+  const std::uint64_t asked =
+      parse_number<std::uint64_t>(response.header("retry-after")).value_or(0);
   pause(std::max<milliseconds>(kFirstPause * (1 << failures),
                                std::chrono::seconds(std::min(asked, kLongestPauseSeconds))),
         monitor);
@@ -72,9 +66,9 @@ RemoteFile describe(const Response& response, const std::string& name, const std
   std::erase(etag, '"');
 
   RemoteFile remote{name, url, response.header("x-repo-commit"), etag,
-                    parse_count(response.header("x-linked-size"))};
+                    parse_number<std::uint64_t>(response.header("x-linked-size"))};
   if (!remote.size && response.status == 200) {
-    remote.size = parse_count(response.header("content-length"));
+    remote.size = parse_number<std::uint64_t>(response.header("content-length"));
   }
   if (!is_plain_name(remote.commit) || !is_plain_name(remote.etag)) {
     fail(ErrorKind::network, "{} did not answer like a model hub: its commit is {} and its ETag {}",
@@ -142,7 +136,7 @@ void fetch_whole(HttpClient& http, const RemoteFile& remote, File& part, const M
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= 128 && name[0] != '.' &&
-         name.find('/') == std::string_view::npos && escape_path(name) == name;
+         is_made_of_letters_and(name, "-._");
 }
 
 std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,

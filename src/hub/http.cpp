@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "support/fail.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::hub {
@@ -22,13 +23,6 @@ struct Transfer {
   Response response = {};
   std::exception_ptr error = nullptr;  // Exceptions must not cross libcurl's frames.
 };
-
-std::string lower_case(std::string text) {
-  for (char& character : text) {
-    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
-  }
-  return text;
-}
 
 std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* context) {
   auto& headers = static_cast<Transfer*>(context)->response.headers;
@@ -173,12 +167,10 @@ Response HttpClient::request(const std::string& url, std::uint64_t first_byte, c
 
 std::string escape_path(std::string_view path) {
   std::string escaped;
-  for (const char character : path) {
-    const bool is_plain = (character >= '-' && character <= '9') || character == '_' ||
-                          (character >= 'A' && character <= 'Z') ||
-                          (character >= 'a' && character <= 'z');
-    escaped += is_plain ? std::string(1, character)
-                        : fmt::format("%{:02X}", static_cast<unsigned char>(character));
+  for (const char& each : path) {
+    escaped += is_made_of_letters_and({&each, 1}, "-./_")
+                   ? std::string(1, each)
+                   : fmt::format("%{:02X}", static_cast<unsigned char>(each));
   }
   return escaped;
 }

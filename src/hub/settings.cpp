@@ -2,6 +2,7 @@
 
 #include "support/environment.h"
 #include "support/file.h"
+#include "support/strings.h"
 #include "support/text_file.h"
 
 namespace dtrans::hub {
@@ -17,11 +18,9 @@ std::string read_token(const fs::path& file) {
   return token;
 }
 
-bool is_true(std::string value) {
-  for (char& character : value) {
-    if (character >= 'a' && character <= 'z') character = static_cast<char>(character - 'a' + 'A');
-  }
-  return value == "1" || value == "ON" || value == "YES" || value == "TRUE";
+bool is_true(const std::string& setting) {
+  const std::string value = lower_case(setting);
+  return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
 }  // namespace

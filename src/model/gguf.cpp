@@ -7,6 +7,7 @@
 #include "support/binary.h"
 #include "support/counting.h"
 #include "support/fail.h"
+#include "support/strings.h"
 #include "support/utf8.h"
 
 namespace dtrans::model {
@@ -110,10 +111,7 @@ class HeaderReader : public BinaryReader {
     }
     const auto type = read<std::uint32_t>();
     tensor.dtype = type < kTensorTypes.size() ? kTensorTypes[type] : fmt::format("number {}", type);
-    std::string lower = tensor.dtype;
-    for (char& letter : lower)
-      letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
-    tensor.encoding = find_encoding(lower);
+    tensor.encoding = find_encoding(lower_case(tensor.dtype));
     tensor.offset = count(kLargestTensor, "bytes before a tensor");
     if (tensor.encoding == nullptr) return tensor;
     if (tensor.dimensions.back() % tensor.encoding->block_weights != 0)
@@ -146,11 +144,8 @@ class HeaderReader : public BinaryReader {
 };
 
 void check_places(const StoredTensors& tensors, const HeaderReader& reader, std::uint64_t size) {
-  std::vector<const StoredTensor*> in_order;
-  for (const auto& [name, tensor] : tensors) in_order.push_back(&tensor);
-  std::ranges::sort(in_order, {}, [](const auto* it) { return std::pair(it->offset, it->bytes); });
   std::uint64_t end = 0;
-  for (const StoredTensor* tensor : in_order) {
+  for (const StoredTensor* tensor : in_file_order(tensors)) {
     if (tensor->offset < end)
       reader.damaged(fmt::format("tensor {} overlaps another", quote(tensor->name)));
     end = tensor->offset + tensor->bytes;

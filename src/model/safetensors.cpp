@@ -8,6 +8,7 @@
 
 #include "support/fail.h"
 #include "support/json.h"
+#include "support/signature.h"
 #include "support/utf8.h"
 
 namespace dtrans::model {
@@ -16,7 +17,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::uint64_t kLengthBytes = 8;
-constexpr std::uint64_t kLongestHeader = 100'000'000;
+constexpr std::uint64_t kLongestJson = 100'000'000;
 constexpr std::uint64_t kLargestOffset = std::uint64_t{1} << 62;
 constexpr const char* kSingleFile = "model.safetensors";
 constexpr const char* kIndexFile = "model.safetensors.index.json";
@@ -35,9 +36,9 @@ std::string read_header(const File& file) {
     fail(ErrorKind::bad_input, "{} is truncated: its header claims {} bytes, but the file has {}",
          quote_path(file.path()), length, size);
   }
-  if (length > kLongestHeader) {
+  if (length > kLongestJson) {
     fail(ErrorKind::limit, "{} has a header of {} bytes, past the limit of {}",
-         quote_path(file.path()), length, kLongestHeader);
+         quote_path(file.path()), length, kLongestJson);
   }
   return file.read_string_at(kLengthBytes, length);
 }
@@ -59,13 +60,8 @@ StoredTensor read_entry(const Json& entry) {
 }
 
 void check_coverage(const StoredTensors& tensors, const File& file, std::uint64_t data_start) {
-  std::vector<const StoredTensor*> in_order;
-  for (const auto& [name, tensor] : tensors) in_order.push_back(&tensor);
-  std::sort(in_order.begin(), in_order.end(), [](const auto* left, const auto* right) {
-    return std::pair(left->offset, left->bytes) < std::pair(right->offset, right->bytes);
-  });
   std::uint64_t end = data_start;
-  for (const StoredTensor* tensor : in_order) {
+  for (const StoredTensor* tensor : in_file_order(tensors)) {
     if (tensor->offset != end) {
       fail(ErrorKind::bad_input, "{} is damaged: tensor {} {}", quote_path(file.path()),
            quote(tensor->name), tensor->offset < end ? "overlaps another" : "follows a hole");

@@ -56,6 +56,13 @@ Tensor StoredTensor::as_tensor(const Dimensions& expected) const {
   return {name, rows, columns, [reader = reader_of(*this)] { return reader; }};
 }
 
+std::vector<const StoredTensor*> in_file_order(const StoredTensors& tensors) {
+  std::vector<const StoredTensor*> in_order;
+  for (const auto& [name, tensor] : tensors) in_order.push_back(&tensor);
+  std::ranges::sort(in_order, {}, [](const auto* it) { return std::pair(it->offset, it->bytes); });
+  return in_order;
+}
+
 void require_usable(std::span<const float> values, std::size_t row, const StoredTensor& tensor) {
   const auto is_unusable = [](float value) {
     return magnitude_bits(value) > magnitude_bits(numerics::kLargestConstant);

@@ -33,6 +33,8 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
+std::vector<const StoredTensor*> in_file_order(const StoredTensors& tensors);
+
 /// Throws if a value is NaN, infinite or absurdly large.
 void require_usable(std::span<const float> values, std::size_t row, const StoredTensor& tensor);
 

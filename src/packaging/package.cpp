@@ -8,6 +8,7 @@
 #include "backend/kernel.h"
 #include "packaging/flat_top.h"
 #include "packaging/vitis.h"
+#include "support/strings.h"
 #include "synthesis/nextpnr.h"
 #include "synthesis/yosys.h"
 
@@ -20,12 +21,7 @@ using Values = std::map<std::string, std::string>;
 
 // Replaces each @NAME@.
 std::string filled(std::string text, const Values& values) {
-  for (const auto& [name, value] : values) {
-    const std::string mark = "@" + name + "@";
-    for (std::size_t at = text.find(mark); at != std::string::npos;
-         at = text.find(mark, at + value.size()))
-      text.replace(at, mark.size(), value);
-  }
+  for (const auto& [name, value] : values) text = replace_all(text, "@" + name + "@", value);
   return text;
 }
 

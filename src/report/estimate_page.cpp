@@ -30,10 +30,6 @@ std::vector<NamedPhase> phases_of(const Estimate& it) {
   return phases;
 }
 
-double memory_bytes(const Estimate& it) {
-  return it.prefill.events.memory_bytes() + it.decode.events.memory_bytes();
-}
-
 std::string headline(const Estimate& it) {
   return fmt::format(
       R"(<div class="tiles">{}{}{}{}{}</div>)", tile("Latency", number(it.latency_ms()), "ms"),
@@ -41,17 +37,17 @@ std::string headline(const Estimate& it) {
       tile("Generation",
            it.decode.cycles.total > 0 ? number(it.decode_tokens_per_second()) : "none",
            "tokens a second"),
-      tile("Memory traffic", number(memory_bytes(it) / 1e6), "MB"),
+      tile("Memory traffic", number(it.memory_bytes() / 1e6), "MB"),
       tile("Energy", number(it.energy_mj()), "mJ"));
 }
 
 // The tracks of one pass, from `begin` to `end`.
 std::string tracks(const Trace& trace, std::size_t pass, double begin, double end) {
-  constexpr double kLeft = 64;
+  constexpr double kMargin = 64;
   constexpr double kWidth = 860;
   constexpr std::size_t kPitch = 22;
   const auto x_of = [&](double cycle) {
-    return kLeft + kWidth * std::clamp((cycle - begin) / (end - begin), 0.0, 1.0);
+    return kMargin + kWidth * std::clamp((cycle - begin) / (end - begin), 0.0, 1.0);
   };
   std::string marks;
   for (const Unit unit : kUnits) {
@@ -173,7 +169,7 @@ std::string mechanisms(const Study& study) {
     rows.push_back({std::string(name_of(mechanism)), number(off.latency_ms()),
                     change(real(off.prefill.cycles.total), real(all.prefill.cycles.total)),
                     change(real(off.decode.cycles.total), real(all.decode.cycles.total)),
-                    change(memory_bytes(off), memory_bytes(all)),
+                    change(off.memory_bytes(), all.memory_bytes()),
                     change(off.energy_mj().value_or(Range()).middle(),
                            all.energy_mj().value_or(Range()).middle())});
   }
@@ -188,9 +184,7 @@ std::string resources(const Estimate& it) {
   if (it.units.empty()) return section("Resources", "The hardware file has no [fpga] table.", "");
   const auto row_of = [](std::string name, const auto& figure) {
     Cells row = {std::move(name)};
-    for (const auto kind :
-         {&Resources::lut, &Resources::ff, &Resources::dsp, &Resources::bram, &Resources::uram})
-      row.push_back(figure(kind));
+    for (const auto kind : kResourceKinds) row.push_back(figure(kind));
     return row;
   };
   const auto counts = [&](std::string name, const Resources& used) {

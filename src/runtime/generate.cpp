@@ -2,24 +2,12 @@
 
 #include <algorithm>
 
-#include "runtime/digest.h"
 #include "runtime/sampler.h"
 #include "support/clock.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
-namespace dtrans {
-
-std::string_view name_of(StopReason reason) {
-  switch (reason) {
-    case StopReason::length: return "length";
-    case StopReason::eos: return "eos";
-    case StopReason::context: return "context";
-    case StopReason::cancelled: return "cancelled";
-  }
-  return "unknown";
-}
-
-namespace runtime {
+namespace dtrans::runtime {
 
 Generation generate(Sequence& sequence, std::span<const Token> prompt, std::span<const Token> eos,
                     const GenerateOptions& options, const std::function<bool(Token)>& on_token) {
@@ -66,5 +54,4 @@ Generation generate(Sequence& sequence, std::span<const Token> prompt, std::span
   return result;
 }
 
-}  // namespace runtime
-}  // namespace dtrans
+}  // namespace dtrans::runtime

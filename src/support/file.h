@@ -57,9 +57,4 @@ std::string read_to_end(int descriptor, const std::filesystem::path& name, std::
 void create_folder(const std::filesystem::path& path);
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
-/// Throws if a file's first bytes show that it is something else than `expected`,
-/// such as a Git LFS pointer or a web page.
-void refuse_impostor(std::string_view start, const std::filesystem::path& path,
-                     std::string_view expected);
-
 }  // namespace dtrans

@@ -6,6 +6,7 @@
 
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/signature.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 

@@ -1,6 +1,7 @@
 #include "dtrans/accelerator.h"
 #include "dtrans/chat.h"
 #include "dtrans/diagnosis.h"
+#include "dtrans/session.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -62,6 +63,16 @@ std::string_view name_of(Failure failure) {
     case Failure::hot: return "hot";
     case Failure::launcher: return "launcher";
     case Failure::supervisor: return "supervisor";
+  }
+  return "unknown";
+}
+
+std::string_view name_of(StopReason reason) {
+  switch (reason) {
+    case StopReason::length: return "length";
+    case StopReason::eos: return "eos";
+    case StopReason::context: return "context";
+    case StopReason::cancelled: return "cancelled";
   }
   return "unknown";
 }

@@ -23,8 +23,7 @@ namespace fs = std::filesystem;
 class Child {
  public:
   Child(std::vector<std::string> command, const fs::path& folder, const fs::path& log) {
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
+    const std::vector<char*> arguments = null_terminated(command);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -88,15 +87,10 @@ bool run_process(const std::vector<std::string>& command, const fs::path& folder
   return child.succeeded();
 }
 
-TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-  std::string name = fs::absolute(parent) / "dtrans-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) fail_with_errno("create a folder in", parent);
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
+  return pointers;
 }
 
 }  // namespace dtrans

@@ -20,19 +20,7 @@ bool run_process(const std::vector<std::string>& command, const std::filesystem:
                  const std::filesystem::path& log, const Monitor& monitor,
                  const std::function<void()>& while_waiting = nullptr);
 
-/// Removed, with all in it, when this ends.
-class TemporaryFolder {
- public:
-  explicit TemporaryFolder(
-      const std::filesystem::path& parent = std::filesystem::temp_directory_path());
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
+/// The array that `exec` takes. It points into `strings`.
+std::vector<char*> null_terminated(std::vector<std::string>& strings);
 
 }  // namespace dtrans

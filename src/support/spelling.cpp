@@ -1,4 +1,5 @@
 #include "support/spelling.h"
+#include "support/strings.h"
 
 #include <algorithm>
 #include <vector>
@@ -9,11 +10,8 @@ namespace {
 constexpr std::size_t kLongestName = 64;
 
 std::string folded(std::string_view name) {
-  std::string letters;
-  for (const char each : name) {
-    if (each == '-' || each == '_') continue;
-    letters += each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
-  }
+  std::string letters = lower_case(std::string(name));
+  std::erase_if(letters, [](char each) { return each == '-' || each == '_'; });
   return letters;
 }
 

@@ -1,4 +1,4 @@
 dtrans_library(dtrans_synthesis
   SOURCES analysis.cpp cells.cpp memory_mapping.cpp netlist.cpp nextpnr.cpp resource_model.cpp
-          tools.cpp yosys.cpp
-  USES dtrans_support dtrans_backend Threads::Threads)
+    tools.cpp yosys.cpp
+  USES dtrans_support dtrans_backend dtrans_timing Threads::Threads)

@@ -10,6 +10,7 @@
 #include "support/json.h"
 #include "support/process.h"
 #include "support/replacement.h"
+#include "support/temporary_folder.h"
 #include "support/utf8.h"
 
 namespace dtrans::synthesis {

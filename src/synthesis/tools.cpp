@@ -7,6 +7,7 @@
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/temporary_folder.h"
 #include "support/utf8.h"
 
 namespace dtrans::synthesis {

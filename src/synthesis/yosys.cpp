@@ -9,6 +9,7 @@
 #include "support/file.h"
 #include "support/process.h"
 #include "support/replacement.h"
+#include "support/temporary_folder.h"
 
 namespace dtrans::synthesis {
 namespace {

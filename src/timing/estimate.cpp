@@ -27,6 +27,10 @@ double Estimate::throughput() const {
          static_cast<double>(busiest_card_cycles);
 }
 
+double Estimate::memory_bytes() const {
+  return prefill.events.memory_bytes() + decode.events.memory_bytes();
+}
+
 std::optional<Range> Estimate::energy_mj() const {
   if (!prefill.energy_mj || !decode.energy_mj) return std::nullopt;
   return Range{prefill.energy_mj->low + decode.energy_mj->low,

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "support/fail.h"
+#include "support/strings.h"
 #include "tokenizer/pattern.h"
-#include "tokenizer/steps.h"
 
 namespace dtrans::tokenizer {
 namespace {

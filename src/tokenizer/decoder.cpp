@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "support/strings.h"
 #include "tokenizer/byte_level.h"
 #include "tokenizer/steps.h"
 

@@ -3,6 +3,8 @@
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/json.h"
+#include "support/signature.h"
+#include "support/strings.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 #include "tokenizer/decoder.h"

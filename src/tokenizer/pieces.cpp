@@ -7,8 +7,8 @@
 
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/strings.h"
 #include "tokenizer/decoder.h"
-#include "tokenizer/steps.h"
 
 namespace dtrans::tokenizer {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "support/strings.h"
 #include "tokenizer/byte_level.h"
 #include "tokenizer/steps.h"
 
@@ -105,7 +106,7 @@ Behavior read_behavior(const Json& behavior) {
   return found->second;
 }
 
-Splitter read_step(const Json& step) {
+Splitter read_splitter(const Json& step) {
   const std::string& type = step["type"].string();
   if (type == "ByteLevel") {
     return byte_level_splitter(step["add_prefix_space"].boolean_or(true),
@@ -129,7 +130,7 @@ Splitter read_step(const Json& step) {
 Splitter read_pre_tokenizer(const Json& pre_tokenizer) {
   Splitter splitter = [](Word word, const WordSink& sink) { sink(word); };
   for (const Json& step : steps_of(pre_tokenizer, "pretokenizers")) {
-    splitter = chain(splitter, read_step(step));
+    splitter = chain(splitter, read_splitter(step));
   }
   return splitter;
 }

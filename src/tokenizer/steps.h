@@ -26,6 +26,4 @@ struct Metaspace {
 };
 Metaspace read_metaspace(const Json& step);
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-
 }  // namespace dtrans::tokenizer

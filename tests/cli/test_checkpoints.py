@@ -32,11 +32,6 @@ def test_an_impostor_is_named(gpt2, name, content, meaning):
     assert_refused(gpt2.run(), name, meaning)
 
 
-def test_a_header_that_claims_more_than_the_file(gpt2):
-    gpt2.weights.write_bytes((1 << 60).to_bytes(8, "little") + b"{}")
-    assert_refused(gpt2.run(), "truncated", str(1 << 60))
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

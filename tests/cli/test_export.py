@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import ROOT, assert_refused, dtrans
+from harness import ROOT, as_json, assert_refused, dtrans
 from mock_vitis import link_options
 
 REGISTERS = tomllib.loads((ROOT / "hw/isa.toml").read_text())["registers"]
@@ -18,7 +18,7 @@ ECP5 = (ROOT / "hw/boards/ecp5.toml").read_text()
 
 def export(hardware, tmp_path):
     folder = tmp_path / "mon c\u0153ur"
-    assert dtrans("export", "--hw", hardware, "-o", folder).returncode == 0
+    assert as_json("export", "--hw", hardware, "-o", folder)["readme"] == str(folder / "README.md")
     return folder
 
 

@@ -20,6 +20,7 @@ def test_the_version_is_the_projects():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example_that_uses_its_own_flags(command):
     options, example = dtrans(command, "--help").stdout.split("Example:")
+    assert dtrans("help", command).stdout == f"{options}Example:{example}"
     words = shlex.split(example)
     assert words[:2] == ["dtrans", command]
     assert all(word in options for word in words if word.startswith("-"))

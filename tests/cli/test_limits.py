@@ -53,7 +53,7 @@ def test_a_model_that_claims_more_than_it_holds(tmp_path, name):
 @pytest.mark.parametrize("length", [HUGE, 99_000_000])
 def test_a_safetensors_header_that_claims_more_than_it_holds(gpt2, length):
     gpt2.weights.write_bytes(struct.pack("<Q", length) + b"{}")
-    assert_refused(capped("run", gpt2.folder), "truncated")
+    assert_refused(capped("run", gpt2.folder), "truncated", str(length))
 
 
 def test_a_tensor_that_claims_more_than_the_file_holds(gpt2):

@@ -80,6 +80,19 @@ def test_a_model_too_large_is_refused_before_its_weights_are_read(llama):
     assert int(re.search(r"needs (\d+) MiB", result.stderr)[1]) > 400 * 3 * 768 * 3072 / 2**20
 
 
+def test_a_model_too_large_for_one_card_may_fit_several(llama):
+    llama.configure(num_hidden_layers=400, hidden_size=768, intermediate_size=3072)
+    llama.weights.unlink()
+    card = as_json("inspect", llama.folder, "--hw", "ecp5", "--cards", 8)
+    assert 50 * 3 * 768 * 3072 < card["card_bytes"] < card["card_capacity_bytes"] == 2**29
+
+
+def test_a_file_name_that_is_not_utf8_gives_valid_json(gpt2, tmp_path):
+    file = tmp_path / os.fsdecode(b"caf\xe9.toml")
+    file.write_text(ECP5.replace('name = "ecp5"', ""))
+    assert as_json("inspect", gpt2.folder, "--hw", file)["hw"] == "caf\ufffd"
+
+
 def test_inspect_disassembles(gpt2):
     layers = as_json("inspect", gpt2.folder)["layers"]
     listing = as_json("inspect", gpt2.folder, "--instructions")["instructions"]

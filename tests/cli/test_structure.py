@@ -22,14 +22,13 @@ def test_the_library_cannot_print_exit_or_handle_signals():
     assert not [name for name in called if re.fullmatch(forbidden, name)]
 
 
-def test_no_folder_includes_a_later_one():
+def test_a_folder_includes_only_earlier_ones_that_it_lists():
     order = re.findall(r"add_subdirectory\((.*)\)", (ROOT / "src/CMakeLists.txt").read_text())
-    for index, folder in enumerate(order):
-        allowed = ("dtrans/", *(f"{earlier}/" for earlier in order[: index + 1]))
-        for source in [
-            *(ROOT / "src" / folder).rglob("*.h"),
-            *(ROOT / "src" / folder).rglob("*.cpp"),
-            *(ROOT / "src" / folder).rglob("*.cu"),
-        ]:
+    for index, name in enumerate(order):
+        folder = ROOT / "src" / name
+        listed = re.findall(r"dtrans_(\w+)", (folder / "CMakeLists.txt").read_text())
+        used = [earlier for earlier in order[:index] if earlier.split("/")[-1] in listed]
+        allowed = tuple(f"{each}/" for each in ["dtrans", name, *used])
+        for source in [*folder.rglob("*.h"), *folder.rglob("*.cpp"), *folder.rglob("*.cu")]:
             for header in re.findall(r'#include "(.*)"', source.read_text()):
                 assert header.startswith(allowed), f"{source} includes {header}"

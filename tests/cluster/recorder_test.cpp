@@ -5,7 +5,7 @@
 
 #include "batch/journal.h"
 #include "support/clock.h"
-#include "support/process.h"
+#include "support/temporary_folder.h"
 
 namespace dtrans::cluster {
 namespace {

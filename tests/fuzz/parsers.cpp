@@ -5,17 +5,17 @@
 // and checksums are filled in, so that mutations reach what lies behind those.
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <map>
 
 #include "dtrans/dtrans.h"
 #include "runtime/batcher.h"
-#include "runtime/checked.h"
+#include "support/checked.h"
 #include "support/environment.h"
 #include "support/file.h"
-#include "support/process.h"
+#include "support/strings.h"
+#include "support/temporary_folder.h"
 
 namespace dtrans {
 namespace {
@@ -36,9 +36,7 @@ Parts split(std::string_view input) {
 }
 
 std::size_t count_in(const std::string& text) {
-  std::size_t count = 0;
-  std::from_chars(text.data(), text.data() + text.size(), count);
-  return count % (1 << 20);
+  return leading_number<std::size_t>(text).value_or(0) % (1 << 20);
 }
 
 const fs::path& folder() {
@@ -90,7 +88,7 @@ void gguf(const Parts& parts) {
 void llama2c(const Parts& parts) { run(write("model", parts[0], count_in(parts[1]))); }
 
 std::string sealed(const std::string& bytes) {
-  return bytes + bytes_of(runtime::digest_of(std::span(bytes)));
+  return bytes + bytes_of(digest_of(std::span(bytes)));
 }
 
 // As docs/dtrans-files.md has it, for sections of one piece at most.
@@ -99,9 +97,9 @@ void archive(const Parts& parts) {
   const std::string data(count_in(zeros), '\0');
   std::string table;
   for (const std::string* section : {&data, &tokenizer, &manifest}) {
-    const std::uint64_t piece = runtime::digest_of(std::span(*section));
+    const std::uint64_t piece = digest_of(std::span(*section));
     table += bytes_of(section->size());
-    table += bytes_of(runtime::digest_of(std::span(&piece, section->empty() ? 0 : 1)));
+    table += bytes_of(digest_of(std::span(&piece, section->empty() ? 0 : 1)));
   }
   table.resize(2 * table.size());
   const std::string header = sealed("\211DTRANS\n" + bytes_of(std::uint64_t{1})) + sealed(table);

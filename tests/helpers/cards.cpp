@@ -35,12 +35,7 @@ model::Shape small_shape(bool is_gpt2) {
   shape.context = 80;
   shape.norm_epsilon = 1e-5;
   shape.rotary_base = 1e4;
-  if (is_gpt2) {
-    shape.norm = model::NormKind::layer;
-    shape.feed_forward = model::FeedForward::gelu;
-    shape.positions = model::Positions::learned;
-    shape.qkv_bias = shape.attention_output_bias = shape.feed_forward_bias = true;
-  }
+  if (is_gpt2) shape.make_gpt2();
   return shape;
 }
 

@@ -20,12 +20,7 @@ model::Shape awkward_shape(Random& random) {
   shape.norm_epsilon = 1e-5;
   shape.rotary_base = 1e4;
   shape.qkv_bias = random.from(0, 1) == 1;
-  if (random.from(0, 1) == 1) {
-    shape.norm = model::NormKind::layer;
-    shape.feed_forward = model::FeedForward::gelu;
-    shape.positions = model::Positions::learned;
-    shape.qkv_bias = shape.attention_output_bias = shape.feed_forward_bias = true;
-  }
+  if (random.from(0, 1) == 1) shape.make_gpt2();
   return shape;
 }
 

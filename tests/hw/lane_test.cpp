@@ -157,14 +157,14 @@ TEST(LaneUnits, AttendToTheVisiblePositionsOfABlock) {
 }
 
 TEST(LaneUnits, MergeBlocksInOrder) {
-  constexpr std::size_t kWordValues = 16;
+  constexpr std::size_t kValuesAtOnce = 16;
   Random random(3);
   Bench<Vmerge_bench> bench;
   std::vector<std::uint32_t> expected;
   std::vector<std::uint32_t> found;
   bench.watch = [&] {
     if (bench.valid_o == 0) return;
-    found.insert(found.end(), bench.values_o.data(), bench.values_o.data() + kWordValues);
+    found.insert(found.end(), bench.values_o.data(), bench.values_o.data() + kValuesAtOnce);
     found.push_back(bench.scale_o);
   };
   numerics::Partial all;
@@ -175,7 +175,8 @@ TEST(LaneUnits, MergeBlocksInOrder) {
                                                            random_heads(random, 8, 1, -12, 0));
     all = round % 128 == 0 ? block : numerics::merge(all, block);
     const numerics::WideBlock& weighted = all.weighted[0];
-    expected.insert(expected.end(), weighted.values.begin(), weighted.values.begin() + kWordValues);
+    expected.insert(expected.end(), weighted.values.begin(),
+                    weighted.values.begin() + kValuesAtOnce);
     expected.push_back(std::bit_cast<std::uint32_t>(
         numerics::attend_scale(weighted.exponent, all.maximum, all.total)));
 

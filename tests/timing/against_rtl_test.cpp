@@ -46,8 +46,9 @@ void vary_memory(Hardware& it, Random& random) {
   memory.ecc = random.from(0, 1) == 1;
 }
 
-struct Case {
-  explicit Case(Hardware core, std::size_t seed, std::size_t longest) : hardware(std::move(core)) {
+struct Workload {
+  explicit Workload(Hardware core, std::size_t seed, std::size_t longest)
+      : hardware(std::move(core)) {
     Random random(seed);
     vary_memory(hardware, random);
     model::Shape shape = awkward_shape(random);
@@ -118,7 +119,7 @@ void expect_near(const Cycles& modelled, const Cycles& counted, const std::strin
   }
 }
 
-void expect_agreement(const Case& it) {
+void expect_agreement(const Workload& it) {
   const Estimate modelled = estimate_on(it.hardware, it.program, "", it.options);
   const auto [counted, traffic] = it.simulate_it();
   expect_near(modelled.prefill.cycles, counted.prefill, "prefill");
@@ -134,20 +135,21 @@ void expect_agreement(const Case& it) {
 class TimingOnBoards : public testing::TestWithParam<std::size_t> {};
 
 TEST_P(TimingOnBoards, IsWithinOnePercentOfTheRtl) {
-  expect_agreement(Case(hardware_named(GetParam() % 2 == 0 ? "kv260" : "ecp5"), GetParam(), 70));
+  expect_agreement(
+      Workload(hardware_named(GetParam() % 2 == 0 ? "kv260" : "ecp5"), GetParam(), 70));
 }
 INSTANTIATE_TEST_SUITE_P(Small, TimingOnBoards, testing::Range<std::size_t>(0, 6));
 
 class TimingOnAnyCore : public testing::TestWithParam<std::size_t> {};
 
 TEST_P(TimingOnAnyCore, IsWithinOnePercentOfTheRtl) {
-  expect_agreement(Case(random_hardware(GetParam()), GetParam(), 150));
+  expect_agreement(Workload(random_hardware(GetParam()), GetParam(), 150));
 }
 // These are held out: work on the model with other seeds.
 INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOnAnyCore, testing::Range<std::size_t>(1000, 1100));
 
 TEST(Timing, TracesTheSameSpansAsTheRtl) {
-  Case it(hardware_named("kv260"), 7, 40);
+  Workload it(hardware_named("kv260"), 7, 40);
   it.options.together = 1;
   const backend::MemoryMap map = backend::map_memory(it.program, it.hardware);
   const Trace modelled = timing::trace_workload(

@@ -6,7 +6,7 @@
 #include "backend/schedule.h"
 #include "devices/card/card.h"
 #include "numerics/block.h"
-#include "runtime/digest.h"
+#include "support/digest.h"
 #include "support/fail.h"
 
 namespace dtrans::card {
@@ -66,7 +66,7 @@ class CardDevice final : public runtime::Device {
     const Piece& piece = pieces_[index];
     backend::Bytes found(piece.lines * kLineBytes);
     card_.transport().read_memory(piece.lane, piece.line, found);
-    if (runtime::digest_of(std::span(found)) == piece.checksum) return;
+    if (digest_of(std::span(found)) == piece.checksum) return;
     fail(ErrorKind::corrupt, "the weights in lane {}'s memory have changed, in lines {} to {}",
          piece.lane, piece.line, piece.line + piece.lines - 1);
   }
@@ -118,8 +118,7 @@ class CardDevice final : public runtime::Device {
         throw_if_cancelled(monitor);
         const backend::Bytes bytes = image_.stream(stream, lane);
         card_.transport().write_memory(lane, stream.address, bytes);
-        pieces_.push_back(
-            {lane, stream.address, stream.lines, runtime::digest_of(std::span(bytes))});
+        pieces_.push_back({lane, stream.address, stream.lines, digest_of(std::span(bytes))});
       }
       report(monitor, {"writing the card's memory", (stream.address + stream.lines) * line_bytes,
                        map_.caches.address * line_bytes});

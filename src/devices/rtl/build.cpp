@@ -12,6 +12,7 @@
 #include "support/file.h"
 #include "support/process.h"
 #include "support/replacement.h"
+#include "support/temporary_folder.h"
 #include "support/thread_pool.h"
 
 namespace dtrans::rtl {
@@ -29,6 +30,7 @@ std::string verilator_arguments(const BuildOptions& options) {
       "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
   if (options.waveform) arguments += "--trace-fst --trace-structs\n";
   if (options.coverage) arguments += "--coverage-line\n";
+  if (options.is_brief) arguments += "// Unoptimised.\n";  // So that it has its own hash.
   return arguments;
 }
 
@@ -70,7 +72,8 @@ void build(std::span<const backend::SourceFile> files, const BuildOptions& optio
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
       !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
-                    "VM_PARALLEL_BUILDS=1", options.waveform ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
+                    "VM_PARALLEL_BUILDS=1",
+                    options.waveform || options.is_brief ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
                     options.waveform ? "OPT_GLOBAL=-O1" : "OPT_GLOBAL=-O0"},
                    objects, log, monitor, show_progress)) {
     fail(ErrorKind::device, "the simulator did not build; {} says why", quote_path(log));

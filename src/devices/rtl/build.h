@@ -12,6 +12,7 @@ namespace dtrans::rtl {
 struct BuildOptions {
   bool waveform = false;
   bool coverage = false;
+  bool is_brief = false;  ///< Unoptimised, for a run that takes less time than its build.
 };
 
 /// `core` is as backend::core_sources gives it. The library is in $DTRANS_CACHE, or else in the

@@ -35,9 +35,12 @@ fs::path claim_unfinished(const fs::path& waveform) {
 // The library stays loaded: Verilator's runtime leaves destructors behind for each thread.
 std::unique_ptr<Core> make_core(const backend::Hardware& hardware, const SimulationOptions& options,
                                 const fs::path& waveform, const Monitor& monitor) {
-  const fs::path library = build_simulator(
-      options.sources.empty() ? backend::core_sources(hardware) : options.sources,
-      {.waveform = !waveform.empty(), .coverage = !options.coverage.empty()}, monitor);
+  const fs::path library =
+      build_simulator(options.sources.empty() ? backend::core_sources(hardware) : options.sources,
+                      {.waveform = !waveform.empty(),
+                       .coverage = !options.coverage.empty(),
+                       .is_brief = options.is_brief},
+                      monitor);
   void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* const make = handle != nullptr ? ::dlsym(handle, kMakeCore) : nullptr;
   if (make == nullptr) {

@@ -24,6 +24,7 @@ struct SimulationOptions {
   bool traces = false;
   /// In place of the hardware's own.
   std::vector<backend::SourceFile> sources = {};
+  bool is_brief = false;  ///< As in BuildOptions.
 };
 
 class Simulation final : public card::Transport {

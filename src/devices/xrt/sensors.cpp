@@ -1,9 +1,9 @@
 #include "devices/xrt/sensors.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "support/json.h"
+#include "support/strings.h"
 
 namespace dtrans::xrt {
 namespace {
@@ -11,10 +11,7 @@ namespace {
 // XRT writes every value as a string, and an empty list too.
 template <class Number>
 std::optional<Number> number_in(const Json& value) {
-  const std::string text = value.string_or("");
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() ? std::optional(number) : std::nullopt;
+  return leading_number<Number>(value.string_or(""));
 }
 
 std::vector<Json> list_in(const Json& value) {

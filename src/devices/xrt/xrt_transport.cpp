@@ -10,6 +10,7 @@
 #include "support/clock.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/signature.h"
 
 namespace dtrans::xrt {
 namespace {

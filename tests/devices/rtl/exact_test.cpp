@@ -81,17 +81,17 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
   expect_same_logits(*card, program, random);
 }
 
-const auto kName = [](const auto& each) {
+const auto kBoardAndSeed = [](const auto& each) {
   return std::get<0>(each.param) + "_" + std::to_string(std::get<1>(each.param));
 };
 INSTANTIATE_TEST_SUITE_P(Small, AwkwardShapes,
                          testing::Combine(testing::Values("ecp5", "kv260"), testing::Range(0, 9)),
-                         kName);
+                         kBoardAndSeed);
 INSTANTIATE_TEST_SUITE_P(Acceptance, AwkwardShapes,
                          testing::Combine(testing::Values("ecp5", "kv260", "u280", "u55c", "deep",
                                                           "flat"),
                                           testing::Range(9, 21)),
-                         kName);
+                         kBoardAndSeed);
 
 TEST(Verify, NamesAPlantedSlip) {
   const backend::Hardware hardware = hardware_named("ecp5");
@@ -106,7 +106,7 @@ TEST(Verify, NamesAPlantedSlip) {
   runtime::Sequence tested(
       program, card::make_device(
                    program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
-                   simulate(hardware, {.sources = sources})));
+                   simulate(hardware, {.sources = sources, .is_brief = true})));
   runtime::Sequence trusted(program, cpu_device(program));
   const auto reference = cpu::make_device(program, {Kernels::reference, 1});
   const Verification result =

@@ -15,10 +15,10 @@ namespace dtrans::test {
 namespace {
 
 // A card and the CPU, fed alike.
-class Pair {
+class Twins {
  public:
-  Pair(const model::Shape& shape, const std::string& name, DType dtype = DType::int8,
-       std::set<Mechanism> without = {}, const rtl::SimulationOptions& options = {})
+  Twins(const model::Shape& shape, const std::string& name, DType dtype = DType::int8,
+        std::set<Mechanism> without = {}, const rtl::SimulationOptions& options = {})
       : hardware_(hardware_named(name)),
         program_(quick_program(random_model(shape, random_, 0.03F), dtype, 0)),
         card_(program_, card::make_device(program_,
@@ -61,42 +61,42 @@ void record(const std::string& name, const Cycles& cycles) {
 }
 
 TEST(AcceptanceMedium, ThirtyTwoAndThirtyTwo) {
-  Pair pair(gpt2_medium(), "u280");
-  Cycles cycles = pair.feed(32);
+  Twins twins(gpt2_medium(), "u280");
+  Cycles cycles = twins.feed(32);
   record("first_token", cycles);
-  for (int step = 1; step < 32; ++step) cycles += pair.feed(1);
+  for (int step = 1; step < 32; ++step) cycles += twins.feed(1);
   record("whole", cycles);
 }
 
 TEST(AcceptanceMedium, ShortContext) {
-  Pair pair(gpt2_medium(), "u280");
-  record("prefill_128", pair.feed(128));
-  record("decode_128", pair.feed(1));
+  Twins twins(gpt2_medium(), "u280");
+  record("prefill_128", twins.feed(128));
+  record("decode_128", twins.feed(1));
 }
 
 TEST(AcceptanceMedium, LongContext) {
-  Pair pair(gpt2_medium(), "u280");
-  record("prefill_896", pair.feed(896));
-  pair.feed(1000 - 896);
-  record("decode_1000", pair.feed(1));
+  Twins twins(gpt2_medium(), "u280");
+  record("prefill_896", twins.feed(896));
+  twins.feed(1000 - 896);
+  record("decode_1000", twins.feed(1));
 }
 
 TEST(AcceptanceInt4, BesideInt8) {
   for (const DType dtype : {DType::int8, DType::int4}) {
-    Pair pair(gpt2_medium(), "u280", dtype);
+    Twins twins(gpt2_medium(), "u280", dtype);
     const std::string name(name_of(dtype));
-    record("prefill_" + name, pair.feed(32));
-    record("decode_" + name, pair.feed(1));
+    record("prefill_" + name, twins.feed(32));
+    record("decode_" + name, twins.feed(1));
   }
 }
 
 TEST(AcceptanceMechanisms, EachSwitchedOff) {
   for (const Mechanism mechanism :
        {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
-    Pair pair(gpt2_medium(), "u280", DType::int8, {mechanism});
+    Twins twins(gpt2_medium(), "u280", DType::int8, {mechanism});
     const std::string name(name_of(mechanism));
-    record("prefill_" + name, pair.feed(32));
-    record("decode_" + name, pair.feed(1));
+    record("prefill_" + name, twins.feed(32));
+    record("decode_" + name, twins.feed(1));
   }
 }
 
@@ -111,8 +111,8 @@ TEST(AcceptanceNetlist, GivesTheCpusLogitsInTheRtlsCycles) {
   std::uint64_t cycles = 0;
   for (const bool is_gpt2 : {true, false}) {
     const DType dtype = is_gpt2 ? DType::int8 : DType::int4;
-    Pair gates(small_shape(is_gpt2), "ecp5", dtype, {}, options);
-    Pair rtl(small_shape(is_gpt2), "ecp5", dtype);
+    Twins gates(small_shape(is_gpt2), "ecp5", dtype, {}, options);
+    Twins rtl(small_shape(is_gpt2), "ecp5", dtype);
     for (const std::size_t tokens : {3, 1}) {
       const std::uint64_t counted = gates.feed(tokens).total;
       EXPECT_EQ(counted, rtl.feed(tokens).total);
@@ -132,9 +132,9 @@ TEST(AcceptanceLarge, TwoLayersOfLlama3) {
   shape.vocabulary = 128256;
   shape.context = 8192;
   shape.rotary_base = 5e5;
-  Pair pair(shape, "u280");
-  pair.feed(17);
-  pair.feed(1);
+  Twins twins(shape, "u280");
+  twins.feed(17);
+  twins.feed(1);
 }
 
 TEST(AcceptanceLarge, TheLimitsOfTheKv260) {
@@ -144,7 +144,7 @@ TEST(AcceptanceLarge, TheLimitsOfTheKv260) {
   shape.hidden = 14336;
   shape.head_size = 128;
   shape.vocabulary = 152000;
-  Pair(shape, "kv260").feed(3);
+  Twins(shape, "kv260").feed(3);
 }
 
 TEST(AcceptanceLarge, AContextOf8192) {
@@ -152,8 +152,8 @@ TEST(AcceptanceLarge, AContextOf8192) {
   shape.layers = shape.heads = 1;
   shape.width = shape.hidden = 64;
   shape.context = 8192;
-  Pair pair(shape, "kv260");
-  for (int part = 0; part < 16; ++part) pair.feed(512);
+  Twins twins(shape, "kv260");
+  for (int part = 0; part < 16; ++part) twins.feed(512);
 }
 
 }  // namespace

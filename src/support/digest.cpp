@@ -1,9 +1,9 @@
-#include "runtime/digest.h"
+#include "support/digest.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-namespace dtrans::runtime {
+namespace dtrans {
 
 struct Digest::State {
   XXH3_state_t hash;
@@ -19,4 +19,4 @@ void Digest::add(std::span<const std::byte> bytes) {
 
 std::uint64_t Digest::value() const { return XXH3_64bits_digest(&state_->hash); }
 
-}  // namespace dtrans::runtime
+}  // namespace dtrans

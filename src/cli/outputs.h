@@ -1,7 +1,8 @@
-// What several commands do alike.
+// Results as JSON and as words, where several commands give them alike.
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "cli/arguments.h"
@@ -10,27 +11,23 @@ namespace dtrans::cli {
 
 using JsonObject = nlohmann::ordered_json;
 
+/// Bytes that are not UTF-8, as a file's name may have, become U+FFFD.
 void write_json(const JsonObject& object);
+/// The first with --json, and otherwise the second.
+void write_either(const Arguments& arguments, const JsonObject& fields, std::string_view text);
 
-/// From -p or -f; empty if neither was given.
-std::string read_text(const Arguments& arguments);
-
-/// With progress, and a word if the weights were converted.
-Model load_model(const Arguments& arguments);
-
-/// With a random seed, which is printed, if one is needed and none was given.
-Sampling choose_sampling(const Arguments& arguments);
-
-EstimateOptions estimate_options(const Arguments& arguments);
+template <class Value>
+JsonObject or_null(const std::optional<Value>& value) {
+  return value ? JsonObject(*value) : JsonObject();
+}
 
 JsonObject to_json(const Resources& resources);
 /// Its ends, or null.
 JsonObject to_json(const std::optional<Range>& range);
+JsonObject to_json(const AcceleratorReport& report);
 JsonObject to_json(const Generation& generation);
 
 /// Such as "int8 on cpu, avx512, 2 threads".
 std::string describe_device(const Arguments& arguments, const Model& model, const Session& session);
-
-std::uint64_t random_seed();
 
 }  // namespace dtrans::cli

@@ -1,11 +1,12 @@
-// XXH3-64 of a stream of bytes: what `logits_digest` is.
+// XXH3-64 of a stream of bytes: `logits_digest`, and every checksum of ours.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
-namespace dtrans::runtime {
+namespace dtrans {
 
 class Digest {
  public:
@@ -27,4 +28,6 @@ std::uint64_t digest_of(std::span<T> values) {
   return digest.value();
 }
 
-}  // namespace dtrans::runtime
+inline std::uint64_t digest_of(std::string_view text) { return digest_of(std::span(text)); }
+
+}  // namespace dtrans

@@ -1,19 +1,16 @@
-#include "cli/shared.h"
+#include "cli/inputs.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <random>
 
-#include "cli/accelerator_report.h"
 #include "cli/terminal.h"
 #include "support/file.h"
 #include "support/text_file.h"
 #include "support/utf8.h"
 
 namespace dtrans::cli {
-
-void write_json(const JsonObject& object) { write_result(object.dump() + "\n"); }
 
 std::string read_text(const Arguments& arguments) {
   if (!arguments.file) {
@@ -33,16 +30,9 @@ std::string read_text(const Arguments& arguments) {
 
 Model load_model(const Arguments& arguments) {
   LoadOptions options = arguments.load;
-  if (!is_card(arguments.session.device) && arguments.command != Command::run &&
-      (arguments.has_hardware || !arguments.session.accelerator.without.empty())) {
-    write_notice(fmt::format("--hw and --without do nothing on the {}; add --device rtl",
-                             arguments.session.device == Device::cpu ? "cpu" : "GPU"));
-  }
   if (is_card(arguments.session.device)) options.must_fit = arguments.session.accelerator.hardware;
   if (arguments.session.device == Device::cuda && arguments.cluster.hostfile.empty())
     options.must_fit_gpu = arguments.session.device_index;
-  options.keeps_int4 = arguments.command != Command::compile;
-  options.with_tokenizer = arguments.command != Command::bench;
   Model model = Model::load(arguments.model, options);
   const ModelInfo& info = model.info();
   if (info.stored_dtype != name_of(info.dtype)) {
@@ -78,42 +68,6 @@ EstimateOptions estimate_options(const Arguments& arguments) {
           .load = arguments.load,
           .accelerator = arguments.session.accelerator,
           .is_exhaustive = arguments.is_exhaustive};
-}
-
-JsonObject to_json(const Resources& resources) {
-  return {{"lut", resources.lut},
-          {"ff", resources.ff},
-          {"dsp", resources.dsp},
-          {"bram", resources.bram},
-          {"uram", resources.uram}};
-}
-
-JsonObject to_json(const std::optional<Range>& range) {
-  return range ? JsonObject{range->low, range->high} : JsonObject();
-}
-
-JsonObject to_json(const Generation& generation) {
-  JsonObject fields = {
-      {"tokens", generation.tokens},
-      {"text", generation.text},
-      {"stop_reason", name_of(generation.stop_reason)},
-      {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
-  };
-  if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
-  return fields;
-}
-
-std::string describe_device(const Arguments& arguments, const Model& model,
-                            const Session& session) {
-  if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";
-  if (arguments.session.device != Device::cpu) {
-    return fmt::format("{} on {} {}", name_of(model.info().dtype),
-                       arguments.session.device == Device::cuda ? "GPU" : "board",
-                       arguments.session.device_index);
-  }
-  return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
-                     name_of(session.kernels()), session.threads(),
-                     session.threads() == 1 ? "" : "s");
 }
 
 }  // namespace dtrans::cli

@@ -1,9 +1,9 @@
 // Fields of a stored file, followed by their checksum.
 #pragma once
 
-#include "runtime/digest.h"
+#include "support/digest.h"
 
-namespace dtrans::runtime {
+namespace dtrans {
 
 /// `Fields` must have no padding.
 template <class Fields>
@@ -19,4 +19,4 @@ Checked<Fields> with_checksum(const Fields& fields) {
   return {fields, digest_of(std::span(&fields, 1))};
 }
 
-}  // namespace dtrans::runtime
+}  // namespace dtrans

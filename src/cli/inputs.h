@@ -1,0 +1,23 @@
+// From the arguments to what a command works on.
+#pragma once
+
+#include <string>
+
+#include "cli/arguments.h"
+
+namespace dtrans::cli {
+
+/// From -p or -f; empty if neither was given.
+std::string read_text(const Arguments& arguments);
+
+/// With progress, and a word if the weights were converted.
+Model load_model(const Arguments& arguments);
+
+/// With a random seed, which is printed, if one is needed and none was given.
+Sampling choose_sampling(const Arguments& arguments);
+
+EstimateOptions estimate_options(const Arguments& arguments);
+
+std::uint64_t random_seed();
+
+}  // namespace dtrans::cli

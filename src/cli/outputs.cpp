@@ -1,0 +1,82 @@
+#include "cli/outputs.h"
+
+#include <fmt/format.h>
+
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+namespace {
+
+JsonObject causes_of(const Cycles& cycles) {
+  return {{"array", cycles.array}, {"memory", cycles.memory}};
+}
+
+}  // namespace
+
+void write_json(const JsonObject& object) {
+  write_result(object.dump(-1, ' ', false, JsonObject::error_handler_t::replace) + "\n");
+}
+
+void write_either(const Arguments& arguments, const JsonObject& fields, std::string_view text) {
+  if (arguments.json) {
+    write_json(fields);
+  } else {
+    write_result(text);
+  }
+}
+
+JsonObject to_json(const Resources& resources) {
+  return {{"lut", resources.lut},
+          {"ff", resources.ff},
+          {"dsp", resources.dsp},
+          {"bram", resources.bram},
+          {"uram", resources.uram}};
+}
+
+JsonObject to_json(const std::optional<Range>& range) {
+  return range ? JsonObject{range->low, range->high} : JsonObject();
+}
+
+JsonObject to_json(const AcceleratorReport& report) {
+  JsonObject fields = {{"hw", report.hardware},
+                       {"source", report.source},
+                       {"clock_mhz", report.clock_mhz},
+                       {"prefill_cycles", report.prefill.total},
+                       {"decode_cycles", report.decode.total},
+                       {"stalls", report.stalls()},
+                       {"prefill_causes", causes_of(report.prefill)},
+                       {"decode_causes", causes_of(report.decode)}};
+  if (const auto& health = report.health) {
+    fields["health"] = {{"corrected_errors", or_null(health->corrected_errors)},
+                        {"uncorrected_errors", or_null(health->uncorrected_errors)},
+                        {"temperature_c", or_null(health->celsius)},
+                        {"power_w", or_null(health->watts)}};
+  }
+  return fields;
+}
+
+JsonObject to_json(const Generation& generation) {
+  JsonObject fields = {
+      {"tokens", generation.tokens},
+      {"text", generation.text},
+      {"stop_reason", name_of(generation.stop_reason)},
+      {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
+  };
+  if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
+  return fields;
+}
+
+std::string describe_device(const Arguments& arguments, const Model& model,
+                            const Session& session) {
+  if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";
+  if (arguments.session.device != Device::cpu) {
+    return fmt::format("{} on {} {}", name_of(model.info().dtype),
+                       arguments.session.device == Device::cuda ? "GPU" : "board",
+                       arguments.session.device_index);
+  }
+  return fmt::format("{} on cpu, {}, {} thread{}", name_of(model.info().dtype),
+                     name_of(session.kernels()), session.threads(),
+                     session.threads() == 1 ? "" : "s");
+}
+
+}  // namespace dtrans::cli
