@@ -12,6 +12,8 @@ function(dtrans_configure target)
     # Nothing reads the exception flags, and this lets loops with comparisons vectorise.
     -fno-trapping-math
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    # GCC takes the files of a unity build for headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     $<$<BOOL:${DTRANS_WERROR}>:-Werror>)
 endfunction()
 

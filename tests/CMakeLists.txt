@@ -55,7 +55,6 @@ add_executable(unit_tests
   timing/against_rtl_test.cpp
   tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
-target_precompile_headers(unit_tests PRIVATE ${DTRANS_COMMON_HEADERS} <random> <gtest/gtest.h>)
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest_main rapidcheck
@@ -87,12 +86,14 @@ gtest_discover_tests(unit_tests
   DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40 noshrink=1" TIMEOUT 600)
 
-# Each file is one test to ctest. It is skipped only if everything in it was.
+# Each file is one test to ctest. It is skipped only if everything in it was. These are the longest,
+# so they start first.
 function(add_pytest file)
   add_test(NAME ${file} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${file} PROPERTIES
     ENVIRONMENT "DTRANS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    COST 10
     TIMEOUT $<IF:$<CONFIG:Release>,900,3600>)
 endfunction()
 
@@ -110,7 +111,6 @@ if(AARCH64_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_BUILD_TYPE
     BINARY_DIR ${CMAKE_CURRENT_BINARY_DIR}/aarch64
     CMAKE_ARGS
       --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=${AARCH64_CXX}
-      -DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
       -DDTRANS_CORE_ONLY=ON -DDTRANS_TESTS=ON -DDTRANS_WERROR=${DTRANS_WERROR}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel 2
     BUILD_ALWAYS ON

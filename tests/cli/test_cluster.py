@@ -197,6 +197,7 @@ def test_mistakes_are_refused_before_any_rank_starts(batch, tmp_path):
         ("--inject", "krash"): "the kinds are crash",
         ("--inject", "crash@1"): "from 0 to 0",
         ("--inject", "crash:5"): "KIND@CARD",
+        ("--inject", "crash,seed"): "needs = and a number",
         ("--replicas", 20000): "16384",
     }.items():
         assert_refused(dtrans(*batch.command, *options), words, status=2)

@@ -10,18 +10,19 @@
 #include "dtrans/sampling.h"
 #include "helpers/random_model.h"
 #include "quantiser/int4.h"
-#include "runtime/digest.h"
+#include "support/digest.h"
 
 namespace dtrans::test {
 namespace {
 
-using runtime::digest_of;
-
 void print_case(Kernels kernels, Random& random, float scale, DType dtype, DType float_dtype) {
-  const model::Model model = random_model(awkward_shape(random), random, scale);
+  model::Shape shape = awkward_shape(random);
+  // Rounding to int4 is all floats, which are slow under emulation.
+  if (dtype == DType::int4) shape.layers = shape.heads = shape.kv_heads = 1;
+  const model::Model model = random_model(shape, random, scale);
   const std::vector<Token> tokens = random.tokens(model.shape.context, model.shape.vocabulary);
   const std::size_t cut = random.from(1, 60);
-  // Calibrating is slow under emulation, so only the last case does.
+  // Calibrating is slower still, so only the last case does.
   const compiler::Program exact =
       dtype == DType::int4
           ? quantiser::compile_int4(model, {0, 2, scale < 0.1F ? 64U : 0U, kernels})

@@ -38,8 +38,8 @@ def specification():
     ],
 )
 def test_gives_the_specification(specification, emulator, processor, kernels):
-    program = NATIVE if emulator == "x86_64" else ARM
-    chosen, *cases = output_of(f"qemu-{emulator}", "-cpu", processor, program, "auto")
+    program = [NATIVE] if emulator == "x86_64" else ["-L", "/usr/aarch64-linux-gnu", ARM]
+    chosen, *cases = output_of(f"qemu-{emulator}", "-cpu", processor, *program, "auto")
     assert chosen == kernels
     assert len(cases) == len(specification) == 8
     for case, expected in zip(cases, specification, strict=True):

@@ -18,13 +18,15 @@ if(DTRANS_CORE_ONLY OR CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
 endif()
 find_package(Boost REQUIRED COMPONENTS context)
 set(device ${PROJECT_SOURCE_DIR}/src/devices/cuda)
-set(sanitized emulator/kernels.cpp emulator/runtime.cpp
-  ${device}/cuda_device.cpp ${device}/image.cpp ${device}/resources.cpp)
-dtrans_gpu_test(emulated_gpu_tests emulated_test.cpp emulator/threads.cpp emulator/watch.cpp ${sanitized})
-target_include_directories(emulated_gpu_tests PRIVATE emulator/include)
-target_link_libraries(emulated_gpu_tests PRIVATE Boost::context)
+add_library(emulated_gpu OBJECT emulator/kernels.cpp emulator/runtime.cpp ${device}/cuda_device.cpp
+  ${device}/image.cpp ${device}/resources.cpp)
+dtrans_configure(emulated_gpu)
+target_include_directories(emulated_gpu PUBLIC emulator/include PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(emulated_gpu
+  PUBLIC -O1 -fno-strict-aliasing
+  PRIVATE -fsanitize=address,alignment,shift-exponent,signed-integer-overflow
+    -fno-sanitize-recover=all)
+dtrans_gpu_test(emulated_gpu_tests emulated_test.cpp emulator/threads.cpp emulator/watch.cpp)
+target_link_libraries(emulated_gpu_tests PRIVATE emulated_gpu Boost::context)
 target_link_options(emulated_gpu_tests PRIVATE -fsanitize=address,undefined)
-target_compile_options(emulated_gpu_tests PRIVATE -O1 -fno-strict-aliasing)
-set_source_files_properties(${sanitized} PROPERTIES
-  COMPILE_OPTIONS "-fsanitize=address,alignment,shift-exponent,signed-integer-overflow;-fno-sanitize-recover=all")
 gtest_discover_tests(emulated_gpu_tests TEST_FILTER "-Acceptance*" NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
