@@ -139,10 +139,11 @@ class Keys {
     return node;
   }
 
-  // 0, which no range holds, if it is anything else.
+  // 0, which no range holds, if it is anything else. toml++ would cast 1e40 to an integer.
   std::size_t whole(const std::string& key) {
-    return static_cast<std::size_t>(
-        std::max<std::int64_t>(find(key).is_number() ? find(key).value_or(std::int64_t{0}) : 0, 0));
+    const double value = find(key).value_or(0.0);
+    const bool is_whole = value >= 0 && value <= 0x1p53 && value == std::floor(value);
+    return is_whole ? static_cast<std::size_t>(value) : 0;
   }
 
   std::string shown(const std::string& key) {

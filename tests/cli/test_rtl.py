@@ -125,6 +125,8 @@ def test_a_hardware_file_reads_however_it_was_saved(gpt2, tmp_path, content):
     [
         ("lanes = 2", "lanes = 3", ["core.lanes", "power of two", "not 3"]),
         ("lanes = 2", "lanes = 64", ["core.lanes", "to 32"]),
+        ("lanes = 2", "lanes = 1e40", ["core.lanes", "to 32"]),
+        ("lanes = 2", "lanes = 2.5", ["core.lanes", "not 2.5"]),
         ("lanes = 2", 'lanes = "2"', ["core.lanes"]),
         ("lanes = 2", "lanes = true", ["core.lanes"]),
         ("lanes = 2", "lane = 2", ["core.lanes is missing"]),
