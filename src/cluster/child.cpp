@@ -26,7 +26,9 @@ Child::Stream::~Stream() {
   if (theirs >= 0) ::close(theirs);
 }
 
-Child::Child(std::vector<std::string> command, const std::vector<std::string>& defaults) {
+Child::Child(std::vector<std::string> command, const std::vector<std::string>& defaults,
+             std::unique_ptr<TemporaryFolder> scratch)
+    : scratch_(std::move(scratch)) {
   const std::vector<char*> arguments = null_terminated(command);
   std::vector<std::string> environment;
   for (char** each = environ; *each != nullptr; ++each) environment.emplace_back(*each);

@@ -5,17 +5,20 @@
 #include <sys/types.h>
 
 #include <array>
+#include <memory>
 #include <set>
 
 #include "cluster/line_reader.h"
 #include "support/clock.h"
+#include "support/temporary_folder.h"
 
 namespace dtrans::cluster {
 
 class Child {
  public:
-  /// `defaults` are such as "NAME=value", for variables that are not set.
-  Child(std::vector<std::string> command, const std::vector<std::string>& defaults);
+  /// `defaults` are such as "NAME=value", for variables that are not set. `scratch` outlasts it.
+  explicit Child(std::vector<std::string> command, const std::vector<std::string>& defaults = {},
+                 std::unique_ptr<TemporaryFolder> scratch = nullptr);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   /// Waits for `end`.
@@ -48,6 +51,7 @@ class Child {
     int theirs = -1;
   };
 
+  std::unique_ptr<TemporaryFolder> scratch_;
   std::array<Stream, 3> streams_;
   LineReader output_{streams_[1].ours};
   LineReader errors_{streams_[2].ours};

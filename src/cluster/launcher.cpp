@@ -58,9 +58,7 @@ std::filesystem::path find_mpirun() {
 
 std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
                                    std::span<const Card> cards, std::span<const Plan> plans) {
-  if (!needs_mpi(cards))
-    return std::make_unique<Child>(rank_command(program, cards[0], plans[0]),
-                                   std::vector<std::string>());
+  if (!needs_mpi(cards)) return std::make_unique<Child>(rank_command(program, cards[0], plans[0]));
 
   std::vector<std::string> command = {program,
                                       "rank",
@@ -77,8 +75,13 @@ std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
     command.insert(command.end(), {"-np", "1", "--host", cards[rank].host});
     std::ranges::move(rank_command(program, cards[rank], plans[rank]), std::back_inserter(command));
   }
-  return std::make_unique<Child>(command,
-                                 mpi_settings(std::ranges::none_of(cards, &Card::is_remote)));
+  const bool is_on_one_host = std::ranges::none_of(cards, &Card::is_remote);
+  std::vector<std::string> settings = mpi_settings(is_on_one_host);
+  // Two mpiruns race to make the folder that they would share, and the loser exits. Other hosts
+  // might lack a place for this one, so there the loser is launched again.
+  auto scratch = is_on_one_host ? std::make_unique<TemporaryFolder>() : nullptr;
+  if (scratch) settings.push_back("OMPI_MCA_orte_tmpdir_base=" + scratch->path().string());
+  return std::make_unique<Child>(command, settings, std::move(scratch));
 }
 
 }  // namespace dtrans::cluster

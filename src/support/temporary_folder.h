@@ -3,12 +3,13 @@
 
 #include <filesystem>
 
+#include "support/environment.h"
+
 namespace dtrans {
 
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(
-      const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  explicit TemporaryFolder(const std::filesystem::path& parent = path_or("TMPDIR", "/tmp"));
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();

@@ -35,6 +35,17 @@ def test_cards_and_replicas_change_no_token(gpt2, tmp_path, dtype):
     )
 
 
+def test_replicas_do_not_share_open_mpis_folder(gpt2, tmp_path, monkeypatch):
+    batch = Batch(gpt2.folder, tmp_path)
+    expected = expect(batch, 8)
+    obstacle = tmp_path / "tmp" / f"ompi.{os.uname().nodename.split('.')[0]}.{os.getuid()}"
+    obstacle.parent.mkdir()
+    obstacle.touch()
+    monkeypatch.setenv("TMPDIR", str(obstacle.parent))
+    assert batch.afresh(*SEED, "--cards", 2, "--replicas", 2, "--stagger", 0) == expected
+    assert (batch.blamed(), list(obstacle.parent.iterdir())) == ([], [obstacle])
+
+
 def test_replicas_of_one_card_need_no_mpi(batch):
     expected = expect(batch, 20)
     as_json(*batch.command, *SEED, "--replicas", 2, env={"PATH": ""})
