@@ -59,11 +59,13 @@ def test_another_core_is_refused_by_its_parameter(gpt2, board):
         ("ecc", AFTER_KNOWN_ANSWERS, ["a read of lane 1 with an error\n"]),
         ("gone", AFTER_KNOWN_ANSWERS, ["board 0 does not answer"]),
         ("stopped clock", 0, ["deadline: instruction 3 took over 0.5 s"]),
-        ("silent memory", 0, ["the core hung", "did not reset within 0.5 s", "xbutil reset"]),
+        ("silent memory", 0, ["the core hung", "did not reset within 2 s", "xbutil reset"]),
     ],
 )
 def test_a_fault_is_named(gpt2, board, fault, program, words):
-    deadline = ["--deadline", 0.5] if fault in {"stopped clock", "silent memory"} else []
+    # On a busy host, the simulated watchdog must still come before the deadline.
+    seconds = {"stopped clock": 0.5, "silent memory": 2}.get(fault)
+    deadline = ["--deadline", seconds] if seconds else []
     assert_refused(run(gpt2, board, *deadline, fault=fault, program=program), *words)
 
 

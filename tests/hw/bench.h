@@ -11,6 +11,12 @@
 
 namespace dtrans::test {
 
+// Verilator's idle threads would race with this one as they start.
+inline VerilatedContext* context_without_threads() {
+  Verilated::defaultContextp()->threads(1);
+  return Verilated::defaultContextp();
+}
+
 template <class Top>
 class Bench : public Top {
  public:
@@ -18,7 +24,7 @@ class Bench : public Top {
   std::function<void()> watch = [] {};
 
   /// Empties the pipelines, as the core's reset does.
-  Bench() { tick(64); }
+  Bench() : Top(context_without_threads()) { tick(64); }
 
   void tick(int cycles = 1) {
     for (int cycle = 0; cycle < cycles; ++cycle) {
