@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "support/fail.h"
 #include "support/utf8.h"
@@ -62,13 +63,19 @@ std::vector<Match> Pattern::find_all(std::string_view text) const {
   const std::string subject = is_literal_ ? std::string(text) : with_stand_ins(text);
   const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  if (!data) throw std::bad_alloc();
+  const std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> limits(
+      pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  if (!data || !limits) throw std::bad_alloc();
+  // Beyond PCRE2's default, since Llama 3's and Qwen's patterns back out of a whole run of spaces.
+  const std::size_t steps = 10'000'000 + 8 * subject.size();
+  pcre2_set_match_limit(limits.get(),
+                        static_cast<std::uint32_t>(std::min<std::size_t>(steps, UINT32_MAX)));
 
   std::vector<Match> matches;
   for (std::size_t at = 0; at < subject.size(); at = matches.back().end) {
     const int found = pcre2_match(static_cast<const pcre2_code*>(code_.get()),
                                   reinterpret_cast<PCRE2_SPTR>(subject.data()), subject.size(), at,
-                                  PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, data.get(), nullptr);
+                                  PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, data.get(), limits.get());
     if (found == PCRE2_ERROR_NOMATCH) break;
     if (found < 0) {
       fail(ErrorKind::limit, "the tokenizer's pattern gave up on this text: {}", message_of(found));
