@@ -21,7 +21,8 @@ using Values = std::map<std::string, std::string>;
 
 // Replaces each @NAME@.
 std::string filled(std::string text, const Values& values) {
-  for (const auto& [name, value] : values) text = replace_all(text, "@" + name + "@", value);
+  for (const auto& [name, value] : values)
+    text = replace_all(text, fmt::format("@{}@", name), value);
   return text;
 }
 
