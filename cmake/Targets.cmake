@@ -17,18 +17,22 @@ function(dtrans_configure target)
     $<$<BOOL:${DTRANS_WERROR}>:-Werror>)
 endfunction()
 
-# Parsing these would be half of the build. scripts/lint checks each file without them.
+# Parsing these would be half of the build. scripts/lint checks the code without them.
 set(DTRANS_COMMON_HEADERS
   <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
   <span> <string> <variant> <vector> <fmt/format.h>)
 
-# One library for one folder. USES lists all that it may call.
+# One library for one folder. USES lists all that it may call. A COLD one has no hot code, and is
+# optimised less so that it builds sooner.
 function(dtrans_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "COLD" "" "SOURCES;USES")
   add_library(${name} STATIC ${ARG_SOURCES})
   dtrans_configure(${name})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+  if(ARG_COLD)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endif()
   target_link_libraries(${name} PRIVATE ${ARG_USES})
   set_property(GLOBAL APPEND PROPERTY DTRANS_OBJECTS $<TARGET_OBJECTS:${name}>)
   if(name STREQUAL dtrans_support)

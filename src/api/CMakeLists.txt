@@ -1,4 +1,4 @@
-dtrans_library(dtrans
+dtrans_library(dtrans COLD
   SOURCES accelerator.cpp batch.cpp chat.cpp cluster.cpp devices.cpp estimate.cpp explore.cpp
     int4_cache.cpp model.cpp session.cpp source.cpp synthesis.cpp tokenizer.cpp verify.cpp
   USES dtrans_support dtrans_model dtrans_compiler dtrans_runtime dtrans_cpu dtrans_cuda

@@ -8,6 +8,8 @@ add_custom_command(OUTPUT embedded_files.cc
           -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
   DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
   VERBATIM)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 dtrans_library(dtrans_backend
   SOURCES encoding.cpp hardware.cpp image.cpp memory_map.cpp resources.cpp schedule.cpp

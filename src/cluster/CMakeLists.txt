@@ -1,12 +1,10 @@
-dtrans_library(dtrans_cluster
+dtrans_library(dtrans_cluster COLD
   SOURCES assignments.cpp audit.cpp child.cpp courier.cpp diagnosis.cpp faults.cpp fleet.cpp
     hosts.cpp injector.cpp kept_caches.cpp launcher.cpp leader.cpp line_reader.cpp logbook.cpp
     packet.cpp pool.cpp rank.cpp recorder.cpp replay.cpp stragglers.cpp supervisor.cpp voice.cpp
     watch.cpp work_clock.cpp worker.cpp
   USES dtrans_support dtrans_compiler dtrans_runtime dtrans_cpu dtrans_timing dtrans_report
        dtrans_batch Threads::Threads ${CMAKE_DL_LIBS})
-# Nothing here is hot, and this builds much sooner.
-target_compile_options(dtrans_cluster PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # Only this links MPI, so a machine without it runs everything else.
 if(DTRANS_HAS_MPI)

@@ -3,6 +3,6 @@ if(DTRANS_CPU_ONLY)
   return()
 endif()
 
-dtrans_library(dtrans_hub
+dtrans_library(dtrans_hub COLD
   SOURCES checksum.cpp download.cpp http.cpp repository.cpp settings.cpp
   USES dtrans_support CURL::libcurl OpenSSL::Crypto)

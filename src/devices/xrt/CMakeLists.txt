@@ -1,4 +1,4 @@
-dtrans_library(dtrans_xrt
+dtrans_library(dtrans_xrt COLD
   SOURCES sensors.cpp xrt_transport.cpp
   USES dtrans_support dtrans_backend dtrans_card ${CMAKE_DL_LIBS})
 
