@@ -74,7 +74,8 @@ void embed(const Program& program, Token token, std::size_t position, std::span<
       residual[i] = static_cast<float>(from_stored(table[row * width + i])) * scale;
     }
   } else {
-    Weights{program.dtype, program.at<std::byte>(embedding.tokens)}.read_row(row, residual);
+    const Weights table{program.dtype, program.data.at<std::byte>(embedding.tokens.offset)};
+    table.read_row(row, residual);
     centre(residual.first(embedding.centred_width));
   }
   if (const auto* const positions = program.at<float>(embedding.positions)) {

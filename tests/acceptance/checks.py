@@ -149,6 +149,11 @@ def sanitizers():
         yield outcome(f"tests under {preset}", clean)
 
 
+def lint_each_file():
+    """The linters, with clang-tidy on each file alone. Twenty minutes."""
+    yield outcome("scripts/lint --each-file", passes("scripts/lint", "--each-file"))
+
+
 CHECKS = {
     check.__name__: check
     for check in [
@@ -163,6 +168,7 @@ CHECKS = {
         speed,
         emulated_gpu,
         sanitizers,
+        lint_each_file,
         rtl_models,
         rtl_shapes,
         rtl_cycles,
