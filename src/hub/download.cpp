@@ -132,34 +132,9 @@ void fetch_whole(HttpClient& http, const RemoteFile& remote, File& part, const M
   }
 }
 
-}  // namespace
-
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name.size() <= 128 && name[0] != '.' &&
-         is_made_of_letters_and(name, "-._");
-}
-
-std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
-                                  Retry retry, const Monitor& monitor) {
-  for (int failures = 0;; ++failures) {
-    const Response response = http.head(url);
-    if (response.failure.empty() && response.status == 404) return std::nullopt;
-    if (response.failure.empty() && response.status < 400) return describe(response, name, url);
-    if (!response.is_transient() || retry == Retry::no || failures + 1 == kAttempts) {
-      fail_with(response, url);
-    }
-    pause_before_retry(response, failures, monitor);
-  }
-}
-
-void download(HttpClient& http, const RemoteFile& remote, const std::filesystem::path& blob,
-              const std::filesystem::path& lock, const Monitor& monitor) {
+void fetch_blob(HttpClient& http, const RemoteFile& remote, const std::filesystem::path& blob,
+                const Monitor& monitor) {
   create_folder(blob.parent_path());
-  create_folder(lock.parent_path());
-  const File held(lock, File::Mode::append);
-  wait_for_lock(held, remote, monitor);
-  if (path_exists(blob)) return;
-
   File part(blob.native() + ".incomplete", File::Mode::append);
   const auto fetch_and_check = [&] {
     fetch_whole(http, remote, part, monitor);
@@ -180,6 +155,46 @@ void download(HttpClient& http, const RemoteFile& remote, const std::filesystem:
   }
   part.sync();
   rename_file(part.path(), blob);
+}
+
+void link_blob(const std::filesystem::path& blob, const std::filesystem::path& link) {
+  create_folder(link.parent_path());
+  ::unlink(link.c_str());  // One whose blob was deleted.
+  const std::filesystem::path target = blob.lexically_relative(link.parent_path());
+  if (::symlink(target.c_str(), link.c_str()) == 0 || errno == EEXIST) return;
+  if (errno != EPERM && errno != EOPNOTSUPP) fail_with_errno("write", link);
+  rename_file(blob, link);  // This file system has no links.
+}
+
+}  // namespace
+
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.size() <= 128 && name[0] != '.' &&
+         is_made_of_letters_and(name, "-._");
+}
+
+std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
+                                  Retry retry, const Monitor& monitor) {
+  for (int failures = 0;; ++failures) {
+    const Response response = http.head(url);
+    if (response.failure.empty() && response.status == 404) return std::nullopt;
+    if (response.failure.empty() && response.status < 400) return describe(response, name, url);
+    if (!response.is_transient() || retry == Retry::no || failures + 1 == kAttempts) {
+      fail_with(response, url);
+    }
+    pause_before_retry(response, failures, monitor);
+  }
+}
+
+void download(HttpClient& http, const RemoteFile& remote, const CachePaths& paths,
+              const Monitor& monitor) {
+  create_folder(paths.lock.parent_path());
+  // Held for the link too: else one process could remove it while another reads it.
+  const File held(paths.lock, File::Mode::append);
+  wait_for_lock(held, remote, monitor);
+  if (path_exists(paths.link)) return;
+  if (!path_exists(paths.blob)) fetch_blob(http, remote, paths.blob, monitor);
+  link_blob(paths.blob, paths.link);
 }
 
 }  // namespace dtrans::hub

@@ -23,9 +23,15 @@ enum class Retry : bool { no, yes };
 std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
                                   Retry retry, const Monitor& monitor);
 
-/// Processes that hold the same `lock` file take turns, and the later one finds the work done.
-void download(HttpClient& http, const RemoteFile& remote, const std::filesystem::path& blob,
-              const std::filesystem::path& lock, const Monitor& monitor);
+struct CachePaths {
+  std::filesystem::path blob;
+  std::filesystem::path link;  ///< The name under which the file is read.
+  std::filesystem::path lock;
+};
+
+/// Processes with the same lock take turns, and the later one finds the work done.
+void download(HttpClient& http, const RemoteFile& remote, const CachePaths& paths,
+              const Monitor& monitor);
 
 /// Letters, digits, `-`, `_` and `.`, the last not first.
 bool is_plain_name(std::string_view name);

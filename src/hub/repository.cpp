@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "hub/download.h"
 #include "support/fail.h"
 #include "support/file.h"
@@ -109,15 +107,7 @@ class Repository final : public Folder {
   void store(const RemoteFile& remote) {
     const fs::path blob = root_ / "blobs" / remote.etag;
     const fs::path lock = settings_.cache / ".locks" / root_.filename() / (remote.etag + ".lock");
-    download(http_, remote, blob, lock, monitor_);
-
-    const fs::path link = snapshot_of(remote.name);
-    create_folder(link.parent_path());
-    if (!path_exists(link)) ::unlink(link.c_str());
-    const fs::path target = blob.lexically_relative(link.parent_path());
-    if (::symlink(target.c_str(), link.c_str()) == 0 || errno == EEXIST) return;
-    if (errno != EPERM && errno != EOPNOTSUPP) fail_with_errno("write", link);
-    rename_file(blob, link);  // This file system has no links.
+    download(http_, remote, {blob, snapshot_of(remote.name), lock}, monitor_);
   }
 
   std::string name_;

@@ -1,5 +1,6 @@
 """Downloads, against a mock hub."""
 
+import fcntl
 import json
 import os
 import pty
@@ -196,3 +197,25 @@ def test_two_processes_download_once(hub):
     ]
     assert [json.loads(process.communicate()[0]) for process in processes] == [hub.expected] * 2
     assert hub.ranges_asked() == [None, "bytes=1000-"]
+
+
+def test_a_file_that_another_process_put_in_place_is_left_alone(hub):
+    lock = hub.cache.parent / ".locks" / hub.cache.name / f"{hub.etag(WEIGHTS)}.lock"
+    lock.parent.mkdir(parents=True)
+    with lock.open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        process = subprocess.Popen(
+            [DTRANS, "run", "org/tiny", *RUN], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+        assert b"waiting for another download" in process.stderr.readline()
+        # With no blob, as on a file system without links.
+        (hub.cache / "snapshots" / hub.commit / WEIGHTS).write_bytes(hub.files[WEIGHTS])
+    assert json.loads(process.communicate()[0]) == hub.expected
+    assert hub.ranges_asked() == []
+
+
+def test_a_link_whose_blob_was_deleted_is_mended(hub):
+    assert_runs(hub)
+    (hub.cache / "blobs" / hub.etag(WEIGHTS)).unlink()
+    assert_runs(hub)
+    assert hub.ranges_asked() == [None, None]
