@@ -4,5 +4,5 @@ target_link_libraries(machine_limits PRIVATE dtrans_cpu dtrans_support Threads::
 
 add_executable(gpu_speed gpu_speed.cpp)
 dtrans_configure(gpu_speed)
-target_link_libraries(gpu_speed PRIVATE dtrans_cuda dtrans_runtime dtrans_compiler)
+target_link_libraries(gpu_speed PRIVATE dtrans_cuda dtrans_engine dtrans_ir dtrans_lowering)
 set_target_properties(gpu_speed PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "compiler/compile.h"
+#include "compiler/lowering/compile.h"
 #include "devices/cuda/cuda_device.h"
-#include "runtime/generate.h"
+#include "engine/generate.h"
 
 namespace dtrans {
 namespace {
@@ -69,12 +69,12 @@ void time_model(std::string_view shape, DType dtype) {
   compiler::Program program = compiler::plan(shape_named(shape), dtype, 0);
   cuda::require_gpu(program, {});
   fill(program);
-  runtime::Sequence sequence(program, cuda::make_device(program, {}));
+  engine::Sequence sequence(program, cuda::make_device(program, {}));
   Generation timed;
   for (int round = 0; round < 2; ++round) {  // The first warms up.
     sequence.rewind(0);
-    timed = runtime::generate(sequence, std::vector<Token>(kPromptTokens, 1), {},
-                              {.max_tokens = kNewTokens}, [](Token) { return true; });
+    timed = engine::generate(sequence, std::vector<Token>(kPromptTokens, 1), {},
+                             {.max_tokens = kNewTokens}, [](Token) { return true; });
   }
   fmt::print(
       "{{\"prompt\": {}, \"generation\": {}, \"bytes_a_token\": {}}}\n",

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/support/pages.h"
 #include "devices/cpu/cpu_device.h"
-#include "support/pages.h"
 
 namespace {
 

@@ -5,7 +5,7 @@ target_link_libraries(dtrans_random_model PUBLIC dtrans_quantiser)
 
 add_executable(print_digests cross/print_digests.cpp)
 dtrans_configure(print_digests)
-target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_runtime)
+target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_engine)
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -27,9 +27,9 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 add_executable(unit_tests
   api/session_test.cpp
   api/transformers_test.cpp
-  backend/backend_test.cpp
-  cluster/recorder_test.cpp
-  cluster/stragglers_test.cpp
+  fpga/backend/backend_test.cpp
+  serving/cluster/recorder_test.cpp
+  serving/cluster/stragglers_test.cpp
   compiler/compile_test.cpp
   devices/cpu/kernels_test.cpp
   devices/rtl/axi_checker_test.cpp
@@ -43,17 +43,17 @@ add_executable(unit_tests
   hw/block_test.cpp
   hw/float_test.cpp
   hw/lane_test.cpp
-  model/gguf_test.cpp
-  numerics/attend_test.cpp
-  numerics/functions_test.cpp
-  numerics/half_test.cpp
-  numerics/linear_test.cpp
-  quantiser/int4_test.cpp
-  runtime/sampler_test.cpp
-  support/text_test.cpp
-  support/thread_pool_test.cpp
-  timing/against_rtl_test.cpp
-  tokenizer/tokenizer_test.cpp)
+  formats/model/gguf_test.cpp
+  base/numerics/attend_test.cpp
+  base/numerics/functions_test.cpp
+  base/numerics/half_test.cpp
+  base/numerics/linear_test.cpp
+  compiler/quantiser/int4_test.cpp
+  engine/sampler_test.cpp
+  base/support/text_test.cpp
+  base/support/thread_pool_test.cpp
+  fpga/timing/against_rtl_test.cpp
+  formats/tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 target_compile_definitions(unit_tests PRIVATE DTRANS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")

@@ -1,4 +1,4 @@
-// Generated from src/numerics/tables.h by `scripts/generate isa`. Do not edit.
+// Generated from src/base/numerics/tables.h by `scripts/generate isa`. Do not edit.
 package tables_pkg;
   localparam logic [31:0] Reciprocal[64] = '{
     32'hfe088000, 32'hfe177e08, 32'hfe267c1f, 32'hfe337a45,

@@ -123,7 +123,7 @@ def tables() -> Iterator[str]:
         source = Path(__file__).with_name("print_tables.cpp")
         subprocess.run(["c++", "-std=c++20", f"-I{ROOT}/src", source, "-o", printer], check=True)
         printed = subprocess.run([printer], check=True, capture_output=True, text=True).stdout
-    yield f"// {NOTICE.format('src/numerics/tables.h')}"
+    yield f"// {NOTICE.format('src/base/numerics/tables.h')}"
     yield "package tables_pkg;"
     for name, *entries in map(str.split, printed.splitlines()):
         bits = 7 if name == "SoftmaxPowers" else 32
@@ -138,7 +138,7 @@ def main() -> None:
     files = {
         ROOT / "hw/rtl/isa_pkg.sv": systemverilog(),
         ROOT / "hw/rtl/tables_pkg.sv": tables(),
-        ROOT / "src/backend/isa.h": cpp(),
+        ROOT / "src/fpga/backend/isa.h": cpp(),
         PAGE: page(),
     }
     for path, lines in files.items():

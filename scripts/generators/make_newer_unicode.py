@@ -1,4 +1,4 @@
-"""Writes src/tokenizer/newer_unicode.h.
+"""Writes src/formats/tokenizer/newer_unicode.h.
 
 Debian 12's PCRE2 knows Unicode 14, like Python 3.11, while the `tokenizers` package knows a later
 version. This asks the package for the class of every character and lists those that differ.
@@ -11,7 +11,7 @@ from pathlib import Path
 import tokenizers
 from tokenizers import Regex, pre_tokenizers
 
-OUTPUT = Path(__file__).resolve().parents[2] / "src/tokenizer/newer_unicode.h"
+OUTPUT = Path(__file__).resolve().parents[2] / "src/formats/tokenizer/newer_unicode.h"
 CLASSES = ["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl", "No", "M", "P", "S"]
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 # PCRE2 counts the Mongolian vowel separator as white space; Unicode has not since 6.3.

@@ -1,7 +1,7 @@
 // Prints the specification's tables, one a line, for make_isa.py.
 #include <iostream>
 
-#include "numerics/tables.h"
+#include "base/numerics/tables.h"
 
 int main() {
   namespace numerics = dtrans::numerics;

@@ -2,12 +2,12 @@
 
 #include "api/devices.h"
 #include "api/source.h"
-#include "backend/encoding.h"
-#include "backend/schedule.h"
-#include "backend/sources.h"
-#include "compiler/stages.h"
-#include "packaging/package.h"
-#include "support/fail.h"
+#include "base/support/fail.h"
+#include "compiler/ir/stages.h"
+#include "fpga/backend/encoding.h"
+#include "fpga/backend/schedule.h"
+#include "fpga/backend/sources.h"
+#include "fpga/packaging/package.h"
 
 namespace dtrans {
 
@@ -28,7 +28,7 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
   }
 
   const backend::Target target{program, hardware, map, accelerator.without};
-  std::vector<runtime::Row> rows(equal_share(prompt_tokens, target.pass_rows()));
+  std::vector<engine::Row> rows(equal_share(prompt_tokens, target.pass_rows()));
   for (std::size_t index = 0; index < rows.size(); ++index)
     rows[index] = {.position = index, .wants_logits = index + 1 == prompt_tokens};
   const backend::Schedule schedule = backend::schedule(target, rows);

@@ -5,14 +5,14 @@
 #include "api/cluster.h"
 #include "api/devices.h"
 #include "api/internals.h"
-#include "backend/hardware.h"
-#include "batch/ledger.h"
-#include "runtime/sampler.h"
-#include "runtime/sequence.h"
-#include "support/clock.h"
-#include "support/fail.h"
-#include "support/replacement.h"
-#include "tokenizer/saved.h"
+#include "base/support/clock.h"
+#include "base/support/fail.h"
+#include "base/support/replacement.h"
+#include "engine/sampler.h"
+#include "engine/sequence.h"
+#include "formats/tokenizer/saved.h"
+#include "fpga/backend/hardware.h"
+#include "serving/batch/ledger.h"
 
 namespace dtrans {
 namespace {
@@ -57,17 +57,17 @@ batch::Ledger::Language language_of(const Model& model) {
   return {
       [&](std::string_view prompt) {
         std::vector<Token> tokens = model.tokenizer().encode_prompt(prompt);
-        runtime::require_feedable(program, 0, tokens);
+        engine::require_feedable(program, 0, tokens);
         return tokens;
       },
-      [&](const runtime::Job& job) {
+      [&](const engine::Job& job) {
         tokenizer::TextStream stream =
             Internals::continuation(model, std::span(job.tokens).first(job.prompt_tokens));
         std::string text;
         for (const Token token : job.drawn()) text += stream.push(token);
         return text + stream.finish();
       },
-      [&](std::span<const Token> tokens) { runtime::require_in_vocabulary(program, tokens); },
+      [&](std::span<const Token> tokens) { engine::require_in_vocabulary(program, tokens); },
   };
 }
 
@@ -140,24 +140,24 @@ class Run {
     const auto& own = Internals::of(model_);
     const std::size_t slots = std::clamp<std::size_t>(ledger.left(), 1, slots_);
     const auto device = open_device(own.program, options_.session, {.slots = slots});
-    runtime::Batcher batcher({0, slots, device->pass_rows(), own.program.context}, own.special.eos);
+    engine::Batcher batcher({0, slots, device->pass_rows(), own.program.context}, own.special.eos);
     while (ledger.left() > 0) {
       throw_if_cancelled(options_.monitor);
       report(options_.monitor, ledger.progress());
       while (batcher.has_room()) {
-        std::optional<runtime::Job> job = ledger.take();
+        std::optional<engine::Job> job = ledger.take();
         if (!job) break;
         batcher.add(*std::move(job));
       }
 
       const Clock::time_point start = Clock::now();
-      const std::vector<runtime::Row> rows = batcher.plan();
-      runtime::Batcher::Pass pass =
-          batcher.finish(rows.empty() ? runtime::Logits()
+      const std::vector<engine::Row> rows = batcher.plan();
+      engine::Batcher::Pass pass =
+          batcher.finish(rows.empty() ? engine::Logits()
                                       : device->step(rows, {.cancel = options_.monitor.cancel}));
       useful_seconds_ += seconds_since(start) * pass.new_share;
       ledger.record(pass.drawn);
-      for (runtime::Job& job : pass.ended) ledger.end(std::move(job));
+      for (engine::Job& job : pass.ended) ledger.end(std::move(job));
     }
   }
 
@@ -179,7 +179,7 @@ class Run {
 }  // namespace
 
 BatchSummary run_batch(const Model& model, const BatchOptions& options) {
-  runtime::require_valid(options.sampling);
+  engine::require_valid(options.sampling);
   return Run(model, options).finish();
 }
 

@@ -1,9 +1,9 @@
 #include "dtrans/chat.h"
 
 #include "api/internals.h"
-#include "support/fail.h"
-#include "support/utf8.h"
-#include "tokenizer/chat_format.h"
+#include "base/support/fail.h"
+#include "base/support/utf8.h"
+#include "formats/tokenizer/chat_format.h"
 
 namespace dtrans {
 namespace {

@@ -2,14 +2,14 @@
 
 #include "api/devices.h"
 #include "api/internals.h"
-#include "backend/memory_map.h"
-#include "cluster/courier.h"
-#include "cluster/launcher.h"
-#include "cluster/rank.h"
-#include "compiler/stages.h"
-#include "support/fail.h"
-#include "support/process.h"
-#include "support/thread_pool.h"
+#include "base/support/fail.h"
+#include "base/support/process.h"
+#include "base/support/thread_pool.h"
+#include "compiler/ir/stages.h"
+#include "fpga/backend/memory_map.h"
+#include "serving/cluster/courier.h"
+#include "serving/cluster/launcher.h"
+#include "serving/cluster/rank.h"
 
 namespace dtrans {
 namespace {

@@ -1,7 +1,7 @@
 // From BatchOptions to a cluster.
 #pragma once
 
-#include "cluster/supervisor.h"
+#include "serving/cluster/supervisor.h"
 
 namespace dtrans {
 

@@ -1,13 +1,13 @@
 #include "api/devices.h"
 
+#include "base/support/fail.h"
+#include "base/support/thread_pool.h"
 #include "devices/card/card_device.h"
 #include "devices/card/known_answer.h"
 #include "devices/cuda/cuda_device.h"
 #include "devices/rtl/simulation.h"
 #include "devices/xrt/xrt_transport.h"
-#include "runtime/chain.h"
-#include "support/fail.h"
-#include "support/thread_pool.h"
+#include "engine/chain.h"
 
 namespace dtrans {
 namespace {
@@ -44,17 +44,17 @@ cpu::Options cpu_options(const SessionOptions& options) {
   return {kernels, options.threads == 0 ? usable_cores() : options.threads};
 }
 
-std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
-                                             const SessionOptions& options, const Room& room) {
+std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
+                                            const SessionOptions& options, const Room& room) {
   if (options.cards != 1) {
-    return runtime::make_chain(program, options.cards,
-                               [&](const compiler::Program& stage, std::size_t index) {
-                                 SessionOptions one = options;
-                                 one.cards = 1;
-                                 one.device_index += index;
-                                 if (index > 0) one.accelerator.waveform.clear();
-                                 return open_device(stage, one, room);
-                               });
+    return engine::make_chain(program, options.cards,
+                              [&](const compiler::Program& stage, std::size_t index) {
+                                SessionOptions one = options;
+                                one.cards = 1;
+                                one.device_index += index;
+                                if (index > 0) one.accelerator.waveform.clear();
+                                return open_device(stage, one, room);
+                              });
   }
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);

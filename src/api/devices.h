@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "devices/cpu/cpu_device.h"
 #include "dtrans/session.h"
 
@@ -19,7 +19,7 @@ struct Room {
   const File* cache = nullptr;  ///< As in cpu::Options.
 };
 
-std::unique_ptr<runtime::Device> open_device(const compiler::Program& program,
-                                             const SessionOptions& options, const Room& room = {});
+std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
+                                            const SessionOptions& options, const Room& room = {});
 
 }  // namespace dtrans

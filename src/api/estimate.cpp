@@ -4,14 +4,14 @@
 #include "api/devices.h"
 #include "api/estimating.h"
 #include "api/internals.h"
-#include "compiler/stages.h"
-#include "report/estimate_page.h"
-#include "support/fail.h"
-#include "support/replacement.h"
-#include "support/utf8.h"
-#include "synthesis/resource_model.h"
-#include "timing/counting.h"
-#include "timing/workload.h"
+#include "base/support/fail.h"
+#include "base/support/replacement.h"
+#include "base/support/utf8.h"
+#include "compiler/ir/stages.h"
+#include "fpga/report/estimate_page.h"
+#include "fpga/synthesis/resource_model.h"
+#include "fpga/timing/counting.h"
+#include "fpga/timing/workload.h"
 
 namespace dtrans {
 namespace {

@@ -1,9 +1,9 @@
 // Estimates for a program that is already planned.
 #pragma once
 
-#include "backend/hardware.h"
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "dtrans/estimate.h"
+#include "fpga/backend/hardware.h"
 
 namespace dtrans {
 

@@ -3,12 +3,12 @@
 #include <thread>
 
 #include "api/estimating.h"
-#include "report/exploration_page.h"
-#include "support/fail.h"
-#include "support/replacement.h"
-#include "support/thread_pool.h"
-#include "support/utf8.h"
-#include "synthesis/resource_model.h"
+#include "base/support/fail.h"
+#include "base/support/replacement.h"
+#include "base/support/thread_pool.h"
+#include "base/support/utf8.h"
+#include "fpga/report/exploration_page.h"
+#include "fpga/synthesis/resource_model.h"
 
 namespace dtrans {
 namespace {

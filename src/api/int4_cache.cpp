@@ -1,11 +1,11 @@
 #include "api/int4_cache.h"
 
-#include "archive/archive.h"
-#include "compiler/compile.h"
-#include "quantiser/int4.h"
-#include "support/digest.h"
-#include "support/environment.h"
-#include "support/fail.h"
+#include "base/support/digest.h"
+#include "base/support/environment.h"
+#include "base/support/fail.h"
+#include "compiler/lowering/compile.h"
+#include "compiler/quantiser/int4.h"
+#include "formats/archive/archive.h"
 
 namespace dtrans {
 namespace {

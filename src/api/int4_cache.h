@@ -1,9 +1,9 @@
 // int4 takes a while to make, so it is made once for each checkpoint.
 #pragma once
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "dtrans/model.h"
-#include "model/model.h"
+#include "formats/model/model.h"
 
 namespace dtrans {
 

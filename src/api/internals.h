@@ -6,10 +6,10 @@
 #include <string>
 
 #include "api/source.h"
-#include "archive/manifest.h"
 #include "dtrans/model.h"
 #include "dtrans/tokenizer.h"
-#include "tokenizer/text_stream.h"
+#include "formats/archive/manifest.h"
+#include "formats/tokenizer/text_stream.h"
 
 namespace dtrans {
 

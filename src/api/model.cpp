@@ -5,11 +5,11 @@
 #endif
 
 #include "api/internals.h"
-#include "archive/archive.h"
-#include "backend/memory_map.h"
-#include "compiler/stages.h"
+#include "base/support/fail.h"
+#include "compiler/ir/stages.h"
 #include "devices/cuda/cuda_device.h"
-#include "support/fail.h"
+#include "formats/archive/archive.h"
+#include "fpga/backend/memory_map.h"
 
 namespace dtrans {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "api/devices.h"
 #include "api/internals.h"
-#include "runtime/generate.h"
-#include "runtime/perplexity.h"
-#include "runtime/sequence.h"
-#include "tokenizer/text_stream.h"
+#include "engine/generate.h"
+#include "engine/perplexity.h"
+#include "engine/sequence.h"
+#include "formats/tokenizer/text_stream.h"
 
 namespace dtrans {
 
@@ -19,7 +19,7 @@ struct Session::State {
 
   Model model;
   cpu::Options options;
-  runtime::Sequence sequence;
+  engine::Sequence sequence;
 };
 
 Session::Session(Model model, const SessionOptions& options)
@@ -47,7 +47,7 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
   eos.insert(eos.end(), options.more_eos.begin(), options.more_eos.end());
   std::string text;
   Generation generation =
-      runtime::generate(state_->sequence, prompt, eos, options, [&](Token token) {
+      engine::generate(state_->sequence, prompt, eos, options, [&](Token token) {
         const std::string piece = stream ? stream->push(token) : std::string();
         text += piece;
         return !options.on_token || options.on_token(token, piece);
@@ -57,7 +57,7 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
 }
 
 Perplexity Session::perplexity(std::span<const Token> tokens, const PerplexityOptions& options) {
-  return runtime::perplexity(state_->sequence, tokens, options);
+  return engine::perplexity(state_->sequence, tokens, options);
 }
 
 std::size_t Session::position() const { return state_->sequence.position(); }

@@ -3,19 +3,19 @@
 #include <algorithm>
 
 #include "api/int4_cache.h"
-#include "archive/archive.h"
-#include "compiler/compile.h"
-#include "hub/repository.h"
-#include "model/checkpoint.h"
-#include "model/config.h"
-#include "model/gguf_model.h"
-#include "model/llama2c.h"
-#include "model/safetensors.h"
-#include "support/fail.h"
-#include "support/signature.h"
-#include "support/utf8.h"
-#include "tokenizer/from_gguf.h"
-#include "tokenizer/load.h"
+#include "base/support/fail.h"
+#include "base/support/signature.h"
+#include "base/support/utf8.h"
+#include "compiler/lowering/compile.h"
+#include "formats/archive/archive.h"
+#include "formats/hub/repository.h"
+#include "formats/model/checkpoint.h"
+#include "formats/model/config.h"
+#include "formats/model/gguf_model.h"
+#include "formats/model/llama2c.h"
+#include "formats/model/safetensors.h"
+#include "formats/tokenizer/from_gguf.h"
+#include "formats/tokenizer/load.h"
 
 namespace dtrans {
 namespace {

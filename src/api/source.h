@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "dtrans/model.h"
-#include "model/model.h"
-#include "tokenizer/pipeline.h"
+#include "formats/model/model.h"
+#include "formats/tokenizer/pipeline.h"
 
 namespace dtrans {
 

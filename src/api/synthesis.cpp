@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "support/fail.h"
-#include "support/thread_pool.h"
-#include "support/utf8.h"
-#include "synthesis/analysis.h"
-#include "synthesis/nextpnr.h"
-#include "synthesis/yosys.h"
+#include "base/support/fail.h"
+#include "base/support/thread_pool.h"
+#include "base/support/utf8.h"
+#include "fpga/synthesis/analysis.h"
+#include "fpga/synthesis/nextpnr.h"
+#include "fpga/synthesis/yosys.h"
 
 namespace dtrans {
 namespace {

@@ -1,9 +1,9 @@
 #include "dtrans/tokenizer.h"
 
 #include "api/internals.h"
-#include "support/fail.h"
-#include "tokenizer/load.h"
-#include "tokenizer/text_stream.h"
+#include "base/support/fail.h"
+#include "formats/tokenizer/load.h"
+#include "formats/tokenizer/text_stream.h"
 
 namespace dtrans {
 

@@ -2,8 +2,8 @@
 
 #include "api/devices.h"
 #include "api/internals.h"
-#include "runtime/compare.h"
-#include "support/fail.h"
+#include "base/support/fail.h"
+#include "engine/compare.h"
 
 namespace dtrans {
 
@@ -16,13 +16,13 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
          name_of(program.dtype));
   }
   const cpu::Options specification{Kernels::reference, 1};
-  runtime::Sequence trusted(
+  engine::Sequence trusted(
       program, cpu::make_device(
                    program, options.device == Device::cpu ? specification : cpu_options(options)));
-  runtime::require_feedable(program, 0, prompt);
-  runtime::Sequence tested(program, open_device(program, options, {.traces = true}));
-  return runtime::compare(program, {tested, trusted, *cpu::make_device(program, specification)},
-                          prompt, new_tokens, options.monitor);
+  engine::require_feedable(program, 0, prompt);
+  engine::Sequence tested(program, open_device(program, options, {.traces = true}));
+  return engine::compare(program, {tested, trusted, *cpu::make_device(program, specification)},
+                         prompt, new_tokens, options.monitor);
 }
 
 }  // namespace dtrans

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/support/environment.h"
+#include "base/support/thread_pool.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "support/environment.h"
-#include "support/thread_pool.h"
 
 namespace dtrans::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 
+#include "base/support/file.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "support/file.h"
 
 namespace dtrans::cli {
 

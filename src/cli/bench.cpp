@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/support/fail.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "support/fail.h"
 
 namespace dtrans::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/chrono.h>
 
+#include "base/support/utf8.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
-#include "support/utf8.h"
 
 namespace dtrans::cli {
 namespace {

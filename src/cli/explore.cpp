@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "base/support/file.h"
+#include "base/support/replacement.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "support/file.h"
-#include "support/replacement.h"
 
 namespace dtrans::cli {
 namespace {

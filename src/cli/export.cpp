@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/support/file.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "support/file.h"
 
 namespace dtrans::cli {
 

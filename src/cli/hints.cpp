@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "support/spelling.h"
-#include "support/strings.h"
-#include "support/utf8.h"
+#include "base/support/spelling.h"
+#include "base/support/strings.h"
+#include "base/support/utf8.h"
 
 namespace dtrans::cli {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <random>
 
+#include "base/support/file.h"
+#include "base/support/text_file.h"
+#include "base/support/utf8.h"
 #include "cli/terminal.h"
-#include "support/file.h"
-#include "support/text_file.h"
-#include "support/utf8.h"
 
 namespace dtrans::cli {
 

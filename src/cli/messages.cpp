@@ -5,9 +5,9 @@
 #include <array>
 #include <utility>
 
-#include "support/fail.h"
-#include "support/file.h"
-#include "support/text_file.h"
+#include "base/support/fail.h"
+#include "base/support/file.h"
+#include "base/support/text_file.h"
 
 namespace dtrans::cli {
 namespace {

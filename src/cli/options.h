@@ -7,10 +7,10 @@
 #include <limits>
 #include <sstream>
 
+#include "base/support/spelling.h"
+#include "base/support/strings.h"
+#include "base/support/utf8.h"
 #include "cli/hints.h"
-#include "support/spelling.h"
-#include "support/strings.h"
-#include "support/utf8.h"
 
 namespace dtrans::cli {
 

@@ -11,8 +11,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/support/fail.h"
 #include "cli/arguments.h"
-#include "support/fail.h"
 
 namespace dtrans::cli {
 namespace {

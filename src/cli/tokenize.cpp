@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/support/fail.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "support/fail.h"
 
 namespace dtrans::cli {
 

@@ -17,7 +17,7 @@ DFX_LUTS = 520_000
 # A LUT and its wire take about 0.45 ns, so this many fit 4 ns beside a register and a carry chain.
 MOST_LEVELS = 7
 
-# Nothing in src/synthesis/resource_model.cpp was measured on these.
+# Nothing in src/fpga/synthesis/resource_model.cpp was measured on these.
 HELD_OUT = [
     (
         "u280",

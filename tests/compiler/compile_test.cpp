@@ -1,9 +1,9 @@
-#include "compiler/compile.h"
+#include "compiler/lowering/compile.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/layout.h"
+#include "compiler/ir/layout.h"
 #include "helpers/checks.h"
 #include "helpers/random_model.h"
 

@@ -5,12 +5,12 @@
 
 #include <cmath>
 
-#include "compiler/compile.h"
+#include "base/support/digest.h"
+#include "compiler/lowering/compile.h"
+#include "compiler/quantiser/int4.h"
 #include "devices/cpu/cpu_device.h"
 #include "dtrans/sampling.h"
 #include "helpers/random_model.h"
-#include "quantiser/int4.h"
-#include "support/digest.h"
 
 namespace dtrans::test {
 namespace {

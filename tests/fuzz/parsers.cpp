@@ -9,13 +9,13 @@
 #include <fstream>
 #include <map>
 
+#include "base/support/checked.h"
+#include "base/support/environment.h"
+#include "base/support/file.h"
+#include "base/support/strings.h"
+#include "base/support/temporary_folder.h"
 #include "dtrans/dtrans.h"
-#include "runtime/batcher.h"
-#include "support/checked.h"
-#include "support/environment.h"
-#include "support/file.h"
-#include "support/strings.h"
-#include "support/temporary_folder.h"
+#include "engine/batcher.h"
 
 namespace dtrans {
 namespace {
@@ -138,9 +138,9 @@ void journal(const Parts& parts) {
                        .session = {.threads = 1}};
   if (requests.empty()) {
     std::string bytes = records.empty() ? "" : File(stored / "journal1.bin").read_string_at(0, 56);
-    for (std::size_t at = 0; at + sizeof(runtime::Drawn) <= records.size();
-         at += sizeof(runtime::Drawn))
-      bytes += sealed(records.substr(at, sizeof(runtime::Drawn)));
+    for (std::size_t at = 0; at + sizeof(engine::Drawn) <= records.size();
+         at += sizeof(engine::Drawn))
+      bytes += sealed(records.substr(at, sizeof(engine::Drawn)));
     write("out.state/journal", bytes + torn);
     write("out.state/results", results);
   } else {

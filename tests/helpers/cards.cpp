@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/support/environment.h"
+#include "base/support/file.h"
 #include "helpers/reference.h"
-#include "support/environment.h"
-#include "support/file.h"
 
 namespace dtrans::test {
 

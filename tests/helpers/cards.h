@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "backend/hardware.h"
 #include "devices/card/card_device.h"
 #include "devices/rtl/simulation.h"
-#include "model/shape.h"
+#include "formats/model/shape.h"
+#include "fpga/backend/hardware.h"
 
 namespace dtrans::test {
 

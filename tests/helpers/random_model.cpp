@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/compile.h"
-#include "quantiser/int4.h"
+#include "compiler/lowering/compile.h"
+#include "compiler/quantiser/int4.h"
 
 namespace dtrans::test {
 
@@ -30,10 +30,10 @@ compiler::Program quick_program(const model::Model& model, DType dtype, std::siz
   return compiler::compile(model, dtype, 0, threads);
 }
 
-std::vector<float> all_logits(runtime::Device& device, const std::vector<Token>& tokens,
+std::vector<float> all_logits(engine::Device& device, const std::vector<Token>& tokens,
                               std::size_t cut) {
   std::vector<float> all;
-  std::vector<runtime::Row> rows;
+  std::vector<engine::Row> rows;
   for (std::size_t position = 0; position < tokens.size(); ++position) {
     rows.push_back({0, position, tokens[position], true});
     if (rows.size() < std::min(cut, device.pass_rows()) && position + 1 < tokens.size()) continue;

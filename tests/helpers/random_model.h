@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "compiler/program.h"
-#include "model/random_model.h"
-#include "runtime/device.h"
+#include "compiler/ir/program.h"
+#include "engine/device.h"
+#include "formats/model/random_model.h"
 
 namespace dtrans::test {
 
@@ -19,7 +19,7 @@ model::Shape awkward_shape(Random& random);
 compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads = 1);
 
 /// Steps `tokens` through slot 0, `cut` at a time, and returns all their logits end to end.
-std::vector<float> all_logits(runtime::Device& device, const std::vector<Token>& tokens,
+std::vector<float> all_logits(engine::Device& device, const std::vector<Token>& tokens,
                               std::size_t cut);
 
 }  // namespace dtrans::test

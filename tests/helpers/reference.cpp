@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/safetensors.h"
+#include "formats/model/safetensors.h"
 
 namespace dtrans::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <functional>
 
+#include "base/numerics/block.h"
 #include "helpers/random_model.h"
-#include "numerics/block.h"
 
 namespace dtrans::test {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/numerics/norm.h"
 #include "hw/bench.h"
-#include "numerics/norm.h"
 
 namespace dtrans::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <deque>
 
+#include "base/numerics/nonlinear.h"
 #include "hw/bench.h"
-#include "numerics/nonlinear.h"
 
 namespace dtrans::test {
 namespace {

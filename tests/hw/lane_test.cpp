@@ -5,9 +5,9 @@
 
 #include <bit>
 
+#include "base/numerics/attend.h"
+#include "base/numerics/linear.h"
 #include "hw/bench.h"
-#include "numerics/attend.h"
-#include "numerics/linear.h"
 
 namespace dtrans::test {
 namespace {

@@ -1,4 +1,4 @@
 dtrans_library(dtrans_card
   SOURCES card.cpp card_device.cpp known_answer.cpp
-  USES dtrans_support dtrans_numerics dtrans_model dtrans_compiler dtrans_runtime dtrans_cpu
+  USES dtrans_support dtrans_numerics dtrans_model dtrans_ir dtrans_lowering dtrans_engine dtrans_cpu
     dtrans_quantiser dtrans_backend dtrans_timing)

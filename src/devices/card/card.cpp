@@ -2,11 +2,11 @@
 
 #include <bit>
 
-#include "backend/encoding.h"
-#include "backend/sources.h"
-#include "support/clock.h"
-#include "support/fail.h"
-#include "support/utf8.h"
+#include "base/support/clock.h"
+#include "base/support/fail.h"
+#include "base/support/utf8.h"
+#include "fpga/backend/encoding.h"
+#include "fpga/backend/sources.h"
 
 namespace dtrans::card {
 namespace {

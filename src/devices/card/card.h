@@ -5,12 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "backend/hardware.h"
-#include "backend/isa.h"
+#include "base/numerics/norm.h"
 #include "devices/card/transport.h"
 #include "dtrans/accelerator.h"
 #include "dtrans/error.h"
-#include "numerics/norm.h"
+#include "fpga/backend/hardware.h"
+#include "fpga/backend/isa.h"
 
 namespace dtrans::card {
 

@@ -2,23 +2,23 @@
 
 #include <cstring>
 
-#include "backend/image.h"
-#include "backend/schedule.h"
+#include "base/numerics/block.h"
+#include "base/support/digest.h"
+#include "base/support/fail.h"
 #include "devices/card/card.h"
-#include "numerics/block.h"
-#include "support/digest.h"
-#include "support/fail.h"
+#include "fpga/backend/image.h"
+#include "fpga/backend/schedule.h"
 
 namespace dtrans::card {
 namespace {
 
 using backend::kLineBytes;
+using engine::Row;
 using numerics::kBlock;
-using runtime::Row;
 
 static_assert(kBlock * sizeof(float) == kLineBytes);
 
-class CardDevice final : public runtime::Device {
+class CardDevice final : public engine::Device {
  public:
   CardDevice(const compiler::Program& program, Options options,
              std::shared_ptr<Transport> transport, const Monitor& monitor)
@@ -35,7 +35,7 @@ class CardDevice final : public runtime::Device {
 
   [[nodiscard]] std::size_t pass_rows() const override { return target_.pass_rows(); }
 
-  runtime::Logits step(std::span<const Row> rows, const Monitor& monitor) override {
+  engine::Logits step(std::span<const Row> rows, const Monitor& monitor) override {
     constexpr std::size_t kMostSpans = 200'000;
     const backend::Schedule schedule = backend::schedule(target_, rows);
     const Cycles spent = run(rows, schedule, monitor);
@@ -47,8 +47,8 @@ class CardDevice final : public runtime::Device {
     return read_logits(rows);
   }
 
-  runtime::Logits trace(std::span<const Row> rows, const Monitor& monitor,
-                        const runtime::Observer& shown) override {
+  engine::Logits trace(std::span<const Row> rows, const Monitor& monitor,
+                       const engine::Observer& shown) override {
     const backend::Schedule schedule = backend::schedule(target_, rows, map_.traces.lines > 0);
     run(rows, schedule, monitor);
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -136,7 +136,7 @@ class CardDevice final : public runtime::Device {
   }
 
   Cycles run(std::span<const Row> rows, const backend::Schedule& schedule, const Monitor& monitor) {
-    runtime::require_slots(rows, map_.slots);
+    engine::require_slots(rows, map_.slots);
     for (std::size_t index = 0; index < rows.size(); ++index) write_row(index, rows[index]);
     return card_.run(schedule.instructions, monitor);
   }
@@ -150,7 +150,7 @@ class CardDevice final : public runtime::Device {
     }
   }
 
-  runtime::Logits read_logits(std::span<const Row> rows) {
+  engine::Logits read_logits(std::span<const Row> rows) {
     logits_.clear();
     for (std::size_t row = 0; row < rows.size(); ++row) {
       if (program_.has_head && !rows[row].wants_logits) continue;
@@ -188,9 +188,9 @@ class CardDevice final : public runtime::Device {
 
 }  // namespace
 
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program, Options options,
-                                             std::shared_ptr<Transport> transport,
-                                             const Monitor& monitor) {
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program, Options options,
+                                            std::shared_ptr<Transport> transport,
+                                            const Monitor& monitor) {
   return std::make_unique<CardDevice>(program, std::move(options), std::move(transport), monitor);
 }
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <set>
 
-#include "backend/memory_map.h"
 #include "devices/card/transport.h"
-#include "runtime/device.h"
+#include "engine/device.h"
+#include "fpga/backend/memory_map.h"
 
 namespace dtrans::card {
 
@@ -17,8 +17,8 @@ struct Options {
 };
 
 /// Writes the weights to the card. `program` must outlive the device.
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program, Options options,
-                                             std::shared_ptr<Transport> transport,
-                                             const Monitor& monitor = {});
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program, Options options,
+                                            std::shared_ptr<Transport> transport,
+                                            const Monitor& monitor = {});
 
 }  // namespace dtrans::card

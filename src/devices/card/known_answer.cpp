@@ -2,12 +2,12 @@
 
 #include <bit>
 
-#include "compiler/compile.h"
+#include "base/support/fail.h"
+#include "compiler/lowering/compile.h"
+#include "compiler/quantiser/int4.h"
 #include "devices/card/card_device.h"
 #include "devices/cpu/cpu_device.h"
-#include "model/random_model.h"
-#include "quantiser/int4.h"
-#include "support/fail.h"
+#include "formats/model/random_model.h"
 
 namespace dtrans::card {
 namespace {
@@ -25,13 +25,13 @@ model::Shape smallest_shape(const backend::Hardware& hardware) {
   return shape;
 }
 
-void compare(const compiler::Program& program, runtime::Device& card, std::span<const Token> tokens,
+void compare(const compiler::Program& program, engine::Device& card, std::span<const Token> tokens,
              const Monitor& monitor) {
-  std::vector<runtime::Row> rows;
+  std::vector<engine::Row> rows;
   for (const Token token : tokens) rows.push_back({0, rows.size(), token, true});
   const auto specification = cpu::make_device(program, {Kernels::reference, 1});
-  const runtime::Logits expected = specification->step(rows, monitor);
-  const runtime::Logits found = card.step(rows, monitor);
+  const engine::Logits expected = specification->step(rows, monitor);
+  const engine::Logits found = card.step(rows, monitor);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (std::size_t i = 0; i < program.vocabulary; ++i) {
       if (std::bit_cast<std::uint32_t>(found[row][i]) ==

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "backend/hardware.h"
 #include "devices/card/transport.h"
+#include "fpga/backend/hardware.h"
 
 namespace dtrans::card {
 

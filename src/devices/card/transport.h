@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "dtrans/accelerator.h"
-#include "timing/stretches.h"
+#include "fpga/timing/stretches.h"
 
 namespace dtrans::card {
 

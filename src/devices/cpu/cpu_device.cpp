@@ -7,9 +7,9 @@
 #include <sys/auxv.h>
 #endif
 
+#include "base/support/fail.h"
 #include "devices/cpu/reference_device.h"
 #include "devices/cpu/vector_device.h"
-#include "support/fail.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -55,8 +55,8 @@ Kernels choose_kernels(Kernels asked) {
        name_of(asked), available);
 }
 
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
-                                             const Options& options) {
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
+                                            const Options& options) {
   const Kernels kernels = choose_kernels(options.kernels);
   if (kernels == Kernels::reference) return make_reference_device(program);
   return std::make_unique<VectorDevice>(program, *find_kernels(kernels), options.threads,

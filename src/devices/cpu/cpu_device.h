@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "devices/cpu/kernel_set.h"
-#include "runtime/device.h"
+#include "engine/device.h"
 
 namespace dtrans::cpu {
 
@@ -23,8 +23,8 @@ bool is_available(Kernels kernels);
 Kernels choose_kernels(Kernels asked);
 
 /// `program` must outlive the device, which reads its weights in place.
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
-                                             const Options& options);
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
+                                            const Options& options);
 
 AddProduct add_product_kernel(Kernels kernels);
 

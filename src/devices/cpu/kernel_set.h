@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <span>
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "devices/cpu/kv_cache.h"
-#include "runtime/device.h"
+#include "engine/device.h"
 
 namespace dtrans::cpu {
 
@@ -28,7 +28,7 @@ struct BlockTerm {
 struct LinearWork {
   const compiler::Program& program;
   const compiler::Linear& linear;
-  std::span<const runtime::Row> rows;
+  std::span<const engine::Row> rows;
   const float* source;
   std::size_t source_stride;
   float* result;

@@ -6,10 +6,10 @@
 #include <bit>
 #include <cstddef>
 
-#include "compiler/program.h"
-#include "numerics/block.h"
-#include "support/counting.h"
-#include "support/pages.h"
+#include "base/numerics/block.h"
+#include "base/support/counting.h"
+#include "base/support/pages.h"
+#include "compiler/ir/program.h"
 
 namespace dtrans::cpu {
 

@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "compiler/layout.h"
-#include "numerics/attend.h"
-#include "numerics/f32.h"
-#include "numerics/half.h"
-#include "numerics/linear.h"
-#include "numerics/nonlinear.h"
-#include "support/fail.h"
+#include "base/numerics/attend.h"
+#include "base/numerics/f32.h"
+#include "base/numerics/half.h"
+#include "base/numerics/linear.h"
+#include "base/numerics/nonlinear.h"
+#include "base/support/fail.h"
+#include "compiler/ir/layout.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -79,20 +79,20 @@ struct F32Arithmetic {
 };
 
 template <class Arithmetic>
-class ReferenceDevice final : public runtime::Device {
+class ReferenceDevice final : public engine::Device {
  public:
   explicit ReferenceDevice(const Program& program) : program_(program) {}
 
   [[nodiscard]] std::size_t pass_rows() const override { return 1; }
 
-  runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override {
-    return trace(rows, monitor, [](const runtime::Outputs& /*unwatched*/) {});
+  engine::Logits step(std::span<const engine::Row> rows, const Monitor& monitor) override {
+    return trace(rows, monitor, [](const engine::Outputs& /*unwatched*/) {});
   }
 
-  runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
-                        const runtime::Observer& shown) override {
+  engine::Logits trace(std::span<const engine::Row> rows, const Monitor& monitor,
+                       const engine::Observer& shown) override {
     logits_.clear();
-    for (const runtime::Row& row : rows) {
+    for (const engine::Row& row : rows) {
       throw_if_cancelled(monitor);
       forward(row, shown);
     }
@@ -107,9 +107,9 @@ class ReferenceDevice final : public runtime::Device {
     std::vector<Head> values;
   };
 
-  void forward(const runtime::Row& row, const runtime::Observer& shown) {
+  void forward(const engine::Row& row, const engine::Observer& shown) {
     Vector residual(program_.width);
-    runtime::start_row(program_, row, residual);
+    engine::start_row(program_, row, residual);
     Vector passed;  // From one operation to the next.
     shown({compiler::kEmbedding, row.position, 0, residual});
     for (std::size_t index = 0; index < program_.operations.size(); ++index) {
@@ -131,7 +131,7 @@ class ReferenceDevice final : public runtime::Device {
     logits_.push_back(residual);
   }
 
-  void finish(const runtime::Row& row, const Linear& linear, Vector& outputs, Vector& residual) {
+  void finish(const engine::Row& row, const Linear& linear, Vector& outputs, Vector& residual) {
     switch (linear.finish) {
       case Finish::split_heads:
         turn(row.position, outputs);
@@ -171,7 +171,7 @@ class ReferenceDevice final : public runtime::Device {
     return Arithmetic::head(qkv.subspan(index * program_.head_size, program_.head_size), rotation);
   }
 
-  void append(const runtime::Row& row, std::size_t layer, const Vector& qkv) {
+  void append(const engine::Row& row, std::size_t layer, const Vector& qkv) {
     for (std::size_t head = 0; head < program_.kv_heads; ++head) {
       auto& [keys, values] = histories_[{row.slot, layer, head}];
       keys.resize(row.position);
@@ -181,7 +181,7 @@ class ReferenceDevice final : public runtime::Device {
     }
   }
 
-  Vector attend(const runtime::Row& row, std::size_t layer, const Vector& qkv) {
+  Vector attend(const engine::Row& row, std::size_t layer, const Vector& qkv) {
     Vector attended;
     for (std::size_t head = 0; head < program_.heads; ++head) {
       const std::size_t kv_head = head / (program_.heads / program_.kv_heads);
@@ -200,7 +200,7 @@ class ReferenceDevice final : public runtime::Device {
 
 }  // namespace
 
-std::unique_ptr<runtime::Device> make_reference_device(const Program& program) {
+std::unique_ptr<engine::Device> make_reference_device(const Program& program) {
   if (is_integer(program.dtype)) return std::make_unique<ReferenceDevice<Int8Arithmetic>>(program);
   return std::make_unique<ReferenceDevice<F32Arithmetic>>(program);
 }

@@ -4,11 +4,11 @@
 
 #include <memory>
 
-#include "compiler/program.h"
-#include "runtime/device.h"
+#include "compiler/ir/program.h"
+#include "engine/device.h"
 
 namespace dtrans::cpu {
 
-std::unique_ptr<runtime::Device> make_reference_device(const compiler::Program& program);
+std::unique_ptr<engine::Device> make_reference_device(const compiler::Program& program);
 
 }  // namespace dtrans::cpu

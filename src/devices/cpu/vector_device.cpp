@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/layout.h"
-#include "support/counting.h"
-#include "support/fail.h"
+#include "base/support/counting.h"
+#include "base/support/fail.h"
+#include "compiler/ir/layout.h"
 
 namespace dtrans::cpu {
 namespace {
@@ -55,22 +55,22 @@ VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std
       row_scales_(kPassRows),
       pool_(threads) {}
 
-runtime::Logits VectorDevice::step(std::span<const runtime::Row> rows, const Monitor& monitor) {
+engine::Logits VectorDevice::step(std::span<const engine::Row> rows, const Monitor& monitor) {
   return forward(rows, monitor, nullptr);
 }
 
-runtime::Logits VectorDevice::trace(std::span<const runtime::Row> rows, const Monitor& monitor,
-                                    const runtime::Observer& shown) {
+engine::Logits VectorDevice::trace(std::span<const engine::Row> rows, const Monitor& monitor,
+                                   const engine::Observer& shown) {
   return forward(rows, monitor, shown);
 }
 
-runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows, const Monitor& monitor,
-                                      const runtime::Observer& shown) {
-  runtime::require_slots(rows, cache_.slots());
+engine::Logits VectorDevice::forward(std::span<const engine::Row> rows, const Monitor& monitor,
+                                     const engine::Observer& shown) {
+  engine::require_slots(rows, cache_.slots());
   rows_.assign(rows.begin(), rows.end());
   find_runs();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    runtime::start_row(program_, rows_[row], {residual_.row(row), program_.width});
+    engine::start_row(program_, rows_[row], {residual_.row(row), program_.width});
   }
   if (shown) show(compiler::kEmbedding, shown);
   for (std::size_t index = 0; index < program_.operations.size() && !rows_.empty(); ++index) {
@@ -87,14 +87,14 @@ runtime::Logits VectorDevice::forward(std::span<const runtime::Row> rows, const 
     // After the last append, all that a row still computes goes only into its own logits.
     if (program_.has_head && linear->layer + 1 == program_.layers) keep_rows_that_want_logits();
   }
-  runtime::Logits logits;
+  engine::Logits logits;
   for (std::size_t row = 0; row < rows_.size(); ++row) {
     logits.emplace_back((program_.has_head ? logits_ : residual_).row(row), program_.outputs());
   }
   return logits;
 }
 
-void VectorDevice::show(std::size_t operation, const runtime::Observer& shown) const {
+void VectorDevice::show(std::size_t operation, const engine::Observer& shown) const {
   const Activations* outputs = &residual_;
   std::size_t count = program_.width;
   if (operation != compiler::kEmbedding) {

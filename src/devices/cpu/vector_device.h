@@ -4,24 +4,24 @@
 
 #include <vector>
 
-#include "compiler/program.h"
+#include "base/support/pages.h"
+#include "base/support/thread_pool.h"
+#include "compiler/ir/program.h"
 #include "devices/cpu/kernel_set.h"
 #include "devices/cpu/kv_cache.h"
-#include "runtime/device.h"
-#include "support/pages.h"
-#include "support/thread_pool.h"
+#include "engine/device.h"
 
 namespace dtrans::cpu {
 
-class VectorDevice final : public runtime::Device {
+class VectorDevice final : public engine::Device {
  public:
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
                std::size_t slots, const File* cache);
 
   [[nodiscard]] std::size_t pass_rows() const override { return kPassRows; }
-  runtime::Logits step(std::span<const runtime::Row> rows, const Monitor& monitor) override;
-  runtime::Logits trace(std::span<const runtime::Row> rows, const Monitor& monitor,
-                        const runtime::Observer& shown) override;
+  engine::Logits step(std::span<const engine::Row> rows, const Monitor& monitor) override;
+  engine::Logits trace(std::span<const engine::Row> rows, const Monitor& monitor,
+                       const engine::Observer& shown) override;
 
  private:
   static constexpr std::size_t kPassRows = 2 * kTaskRows;
@@ -41,9 +41,9 @@ class VectorDevice final : public runtime::Device {
     std::size_t count;
   };
 
-  runtime::Logits forward(std::span<const runtime::Row> rows, const Monitor& monitor,
-                          const runtime::Observer& shown);
-  void show(std::size_t operation, const runtime::Observer& shown) const;
+  engine::Logits forward(std::span<const engine::Row> rows, const Monitor& monitor,
+                         const engine::Observer& shown);
+  void show(std::size_t operation, const engine::Observer& shown) const;
   void run_linear(const compiler::Linear& linear);
   void append(std::size_t layer);
   void attend(std::size_t layer);
@@ -63,7 +63,7 @@ class VectorDevice final : public runtime::Device {
   Pages operands_;
   std::vector<BlockTerm> terms_;
   std::vector<float> row_scales_;
-  std::vector<runtime::Row> rows_;
+  std::vector<engine::Row> rows_;
   std::vector<Run> runs_;
   ThreadPool pool_;
 };

@@ -1,6 +1,6 @@
 // Stands in for the device in a build without the CUDA toolkit.
+#include "base/support/fail.h"
 #include "devices/cuda/cuda_device.h"
-#include "support/fail.h"
 
 namespace dtrans::cuda {
 
@@ -10,8 +10,8 @@ void require_gpu(const compiler::Program& /*planned*/, const Options& /*options*
        "on the PATH, and build in an empty folder");
 }
 
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
-                                             const Options& options, const Monitor& /*monitor*/) {
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
+                                            const Options& options, const Monitor& /*monitor*/) {
   require_gpu(program, options);
   return nullptr;
 }

@@ -1,7 +1,7 @@
 #include "devices/cuda/cuda_device.h"
 
+#include "base/support/fail.h"
 #include "devices/cuda/image.h"
-#include "support/fail.h"
 
 namespace dtrans::cuda {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using compiler::Finish;
 using compiler::Linear;
 using compiler::Program;
-using runtime::Row;
+using engine::Row;
 
 constexpr std::size_t kPassRows = 256;
 
@@ -53,7 +53,7 @@ struct Pass {
   std::array<int, kPassRows> wanted;
 };
 
-class CudaDevice final : public runtime::Device {
+class CudaDevice final : public engine::Device {
  public:
   CudaDevice(const Program& program, const Options& options, const Monitor& monitor)
       : program_(program),
@@ -69,7 +69,7 @@ class CudaDevice final : public runtime::Device {
 
   [[nodiscard]] std::size_t pass_rows() const override { return sizes_.rows; }
 
-  runtime::Logits step(std::span<const Row> rows, const Monitor& /*a step is brief*/) override {
+  engine::Logits step(std::span<const Row> rows, const Monitor& /*a step is brief*/) override {
     begin(rows);
     const auto queue = [this] {
       queue_inputs();
@@ -85,8 +85,8 @@ class CudaDevice final : public runtime::Device {
     return end();
   }
 
-  runtime::Logits trace(std::span<const Row> rows, const Monitor& /*a step is brief*/,
-                        const runtime::Observer& shown) override {
+  engine::Logits trace(std::span<const Row> rows, const Monitor& /*a step is brief*/,
+                       const engine::Observer& shown) override {
     const PinnedBuffer<float> copy(rows.size() * std::max(sizes_.qkv, sizes_.input));
     const auto show = [&](std::size_t operation, const float* outputs, std::size_t count) {
       stream_.download(copy.data(), outputs, rows.size() * count);
@@ -110,13 +110,13 @@ class CudaDevice final : public runtime::Device {
 
  private:
   void begin(std::span<const Row> rows) {
-    runtime::require_slots(rows, sizes_.slots);
+    engine::require_slots(rows, sizes_.slots);
     gpu_.make_current();
     Pass& pass = *host_pass_.data();
     rows_ = wanted_ = 0;
     for (const Row& row : rows) {
-      runtime::start_row(program_, row,
-                         {embeddings_.data() + rows_ * program_.width, program_.width});
+      engine::start_row(program_, row,
+                        {embeddings_.data() + rows_ * program_.width, program_.width});
       pass.places.at(rows_) = {narrow(row.slot), narrow(row.position)};
       if (row.wants_logits || !program_.has_head) pass.wanted.at(wanted_++) = narrow(rows_);
       ++rows_;
@@ -150,9 +150,9 @@ class CudaDevice final : public runtime::Device {
     done_.wait();
   }
 
-  [[nodiscard]] runtime::Logits end() const {
+  [[nodiscard]] engine::Logits end() const {
     wait();
-    runtime::Logits logits;
+    engine::Logits logits;
     for (std::size_t row = 0; row < wanted_; ++row)
       logits.emplace_back(host_logits_.data() + row * sizes_.logits, program_.outputs());
     return logits;
@@ -240,8 +240,8 @@ class CudaDevice final : public runtime::Device {
 
 void require_gpu(const Program& planned, const Options& options) { open_gpu(planned, options); }
 
-std::unique_ptr<runtime::Device> make_device(const Program& program, const Options& options,
-                                             const Monitor& monitor) {
+std::unique_ptr<engine::Device> make_device(const Program& program, const Options& options,
+                                            const Monitor& monitor) {
   return std::make_unique<CudaDevice>(program, options, monitor);
 }
 

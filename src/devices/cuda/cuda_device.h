@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "compiler/program.h"
-#include "runtime/device.h"
+#include "compiler/ir/program.h"
+#include "engine/device.h"
 
 namespace dtrans::cuda {
 
@@ -18,7 +18,7 @@ struct Options {
 void require_gpu(const compiler::Program& planned, const Options& options);
 
 /// `program` must outlive the device.
-std::unique_ptr<runtime::Device> make_device(const compiler::Program& program,
-                                             const Options& options, const Monitor& monitor = {});
+std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
+                                            const Options& options, const Monitor& monitor = {});
 
 }  // namespace dtrans::cuda

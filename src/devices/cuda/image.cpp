@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/counting.h"
-#include "support/fail.h"
-#include "support/thread_pool.h"
+#include "base/support/counting.h"
+#include "base/support/fail.h"
+#include "base/support/thread_pool.h"
 
 namespace dtrans::cuda {
 namespace {

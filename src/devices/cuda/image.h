@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 #include "devices/cuda/resources.h"
 #include "devices/cuda/work.h"
 

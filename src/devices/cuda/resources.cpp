@@ -1,7 +1,7 @@
 #include "devices/cuda/resources.h"
 
-#include "support/counting.h"
-#include "support/fail.h"
+#include "base/support/counting.h"
+#include "base/support/fail.h"
 
 namespace dtrans::cuda {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdint>
 
-#include "compiler/program.h"
-#include "numerics/norm.h"
-#include "numerics/tables.h"
+#include "base/numerics/norm.h"
+#include "base/numerics/tables.h"
+#include "compiler/ir/program.h"
 
 namespace dtrans::cuda {
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "timing/stretches.h"
+#include "fpga/timing/stretches.h"
 
 namespace dtrans::rtl {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/fail.h"
+#include "base/support/fail.h"
 
 namespace dtrans::rtl {
 namespace {

@@ -7,13 +7,13 @@
 #include <chrono>
 #include <thread>
 
-#include "support/environment.h"
-#include "support/fail.h"
-#include "support/file.h"
-#include "support/process.h"
-#include "support/replacement.h"
-#include "support/temporary_folder.h"
-#include "support/thread_pool.h"
+#include "base/support/environment.h"
+#include "base/support/fail.h"
+#include "base/support/file.h"
+#include "base/support/process.h"
+#include "base/support/replacement.h"
+#include "base/support/temporary_folder.h"
+#include "base/support/thread_pool.h"
 
 namespace dtrans::rtl {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "backend/sources.h"
 #include "dtrans/types.h"
+#include "fpga/backend/sources.h"
 
 namespace dtrans::rtl {
 

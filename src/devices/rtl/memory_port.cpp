@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/support/fail.h"
 #include "devices/rtl/axi_checker.h"
-#include "support/fail.h"
 
 namespace dtrans::rtl {
 namespace {

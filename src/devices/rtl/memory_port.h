@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
+#include "base/support/pages.h"
 #include "devices/rtl/stalls.h"
-#include "support/pages.h"
-#include "timing/channel.h"
+#include "fpga/timing/channel.h"
 
 namespace dtrans::rtl {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/isa.h"
+#include "base/support/fail.h"
+#include "base/support/file.h"
 #include "devices/rtl/build.h"
-#include "support/fail.h"
-#include "support/file.h"
+#include "fpga/backend/isa.h"
 
 namespace dtrans::rtl {
 namespace {

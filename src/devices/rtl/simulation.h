@@ -8,12 +8,12 @@
 #include <optional>
 #include <vector>
 
-#include "backend/sources.h"
 #include "devices/card/transport.h"
 #include "devices/rtl/activity.h"
 #include "devices/rtl/axi_checker.h"
 #include "devices/rtl/memory_port.h"
 #include "dtrans/types.h"
+#include "fpga/backend/sources.h"
 
 namespace dtrans::rtl {
 

@@ -12,7 +12,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "backend/kernel.h"
+#include "fpga/backend/kernel.h"
 
 namespace dtrans::xrt {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "support/json.h"
-#include "support/strings.h"
+#include "base/support/json.h"
+#include "base/support/strings.h"
 
 namespace dtrans::xrt {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <thread>
 
-#include "backend/hardware.h"
-#include "backend/isa.h"
+#include "base/support/clock.h"
+#include "base/support/fail.h"
+#include "base/support/file.h"
+#include "base/support/signature.h"
 #include "devices/xrt/sensors.h"
-#include "support/clock.h"
-#include "support/fail.h"
-#include "support/file.h"
-#include "support/signature.h"
+#include "fpga/backend/hardware.h"
+#include "fpga/backend/isa.h"
 
 namespace dtrans::xrt {
 namespace {

@@ -113,8 +113,8 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
   }
   const auto device = cpu::make_device(program, {kernels, 3, kSlots});
   for (int pass = 0; pass < 12; ++pass) {
-    std::vector<runtime::Row> rows;
-    runtime::Logits expected;
+    std::vector<engine::Row> rows;
+    engine::Logits expected;
     for (int run = 0; run < 5; ++run) {
       const std::size_t slot = random.from(0, kSlots - 1);
       std::size_t& position = positions[slot];
@@ -126,7 +126,7 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
             std::span(alone[slot]).subspan(position * program.vocabulary, program.vocabulary));
       }
     }
-    const runtime::Logits logits = device->step(rows, {});
+    const engine::Logits logits = device->step(rows, {});
     ASSERT_EQ(logits.size(), expected.size());
     for (std::size_t i = 0; i < logits.size(); ++i) ASSERT_TRUE(same_bits(logits[i], expected[i]));
   }
@@ -136,7 +136,7 @@ TEST(Kernels, ASlotThatTheDeviceLacksIsRefused) {
   Random random(1);
   const Case test(random, DType::int8);
   const auto device = cpu::make_device(test.program, {Kernels::portable, 1, 2});
-  const std::array rows = {runtime::Row{.slot = 2}};
+  const std::array rows = {engine::Row{.slot = 2}};
   EXPECT_TRUE(throws(ErrorKind::limit, "no slot 2", [&] { device->step(rows, {}); }));
 }
 

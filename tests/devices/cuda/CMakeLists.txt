@@ -2,7 +2,7 @@ function(dtrans_gpu_test name)
   add_executable(${name} exact_test.cpp ${ARGN})
   dtrans_configure(${name})
   target_compile_definitions(${name} PRIVATE DTRANS_PUBLIC_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
-  target_link_libraries(${name} PRIVATE dtrans_random_model dtrans_cpu dtrans_runtime GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE dtrans_random_model dtrans_cpu dtrans_engine GTest::gtest_main)
 endfunction()
 
 # For a real GPU: scripts/gpu builds and runs it.

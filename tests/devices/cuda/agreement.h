@@ -40,7 +40,7 @@ inline void expect_agreement(const compiler::Program& program, Random& random,
   const auto cpu = cpu::make_device(program, {Kernels::automatic, 1, kSlots});
   std::array<std::size_t, kSlots> positions{};
   for (const std::size_t length : passes) {
-    std::vector<runtime::Row> rows;
+    std::vector<engine::Row> rows;
     for (const Token token :
          random.tokens(std::min(length, gpu->pass_rows()), program.vocabulary)) {
       const std::size_t slot = random.from(0, 15) == 0 ? random.from(0, kSlots - 1) : 0;
@@ -52,8 +52,8 @@ inline void expect_agreement(const compiler::Program& program, Random& random,
           }))
         rows.push_back({slot, positions[slot]++, token, wants_logits});
     }
-    const runtime::Logits found = gpu->step(rows, {});
-    const runtime::Logits expected = cpu->step(rows, {});
+    const engine::Logits found = gpu->step(rows, {});
+    const engine::Logits expected = cpu->step(rows, {});
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t row = 0; row < found.size(); ++row)
       ASSERT_NO_FATAL_FAILURE(expect_close(found[row], expected[row], tolerance_of(program.dtype)))

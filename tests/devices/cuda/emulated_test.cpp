@@ -106,8 +106,7 @@ TEST(EmulatedGpu, UploadsOneBufferWhileItFillsTheOther) {
 TEST(EmulatedGpu, ReportsAFailureOfAnyCallAndLeaksNothing) {
   const compiler::Program program = small_program(DType::int8);
   const auto use = [&] {
-    cuda::make_device(program, {.threads = 1})
-        ->step(std::vector<runtime::Row>{{0, 0, 1, true}}, {});
+    cuda::make_device(program, {.threads = 1})->step(std::vector<engine::Row>{{0, 0, 1, true}}, {});
   };
   use();
   for (std::size_t call = counts.calls; call > 0; --call) {

@@ -1,9 +1,9 @@
 // The `cuda` device against the CPU. These run in the emulator, and on a GPU by scripts/gpu.
+#include "base/support/environment.h"
 #include "devices/cuda/agreement.h"
-#include "model/llama2c.h"
-#include "runtime/batcher.h"
-#include "runtime/generate.h"
-#include "support/environment.h"
+#include "engine/batcher.h"
+#include "engine/generate.h"
+#include "formats/model/llama2c.h"
 
 namespace dtrans::test {
 namespace {
@@ -59,10 +59,10 @@ TEST(Gpu, IsExactAtExtremeScales) {
 TEST(Gpu, TracesWhatTheSpecificationComputes) {
   Random random(4);
   const auto program = quick_program(random_model(awkward_shape(random), random), DType::int8);
-  const auto values_of = [](runtime::Device& device) {
+  const auto values_of = [](engine::Device& device) {
     std::map<std::array<std::size_t, 2>, std::vector<float>> values;
-    device.trace(std::vector<runtime::Row>{{0, 0, 1}, {0, 1, 0, true}}, {},
-                 [&](const runtime::Outputs& it) {
+    device.trace(std::vector<engine::Row>{{0, 0, 1}, {0, 1, 0, true}}, {},
+                 [&](const engine::Outputs& it) {
                    values[{it.operation, it.position}].assign(it.values.begin(), it.values.end());
                  });
     return values;
@@ -74,12 +74,12 @@ TEST(Gpu, TracesWhatTheSpecificationComputes) {
 TEST(Gpu, GivesABatchTheCpusTokens) {
   Random random(6);
   const auto program = quick_program(random_model(narrow_shape(40), random), DType::int4);
-  const auto tokens_on = [&](runtime::Device& device) {
-    runtime::Batcher batcher({0, 3, device.pass_rows(), program.context}, {});
+  const auto tokens_on = [&](engine::Device& device) {
+    engine::Batcher batcher({0, 3, device.pass_rows(), program.context}, {});
     std::map<std::uint64_t, std::vector<Token>> tokens;
     for (std::uint64_t next = 0; tokens.size() < 6;) {
       for (; next < 6 && batcher.has_room(); ++next) {
-        runtime::Job job;
+        engine::Job job;
         job.index = job.sampling.seed = next;
         job.prompt_tokens = job.max_tokens = 1 + 2 * next;
         job.tokens = Random(next).tokens(job.prompt_tokens, program.vocabulary);
@@ -87,7 +87,7 @@ TEST(Gpu, GivesABatchTheCpusTokens) {
         batcher.add(job);
       }
       const auto pass = batcher.finish(device.step(batcher.plan(), {}));
-      for (const runtime::Job& job : pass.ended) tokens[job.index] = job.tokens;
+      for (const engine::Job& job : pass.ended) tokens[job.index] = job.tokens;
     }
     return tokens;
   };
@@ -103,11 +103,11 @@ TEST_P(GpuStories, GivesTheCpusDigest) {
                     "stories260K/stories260K.bin";
   if (!std::filesystem::exists(file)) GTEST_SKIP() << file << " is needed; set DTRANS_PUBLIC_DATA";
   const auto program = quick_program(model::open_llama2c(file), GetParam());
-  const auto digest_on = [&](std::unique_ptr<runtime::Device> device) {
-    runtime::Sequence sequence(program, std::move(device));
+  const auto digest_on = [&](std::unique_ptr<engine::Device> device) {
+    engine::Sequence sequence(program, std::move(device));
     const std::vector<Token> once_upon_a_time = {1, 403, 407, 261, 378};
-    return runtime::generate(sequence, once_upon_a_time, {}, {.max_tokens = 4},
-                             [](Token) { return true; })
+    return engine::generate(sequence, once_upon_a_time, {}, {.max_tokens = 4},
+                            [](Token) { return true; })
         .logits_digest;
   };
   EXPECT_EQ(digest_on(cuda::make_device(program, {})), digest_on(cpu::make_device(program, {})));

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
-#include "compiler/compile.h"
+#include "compiler/lowering/compile.h"
+#include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
-#include "runtime/sequence.h"
 
 namespace dtrans::test {
 namespace {
@@ -23,7 +23,7 @@ class Cycle : public testing::Test {
   /// Of a prompt, or of one token after it.
   [[nodiscard]] Measured measure(bool decodes, std::set<Mechanism> without = {}) const {
     const auto simulation = simulate(hardware);
-    runtime::Sequence sequence(
+    engine::Sequence sequence(
         program,
         card::make_device(program,
                           {hardware, backend::map_memory(program, hardware), std::move(without)},

@@ -4,24 +4,24 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler/compile.h"
+#include "compiler/lowering/compile.h"
 #include "devices/cpu/cpu_device.h"
+#include "engine/compare.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
-#include "runtime/compare.h"
 
 namespace dtrans::test {
 namespace {
 
-using runtime::Row;
+using engine::Row;
 
 constexpr std::size_t kSlots = 3;
 
-std::unique_ptr<runtime::Device> cpu_device(const compiler::Program& program) {
+std::unique_ptr<engine::Device> cpu_device(const compiler::Program& program) {
   return cpu::make_device(program, {cpu::choose_kernels(Kernels::automatic), 1, kSlots});
 }
 
-std::vector<std::uint32_t> bits_of(const runtime::Logits& logits) {
+std::vector<std::uint32_t> bits_of(const engine::Logits& logits) {
   std::vector<std::uint32_t> bits;
   for (const std::span<const float> row : logits) {
     for (const float logit : row) bits.push_back(std::bit_cast<std::uint32_t>(logit));
@@ -44,7 +44,7 @@ model::Shape shape_for(const backend::Hardware& hardware, Random& random) {
 }
 
 // Passes of any length, over several sequences, until the first reaches its last position.
-void expect_same_logits(runtime::Device& card, const compiler::Program& program, Random& random) {
+void expect_same_logits(engine::Device& card, const compiler::Program& program, Random& random) {
   const auto cpu = cpu_device(program);
   std::array<std::size_t, kSlots> positions{};
   while (positions[0] < program.context) {
@@ -103,14 +103,14 @@ TEST(Verify, NamesAPlantedSlip) {
   Random random(1);
   const auto program =
       compiler::compile(random_model(small_shape(true), random), DType::int8, 0, 1);
-  runtime::Sequence tested(
+  engine::Sequence tested(
       program, card::make_device(
                    program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
                    simulate(hardware, {.sources = sources, .is_brief = true})));
-  runtime::Sequence trusted(program, cpu_device(program));
+  engine::Sequence trusted(program, cpu_device(program));
   const auto reference = cpu::make_device(program, {Kernels::reference, 1});
   const Verification result =
-      runtime::compare(program, {tested, trusted, *reference}, random.tokens(11, 100), 2, {});
+      engine::compare(program, {tested, trusted, *reference}, random.tokens(11, 100), 2, {});
 
   // Halved scores first matter where there are two positions to weigh.
   const Difference first = result.difference.value_or(Difference());
@@ -132,9 +132,9 @@ TEST_P(Traces, ShowWhatTheSpecificationComputes) {
   for (const Token token : random.tokens(hardware.tile_tokens, 100))
     rows.push_back({0, rows.size(), token});
 
-  const auto values_of = [&](runtime::Device& device) {
+  const auto values_of = [&](engine::Device& device) {
     std::map<std::array<std::size_t, 3>, float> values;
-    device.trace(rows, {}, [&](const runtime::Outputs& it) {
+    device.trace(rows, {}, [&](const engine::Outputs& it) {
       for (std::size_t i = 0; i < it.values.size(); ++i)
         values[{it.operation + 1, it.position, it.first_index + i}] = it.values[i];
     });

@@ -6,10 +6,10 @@
 #include <bit>
 #include <utility>
 
-#include "backend/encoding.h"
-#include "backend/schedule.h"
-#include "compiler/compile.h"
+#include "compiler/lowering/compile.h"
 #include "devices/card/card.h"
+#include "fpga/backend/encoding.h"
+#include "fpga/backend/schedule.h"
 #include "helpers/cards.h"
 #include "helpers/checks.h"
 #include "helpers/random_model.h"
@@ -90,8 +90,8 @@ class Faults : public testing::Test {
   compiler::Program program = compile();
   backend::MemoryMap map = backend::map_memory(program, hardware);
   std::shared_ptr<Watched> transport = std::make_shared<Watched>(simulate(hardware));
-  std::unique_ptr<runtime::Device> device = card::make_device(program, {hardware, map}, transport);
-  std::vector<runtime::Row> rows = {{0, 0, 7, true}};
+  std::unique_ptr<engine::Device> device = card::make_device(program, {hardware, map}, transport);
+  std::vector<engine::Row> rows = {{0, 0, 7, true}};
 };
 
 // A step of one row starts with these.

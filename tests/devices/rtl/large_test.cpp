@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/support/environment.h"
+#include "base/support/text_file.h"
 #include "devices/cpu/cpu_device.h"
+#include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
-#include "runtime/sequence.h"
-#include "support/environment.h"
-#include "support/text_file.h"
 
 namespace dtrans::test {
 namespace {
@@ -40,8 +40,8 @@ class Twins {
   Random random_{1};
   backend::Hardware hardware_;
   compiler::Program program_;
-  runtime::Sequence card_;
-  runtime::Sequence cpu_;
+  engine::Sequence card_;
+  engine::Sequence cpu_;
 };
 
 model::Shape gpt2_medium() {

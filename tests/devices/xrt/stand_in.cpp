@@ -14,9 +14,9 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "backend/isa.h"
+#include "base/support/environment.h"
 #include "devices/rtl/simulation.h"
-#include "support/environment.h"
+#include "fpga/backend/isa.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
-// numerics/attend.h on vectors, bit for bit. A lane is a position until the values are weighed,
-// and an element of the head after that. See target.h.
+// base/numerics/attend.h on vectors, bit for bit. A lane is a position until the values are
+// weighed, and an element of the head after that. See target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {

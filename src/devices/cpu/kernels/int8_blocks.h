@@ -1,4 +1,4 @@
-// numerics/block.h on vectors, bit for bit. See target.h.
+// base/numerics/block.h on vectors, bit for bit. See target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {

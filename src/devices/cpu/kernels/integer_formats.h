@@ -1,4 +1,4 @@
-// What `linear` does in int8 and int4: numerics/linear.h, norm.h and nonlinear.h on vectors.
+// What `linear` does in int8 and int4: base/numerics/linear.h, norm.h and nonlinear.h on vectors.
 // See target.h.
 #pragma once
 

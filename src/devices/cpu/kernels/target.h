@@ -17,14 +17,14 @@
 #include <span>
 #include <utility>
 
-#include "compiler/layout.h"
+#include "base/numerics/attend.h"
+#include "base/numerics/block.h"
+#include "base/numerics/linear.h"
+#include "base/numerics/norm.h"
+#include "base/numerics/tables.h"
+#include "base/support/counting.h"
+#include "compiler/ir/layout.h"
 #include "devices/cpu/kernel_set.h"
-#include "numerics/attend.h"
-#include "numerics/block.h"
-#include "numerics/linear.h"
-#include "numerics/norm.h"
-#include "numerics/tables.h"
-#include "support/counting.h"
 
 #define DTRANS_PRAGMA(text) _Pragma(#text)
 

@@ -6,9 +6,9 @@
 
 #include <cmath>
 
+#include "base/numerics/attend.h"
+#include "base/numerics/half.h"
 #include "devices/cuda/kernels/warp.h"
-#include "numerics/attend.h"
-#include "numerics/half.h"
 
 namespace dtrans::cuda {
 

@@ -1,8 +1,8 @@
 // The `linear` operation, for any Format: `prepare`, then `stream_strip` or `multiply_tile`.
 #pragma once
 
+#include "base/numerics/linear.h"
 #include "devices/cuda/kernels/formats.h"
-#include "numerics/linear.h"
 
 namespace dtrans::cuda {
 

@@ -1,7 +1,7 @@
 // Stands in for the CUDA toolkit's header.
 #pragma once
 
-#include "numerics/half.h"
+#include "base/numerics/half.h"
 
 // NOLINTBEGIN: the names are NVIDIA's.
 inline std::uint16_t __ushort_as_half(std::uint16_t bits) { return bits; }

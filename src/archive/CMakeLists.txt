@@ -1,4 +1,0 @@
-dtrans_library(dtrans_archive
-  SOURCES archive.cpp manifest.cpp
-  USES dtrans_support dtrans_model dtrans_compiler dtrans_tokenizer
-       nlohmann_json::nlohmann_json)

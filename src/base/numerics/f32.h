@@ -1,0 +1,21 @@
+// What the f32 dtype computes, as plainly as it can be said. Unlike the int8 arithmetic this is
+// not bit-exact: kernels order their sums differently, and fuse multiply and add where they can.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/numerics/norm.h"
+#include "base/numerics/tables.h"
+
+namespace dtrans::numerics::f32 {
+
+using Head = std::vector<float>;
+
+float dot(std::span<const float> left, std::span<const float> right);
+float norm_factor(std::span<const float> row, const Norm& norm);
+float activate(const Activation& activation, float x);
+std::vector<float> attend(const Head& query, std::span<const Head> keys,
+                          std::span<const Head> values);
+
+}  // namespace dtrans::numerics::f32

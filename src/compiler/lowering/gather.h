@@ -1,0 +1,33 @@
+// Collects the tensors of one `linear` into a single padded matrix.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/support/thread_pool.h"
+#include "compiler/ir/program.h"
+#include "formats/model/model.h"
+
+namespace dtrans::compiler {
+
+/// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
+struct Matrix {
+  std::vector<std::string> names;   ///< Of its tensors, for errors.
+  std::vector<std::uint8_t> parts;  ///< Which of them each output is from.
+  model::RowReader read_row;        ///< Of W. Padding reads as zero.
+  std::vector<float> factors;       ///< 0 for an output that is padding.
+  std::vector<float> bias;
+  std::vector<float> gain;   ///< Empty without a norm.
+  std::vector<float> shift;  ///< Empty without a LayerNorm.
+  /// Whether to subtract the mean of the outputs from each of them.
+  bool centre = false;
+
+  [[nodiscard]] const std::string& name_of(std::size_t output) const {
+    return names[parts[output]];
+  }
+};
+
+Matrix gather(const model::Model& model, const Program& program, const Linear& linear,
+              ThreadPool& pool);
+
+}  // namespace dtrans::compiler

@@ -1,0 +1,21 @@
+// Rounding to int4 with error feedback: the weights still to be rounded make up for the errors of
+// those before them, as far as their inputs move together. This is GPTQ (Frantar et al. 2022), in
+// the form that needs no inverse (Chee et al. 2023).
+#pragma once
+
+#include "compiler/quantiser/moments.h"
+
+namespace dtrans::quantiser {
+
+/// 64 outputs' weights: a tile for each block of inputs, with a row for each input.
+using Band = std::vector<FloatTile>;
+
+struct RoundedBand {
+  Band levels;           ///< Whole numbers from -8 to 7.
+  FloatTile::Row steps;  ///< What one level is worth, for each output.
+};
+
+/// Seeks the least |R (weights - steps * levels)| for each output, where R is `factor`.
+RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product);
+
+}  // namespace dtrans::quantiser

@@ -1,0 +1,22 @@
+// Two devices side by side.
+#pragma once
+
+#include <span>
+
+#include "compiler/ir/program.h"
+#include "dtrans/verify.h"
+#include "engine/sequence.h"
+
+namespace dtrans::engine {
+
+struct Comparison {
+  Sequence& tested;
+  Sequence& trusted;
+  Device& reference;  ///< As right as `trusted`, and able to trace.
+};
+
+/// Both sequences must be empty.
+Verification compare(const compiler::Program& program, const Comparison& devices,
+                     std::span<const Token> prompt, std::size_t new_tokens, const Monitor& monitor);
+
+}  // namespace dtrans::engine

@@ -1,0 +1,25 @@
+#include "engine/device.h"
+
+#include <algorithm>
+
+#include "base/support/fail.h"
+#include "compiler/lowering/embedding.h"
+
+namespace dtrans::engine {
+
+void require_slots(std::span<const Row> rows, std::size_t slots) {
+  for (const Row& row : rows) {
+    if (row.slot >= slots)
+      fail(ErrorKind::limit, "the device has {} sequence slots, so no slot {}", slots, row.slot);
+  }
+}
+
+void start_row(const compiler::Program& program, const Row& row, std::span<float> residual) {
+  if (program.takes_tokens) {
+    compiler::embed(program, row.token, row.position, residual);
+  } else {
+    std::copy_n(row.residual, program.width, residual.begin());
+  }
+}
+
+}  // namespace dtrans::engine

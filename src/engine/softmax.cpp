@@ -1,0 +1,56 @@
+#include "engine/softmax.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "base/numerics/elementary.h"
+#include "base/support/fail.h"
+
+namespace dtrans::engine {
+namespace {
+
+// Maps a float's bits to an integer in the same order, and back. Integer maxima vectorise.
+std::int32_t ordered(std::int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+
+}  // namespace
+
+float largest_logit(std::span<const float> logits) {
+  constexpr auto kInfinity = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+  std::int32_t largest = std::numeric_limits<std::int32_t>::min();
+  std::int32_t any_nan = 0;
+  for (const float logit : logits) {
+    const auto bits = std::bit_cast<std::int32_t>(logit);
+    largest = std::max(largest, ordered(bits));
+    any_nan |= kInfinity - (bits & 0x7FFFFFFF);
+  }
+  const auto result = std::bit_cast<float>(ordered(largest));
+  if (any_nan < 0 || !std::isfinite(result)) {
+    fail(ErrorKind::bad_input, "the logits are not finite: the model's arithmetic overflowed");
+  }
+  return result;
+}
+
+void exponentiate(std::span<const float> logits, float largest, double temperature,
+                  std::span<float> powers) {
+  const auto factor =
+      static_cast<float>(std::clamp(std::numbers::log2e / temperature, 1e-30, 1e30));
+  for (std::size_t i = 0; i < logits.size(); ++i) {
+    powers[i] = numerics::exp2((logits[i] - largest) * factor);
+  }
+}
+
+double sum_of(std::span<const float> values) {
+  std::array<double, 8> partial{};
+  const std::size_t whole = values.size() - values.size() % partial.size();
+  for (std::size_t first = 0; first < whole; first += partial.size()) {
+    for (std::size_t i = 0; i < partial.size(); ++i) partial[i] += values[first + i];
+  }
+  double sum = 0;
+  for (const double part : partial) sum += part;
+  for (const float value : values.subspan(whole)) sum += value;
+  return sum;
+}
+
+}  // namespace dtrans::engine

@@ -1,0 +1,17 @@
+// The softmax over logits, for sampling and scoring. The same bits on every machine.
+#pragma once
+
+#include <span>
+
+namespace dtrans::engine {
+
+/// Throws if any is NaN, or if the largest is infinite. Minus infinity rules a token out.
+float largest_logit(std::span<const float> logits);
+
+/// Writes `exp((logit - largest) / temperature)` for each logit.
+void exponentiate(std::span<const float> logits, float largest, double temperature,
+                  std::span<float> powers);
+
+double sum_of(std::span<const float> values);
+
+}  // namespace dtrans::engine

@@ -1,0 +1,164 @@
+#include "formats/archive/archive.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/support/binary.h"
+#include "base/support/checked.h"
+#include "base/support/counting.h"
+#include "base/support/fail.h"
+#include "base/support/replacement.h"
+#include "base/support/signature.h"
+#include "base/support/text_file.h"
+#include "base/support/thread_pool.h"
+#include "formats/tokenizer/saved.h"
+
+namespace dtrans::archive {
+namespace {
+
+using Section = Archive::Section;
+
+constexpr std::string_view kMagic =
+    "\x89"
+    "DTRANS\n";
+constexpr std::size_t kPieceBytes = 4 << 20;
+constexpr std::size_t kDataStart = 128;
+
+// The same in every version, so that a newer file can be told from an altered one.
+struct Preamble {
+  std::array<char, kMagic.size()> magic{};
+  std::uint64_t version = kVersion;
+};
+
+struct Table {
+  Section data;
+  Section tokenizer;
+  Section manifest;
+  std::array<std::uint64_t, 6> reserved{};
+};
+
+static_assert(sizeof(Checked<Preamble>) + sizeof(Checked<Table>) == kDataStart);
+
+// A hash of its pieces' hashes, so that threads can share the work.
+std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monitor& monitor = {}) {
+  constexpr std::size_t kPiecesAtOnce = 64;
+  std::vector<std::uint64_t> hashes(divide_up(bytes.size(), kPieceBytes));
+  for (std::size_t first = 0; first < hashes.size(); first += kPiecesAtOnce) {
+    throw_if_cancelled(monitor);
+    const std::size_t count = std::min(kPiecesAtOnce, hashes.size() - first);
+    pool.for_each(count, [&](std::size_t task) {
+      hashes[first + task] = digest_of(bytes.substr((first + task) * kPieceBytes, kPieceBytes));
+    });
+    report(monitor, {"checking the weights", std::min((first + count) * kPieceBytes, bytes.size()),
+                     bytes.size()});
+  }
+  return digest_of(std::span(hashes));
+}
+
+Section section_of(std::string_view bytes) {
+  ThreadPool alone(1);
+  return {bytes.size(), checksum_of(bytes, alone)};
+}
+
+std::string_view data_of(const compiler::Program& program) {
+  return {program.data.at<char>(), program.data_bytes};
+}
+
+[[noreturn]] void fail_as_altered(const std::filesystem::path& path, std::string_view part) {
+  fail(ErrorKind::bad_input, "{} is altered or damaged: the checksum of its {} does not match",
+       quote_path(path), part);
+}
+
+Table read_table(const File& file) {
+  BinaryReader reader(file);
+  const auto preamble = reader.read<Checked<Preamble>>();
+  const std::uint64_t version = preamble.fields.version;
+  if (!preamble.is_whole() || version == 0) fail_as_altered(file.path(), "header");
+  require_readable_version(file.path(), version, kVersion);
+
+  const auto stored = reader.read<Checked<Table>>();
+  if (!stored.is_whole()) fail_as_altered(file.path(), "header");
+  const Table& table = stored.fields;
+  std::uint64_t size = kDataStart;
+  for (const Section& section : {table.data, table.tokenizer, table.manifest})
+    size += std::min(section.bytes, std::uint64_t{1} << 60);
+  if (size != file.size()) {
+    fail(ErrorKind::bad_input, "{} {}: it should have {} bytes, but has {}",
+         quote_path(file.path()),
+         size > file.size() ? "is truncated" : "is altered, by trailing bytes", size, file.size());
+  }
+  return table;
+}
+
+}  // namespace
+
+bool starts_like_archive(std::string_view start) {
+  if (start.size() < kMagic.size()) return !start.empty() && kMagic.starts_with(start);
+  std::size_t wrong = 0;
+  for (std::size_t i = 0; i < kMagic.size(); ++i) wrong += start[i] == kMagic[i] ? 0 : 1;
+  return wrong <= 1;
+}
+
+void write(const std::filesystem::path& path, const Contents& contents,
+           const tokenizer::Pipeline* tokenizer, const Monitor& monitor) {
+  Replacement file(path);
+  const std::string_view data = data_of(contents.program);
+  const std::string saved = tokenizer != nullptr ? tokenizer::save(*tokenizer) : "";
+  const std::string manifest = write_manifest(contents);
+
+  Preamble preamble;
+  std::ranges::copy(kMagic, preamble.magic.begin());
+  BinaryWriter header;
+  header.write(with_checksum(preamble));
+  header.write(with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)}));
+
+  // Whole pieces of the file, not of the data, so that the system can cache it in huge pages.
+  std::size_t done = std::min(kPieceBytes - kDataStart, data.size());
+  file.append(header.bytes.append(data.substr(0, done)));
+  for (; done < data.size(); done += kPieceBytes) {
+    throw_if_cancelled(monitor);
+    report(monitor, {"writing", done, data.size()});
+    file.append(data.substr(done, kPieceBytes));
+  }
+  file.append(saved + manifest);
+  throw_if_cancelled(monitor);
+  file.commit();
+  report(monitor, {"writing", data.size(), data.size()});
+}
+
+Archive::Archive(const std::filesystem::path& path) : file_(path) {
+  const Table table = read_table(file_);
+  data_ = table.data;
+  tokenizer_ = table.tokenizer;
+  const std::string manifest =
+      read_section(kDataStart + data_.bytes + tokenizer_.bytes, table.manifest, "manifest");
+  contents_ = read_manifest(Json::parse(manifest, path), data_.bytes);
+}
+
+std::string Archive::read_section(std::uint64_t offset, const Section& section,
+                                  std::string_view name) const {
+  if (section.bytes > kLargestTextFile) {
+    fail(ErrorKind::limit, "{} has a {} past the limit of {} MiB", quote_path(file_.path()), name,
+         kLargestTextFile >> 20);
+  }
+  std::string bytes = file_.read_string_at(offset, section.bytes);
+  if (section_of(bytes).checksum != section.checksum) fail_as_altered(file_.path(), name);
+  return bytes;
+}
+
+std::optional<tokenizer::Pipeline> Archive::tokenizer() const {
+  if (read_section(kDataStart + data_.bytes, tokenizer_, "tokenizer").empty()) return std::nullopt;
+  BinaryReader reader(file_, kDataStart + data_.bytes);
+  return tokenizer::restore(reader);
+}
+
+compiler::Program Archive::map_program(std::size_t threads, const Monitor& monitor) const {
+  compiler::Program program = contents_.program;
+  program.data = Pages::map(file_, kDataStart);
+  ThreadPool pool(threads);
+  if (checksum_of(data_of(program), pool, monitor) != data_.checksum)
+    fail_as_altered(file_.path(), "weights");
+  return program;
+}
+
+}  // namespace dtrans::archive

@@ -1,0 +1,47 @@
+// The `.dtrans` file: a compiled model, whole. See docs/dtrans-files.md.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/support/file.h"
+#include "formats/archive/manifest.h"
+#include "formats/tokenizer/pipeline.h"
+
+namespace dtrans::archive {
+
+inline constexpr std::uint32_t kVersion = 1;
+
+/// Also true if the file ends within the magic, or one byte of that is wrong.
+bool starts_like_archive(std::string_view start);
+
+/// Any earlier file stays whole until the new one is. `tokenizer` may be null.
+void write(const std::filesystem::path& path, const Contents& contents,
+           const tokenizer::Pipeline* tokenizer, const Monitor& monitor);
+
+/// Each part's checksum is checked as that part is asked for.
+class Archive {
+ public:
+  explicit Archive(const std::filesystem::path& path);
+
+  /// The program in it has no data.
+  [[nodiscard]] const Contents& contents() const { return contents_; }
+  [[nodiscard]] std::optional<tokenizer::Pipeline> tokenizer() const;
+  [[nodiscard]] compiler::Program map_program(std::size_t threads, const Monitor& monitor) const;
+
+  struct Section {
+    std::uint64_t bytes = 0;
+    std::uint64_t checksum = 0;
+  };
+
+ private:
+  [[nodiscard]] std::string read_section(std::uint64_t offset, const Section& section,
+                                         std::string_view name) const;
+
+  File file_;
+  Section data_;
+  Section tokenizer_;
+  Contents contents_;
+};
+
+}  // namespace dtrans::archive

@@ -1,0 +1,49 @@
+// A Model is a shape and its tensors by role, the same whichever file they came from.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/model/encoding.h"
+#include "formats/model/shape.h"
+#include "formats/model/tensor.h"
+
+namespace dtrans::model {
+
+/// A matrix or a norm's gain, and its bias if it has one.
+struct Affine {
+  Tensor weight;
+  Tensor bias;
+};
+
+struct Layer {
+  Affine attention_norm;
+  Affine query;  ///< In the query and the key, each rotary pair is two neighbouring outputs.
+  Affine key;
+  Affine value;
+  Affine attention_output;
+  Affine feed_forward_norm;
+  Affine gate;  ///< Absent unless the feed-forward is gated.
+  Affine up;
+  Affine down;
+};
+
+struct Model {
+  Shape shape;
+  const Encoding* stored = nullptr;  ///< Of a typical matrix.
+  std::string identity;              ///< Changes whenever its files may have.
+  Tensor token_embedding;
+  Tensor position_embedding;  ///< Absent unless positions are learned.
+  Tensor rotary_divisors;     ///< If present, each pair's frequency is divided by its own.
+  std::vector<Layer> layers;
+  Affine final_norm;
+  Affine head;
+};
+
+struct SpecialTokens {
+  std::optional<Token> bos;
+  std::vector<Token> eos;
+};
+
+}  // namespace dtrans::model

@@ -1,0 +1,118 @@
+#include "formats/tokenizer/from_gguf.h"
+
+#include <fmt/core.h>
+
+#include "base/support/utf8.h"
+#include "formats/model/gguf_model.h"
+#include "formats/tokenizer/decoder.h"
+#include "formats/tokenizer/pieces.h"
+
+namespace dtrans::tokenizer {
+namespace {
+
+using model::Gguf;
+
+std::string key(std::string_view name) { return fmt::format("tokenizer.ggml.{}", name); }
+
+bool is_set(const Gguf& gguf, std::string_view name, bool fallback) {
+  return gguf.whole(key(name), 0, 1, fallback ? 1 : 0) == 1;
+}
+
+std::vector<Piece> read_pieces(const Gguf& gguf) {
+  const std::vector<std::string>& spellings = gguf.strings(key("tokens"));
+  require_token_count(spellings.size(), gguf.path());
+  const auto numbers = [&](std::string_view name, double fallback) {
+    if (!gguf.has(key(name))) return std::vector<double>(spellings.size(), fallback);
+    if (gguf.numbers(key(name)).size() != spellings.size())
+      gguf.reject(key(name), "must have one number for each token");
+    return gguf.numbers(key(name));
+  };
+  const std::vector<double> scores = numbers("scores", 0);
+  const std::vector<double> kinds = numbers("token_type", 1);
+  std::vector<Piece> pieces;
+  for (std::size_t token = 0; token < spellings.size(); ++token) {
+    if (!(kinds[token] >= 0 && kinds[token] <= static_cast<int>(PieceKind::byte)))
+      gguf.reject(key("token_type"), fmt::format("holds the unknown type {}", kinds[token]));
+    pieces.push_back({spellings[token], static_cast<float>(scores[token]),
+                      static_cast<PieceKind>(static_cast<int>(kinds[token]))});
+  }
+  return pieces;
+}
+
+// GGUF has only a name for how text is split into words.
+enum class Words { gpt2, smollm, llama3, qwen2 };
+
+Words read_words(const Gguf& gguf) {
+  const bool is_gpt2 = gguf.string("general.architecture", "") == "gpt2";
+  const std::string name = gguf.string(key("pre"), "default");
+  if (name == "gpt-2" || (name == "default" && is_gpt2)) return Words::gpt2;
+  if (name == "smollm") return Words::smollm;
+  if (name == "llama-bpe" || name == "llama3" || name == "llama-v3") return Words::llama3;
+  if (name == "qwen2") return Words::qwen2;
+  gguf.unsupported(key("pre"), "the pre-tokenizers gpt-2, smollm, llama-bpe and qwen2");
+}
+
+std::string stages_for(Words words) {
+  std::string first = R"({"type": "Sequence"})";
+  if (words == Words::smollm) first = R"({"type": "Digits", "individual_digits": true})";
+  const bool has_own_pattern = words == Words::llama3 || words == Words::qwen2;
+  if (has_own_pattern) {
+    first = fmt::format(
+        R"({{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": "{}{}{}"}}}})",
+        R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N})",
+        words == Words::llama3 ? "{1,3}" : "",
+        R"(| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+)");
+  }
+  return fmt::format(R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
+                     R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
+                     R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
+                     words == Words::qwen2 ? R"({"type": "NFC"})" : "null", first,
+                     !has_own_pattern);
+}
+
+Pipeline from_merges(const Gguf& gguf, Words words) {
+  Pipeline pipeline;
+  pipeline.set_stages(Json::parse(stages_for(words), gguf.path()));
+  const Decoder decoder = byte_level_decoder();
+  for (Token token = 0; const auto& [spelling, score, kind] : read_pieces(gguf)) {
+    const bool is_added = kind == PieceKind::control || kind == PieceKind::user_defined;
+    if (is_added) {
+      pipeline.added_before_normalizing.add(
+          spelling, {.token = token, .is_special = kind == PieceKind::control});
+    }
+    pipeline.bpe.add_token(spelling, token);
+    const std::string bytes = is_added ? spelling : rewritten(decoder.rewrites, spelling);
+    pipeline.set_bytes(token++, kind == PieceKind::unused ? "" : bytes);
+  }
+  for (const std::string& merge : gguf.strings(key("merges"))) {
+    if (pipeline.bpe.add_spaced_merge(merge)) continue;
+    gguf.reject(
+        key("merges"),
+        fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
+  }
+  pipeline.bpe.set_options({.ignore_merges = words == Words::llama3});
+  return pipeline;
+}
+
+}  // namespace
+
+Pipeline from_gguf(const Gguf& gguf) {
+  const std::string kind = gguf.string(key("model"), "");
+  if (kind != "llama" && kind != "gpt2")
+    gguf.unsupported(key("model"), "llama and gpt2; --tokenizer names another file");
+  Pipeline pipeline =
+      kind == "gpt2"
+          ? from_merges(gguf, read_words(gguf))
+          : from_pieces(read_pieces(gguf),
+                        {.adds_first_space = is_set(gguf, "add_space_prefix", true)}, gguf.path());
+
+  const model::SpecialTokens special = model::read_special_tokens(gguf);
+  const std::optional<Token> bos = special.bos ? special.bos : pipeline.find_added("<s>");
+  const bool usually_adds_bos = kind == "llama" || read_words(gguf) == Words::llama3;
+  if (bos && is_set(gguf, "add_bos_token", usually_adds_bos)) pipeline.prefix = {*bos};
+  if (!special.eos.empty() && is_set(gguf, "add_eos_token", false))
+    pipeline.suffix = {special.eos.front()};
+  return pipeline;
+}
+
+}  // namespace dtrans::tokenizer

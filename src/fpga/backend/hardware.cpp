@@ -1,0 +1,148 @@
+#include "fpga/backend/hardware.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/support/fail.h"
+#include "base/support/file.h"
+#include "base/support/signature.h"
+#include "base/support/spelling.h"
+#include "base/support/text_file.h"
+#include "base/support/utf8.h"
+#include "fpga/backend/sources.h"
+#include "fpga/backend/toml_keys.h"
+
+namespace dtrans::backend {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kVersion = 1;
+
+constexpr std::size_t kMebibyte = 1 << 20;
+constexpr std::size_t kAddressableBytes = kLineBytes << 24;
+constexpr std::size_t kMostBeats = 256;  // Of an AXI burst.
+
+void read_core(Keys& keys, Hardware& it) {
+  it.max_width = keys.multiple("limits.width", 64, 16384);
+  it.max_hidden = keys.multiple("limits.feed_forward", 64, 32768);
+  it.max_head = keys.power_of_two("limits.head_size", 64, 128);
+
+  it.clock_mhz = keys.number("core.clock_mhz", 1, 2000);
+  it.lanes = keys.power_of_two("core.lanes", 2, 32);
+  it.beat_bytes = keys.power_of_two("core.beat_bytes", 8, 64);
+  it.token_rows = keys.power_of_two("core.token_rows", 2, 16);
+  it.tile_tokens = keys.power_of_two("core.tile_tokens", it.token_rows, 128, "core.token_rows");
+  it.finish_width = keys.power_of_two("core.finish_width", 2, std::min(it.lanes, it.beat_bytes / 4),
+                                      "core.lanes and core.beat_bytes");
+  it.queries = keys.power_of_two("core.queries", 2, 64);
+  it.burst_bytes =
+      keys.power_of_two("core.burst_bytes", kLineBytes,
+                        std::min(kBaseAlignment, kMostBeats * it.beat_bytes), "core.beat_bytes");
+
+  // The queue holds two rows of weights or a tile of the KV cache, while a burst arrives.
+  const std::size_t held = std::max({2 * it.max_width, 2 * it.max_hidden, 128 * it.max_head});
+  it.queue_bytes =
+      keys.power_of_two("core.queue_bytes", std::bit_ceil(held + kLineBytes + it.burst_bytes),
+                        kMebibyte, "core.burst_bytes and these limits");
+}
+
+Memory read_memory(Keys& keys, std::size_t lanes) {
+  Memory it;
+  it.channels = keys.power_of_two("memory.channels", 1, lanes, "core.lanes");
+  it.channel_bytes = keys.multiple("memory.channel_mib", 1, 1 << 17) * kMebibyte;
+  it.channel_gb_per_second = keys.number("memory.channel_gb_per_second", 0.01, 1000);
+  it.latency_ns = keys.number("memory.latency_ns", 1, 10000);
+  it.refresh_interval_ns = keys.number("memory.refresh_interval_ns", 100, 100000);
+  it.refresh_ns = keys.number("memory.refresh_ns", 0, it.refresh_interval_ns / 2);
+  it.row_bytes = keys.power_of_two("memory.row_bytes", kLineBytes, 65536);
+  it.row_miss_ns = keys.number("memory.row_miss_ns", 0, 1000);
+  it.turnaround_ns = keys.number("memory.turnaround_ns", 0, 1000);
+  it.outstanding_bursts = keys.multiple("memory.outstanding_bursts", 1, 256);
+  it.ecc = keys.boolean("memory.ecc");
+  return it;
+}
+
+Fpga read_fpga(Keys& keys) {
+  constexpr std::size_t kMost = 1 << 28;
+  Fpga it;
+  const bool is_amd = keys.is_either("fpga.family", "ultrascale+", "ecp5");
+  it.family = is_amd ? Fpga::Family::ultrascale_plus : Fpga::Family::ecp5;
+  it.part = keys.identifier("fpga.part");
+  it.resources = {keys.count("fpga.lut", kMost), keys.count("fpga.ff", kMost),
+                  keys.count("fpga.dsp", kMost), keys.count("fpga.bram", kMost),
+                  keys.count("fpga.uram", kMost)};
+  if (!is_amd) return it;
+  it.platform = keys.identifier("fpga.platform");
+  it.has_hbm = keys.is_either("fpga.ports", "HBM", "HP");
+  it.dies = keys.multiple("fpga.dies", 1, 4);
+  return it;
+}
+
+}  // namespace
+
+std::size_t Hardware::lane_bytes() const {
+  const std::size_t share = memory.channel_bytes * memory.channels / lanes;
+  return std::min(share / kBaseAlignment * kBaseAlignment, kAddressableBytes);
+}
+
+Hardware parse_hardware(std::string_view text, const fs::path& file) {
+  Keys keys(text, file);
+  require_readable_version(file, keys.multiple("version", 1, 1 << 20), kVersion);
+  Hardware hardware;
+  hardware.name = keys.name_or(printable(file.stem()));
+  hardware.text = text;
+  read_core(keys, hardware);
+  hardware.memory = read_memory(keys, hardware.lanes);
+  if (keys.has("fpga")) hardware.fpga = read_fpga(keys);
+  if (keys.has("energy")) {
+    hardware.energy = {keys.range("energy.static_watts"), keys.range("energy.memory_pj_per_byte"),
+                       keys.range("energy.multiply_add_pj"),
+                       keys.range("energy.buffer_pj_per_byte")};
+  }
+  keys.refuse_unread();
+  return hardware;
+}
+
+std::string edit_hardware(const Hardware& hardware,
+                          const std::map<std::string, std::string>& values) {
+  std::string text = hardware.text;
+  const auto offset_of = [&](toml::source_position position) {
+    std::size_t offset = 0;
+    while (--position.line > 0) offset = text.find('\n', offset) + 1;
+    while (--position.column > 0 && offset < text.size())
+      offset += first_character(std::string_view(text).substr(offset)).length;
+    return offset;
+  };
+  for (const auto& [key, value] : values) {
+    const toml::table table = parse_toml(text, hardware.name);
+    const toml::node* const node = table.at_path(key).node();
+    if (node == nullptr) continue;
+    const std::size_t first = offset_of(node->source().begin);
+    text.replace(first, offset_of(node->source().end) - first, value);
+  }
+  return text;
+}
+
+std::vector<std::string> built_in_boards() {
+  std::vector<std::string> names;
+  for (const SourceFile& file : files_in("boards")) names.push_back(fs::path(file.name).stem());
+  return names;
+}
+
+Hardware load_hardware(const std::string& name) {
+  const std::vector<std::string> boards = built_in_boards();
+  if (std::ranges::count(boards, name) > 0) {
+    const std::string file = "boards/" + name + ".toml";
+    return parse_hardware(embedded_text(file), file);
+  }
+  if (!path_exists(name)) {
+    fail(ErrorKind::invalid_argument, "there is no hardware {}{}; choose from {}, or give a file",
+         quote(name), suggestion_for(name, boards), fmt::join(boards, ", "));
+  }
+  return parse_hardware(read_text_file(name), name);
+}
+
+}  // namespace dtrans::backend

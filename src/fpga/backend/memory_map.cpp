@@ -1,0 +1,161 @@
+#include "fpga/backend/memory_map.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "base/numerics/block.h"
+#include "base/support/fail.h"
+#include "base/support/utf8.h"
+#include "fpga/backend/isa.h"
+
+namespace dtrans::backend {
+namespace {
+
+using compiler::Finish;
+using compiler::Linear;
+using compiler::Program;
+using numerics::kBlock;
+using Piece = Stream::Piece;
+
+void require_within_limits(const Program& program, const Hardware& hardware) {
+  if (!is_integer(program.dtype)) {
+    fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}",
+         name_of(program.dtype));
+  }
+  const auto require = [&](std::size_t size, std::size_t most, const char* what, const char* key) {
+    if (size <= most) return;
+    fail(ErrorKind::limit, "the model's {} is {}, but hardware {} takes {} ({})", what, size,
+         quote(hardware.name), most, key);
+  };
+  require(program.width, hardware.max_width, "width", "limits.width");
+  require(program.hidden, hardware.max_hidden, "feed-forward width", "limits.feed_forward");
+  require(program.head_size, hardware.max_head, "head size", "limits.head_size");
+
+  // Attention reads its queries from one end of the activation buffer, and writes the other.
+  const std::size_t buffer = hardware.max_width + hardware.max_hidden;
+  require(program.heads * program.head_size, buffer / 2, "width of all heads, each padded to 64,",
+          "half of limits.width and limits.feed_forward together");
+  require(program.heads * program.head_size + program.width, buffer, "width with that of all heads",
+          "limits.width and limits.feed_forward together");
+}
+
+// Large teams share out a long context, but idle on a short one and keep the merge waiting.
+// This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
+std::size_t choose_team(const Program& program, const Hardware& hardware) {
+  constexpr std::size_t kTypicalBlocks = 16;
+  constexpr std::size_t kMergeLoop = 8;  // As in hw/rtl/finish/drain.sv.
+  const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
+  std::size_t best = 0;
+  std::size_t fewest = std::numeric_limits<std::size_t>::max();
+  for (std::size_t members = 1; members <= hardware.lanes; members *= 2) {
+    const std::size_t merge = std::max(kMergeLoop * members, kBlock);
+    std::size_t cycles = 0;
+    for (std::size_t blocks = 1;
+         blocks <= std::min(kTypicalBlocks, numerics::blocks_in(program.context)); ++blocks) {
+      cycles += divide_up(program.kv_heads, hardware.lanes / members) * divide_up(blocks, members) *
+                std::max(pass, merge);
+    }
+    if (cycles >= fewest) continue;
+    fewest = cycles;
+    best = std::countr_zero(members);
+  }
+  return best;
+}
+
+class Mapper {
+ public:
+  Mapper(const Program& program, const Hardware& hardware)
+      : program_(program), hardware_(hardware) {}
+
+  MemoryMap map(const MapOptions& options) && {
+    add_trace(program_.width / kBlock);
+    for (std::size_t index = 0; index < program_.operations.size(); ++index) add_operation(index);
+    add_caches(options.slots);
+
+    const std::size_t rows = hardware_.tile_tokens;
+    map_.embeddings = take(rows, table_lines(program_.width));
+    map_.turns = take(rows, program_.rotary.is_present() ? table_lines(program_.head_size) : 0);
+    map_.logits = take(rows, divide_up(numerics::blocks_in(program_.outputs()), hardware_.lanes));
+    map_.traces = take(rows, options.traces ? trace_lines_ : 0);
+    map_.program = take(1, divide_up(kLongestProgram * isa::kInstructionBytes, kLineBytes)).address;
+    return std::move(map_);
+  }
+
+ private:
+  Area take(std::size_t count, std::size_t lines) {
+    return {std::exchange(map_.lines, map_.lines + count * lines), lines};
+  }
+
+  [[nodiscard]] std::size_t table_lines(std::size_t outputs) const {
+    return divide_up(outputs / hardware_.lanes, kTableEntries);
+  }
+
+  void add_trace(std::size_t blocks) {
+    map_.trace_offsets.push_back(trace_lines_);
+    trace_lines_ += divide_up(blocks, hardware_.lanes);
+  }
+
+  void add_operation(std::size_t index) {
+    const std::size_t queries = program_.heads * program_.head_size;
+    const std::size_t keys = program_.kv_heads * program_.head_size;
+    const auto* const linear = std::get_if<Linear>(&program_.operations[index]);
+    if (linear == nullptr) {
+      add_trace(queries / kBlock);
+    } else if (linear->finish == Finish::split_heads) {
+      // Keys and values first, so that they reach memory while the queries are made.
+      add_stream(index, *linear, Piece::keys, queries, keys);
+      add_stream(index, *linear, Piece::values, queries + keys, keys);
+      add_stream(index, *linear, Piece::queries, 0, queries);
+    } else {
+      add_stream(index, *linear, Piece::whole, 0, linear->outputs);
+    }
+  }
+
+  void add_stream(std::size_t index, const Linear& linear, Piece piece, std::size_t first,
+                  std::size_t outputs) {
+    const std::size_t lines =
+        table_lines(outputs) +
+        divide_up(compiler::bytes_of(program_.dtype, outputs / hardware_.lanes * linear.inputs),
+                  kLineBytes);
+    const std::size_t blocks = outputs / kBlock / (linear.finish == Finish::gated_silu ? 2 : 1);
+    map_.streams.push_back({index, piece, first, blocks, take(1, lines).address, lines});
+    if (linear.finish != Finish::logits) add_trace(blocks);
+  }
+
+  void add_caches(std::size_t slots) {
+    map_.slots = slots;
+    map_.team = choose_team(program_, hardware_);
+    const std::size_t members = std::size_t{1} << map_.team;
+    const std::size_t tile_lines = 1 + 2 * kBlock * program_.head_size / kLineBytes;
+    map_.head_stride = divide_up(numerics::blocks_in(program_.context), members) * tile_lines;
+    map_.caches = take(slots * program_.layers,
+                       divide_up(program_.kv_heads, hardware_.lanes / members) * map_.head_stride);
+  }
+
+  const Program& program_;
+  const Hardware& hardware_;
+  MemoryMap map_;
+  std::size_t trace_lines_ = 0;
+};
+
+}  // namespace
+
+MemoryMap map_memory(const Program& program, const Hardware& hardware, const MapOptions& options) {
+  require_within_limits(program, hardware);
+  MemoryMap map = Mapper(program, hardware).map(options);
+  if (map.lines * kLineBytes > hardware.lane_bytes()) {
+    const auto mebibytes = [&](std::size_t lane_bytes) {
+      return divide_up(lane_bytes * hardware.lanes, 1 << 20);
+    };
+    fail(ErrorKind::limit,
+         "the model needs {} MiB of card memory, but hardware {} has {} MiB; {} MiB of that is the "
+         "KV cache, for a context of {}",
+         mebibytes(map.lines * kLineBytes), quote(hardware.name), mebibytes(hardware.lane_bytes()),
+         mebibytes((map.embeddings.address - map.caches.address) * kLineBytes), program.context);
+  }
+  return map;
+}
+
+}  // namespace dtrans::backend

@@ -1,0 +1,71 @@
+#include "fpga/packaging/package.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/support/strings.h"
+#include "fpga/backend/kernel.h"
+#include "fpga/packaging/flat_top.h"
+#include "fpga/packaging/vitis.h"
+#include "fpga/synthesis/nextpnr.h"
+#include "fpga/synthesis/yosys.h"
+
+namespace dtrans::packaging {
+namespace {
+
+using backend::Fpga;
+using backend::SourceFile;
+using Values = std::map<std::string, std::string>;
+
+// Replaces each @NAME@.
+std::string filled(std::string text, const Values& values) {
+  for (const auto& [name, value] : values)
+    text = replace_all(text, fmt::format("@{}@", name), value);
+  return text;
+}
+
+std::vector<SourceFile> board_files(const backend::Hardware& hardware, const Fpga& fpga) {
+  Values values = {{"PART", fpga.part},
+                   {"CLOCK_MHZ", fmt::format("{}", hardware.clock_mhz)},
+                   {"LANES", std::to_string(hardware.lanes)},
+                   {"PORT_BITS", std::to_string(8 * hardware.beat_bytes)}};
+  std::vector<SourceFile> files;
+  if (fpga.family == Fpga::Family::ecp5) {
+    files = backend::files_in("fpga/ecp5");
+    values["SYNTHESISE"] = synthesis::synthesis_command(fpga.family);
+    values["ROUTING"] = fmt::format(
+        "{}", fmt::join(synthesis::routing_options(fpga.part, hardware.clock_mhz), " "));
+  } else {
+    files = backend::files_in("fpga/vitis");
+    std::ranges::move(backend::files_in(fpga.has_hbm ? "fpga/alveo" : "fpga/kria"),
+                      std::back_inserter(files));
+    files.push_back({"kernel.xml", kernel_xml(hardware)});
+    files.push_back({"link.cfg", link_config(hardware, fpga)});
+    values["PLATFORM"] = fpga.platform;
+    values["DIES"] = std::to_string(fpga.dies);
+    values["BURST_BEATS"] = std::to_string(hardware.burst_bytes / hardware.beat_bytes);
+  }
+  for (SourceFile& file : files) file.text = filled(std::move(file.text), values);
+  return files;
+}
+
+}  // namespace
+
+std::vector<SourceFile> package(const backend::Hardware& hardware) {
+  std::vector<SourceFile> files;
+  if (hardware.fpga) files = board_files(hardware, *hardware.fpga);
+  files.push_back({"hardware.toml", hardware.text});
+
+  std::vector<SourceFile> rtl = backend::core_sources(hardware);
+  const std::string top = fmt::format("{}.v", backend::kKernel);
+  rtl.push_back({"kernel_ports.sv", backend::embedded_text("fpga/kernel_ports.sv")});
+  rtl.push_back({top, flat_top(hardware)});
+  rtl.push_back({fmt::format("{}.f", backend::kKernel),
+                 backend::embedded_text("rtl/dtrans_core.f") + "kernel_ports.sv\n" + top + "\n"});
+  for (SourceFile& file : rtl) files.push_back({"rtl/" + file.name, std::move(file.text)});
+  return files;
+}
+
+}  // namespace dtrans::packaging

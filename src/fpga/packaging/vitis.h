@@ -1,0 +1,16 @@
+// What Vitis needs to know of a core.
+#pragma once
+
+#include <string>
+
+#include "fpga/backend/hardware.h"
+
+namespace dtrans::packaging {
+
+/// Its ports and arguments.
+std::string kernel_xml(const backend::Hardware& hardware);
+
+/// Its clock, and the memory behind each port.
+std::string link_config(const backend::Hardware& hardware, const backend::Fpga& fpga);
+
+}  // namespace dtrans::packaging

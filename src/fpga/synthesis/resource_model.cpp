@@ -1,0 +1,146 @@
+#include "fpga/synthesis/resource_model.h"
+
+#include <bit>
+#include <cmath>
+
+#include "base/support/counting.h"
+#include "fpga/synthesis/memory_mapping.h"
+#include "fpga/timing/pipeline.h"
+
+namespace dtrans::synthesis {
+namespace {
+
+using backend::Fpga;
+using backend::Hardware;
+using numerics::kBlock;
+
+// From `synth --unit` at four to six sizes of each unit. They include delay lines and small queues.
+struct Coefficients {
+  Area lane, lane_byte, lane_token;
+  Area lone_products;    // Of a byte of both beats, with one token,
+  Area paired_products;  // and with each two.
+  Area finish, finish_value, finish_lane;
+  Area buffer, buffer_byte;
+  Area control, control_lane;
+};
+
+constexpr Coefficients kUltraScale = {
+    .lane = {1217, 1407, 0, 1},
+    .lane_byte = {80.6, 97.9},
+    .lane_token = {260, 250},
+    .lone_products = {33.3, 67.7, 2},
+    .paired_products = {83.4, 139.8, 2},
+    .finish = {3340, 3500, 4},
+    .finish_value = {2620, 2850, 12},
+    .finish_lane = {690, 600},
+    .buffer = {260, 240},
+    .buffer_byte = {20.9, 18.7},
+    .control = {2840, 3020, 2},
+    .control_lane = {39, 20},
+};
+
+constexpr Coefficients kEcp5 = {
+    .lane = {1817, 1813, 0, 2},
+    .lane_byte = {137, 96},
+    .lane_token = {427, 207},
+    .lone_products = {94, 73.8, 2},
+    .paired_products = {188, 147.6, 4},
+    .finish = {6218, 4238, 6, 14},
+    .finish_value = {4260, 3067, 22},
+    .finish_lane = {637, 400},
+    .buffer = {200, 170},
+    .buffer_byte = {23, 18},
+    .control = {6620, 2910, 2},
+    .control_lane = {50, 20},
+};
+
+// The memories are those of hw/rtl, under the same sizes.
+class Model {
+ public:
+  Model(const Hardware& hardware, Fpga::Family family)
+      : it_(hardware),
+        family_(family),
+        each_(family == Fpga::Family::ecp5 ? kEcp5 : kUltraScale),
+        tokens_(hardware.token_rows / 2),
+        beat_bits_(8 * hardware.beat_bytes) {}
+
+  [[nodiscard]] Area lane() const {
+    const Area products =
+        tokens_ == 1 ? each_.lone_products : each_.paired_products * (tokens_ / 2);
+    return each_.lane + (each_.lane_byte + products) * it_.beat_bytes + each_.lane_token * tokens_ +
+           memory(beat_bits_, it_.queue_bytes / (2 * it_.beat_bytes)) * 2;
+  }
+
+  [[nodiscard]] Area finish() const {
+    constexpr std::size_t kHeaderBits = 78;
+    constexpr std::size_t kConstantsBits = 104;
+    const std::size_t parts = it_.max_head / kBlock;
+    const std::size_t word_bits = 32 * it_.finish_width;
+    const std::size_t tile_words = it_.tile_tokens * kBlock / it_.finish_width;
+    const std::size_t partials = it_.queries * parts * kBlock;
+    const std::size_t outputs = 2 * kBlock / it_.lanes;
+    const Area gather = memory(32, timing::kPages * std::max(kBlock, outputs * it_.tile_tokens)) +
+                        memory(kConstantsBits, std::bit_ceil(timing::kPages * outputs + 16));
+    return each_.finish + each_.finish_value * it_.finish_width +
+           (each_.finish_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
+           memory(32 * it_.lanes, partials) + memory(word_bits, parts * tile_words) +
+           memory(word_bits, it_.max_width / kBlock * tile_words);
+  }
+
+  [[nodiscard]] Area activation_buffer() const {
+    const std::size_t blocks =
+        (it_.max_width + it_.max_hidden) / kBlock * it_.tile_tokens / tokens_;
+    return each_.buffer + (each_.buffer_byte * it_.beat_bytes + memory(7, blocks) +
+                           memory(beat_bits_, blocks * kBlock / it_.beat_bytes)) *
+                              tokens_;
+  }
+
+  [[nodiscard]] Area control() const {
+    constexpr std::size_t kAddressBits = 40;
+    return each_.control + each_.control_lane * it_.lanes + Area{.ff = 1} * beat_bits_ +
+           memory(beat_bits_ + kAddressBits, 2 * timing::kOrderRoom);
+  }
+
+  // Orders go out through a tree of fours. Three registers in a row become one LUT on UltraScale+.
+  [[nodiscard]] Area wiring() const {
+    constexpr std::size_t kOrderBits = 260;
+    constexpr std::size_t kAnswerBits = 155;
+    const auto levels = static_cast<std::size_t>(timing::tree_cycles(it_.lanes));
+    std::size_t nodes = 0;
+    for (std::size_t level = 1; level <= levels; ++level)
+      nodes += divide_up(it_.lanes, std::size_t{1} << 2 * level);
+    const Area answer =
+        levels >= 3 && family_ != Fpga::Family::ecp5 ? Area{.lut = 1} : Area{.ff = 1} * levels;
+    return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + tokens_))) +
+           answer * (kAnswerBits * it_.lanes);
+  }
+
+ private:
+  [[nodiscard]] Area memory(std::size_t bits, std::size_t words) const {
+    return map_memory(family_, bits, words);
+  }
+
+  const Hardware& it_;
+  Fpga::Family family_;
+  const Coefficients& each_;
+  std::size_t tokens_;
+  std::size_t beat_bits_;
+};
+
+Resources rounded_up(const Area& it) {
+  const auto whole = [](double count) { return static_cast<std::size_t>(std::ceil(count)); };
+  return {whole(it.lut), whole(it.ff), whole(it.dsp), whole(it.bram), whole(it.uram)};
+}
+
+}  // namespace
+
+std::vector<UnitResources> model_resources(const Hardware& hardware, Fpga::Family family) {
+  const Model model(hardware, family);
+  return {{"finish", 1, rounded_up(model.finish())},
+          {"lane", hardware.lanes, rounded_up(model.lane())},
+          {"activation_buffer", 1, rounded_up(model.activation_buffer())},
+          {"control", 1, rounded_up(model.control())},
+          {"wiring", 1, rounded_up(model.wiring())}};
+}
+
+}  // namespace dtrans::synthesis

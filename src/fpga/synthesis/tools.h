@@ -1,0 +1,26 @@
+// Finds Yosys and nextpnr, and keeps what they make.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "dtrans/types.h"
+#include "fpga/backend/sources.h"
+
+namespace dtrans::synthesis {
+
+struct Tool {
+  std::string program;
+  std::string version;
+};
+
+/// The one that $YOSYS or $NEXTPNR_ECP5 names, or else the first that will do of what
+/// scripts/install-fpga-tools installs and what is on the PATH. Throws if there is none.
+Tool find_yosys(const Monitor& monitor);
+Tool find_nextpnr(const Monitor& monitor);
+
+/// A path in the cache, without an extension, that is this tool's for these inputs alone.
+std::filesystem::path cache_entry(const Tool& tool, std::vector<backend::SourceFile> inputs);
+
+}  // namespace dtrans::synthesis

@@ -1,0 +1,110 @@
+// What the modelled units of one pass tell each other. Each unit follows its namesake in hw/rtl.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "fpga/timing/ports.h"
+#include "fpga/timing/stretches.h"
+#include "fpga/timing/tasks.h"
+
+namespace dtrans::timing {
+
+struct Query {
+  const Task* tile = nullptr;
+  std::size_t end_line = 0;  ///< Of the tile, in the queues.
+  std::size_t row = 0;       ///< Among its instruction's.
+  std::size_t first_page = 0;
+  Cycle started = 0;
+  bool opens_tile = false;
+  bool closes_tile = false;
+};
+
+struct Page {
+  const Task* task = nullptr;
+  std::size_t block = 0;  ///< Of a `linear`'s outputs.
+  bool retires = false;
+};
+
+struct Order {
+  std::size_t instruction = 0;
+  bool writes = false;
+  bool retires = false;
+  std::size_t lane = 0;
+  Write write = {};
+};
+
+struct Core {
+  Core(const backend::Hardware& its_hardware, const Pass& its_pass)
+      : hardware(its_hardware),
+        pass(its_pass),
+        pipeline(hardware),
+        tasks(tasks_of(hardware, pass)),
+        ports(hardware, signals),
+        stretches(pass.instructions.size()) {}
+
+  [[nodiscard]] const isa::Instruction& instruction_of(const Task& task) const {
+    return pass.instructions[task.instruction];
+  }
+
+  /// When at most `ahead` of the instructions before a task's are unfinished.
+  [[nodiscard]] Timeline::Awaiter retired_but(const Task& task, std::size_t ahead) const {
+    return retired.at(task.instruction, ahead + 1);
+  }
+
+  void note_work(Unit unit, std::size_t instruction, Cycle first, Cycle last) {
+    Stretch& stretch = stretches[instruction].at(static_cast<std::size_t>(unit));
+    stretch = {std::min(stretch.first, first), later(stretch.last, last)};
+  }
+
+  const backend::Hardware& hardware;
+  const Pass& pass;
+  const Pipeline pipeline;
+  const std::vector<Task> tasks;
+  Signals signals;
+  Ports ports;
+  std::vector<Stretches> stretches;
+
+  Timeline planned;     // Each instruction.
+  Timeline task_made;   // Each task.
+  Timeline taken;       //
+  Timeline split;       // Its last burst is sent.
+  Timeline task_ended;  //
+  Timeline sent;        // Each burst.
+  std::size_t bursts_granted = 0;
+  Timeline released;  // Each line of the queues.
+
+  std::vector<Query> queries;
+  Timeline loaded;
+  Timeline scored;
+  Timeline weighed;
+  std::vector<Cycle> exponents_read;  // When each reading starts.
+
+  std::vector<Page> pages;
+  Timeline landed;
+  Timeline drained;
+
+  std::vector<Order> orders;
+  Timeline ordered;
+  Timeline moved;
+  Timeline retired;  // Each instruction, once the supervisor's count shows it.
+};
+
+// fetching.cpp
+Process instruction_queue(Core& core);
+Process planner(Core& core);
+Process fetcher(Core& core);
+
+// multiplying.cpp
+Process dispatcher(Core& core);
+
+// attending.cpp
+Process attend_scorer(Core& core);
+Process attend_weigher(Core& core);
+
+// finishing.cpp
+Process drain(Core& core);
+Process store_unit(Core& core);
+
+}  // namespace dtrans::timing

@@ -1,0 +1,118 @@
+#include "fpga/timing/counting.h"
+
+#include <algorithm>
+
+#include "base/support/counting.h"
+#include "fpga/timing/pipeline.h"
+
+namespace dtrans::timing {
+namespace {
+
+using isa::Cause;
+using isa::Instruction;
+
+constexpr std::size_t kSumBytes = 4;
+
+double real(std::size_t count) { return static_cast<double>(count); }
+
+// Pairs of a query and a position that it sees.
+std::size_t scores_of(const Pass& pass, const Instruction& it) {
+  const std::size_t first = pass.rows[it.first_row].position + 1;
+  return it.heads * it.members * (it.rows * first + it.rows * (it.rows - 1) / 2);
+}
+
+std::size_t outputs_of(const Instruction& it) { return it.outputs * kBlock * gates_of(it); }
+
+void count_linear(const backend::Hardware& hardware, const Instruction& it, Events& events) {
+  const std::size_t weights = it.inputs * kBlock * outputs_of(it);
+  const std::size_t groups = groups_of(hardware, it);
+  const std::size_t rows = groups * hardware.token_rows / 2;
+  events.multiply_adds += real(weights * it.rows);
+  events.idle_multiply_adds += real(weights * (rows - it.rows));
+
+  // Each group reads the queues, and the activations once for all lanes. A sum is written to a
+  // page and read from it, and leaves as a byte.
+  events.buffer_bytes += real(weights * groups + weights * rows / (2 * hardware.lanes) +
+                              outputs_of(it) * it.rows * (2 * kSumBytes + 1));
+  if (it.sink == isa::Sink::memory) events.written_bytes += real(it.rows * it.outputs * kLineBytes);
+  if (it.sink == isa::Sink::keys || it.sink == isa::Sink::values)
+    events.written_bytes += real(it.rows * it.outputs * (kBlock + hardware.beat_bytes));
+}
+
+void count_tile(const Pass& pass, const Task& tile, Events& events) {
+  const Instruction& it = pass.instructions[tile.instruction];
+  const std::size_t values = it.members * tile.heads * tile.members * parts_of(it) * kBlock;
+  for (std::size_t row = 0; row < it.rows; ++row) {
+    const std::size_t products = 2 * values * positions_of(pass, tile, row);
+    events.idle_multiply_adds += real(products);
+    events.buffer_bytes += real(products + values * 2 * kSumBytes);
+  }
+  if (!tile.is_last) return;
+  const double needed = real(2 * scores_of(pass, it) * parts_of(it) * kBlock);
+  events.multiply_adds += needed;
+  events.idle_multiply_adds -= needed;
+}
+
+}  // namespace
+
+double bytes_per_cycle(const backend::Hardware& hardware) {
+  return std::min(real(hardware.lanes * hardware.beat_bytes),
+                  real(hardware.memory.channels) * hardware.memory.channel_gb_per_second * 1e3 /
+                      hardware.clock_mhz);
+}
+
+Events count_events(const backend::Hardware& hardware, const Pass& pass) {
+  Events events;
+  events.read_bytes = real(divide_up(pass.instructions.size(), kLineInstructions) * kLineBytes);
+  for (const Task& task : tasks_of(hardware, pass)) {
+    const double bytes = real(task.lines * kLineBytes * std::popcount(task.lanes));
+    events.read_bytes += bytes;
+    events.buffer_bytes += bytes;
+    if (const Instruction& it = pass.instructions[task.instruction];
+        it.opcode == isa::Opcode::attend) {
+      count_tile(pass, task, events);
+    } else {
+      count_linear(hardware, it, events);
+    }
+  }
+  return events;
+}
+
+Range energy_mj(const backend::Energy& energy, const Events& events, double seconds) {
+  const auto at = [&](double Range::*end) {
+    const double picojoules =
+        events.memory_bytes() * energy.memory_pj_per_byte.*end +
+        (events.multiply_adds + events.idle_multiply_adds) * energy.multiply_add_pj.*end +
+        events.buffer_bytes * energy.buffer_pj_per_byte.*end;
+    return picojoules / 1e9 + energy.static_watts.*end * seconds * 1e3;
+  };
+  return {at(&Range::low), at(&Range::high)};
+}
+
+// Each function becomes a kernel of its own, while the array waits. Its inputs go to memory as f32
+// and come back through the shared units: twice for a norm or a softmax, which must first see them
+// all. The fused core already pays for one of those trips through the units, but under other work.
+void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tally,
+                 Events& events) {
+  const auto add_kernel = [&](Cause cause, std::size_t values, std::size_t readings) {
+    const double bytes = real(values * sizeof(float));
+    const double latency = hardware.memory.latency_ns * hardware.clock_mhz / 1e3;
+    const double writing = bytes / bytes_per_cycle(hardware);
+    const double reading = std::max(writing, real(values) / real(hardware.finish_width));
+    const double spent = latency + writing + real(readings) * (latency + reading);
+    events.written_bytes += bytes;
+    events.read_bytes += real(readings) * bytes;
+    tally.total += spent;
+    tally.array.at(static_cast<std::size_t>(cause)) += spent;
+    tally.memory.at(static_cast<std::size_t>(cause)) += spent;
+  };
+  for (const Instruction& it : pass.instructions) {
+    if (it.opcode == isa::Opcode::attend) add_kernel(Cause::softmax, scores_of(pass, it), 2);
+    if (it.finish == isa::Finish::add_residual || it.finish == isa::Finish::set_residual)
+      add_kernel(Cause::norm, it.rows * outputs_of(it), 2);
+    if (it.finish == isa::Finish::gelu || it.finish == isa::Finish::gated_silu)
+      add_kernel(Cause::activation, it.rows * outputs_of(it), 1);
+  }
+}
+
+}  // namespace dtrans::timing

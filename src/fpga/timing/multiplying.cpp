@@ -1,0 +1,156 @@
+// The dispatcher, with its linear sequencer and the loader of queries.
+#include "fpga/backend/memory_map.h"
+#include "fpga/timing/core.h"
+
+namespace dtrans::timing {
+namespace {
+
+class Dispatcher {
+ public:
+  explicit Dispatcher(Core& core) : core_(core), pipeline_(core.pipeline) {}
+
+  Process run() {
+    bool was_attending = false;
+    for (std::size_t index = 0; index < core_.tasks.size(); ++index) {
+      const Task& task = core_.tasks[index];
+      const isa::Instruction& it = core_.instruction_of(task);
+      const bool attends = it.opcode == isa::Opcode::attend;
+
+      const Cycle has_task = later(now_, co_await core_.task_made.at(index) + kFifo);
+      const Cycle is_due = later(has_task, co_await core_.retired_but(task, it.ahead));
+      Cycle may_start = kLongAgo;
+      if (attends != std::exchange(was_attending, attends))
+        may_start = co_await core_.landed.at(pages_, 1) + 1;
+      core_.signals.raise(it.norm ? Signal::needs_norm : Signal::needs_input, has_task, is_due);
+      core_.signals.raise(Signal::blocked, is_due, may_start);
+
+      now_ = later(is_due + 1, may_start) + 1;
+      if (attends) {
+        co_await load_queries(task);
+      } else {
+        co_await multiply(task);
+      }
+      line_ += task.lines;
+      core_.task_ended.push(now_ - 1);
+    }
+    core_.signals.raise(Signal::blocked, now_, kNever);
+  }
+
+ private:
+  void wait_until(Cycle cycle, Signal why) {
+    core_.signals.raise(why, now_, cycle);
+    now_ = later(now_, cycle);
+  }
+
+  // A `released_o` is two registers after the step that ends a line, which was the cycle before.
+  void release_until(std::size_t line) {
+    while (core_.released.size() < line) core_.released.push(now_ + 1);
+  }
+
+  // Of the stream, counted in steps: a table's line takes as many as a line of weights.
+  struct Walk {
+    std::size_t line_steps;
+    std::size_t line;
+    std::size_t step = 0;
+  };
+
+  // Goes through `steps` of a sum, or to the end of the line if that comes first.
+  std::size_t walk_on(Walk& walk, std::size_t steps, bool releases) {
+    const std::size_t taken = std::min(steps, walk.line_steps - walk.step);
+    run_array(cycles(taken), taken == steps);
+    walk.step += taken;
+    if (walk.step == walk.line_steps) {
+      walk = {walk.line_steps, walk.line + 1};
+      if (releases) release_until(walk.line);
+    }
+    return taken;
+  }
+
+  // The lanes send a sum's results one a cycle, so the next must not end sooner.
+  void run_array(Cycle steps, bool ends_sum, Signal shown = Signal::multiplying) {
+    if (ends_sum && now_ + steps < cooled_) {
+      run_array(steps - 1, false, shown);
+      wait_until(cooled_ - 1, Signal::blocked);
+      steps = 1;
+    }
+    if (shown == Signal::multiplying) core_.signals.raise(shown, now_, now_ + steps);
+    first_step_ = steps > 0 ? std::min(first_step_, now_) : first_step_;
+    now_ += steps;
+    if (ends_sum) cooled_ = now_ + cycles(core_.hardware.token_rows);
+  }
+
+  void read_table(Walk& walk, Cycle arrived, std::size_t pairs_left) {
+    wait_until(arrived, Signal::starved);
+    now_ = later(now_, entries_sent_) + cycles(pipeline_.line_words);
+    entries_sent_ = now_ + cycles(std::min(backend::kTableEntries, 2 * pairs_left));
+    release_until(++walk.line);
+  }
+
+  // All the groups of rows but the first, which has found the pair's weights to be there.
+  void pass_other_groups(Walk& walk, Walk start, std::size_t groups, std::size_t steps) {
+    if (groups == 1) return;
+    for (std::size_t group = 2; group < groups; ++group) run_array(cycles(steps), true);
+    for (walk = start; steps > 0;) steps -= walk_on(walk, steps, true);
+  }
+
+  Process multiply(const Task& task) {
+    const isa::Instruction& it = core_.instruction_of(task);
+    const std::size_t groups = groups_of(core_.hardware, it);
+    const std::size_t steps = it.inputs * pipeline_.slices;
+    const std::size_t page_pairs = kBlock / core_.hardware.lanes / 2 * gates_of(it);
+    const std::size_t pairs = it.outputs * page_pairs;
+    Walk walk{pipeline_.line_words * (it.format == isa::Format::int4 ? 2 : 1), line_};
+    first_step_ = kNever;
+
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      if (pair % (backend::kTableEntries / 2) == 0)
+        read_table(walk, co_await core_.ports.arrived.at(walk.line), pairs - pair);
+      if (pair % page_pairs == 0)
+        wait_until(co_await core_.drained.at(pages_++, kPages) + 1, Signal::blocked);
+
+      const Walk start = walk;
+      if (it.opcode == isa::Opcode::load) run_array(1, true, Signal::count);
+      for (std::size_t left = steps; left > 0; left -= walk_on(walk, left, groups == 1))
+        wait_until(co_await core_.ports.arrived.at(walk.line), Signal::starved);
+      pass_other_groups(walk, start, groups, steps);
+
+      if ((pair + 1) % page_pairs > 0) continue;
+      core_.pages.push_back({&task, pair / page_pairs, pair + 1 == pairs});
+      core_.landed.push(now_ - 1 + pipeline_.sum_landed);
+    }
+    release_until(line_ + task.lines);
+    core_.note_work(Unit::array, task.instruction, first_step_, now_ - 1);
+  }
+
+  Process load_queries(const Task& tile) {
+    const isa::Instruction& it = core_.instruction_of(tile);
+    const std::size_t count = it.rows * it.members;
+    const Cycle started = now_;
+    for (std::size_t index = 0; index < count; ++index) {
+      now_ = later(now_, co_await core_.scored.at(core_.queries.size(), kHeldQueries) + 1);
+      now_ += cycles(tile.heads * parts_of(it) * pipeline_.slices);
+      core_.queries.push_back({&tile, line_ + tile.lines, index / it.members, pages_, started,
+                               index == 0, index + 1 == count});
+      core_.loaded.push(now_ - 1);
+      pages_ += parts_of(it);
+    }
+  }
+
+  Core& core_;
+  const Pipeline& pipeline_;
+  Cycle now_ = 0;  // The first cycle that is free.
+  Cycle cooled_ = 0;
+  Cycle entries_sent_ = 0;
+  Cycle first_step_ = kNever;
+  std::size_t line_ = 0;  // Of the queues, where the task starts.
+  std::size_t pages_ = 0;
+};
+
+}  // namespace
+
+Process dispatcher(Core& core) {
+  Dispatcher state(core);
+  co_await state.run();
+}
+
+}  // namespace dtrans::timing

@@ -1,0 +1,54 @@
+// What the planner makes of a program: a task for each stream, and for each tile of an `attend`.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fpga/backend/hardware.h"
+#include "fpga/backend/isa.h"
+
+namespace dtrans::timing {
+
+/// A row's two registers.
+struct RowPlace {
+  std::size_t position = 0;
+  std::size_t cache_lines = 0;
+};
+
+/// One start of the core.
+struct Pass {
+  std::vector<isa::Instruction> instructions;
+  std::vector<RowPlace> rows;
+  std::size_t program_line = 0;
+};
+
+struct Task {
+  std::size_t instruction = 0;
+  std::uint32_t lanes = 0;  ///< A bit for each that reads.
+  std::size_t line = 0;
+  std::size_t lines = 0;
+  bool is_last = true;  ///< Of its instruction.
+
+  // Of a tile.
+  std::size_t heads = 0;
+  std::size_t members = 0;
+  bool is_last_round = false;
+};
+
+std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass);
+
+constexpr std::size_t parts_of(const isa::Instruction& it) { return it.two_parts ? 2 : 1; }
+constexpr std::size_t tile_lines(const isa::Instruction& it) { return 1 + 32 * parts_of(it); }
+
+constexpr std::size_t gates_of(const isa::Instruction& it) {
+  return it.finish == isa::Finish::gated_silu ? 2 : 1;
+}
+
+/// How many times a `linear` passes each weight by the array.
+std::size_t groups_of(const backend::Hardware& hardware, const isa::Instruction& it);
+
+/// The positions of a tile that the array goes through, for a row of its instruction.
+std::size_t positions_of(const Pass& pass, const Task& tile, std::size_t row);
+
+}  // namespace dtrans::timing

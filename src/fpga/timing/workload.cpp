@@ -1,0 +1,137 @@
+#include "fpga/timing/workload.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/support/fail.h"
+#include "base/support/thread_pool.h"
+#include "fpga/timing/counting.h"
+#include "fpga/timing/pass.h"
+
+namespace dtrans::timing {
+namespace {
+
+using backend::Target;
+using Rows = std::vector<engine::Row>;
+
+// For a phase, as `work_of` counts it: about a tenth of a second.
+constexpr double kMostWork = 3e6;
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
+Pass pass_of(const Target& target, const Rows& rows, const backend::Schedule& schedule) {
+  Pass pass{schedule.instructions, {}, target.map.program};
+  for (const engine::Row& row : rows)
+    pass.rows.push_back({row.position, row.slot * target.program.layers * target.map.caches.lines});
+  return pass;
+}
+
+// Passes that differ only in their positions.
+struct Series {
+  std::size_t count = 0;
+  std::function<Rows(std::size_t index)> rows_of;
+};
+
+// As engine::Sequence cuts it.
+Series prompt_passes(const Target& target, std::size_t tokens) {
+  const std::size_t length = equal_share(tokens, target.pass_rows());
+  return {divide_up(tokens, length), [=](std::size_t index) {
+            Rows rows;
+            for (std::size_t at = index * length; at < std::min(tokens, (index + 1) * length); ++at)
+              rows.push_back({.position = at, .wants_logits = at + 1 == tokens});
+            return rows;
+          }};
+}
+
+Series generation_passes(const EstimateOptions& options) {
+  return {options.new_tokens - 1, [&options](std::size_t index) {
+            Rows rows;
+            for (std::size_t slot = 0; slot < options.together; ++slot)
+              rows.push_back({slot, options.prompt_tokens + index, 0, true});
+            return rows;
+          }};
+}
+
+// Where there are too many to time, the middle one of each equal run stands for it.
+PhaseTiming time_series(const Target& target, const Series& series, const EstimateOptions& options,
+                        double most_work) {
+  const auto pass_at = [&](std::size_t index) {
+    const Rows rows = series.rows_of(index);
+    return pass_of(target, rows, backend::schedule(target, rows));
+  };
+  PhaseTiming phase;
+  if (series.count == 0) return phase;
+  std::size_t samples = series.count;
+  if (options.is_exhaustive) {
+    most_work = kNoLimit;
+  } else {
+    most_work *= static_cast<double>(options.fewest_passes) /
+                 static_cast<double>(EstimateOptions().fewest_passes);
+    const double affordable = most_work / work_of(target.hardware, pass_at(series.count / 2));
+    samples = std::min(samples, std::max({options.fewest_passes,
+                                          static_cast<std::size_t>(affordable), std::size_t{1}}));
+  }
+
+  std::vector<PhaseTiming> sampled(samples);
+  ThreadPool(samples == 1 ? 1 : options.load.threads).for_each(samples, [&](std::size_t sample) {
+    throw_if_cancelled(options.load.monitor);
+    const Pass pass = pass_at((2 * sample + 1) * series.count / (2 * samples));
+    const PassTiming timed =
+        time_pass(target.hardware, pass, most_work / static_cast<double>(samples));
+    PhaseTiming& one = sampled[sample];
+    one = {timed.tally, count_events(target.hardware, pass),
+           timed.stretches.empty() || samples < series.count};
+    if (target.without.contains(Mechanism::fusion))
+      add_unfused(target.hardware, pass, one.tally, one.events);
+  });
+  for (const PhaseTiming& one : sampled)
+    phase.add(one, static_cast<double>(series.count) / static_cast<double>(samples));
+  return phase;
+}
+
+}  // namespace
+
+void PhaseTiming::add(const PhaseTiming& more, double times) {
+  tally.add(more.tally, times);
+  events.add(more.events, times);
+  is_sampled |= more.is_sampled;
+}
+
+PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
+  // The last pass is unlike the others: it has the head, and may be shorter.
+  const auto [count, rows_of] = prompt_passes(target, options.prompt_tokens);
+  const Series last{1, [rows = rows_of(count - 1)](std::size_t /*index*/) { return rows; }};
+  PhaseTiming one = time_series(target, {count - 1, rows_of}, options, kMostWork);
+  one.add(time_series(target, last, options, kMostWork / 2));
+  PhaseTiming all;
+  all.add(one, static_cast<double>(options.together));
+  return all;
+}
+
+PhaseTiming time_decode(const Target& target, const EstimateOptions& options) {
+  return time_series(target, generation_passes(options), options, kMostWork);
+}
+
+Trace trace_workload(const Target& target, const EstimateOptions& options, std::size_t passes) {
+  Trace trace{target.hardware.name, "model", target.hardware.clock_mhz, {}};
+  std::uint64_t elapsed = 0;
+  const auto add = [&](const Series& series, std::size_t first_pass) {
+    for (std::size_t index = 0; index < std::min(series.count, passes); ++index) {
+      throw_if_cancelled(options.load.monitor);
+      const Rows rows = series.rows_of(index);
+      const backend::Schedule schedule = backend::schedule(target, rows);
+      const PassTiming timed =
+          time_pass(target.hardware, pass_of(target, rows, schedule), kNoLimit);
+      add_spans(target.program, schedule, timed.stretches, first_pass + index, elapsed, trace);
+      elapsed += std::llround(timed.tally.total);
+    }
+  };
+  const Series prompt = prompt_passes(target, options.prompt_tokens);
+  add(prompt, 0);
+  if (prompt.count > passes || options.together > 1)
+    elapsed = std::llround(time_prefill(target, options).tally.total);
+  add(generation_passes(options), prompt.count);
+  return trace;
+}
+
+}  // namespace dtrans::timing

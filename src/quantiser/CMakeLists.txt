@@ -1,3 +1,0 @@
-dtrans_library(dtrans_quantiser
-  SOURCES calibration.cpp feedback.cpp int4.cpp moments.cpp
-  USES dtrans_support dtrans_numerics dtrans_model dtrans_compiler dtrans_runtime dtrans_cpu)

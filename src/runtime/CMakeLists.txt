@@ -1,4 +1,0 @@
-dtrans_library(dtrans_runtime
-  SOURCES batcher.cpp chain.cpp compare.cpp cycles.cpp device.cpp generate.cpp perplexity.cpp
-    sampler.cpp sequence.cpp softmax.cpp
-  USES dtrans_support dtrans_numerics dtrans_compiler)

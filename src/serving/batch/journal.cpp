@@ -1,0 +1,113 @@
+#include "serving/batch/journal.h"
+
+#include <sys/file.h>
+
+#include <array>
+
+#include "base/support/binary.h"
+#include "base/support/checked.h"
+#include "base/support/fail.h"
+#include "base/support/signature.h"
+
+namespace dtrans::batch {
+namespace {
+
+constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
+constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
+constexpr Token kEnd = -1;
+
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  std::uint64_t version = kVersion;
+  Identity identity;
+};
+
+using Record = Checked<engine::Drawn>;
+static_assert(sizeof(Checked<Header>) == 56 && sizeof(Record) == 24);
+
+std::filesystem::path journal_in(const std::filesystem::path& folder) {
+  create_folder(folder);
+  return folder / "journal";
+}
+
+Identity read_identity(const File& file) {
+  const auto header = BinaryReader(file).read<Checked<Header>>();
+  if (header.fields.magic == kMagic)
+    require_readable_version(file.path(), header.fields.version, kVersion);
+  if (!header.is_whole())
+    fail(ErrorKind::bad_input, "{} is damaged; delete its folder to start again",
+         quote_path(file.path()));
+  return header.fields.identity;
+}
+
+}  // namespace
+
+Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
+                 bool is_seed_arbitrary)
+    : file_(journal_in(folder), File::Mode::append), seed_(identity.seed) {
+  if (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) fail_with_errno("lock", file_.path());
+    fail(ErrorKind::io, "another batch is writing to this output: it holds {}",
+         quote_path(file_.path()));
+  }
+  is_new_ = file_.size() < sizeof(Checked<Header>);
+  if (is_new_) {
+    BinaryWriter header;
+    header.write(with_checksum(Header{.identity = identity}));
+    file_.truncate(0);
+    file_.append(header.bytes);
+    file_.sync();
+    return;
+  }
+
+  const Identity kept = read_identity(file_);
+  const auto require_same = [&](bool is_same, std::string_view what) {
+    if (is_same) return;
+    fail(ErrorKind::bad_input,
+         "this output was begun with {}. Name another output, or delete {} to start again.", what,
+         quote_path(folder));
+  };
+  require_same(kept.input == identity.input, "other requests");
+  require_same(kept.model == identity.model, "another model, dtype, context or tokenizer");
+  require_same(kept.defaults == identity.defaults, "other defaults for the length or the sampling");
+  require_same(is_seed_arbitrary || kept.seed == identity.seed,
+               fmt::format("the seed {}", kept.seed));
+  seed_ = kept.seed;
+}
+
+std::map<std::uint64_t, Kept> Journal::recover(std::uint64_t first) {
+  std::map<std::uint64_t, Kept> requests;
+  const std::uint64_t size = file_.size();
+  std::uint64_t whole = sizeof(Checked<Header>);
+  for (BinaryReader reader(file_, whole); whole + sizeof(Record) <= size; whole += sizeof(Record)) {
+    const auto record = reader.read<Record>();
+    if (!record.is_whole()) break;
+    const auto [job, ordinal, token] = record.fields;
+    if (job == kResume) ++resumes_;
+    if (job == kResume || job < first || ordinal > requests[job].tokens.size()) continue;
+    Kept& kept = requests[job];
+    kept.tokens.resize(ordinal);
+    kept.is_checked = token == kEnd;
+    if (token != kEnd) kept.tokens.push_back(token);
+  }
+  file_.truncate(whole);
+  return requests;
+}
+
+void Journal::add(std::span<const engine::Drawn> tokens) {
+  BinaryWriter writer;
+  for (const engine::Drawn& drawn : tokens) writer.write(with_checksum(drawn));
+  file_.append(writer.bytes);
+}
+
+void Journal::add_end(const engine::Job& job) {
+  add({{{job.index, static_cast<std::uint32_t>(job.drawn().size()), kEnd}}});
+}
+
+void Journal::add_resume() {
+  add({{{kResume, 0, 0}}});
+  ++resumes_;
+}
+
+}  // namespace dtrans::batch

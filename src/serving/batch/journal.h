@@ -1,0 +1,48 @@
+// Every token of a batch, written as it is made. docs/batch.md has the format.
+#pragma once
+
+#include <map>
+
+#include "base/support/file.h"
+#include "engine/batcher.h"
+
+namespace dtrans::batch {
+
+/// What a run must have in common with the one that it resumes.
+struct Identity {
+  std::uint64_t input = 0;
+  std::uint64_t model = 0;
+  std::uint64_t defaults = 0;
+  std::uint64_t seed = 0;
+};
+
+struct Kept {
+  std::vector<Token> tokens;
+  bool is_checked = false;
+};
+
+class Journal {
+ public:
+  /// Throws if another holds it, or if it is of other work. It is held until this object goes.
+  Journal(const std::filesystem::path& folder, const Identity& identity, bool is_seed_arbitrary);
+
+  [[nodiscard]] bool is_new() const { return is_new_; }
+  [[nodiscard]] std::uint64_t seed() const { return seed_; }
+  [[nodiscard]] std::size_t resumes() const { return resumes_; }
+
+  /// Drops what a crash left torn, and returns the tokens of the requests from `first` on.
+  std::map<std::uint64_t, Kept> recover(std::uint64_t first);
+
+  void add(std::span<const engine::Drawn> tokens);
+  /// Says that a request has ended with these tokens, and that every check has cleared them.
+  void add_end(const engine::Job& job);
+  void add_resume();
+
+ private:
+  File file_;
+  bool is_new_ = false;
+  std::uint64_t seed_;
+  std::size_t resumes_ = 0;
+};
+
+}  // namespace dtrans::batch

@@ -1,0 +1,128 @@
+#include "serving/batch/requests.h"
+
+#include <limits>
+
+#include "base/support/fail.h"
+#include "base/support/json.h"
+#include "base/support/signature.h"
+
+namespace dtrans::batch {
+namespace {
+
+constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
+constexpr std::size_t kLongestId = 4096;
+constexpr std::uint64_t kLargestSeed = (std::uint64_t{1} << 53) - 1;
+
+// Before it is opened, since opening a pipe waits for its writer.
+std::filesystem::path plain_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (path == "-" || (path_exists(path) && !std::filesystem::is_regular_file(path, ignored)))
+    fail(ErrorKind::bad_input, "{} is not a plain file, which a batch needs in order to resume",
+         quote_path(path));
+  return path;
+}
+
+// Files that were joined end to end have a byte order mark on more lines than the first.
+std::optional<Line> next_filled(Lines& lines) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  constexpr std::string_view kSpace = " \t\r";
+  while (std::optional<Line> line = lines.next()) {
+    if (line->text.starts_with(kMark)) line->text.erase(0, kMark.size());
+    if (line->text.size() <= kLongestLine)
+      line->text.erase(line->text.find_last_not_of(kSpace) + 1);
+    if (!line->text.empty()) return line;
+  }
+  return std::nullopt;
+}
+
+void add_line(const std::string& text, Digest& digest) {
+  digest.add(std::as_bytes(std::span(text.c_str(), text.size() + 1)));
+}
+
+std::string id_of(const Json& id) {
+  std::string text = id.text();
+  if (text.size() > kLongestId) id.reject(fmt::format("must have at most {} bytes", kLongestId));
+  const std::size_t digits = std::min(text.find_first_not_of("-0123456789"), text.size());
+  if (!id.is_string() && !id.is_null() && digits < text.size() && text.substr(digits) != ".0")
+    id.reject("must be a string, or a whole number of 64 bits");
+  return text;
+}
+
+// Other keys are the user's own; but these would look as if they were obeyed.
+void refuse_other_spellings(const Json& fields) {
+  for (const auto& [theirs, ours] :
+       {std::pair("temperature", "temp"), {"max_new_tokens", "max_tokens"}}) {
+    if (fields.has(theirs)) fields[theirs].reject(fmt::format("is called {} here", ours));
+  }
+}
+
+void parse(const Line& line, const Defaults& defaults, const Requests::Encode& encode,
+           Request& request) {
+  const std::string name = fmt::format("line {}", line.number);
+  if (line.text.size() > kLongestLine)
+    fail(ErrorKind::limit, "{} is longer than the limit of {} MiB", name, kLongestLine >> 20);
+  const Json fields = Json::parse(line.text, name);
+  if (!fields.is_object()) fail(ErrorKind::bad_input, "{} is not a JSON object", name);
+  request.id = id_of(fields["id"]);
+  refuse_other_spellings(fields);
+
+  engine::Job& job = request.job;
+  const Sampling& usual = defaults.sampling;
+  job.max_tokens = fields["max_tokens"].whole_or(defaults.max_tokens, 0, kLargestCount);
+  job.sampling = {
+      .temperature = fields["temp"].number_or(usual.temperature, 0, 1e6),
+      .top_k = fields["top_k"].whole_or(usual.top_k, 0, kLargestCount),
+      .top_p = fields["top_p"].number_or(usual.top_p, 0, 1),
+      .seed = fields["seed"].whole_or((usual.seed + job.index) & kLargestSeed, 0, kLargestSeed),
+  };
+  job.tokens = encode(fields["prompt"].string());
+  job.prompt_tokens = job.tokens.size();
+}
+
+}  // namespace
+
+Requests::Requests(const std::filesystem::path& path) : file_(plain_file(path)), lines_(file_) {
+  Digest digest;
+  Lines lines(file_);
+  bool has_object = false;
+  while (std::optional<Line> line = next_filled(lines)) {
+    const std::string& text = line->text;
+    if (count_++ == 0) refuse_impostor(text, path, "a file of requests");
+    if (count_ == 1 && text.starts_with('[')) break;
+    has_object |= text.find('{') == text.find_first_not_of(" \t") && text.ends_with('}');
+    add_line(text, digest);
+  }
+  if (!has_object) {
+    fail(
+        ErrorKind::bad_input,
+        R"({} has no requests: each must be one line, such as {{"id": 1, "prompt": "Hello"}}, with no list around them)",
+        quote_path(path));
+  }
+  digest_ = digest.value();
+}
+
+Line Requests::take() {
+  std::optional<Line> line = next_filled(lines_);
+  if (line) add_line(line->text, seen_);
+  if (!line || (++taken_ == count_ && seen_.value() != digest_))
+    fail(ErrorKind::bad_input, "{} was changed while it was read", quote_path(file_.path()));
+  return *std::move(line);
+}
+
+void Requests::skip(std::size_t count) {
+  for (; count > 0; --count) take();
+}
+
+Request Requests::next(const Defaults& defaults, const Encode& encode) {
+  Request request;
+  request.job.index = taken_;
+  const Line line = take();
+  try {
+    parse(line, defaults, encode, request);
+  } catch (const Error& error) {
+    request.job.error = error.what();
+  }
+  return request;
+}
+
+}  // namespace dtrans::batch

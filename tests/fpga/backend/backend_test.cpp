@@ -1,0 +1,73 @@
+// Encoding, and what the hardware refuses.
+#include <gtest/gtest.h>
+
+#include "compiler/lowering/compile.h"
+#include "fpga/backend/encoding.h"
+#include "fpga/backend/memory_map.h"
+#include "helpers/cards.h"
+#include "helpers/checks.h"
+
+namespace dtrans::test {
+namespace {
+
+model::Shape llama(std::size_t layers, std::size_t width, std::size_t hidden) {
+  model::Shape shape = small_shape(false);
+  shape.layers = layers;
+  shape.width = width;
+  shape.hidden = hidden;
+  shape.head_size = 128;
+  shape.heads = width / 128;
+  shape.kv_heads = 8;
+  shape.vocabulary = 128256;
+  shape.context = 8192;
+  return shape;
+}
+
+std::size_t lines_of(const model::Shape& shape, const std::string& hardware) {
+  return backend::map_memory(compiler::plan(shape, DType::int8, 0), hardware_named(hardware)).lines;
+}
+
+TEST(Encoding, PutsFieldsWhereTheManualSays) {
+  const isa::Instruction instruction{.opcode = isa::Opcode::attend,
+                                     .norm = true,
+                                     .rows = 0xAB,
+                                     .bytes = 0x12345678,
+                                     .members = 63};
+  std::vector<std::uint8_t> expected = {0x02, 0x10, 0, 0, 0xAB, 0, 0, 0, 0x78, 0x56, 0x34, 0x12};
+  expected.resize(backend::kLineBytes);
+  expected[27] = 0xF0;
+  expected[28] = 0x03;
+  EXPECT_EQ(backend::encode({&instruction, 1}), expected);
+  EXPECT_EQ(backend::disassemble(instruction), "attend norm rows=171 bytes=305419896 members=63");
+}
+
+TEST(Encoding, RefusesAValueThatOverflowsItsField) {
+  const isa::Instruction instruction{.rows = 256};
+  EXPECT_TRUE(throws(ErrorKind::limit, "`rows` would be 256", [&] {
+    backend::encode({&instruction, 1});
+  }));
+}
+
+TEST(MemoryMap, HoldsLlama3OnTheLargerCard) {
+  // 7.5 billion streamed weights, and 512 MiB of KV cache.
+  const auto bytes =
+      static_cast<double>(lines_of(llama(32, 4096, 14336), "u55c") * backend::kLineBytes * 32);
+  EXPECT_NEAR(bytes, 7.505e9 + 0x1p29, 0.15e9);
+}
+
+TEST(MemoryMap, RefusesWithBothSizes) {
+  const auto refuses = [](const model::Shape& shape, const char* hardware, const char* words) {
+    return throws(ErrorKind::limit, words, [&] { lines_of(shape, hardware); });
+  };
+  EXPECT_TRUE(refuses(llama(32, 4096, 14336), "kv260",
+                      "MiB of card memory, but hardware 'kv260' has 3584 MiB"));
+  EXPECT_TRUE(
+      refuses(llama(2, 5120, 1024), "u280", "width is 5120, but hardware 'u280' takes 4096"));
+  EXPECT_TRUE(refuses(llama(2, 4096, 14400), "u280", "is 14400, but hardware 'u280' takes 14336"));
+  model::Shape shape = small_shape(false);
+  shape.head_size = 80;
+  EXPECT_TRUE(refuses(shape, "ecp5", "head size is 128, but hardware 'ecp5' takes 64"));
+}
+
+}  // namespace
+}  // namespace dtrans::test

@@ -1,0 +1,171 @@
+// The timing model beside the RTL, on seeded cores and workloads.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "api/estimating.h"
+#include "fpga/timing/workload.h"
+#include "helpers/cards.h"
+#include "helpers/random_model.h"
+
+namespace dtrans::test {
+namespace {
+
+using backend::Hardware;
+
+// Each core takes a minute to build, so ten seeds share one. Its memory is free to vary.
+Hardware random_hardware(std::size_t seed) {
+  Random core(seed / 10);
+  Hardware it = hardware_named("kv260");
+  it.lanes = std::size_t{2} << seed / 10 % 5;
+  it.beat_bytes = 8 << core.from(0, 3);
+  it.token_rows = 2 << core.from(0, it.lanes * it.beat_bytes > 256 ? 1 : 3);
+  it.tile_tokens = it.token_rows << core.from(0, 3);
+  it.finish_width = std::min({it.lanes, it.beat_bytes / 4, std::size_t{2} << core.from(0, 3)});
+  it.queries = 2 << core.from(0, 4);
+  it.burst_bytes = 256 << core.from(0, 3);
+  it.queue_bytes = 32768 << core.from(0, 1);
+  it.max_width = 1024;
+  it.max_hidden = 2112;
+  return it;
+}
+
+void vary_memory(Hardware& it, Random& random) {
+  const auto number = [&](std::size_t least, std::size_t most) {
+    return static_cast<double>(random.from(least, most));
+  };
+  backend::Memory& memory = it.memory;
+  it.clock_mhz = number(75, 300);
+  memory.channels = std::max<std::size_t>(it.lanes >> random.from(0, 2), 1);
+  memory.channel_bytes = 1 << 28;
+  memory.channel_gb_per_second = static_cast<double>(it.beat_bytes * it.lanes) /
+                                 static_cast<double>(memory.channels) * it.clock_mhz *
+                                 number(50, 150) / 1e5;
+  memory.latency_ns = number(80, 500);
+  memory.refresh_interval_ns = number(3900, 7800);
+  memory.outstanding_bursts = random.from(2, 40);
+  memory.ecc = random.from(0, 1) == 1;
+}
+
+struct Workload {
+  explicit Workload(Hardware core, std::size_t seed, std::size_t longest)
+      : hardware(std::move(core)) {
+    Random random(seed);
+    vary_memory(hardware, random);
+    model::Shape shape = awkward_shape(random);
+    shape.layers = random.from(1, longest / 20);
+    shape.width = random.from(40, 2 * longest);
+    shape.hidden = random.from(40, 4 * longest);
+    shape.kv_heads = random.from(1, 4);
+    shape.heads = shape.kv_heads * random.from(1, 3);
+    shape.head_size = 2 * random.from(8, hardware.max_head / 2);
+    shape.vocabulary = random.from(50, 10 * longest);
+    options.prompt_tokens = random.from(1, longest);
+    options.new_tokens = random.from(2, 6);
+    options.together = random.from(0, 4) == 0 ? 2 : 1;
+    shape.context = options.prompt_tokens + options.new_tokens + random.from(0, 600);
+    for (const Mechanism it : {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
+      if (random.from(0, 4) == 0) options.accelerator.without.insert(it);
+    }
+    program = quick_program(random_model(shape, random),
+                            random.from(0, 1) == 0 ? DType::int8 : DType::int4);
+  }
+
+  struct Simulated {
+    AcceleratorReport report;
+    rtl::Traffic traffic;
+  };
+
+  [[nodiscard]] Simulated simulate_it() const {
+    const auto simulation = simulate(hardware, {.traces = true});
+    const auto card = card::make_device(
+        program,
+        {hardware, backend::map_memory(program, hardware, {.slots = options.together}),
+         options.accelerator.without},
+        simulation);
+    const std::size_t tokens = options.prompt_tokens;
+    const std::size_t length = equal_share(tokens, card->pass_rows());
+    std::vector<engine::Row> rows;
+    for (std::size_t at = 0; at < tokens * options.together; ++at) {
+      rows.push_back({at / tokens, at % tokens, 0, (at + 1) % tokens == 0});
+      if (rows.size() == length || rows.back().wants_logits)
+        card->step(std::exchange(rows, {}), {});
+    }
+    const Cycles prefilled = card->cycles();
+    for (std::size_t at = 0; at < (options.new_tokens - 1) * options.together; ++at) {
+      rows.push_back({at % options.together, tokens + at / options.together, 0, true});
+      if (rows.size() == options.together) card->step(std::exchange(rows, {}), {});
+    }
+    Simulated result{card->report_since({}, prefilled).value_or(AcceleratorReport()), {}};
+    for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
+      result.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
+      result.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
+    }
+    return result;
+  }
+
+  Hardware hardware;
+  compiler::Program program;
+  EstimateOptions options;
+};
+
+void expect_near(const Cycles& modelled, const Cycles& counted, const std::string& phase) {
+  const auto total = static_cast<double>(counted.total);
+  testing::Test::RecordProperty(phase, fmt::format("{} {}", modelled.total, counted.total));
+  EXPECT_NEAR(static_cast<double>(modelled.total), total, 0.01 * total) << phase;
+  for (const auto& [cause, cycles] : counted.array) {
+    EXPECT_NEAR(static_cast<double>(modelled.array.at(cause)), static_cast<double>(cycles),
+                0.02 * total)
+        << phase << ", " << cause;
+  }
+}
+
+void expect_agreement(const Workload& it) {
+  const Estimate modelled = estimate_on(it.hardware, it.program, "", it.options);
+  const auto [counted, traffic] = it.simulate_it();
+  expect_near(modelled.prefill.cycles, counted.prefill, "prefill");
+  expect_near(modelled.decode.cycles, counted.decode, "decode");
+
+  Events events = modelled.prefill.events;
+  events.add(modelled.decode.events);
+  EXPECT_NEAR(events.read_bytes / static_cast<double>(traffic.read_bytes), 1,
+              modelled.is_sampled ? 0.01 : 1e-9);
+  EXPECT_EQ(std::llround(events.written_bytes), traffic.written_bytes);
+}
+
+class TimingOnBoards : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(TimingOnBoards, IsWithinOnePercentOfTheRtl) {
+  expect_agreement(
+      Workload(hardware_named(GetParam() % 2 == 0 ? "kv260" : "ecp5"), GetParam(), 70));
+}
+INSTANTIATE_TEST_SUITE_P(Small, TimingOnBoards, testing::Range<std::size_t>(0, 6));
+
+class TimingOnAnyCore : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(TimingOnAnyCore, IsWithinOnePercentOfTheRtl) {
+  expect_agreement(Workload(random_hardware(GetParam()), GetParam(), 150));
+}
+// These are held out: work on the model with other seeds.
+INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOnAnyCore, testing::Range<std::size_t>(1000, 1100));
+
+TEST(Timing, TracesTheSameSpansAsTheRtl) {
+  Workload it(hardware_named("kv260"), 7, 40);
+  it.options.together = 1;
+  const backend::MemoryMap map = backend::map_memory(it.program, it.hardware);
+  const Trace modelled = timing::trace_workload(
+      {it.program, it.hardware, map, it.options.accelerator.without}, it.options, 100);
+  const Trace simulated = it.simulate_it().report.trace;
+  ASSERT_EQ(modelled.spans.size(), simulated.spans.size());
+  ASSERT_GT(modelled.spans.size(), 50);
+  for (std::size_t index = 0; index < modelled.spans.size(); ++index) {
+    const auto text = [index](const Trace& trace) {
+      const auto& [unit, operation, pass, instruction, begin, end] = trace.spans[index];
+      return fmt::format("{} {} {} {}: {} to {}", pass, instruction, operation, name_of(unit),
+                         begin, end);
+    };
+    ASSERT_EQ(text(modelled), text(simulated));
+  }
+}
+
+}  // namespace
+}  // namespace dtrans::test
