@@ -12,14 +12,14 @@
 #include "engine/sequence.h"
 #include "formats/tokenizer/saved.h"
 #include "fpga/backend/hardware.h"
-#include "serving/batch/ledger.h"
+#include "serving/batch/request_queue.h"
 
 namespace dtrans {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMostTogether = 256;
+constexpr std::size_t kMaxBatchSize = 256;
 
 batch::Identity identity_of(const Model& model, const batch::Requests& requests,
                             const BatchOptions& options) {
@@ -35,9 +35,9 @@ batch::Identity identity_of(const Model& model, const batch::Requests& requests,
 }
 
 std::size_t slots_for(const BatchOptions& options) {
-  if (options.together > kMostTogether) {
+  if (options.together > kMaxBatchSize) {
     fail(ErrorKind::invalid_argument, "{} requests together are more than the limit of {}",
-         options.together, kMostTogether);
+         options.together, kMaxBatchSize);
   }
   if (options.together > 0) return options.together;
   if (!is_card(options.session.device)) return 16;
@@ -52,7 +52,7 @@ fs::path checked_output(const BatchOptions& options) {
   return Replacement(options.output).target();
 }
 
-batch::Ledger::Language language_of(const Model& model) {
+batch::RequestQueue::TextCodec codec_of(const Model& model) {
   const compiler::Program& program = Internals::of(model).program;
   return {
       [&](std::string_view prompt) {
@@ -100,14 +100,14 @@ class Run {
       notify(options_.monitor, fmt::format("{} is already complete", quote_path(output_)));
     } else {
       batch::Results results(state_ / "results", !journal_.is_new());
-      cluster::Logbook logbook(state_, !journal_.is_new());
+      cluster::EventLog event_log(state_, !journal_.is_new());
       try {
-        work(results, logbook);
+        work(results, event_log);
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::io) logbook.stopped(false);
+        if (error.kind() != ErrorKind::io) event_log.stopped(false);
         throw;
       }
-      logbook.stopped(true);
+      event_log.stopped(true);
       results.publish(output_);
       write_atomically(finished, "");
       tally = results.written();
@@ -118,34 +118,34 @@ class Run {
   }
 
  private:
-  void work(batch::Results& results, cluster::Logbook& logbook) {
-    batch::Ledger ledger(requests_, journal_, results, defaults_, language_of(model_));
+  void work(batch::Results& results, cluster::EventLog& event_log) {
+    batch::RequestQueue queue(requests_, journal_, results, defaults_, codec_of(model_));
     if (!journal_.is_new()) {
       notify(options_.monitor,
              fmt::format("resuming after {} of {} requests", results.ended(), requests_.count()));
     }
     if (cluster_) {
       cluster_->state = state_;
-      cluster_->plan.model = state_ / "model.dtrans";
-      const SharedModel shared(model_, cluster_->plan.model, options_.monitor);
-      useful_seconds_ = cluster::supervise(*cluster_, ledger, logbook, options_.monitor);
+      cluster_->config.model = state_ / "model.dtrans";
+      const SharedModel shared(model_, cluster_->config.model, options_.monitor);
+      useful_seconds_ = cluster::supervise(*cluster_, queue, event_log, options_.monitor);
     } else {
-      work_here(ledger);
+      work_here(queue);
     }
-    report(options_.monitor, ledger.progress());
-    new_tokens_ = ledger.new_tokens();
+    report(options_.monitor, queue.progress());
+    new_tokens_ = queue.new_tokens();
   }
 
-  void work_here(batch::Ledger& ledger) {
+  void work_here(batch::RequestQueue& queue) {
     const auto& own = Internals::of(model_);
-    const std::size_t slots = std::clamp<std::size_t>(ledger.left(), 1, slots_);
+    const std::size_t slots = std::clamp<std::size_t>(queue.left(), 1, slots_);
     const auto device = open_device(own.program, options_.session, {.slots = slots});
     engine::Batcher batcher({0, slots, device->pass_rows(), own.program.context}, own.special.eos);
-    while (ledger.left() > 0) {
+    while (queue.left() > 0) {
       throw_if_cancelled(options_.monitor);
-      report(options_.monitor, ledger.progress());
+      report(options_.monitor, queue.progress());
       while (batcher.has_room()) {
-        std::optional<engine::Job> job = ledger.take();
+        std::optional<engine::Job> job = queue.take();
         if (!job) break;
         batcher.add(*std::move(job));
       }
@@ -156,8 +156,8 @@ class Run {
           batcher.finish(rows.empty() ? engine::Logits()
                                       : device->step(rows, {.cancel = options_.monitor.cancel}));
       useful_seconds_ += seconds_since(start) * pass.new_share;
-      ledger.record(pass.drawn);
-      for (engine::Job& job : pass.ended) ledger.end(std::move(job));
+      queue.record(pass.drawn);
+      for (engine::Job& job : pass.ended) queue.end(std::move(job));
     }
   }
 

@@ -7,32 +7,32 @@
 #include "base/support/thread_pool.h"
 #include "compiler/ir/stages.h"
 #include "fpga/backend/memory_map.h"
-#include "serving/cluster/courier.h"
 #include "serving/cluster/launcher.h"
 #include "serving/cluster/rank.h"
+#include "serving/cluster/ring_link.h"
 
 namespace dtrans {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Each card keeps a group of requests for each card of its replica.
+// A microbatch is in flight for each pipeline stage, and every card holds the KV slots of them all.
 void require_room(const compiler::Program& program, const backend::Hardware& hardware,
-                  std::size_t cards, std::size_t together) {
+                  std::size_t cards, std::size_t batch_size) {
   for (const compiler::Program& stage : compiler::share_out(program, cards))
-    backend::map_memory(stage, hardware, {.slots = cards * together});
+    backend::map_memory(stage, hardware, {.slots = cards * batch_size});
 }
 
 std::size_t fewest_cards(const compiler::Program& program, const SessionOptions& session,
-                         std::size_t together) {
+                         std::size_t batch_size) {
   compiler::share_out(program, session.cards);
   if (!is_card(session.device)) return 1;
   require_fusion(session.accelerator);
   const backend::Hardware hardware = backend::load_hardware(session.accelerator.hardware);
-  require_room(program, hardware, session.cards, together);
+  require_room(program, hardware, session.cards, batch_size);
   std::size_t fewest = session.cards;
   try {
-    for (; fewest > 1; --fewest) require_room(program, hardware, fewest - 1, together);
+    for (; fewest > 1; --fewest) require_room(program, hardware, fewest - 1, batch_size);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::limit) throw;
   }
@@ -59,7 +59,7 @@ bool needs_supervisor(const BatchOptions& options) {
 }
 
 cluster::Cluster plan_cluster(const Model& model, const BatchOptions& options,
-                              std::size_t together) {
+                              std::size_t batch_size) {
   const compiler::Program& program = Internals::of(model).program;
   const SessionOptions& session = options.session;
   const AcceleratorOptions& accelerator = session.accelerator;
@@ -70,20 +70,20 @@ cluster::Cluster plan_cluster(const Model& model, const BatchOptions& options,
   cluster::Cluster it;
   it.options = options.cluster;
   it.options.program = program_for(it.options);
-  it.fewest_cards = fewest_cards(program, session, together);
+  it.fewest_cards = fewest_cards(program, session, batch_size);
   it.cards = cluster::find_cards(it.options, session.cards);
   it.campaign = cluster::parse_campaign(it.options.inject, it.cards.size());
   if (session.cards > 1 || std::ranges::any_of(it.cards, &cluster::Card::is_remote))
     cluster::find_mpirun();
 
-  it.plan.context = program.context;
-  it.plan.session = session;
-  it.plan.ranks = session.cards;
-  it.plan.together = together;
-  it.plan.replay_share = it.options.replay_share;
-  it.plan.without.assign(accelerator.without.begin(), accelerator.without.end());
-  it.plan.hardware = from_anywhere(accelerator.hardware);
-  it.plan.xclbin = from_anywhere(accelerator.xclbin);
+  it.config.context = program.context;
+  it.config.session = session;
+  it.config.ranks = session.cards;
+  it.config.batch_size = batch_size;
+  it.config.replay_share = it.options.replay_share;
+  it.config.without.assign(accelerator.without.begin(), accelerator.without.end());
+  it.config.hardware = from_anywhere(accelerator.hardware);
+  it.config.xclbin = from_anywhere(accelerator.xclbin);
   return it;
 }
 
@@ -105,32 +105,32 @@ SharedModel::~SharedModel() {
 }
 
 void run_rank(const std::vector<std::string>& arguments) {
-  if (arguments.size() > 1 && arguments[0] == cluster::kBecome)
-    cluster::become({arguments.begin() + 1, arguments.end()});
-  auto given =
-      cluster::unpack<cluster::Plan>(arguments.size() == 2 ? cluster::from_hex(arguments[1]) : "");
+  if (arguments.size() > 1 && arguments[0] == cluster::kExecFlag)
+    cluster::exec_with_parent_death_signal({arguments.begin() + 1, arguments.end()});
+  auto given = cluster::unpack<cluster::RankConfig>(
+      arguments.size() == 2 ? cluster::from_hex(arguments[1]) : "");
   if (!given) {
     fail(ErrorKind::invalid_argument,
          "a rank is started only by `dtrans batch`, of the same version");
   }
-  cluster::Plan& plan = *given;
-  SessionOptions& session = plan.session;
-  session.accelerator.hardware = plan.hardware;
-  session.accelerator.xclbin = plan.xclbin;
-  session.accelerator.without = {plan.without.begin(), plan.without.end()};
+  cluster::RankConfig& config = *given;
+  SessionOptions& session = config.session;
+  session.accelerator.hardware = config.hardware;
+  session.accelerator.xclbin = config.xclbin;
+  session.accelerator.without = {config.without.begin(), config.without.end()};
   if (session.threads == 0)
-    session.threads = std::max<std::size_t>(usable_cores() / plan.neighbours, 1);
+    session.threads = std::max<std::size_t>(usable_cores() / config.local_ranks, 1);
 
-  cluster::serve(plan, [&](const Monitor& monitor) {
+  cluster::serve(config, [&](const Monitor& monitor) {
     session.monitor = monitor;
-    const Model model = Model::load(plan.model, {.context = plan.context,
-                                                 .threads = session.threads,
-                                                 .with_tokenizer = false,
-                                                 .monitor = monitor});
+    const Model model = Model::load(config.model, {.context = config.context,
+                                                   .threads = session.threads,
+                                                   .with_tokenizer = false,
+                                                   .monitor = monitor});
     const auto& own = Internals::of(model);
-    return cluster::Equipment{
+    return cluster::LoadedModel{
         own.program, own.special.eos, [&](const compiler::Program& stage, const File* cache) {
-          return open_device(stage, session, {.slots = plan.slots(), .cache = cache});
+          return open_device(stage, session, {.slots = config.slots(), .cache = cache});
         }};
   });
 }

@@ -10,7 +10,7 @@ bool needs_supervisor(const BatchOptions& options);
 
 /// Throws for all that can be refused before a rank starts.
 cluster::Cluster plan_cluster(const Model& model, const BatchOptions& options,
-                              std::size_t together);
+                              std::size_t batch_size);
 
 /// Ranks map a `.dtrans` file in the state folder, which is there as long as this is.
 class SharedModel {

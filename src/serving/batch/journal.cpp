@@ -76,8 +76,8 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
   seed_ = kept.seed;
 }
 
-std::map<std::uint64_t, Kept> Journal::recover(std::uint64_t first) {
-  std::map<std::uint64_t, Kept> requests;
+std::map<std::uint64_t, RecoveredTokens> Journal::recover(std::uint64_t first) {
+  std::map<std::uint64_t, RecoveredTokens> requests;
   const std::uint64_t size = file_.size();
   std::uint64_t whole = sizeof(Checked<Header>);
   for (BinaryReader reader(file_, whole); whole + sizeof(Record) <= size; whole += sizeof(Record)) {
@@ -86,7 +86,7 @@ std::map<std::uint64_t, Kept> Journal::recover(std::uint64_t first) {
     const auto [job, ordinal, token] = record.fields;
     if (job == kResume) ++resumes_;
     if (job == kResume || job < first || ordinal > requests[job].tokens.size()) continue;
-    Kept& kept = requests[job];
+    RecoveredTokens& kept = requests[job];
     kept.tokens.resize(ordinal);
     kept.is_checked = token == kEnd;
     if (token != kEnd) kept.tokens.push_back(token);

@@ -16,14 +16,15 @@ struct Identity {
   std::uint64_t seed = 0;
 };
 
-struct Kept {
+struct RecoveredTokens {
   std::vector<Token> tokens;
   bool is_checked = false;
 };
 
 class Journal {
  public:
-  /// Throws if another holds it, or if it is of other work. It is held until this object goes.
+  /// Locks the journal until this object is destroyed. Throws if another process has locked it, or
+  /// if it belongs to a different batch.
   Journal(const std::filesystem::path& folder, const Identity& identity, bool is_seed_arbitrary);
 
   [[nodiscard]] bool is_new() const { return is_new_; }
@@ -31,10 +32,10 @@ class Journal {
   [[nodiscard]] std::size_t resumes() const { return resumes_; }
 
   /// Drops what a crash left torn, and returns the tokens of the requests from `first` on.
-  std::map<std::uint64_t, Kept> recover(std::uint64_t first);
+  std::map<std::uint64_t, RecoveredTokens> recover(std::uint64_t first);
 
   void add(std::span<const engine::Drawn> tokens);
-  /// Says that a request has ended with these tokens, and that every check has cleared them.
+  /// Says that a request has ended with these tokens, and that every check has verified them.
   void add_end(const engine::Job& job);
   void add_resume();
 

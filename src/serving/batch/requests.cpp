@@ -13,7 +13,7 @@ constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max()
 constexpr std::size_t kLongestId = 4096;
 constexpr std::uint64_t kLargestSeed = (std::uint64_t{1} << 53) - 1;
 
-// Before it is opened, since opening a pipe waits for its writer.
+// Checked before it is opened, since opening a pipe waits for its writer.
 std::filesystem::path plain_file(const std::filesystem::path& path) {
   std::error_code ignored;
   if (path == "-" || (path_exists(path) && !std::filesystem::is_regular_file(path, ignored)))

@@ -1,4 +1,4 @@
-// The output: a line for each request, in their order, under another name until it is whole.
+// The output: a line for each request, in their order, under another name until it is complete.
 #pragma once
 
 #include <map>
@@ -15,12 +15,12 @@ struct Tally {
   [[nodiscard]] std::size_t lines() const { return completed + failed; }
 };
 
-/// Of a file's first lines, as far as they are whole.
+/// Counts a file's results, up to the first line that is incomplete.
 Tally tally_of(const File& results);
 
 class Results {
  public:
-  /// Goes on from the lines that the file holds, if it `resumes`.
+  /// Keeps the file's complete lines if `resumes` is set, and otherwise empties it.
   Results(const std::filesystem::path& unfinished, bool resumes);
 
   [[nodiscard]] const Tally& written() const { return written_; }

@@ -1,49 +1,50 @@
-// The requests that one replica has. One that has ended stays here until every card's checks have
-// cleared its last pass.
+// The requests that are assigned to one replica. A finished request stays here until the integrity
+// checks of every card have verified its last pass.
 #pragma once
 
 #include <deque>
 #include <set>
 
-#include "serving/batch/ledger.h"
+#include "serving/batch/request_queue.h"
 #include "serving/cluster/messages.h"
 
 namespace dtrans::cluster {
 
 class Assignments {
  public:
-  explicit Assignments(batch::Ledger& ledger) : ledger_(ledger) {}
+  explicit Assignments(batch::RequestQueue& queue) : queue_(queue) {}
 
-  [[nodiscard]] std::size_t size() const { return open_.size(); }
-  [[nodiscard]] std::size_t running() const { return open_.size() - ended_.size(); }
+  [[nodiscard]] std::size_t size() const { return assigned_.size(); }
+  [[nodiscard]] std::size_t running() const { return assigned_.size() - ended_.size(); }
 
-  /// For a launch: those that it had before. With `slots`, it gives each request one of them.
+  /// Starts a launch, and returns the running requests that it inherits. If `slots` is given, this
+  /// object assigns the KV slots, from that many.
   std::vector<engine::Job> begin(std::optional<std::size_t> slots);
 
-  /// From the ledger, until `most` are running.
+  /// Takes requests from the queue until `most` are running.
   std::vector<engine::Job> take(std::size_t most);
-  void settle(Report report);
+  void apply_report(PassReport report);
 
-  /// After a failure: to the next launch, with their caches; or to the ledger, which has the tokens
-  /// that were not cleared drawn again.
+  /// After a failure that the KV caches survive: the next launch inherits the requests.
   void carry_over();
-  void give_back();
+  /// After any other failure. Tokens that were not verified will be sampled again.
+  void requeue();
 
  private:
-  struct Open {
+  struct Assigned {
     engine::Job job;
-    std::size_t cleared = 0;  // Of its new tokens.
+    std::size_t verified = 0;  // How many of its new tokens are verified.
   };
-  struct Made {
+  struct UnverifiedToken {
     std::uint64_t pass;
     engine::Drawn drawn;
   };
 
-  batch::Ledger& ledger_;
-  std::map<std::uint64_t, Open> open_;
+  batch::RequestQueue& queue_;
+  std::map<std::uint64_t, Assigned> assigned_;
   std::optional<std::set<std::size_t>> free_slots_;
-  std::deque<Made> uncleared_;
-  std::deque<std::pair<std::uint64_t, std::uint64_t>> ended_;  // A pass, and a request.
+  std::deque<UnverifiedToken> unverified_;
+  std::deque<std::pair<std::uint64_t, std::uint64_t>> ended_;  // (last pass, request index)
 };
 
 }  // namespace dtrans::cluster

@@ -1,4 +1,5 @@
-// Time for deadlines, which leaves out any spell in which its owner was stopped.
+// A clock for deadlines. It leaves out the time for which this process was suspended, so that
+// resuming the process does not time out its peers.
 #pragma once
 
 #include <algorithm>

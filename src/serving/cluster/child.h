@@ -1,4 +1,4 @@
-// A process whose three streams lead to this one, and never hold it up.
+// A child process whose standard streams are connected to this one. No read or write blocks.
 #pragma once
 
 #include <poll.h>
@@ -17,7 +17,8 @@ namespace dtrans::cluster {
 
 class Child {
  public:
-  /// `defaults` are such as "NAME=value", for variables that are not set. `scratch` outlasts it.
+  /// `defaults` are "NAME=value" pairs for environment variables that are not already set.
+  /// `scratch` is deleted after the process has ended.
   explicit Child(std::vector<std::string> command, const std::vector<std::string>& defaults = {},
                  std::unique_ptr<TemporaryFolder> scratch = nullptr);
   Child(const Child&) = delete;
@@ -31,13 +32,13 @@ class Child {
   std::vector<std::string> read_errors() { return errors_.read(); }
   void add_waits(std::vector<pollfd>& waits) const;
 
-  /// As `waitpid` gives it.
+  /// The `waitpid` status, or null while it runs.
   std::optional<int> status();
 
-  /// One that it started. If that is left to this process, as a subreaper, `end` waits for it too.
+  /// Registers a grandchild. If this process inherits it as a subreaper, `end` reaps it too.
   void adopt(pid_t orphan) { orphans_.insert(orphan); }
 
-  /// Asks it to, and kills it if it has not after a while. Call this until it says that it has.
+  /// Sends SIGTERM, and SIGKILL after a grace period. Call this until it returns true.
   bool end();
 
  private:

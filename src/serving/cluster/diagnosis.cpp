@@ -6,8 +6,8 @@
 #include "base/support/json.h"
 #include "base/support/replacement.h"
 #include "fpga/report/trace_events.h"
-#include "serving/batch/ledger.h"
-#include "serving/cluster/logbook.h"
+#include "serving/batch/request_queue.h"
+#include "serving/cluster/event_log.h"
 #include "serving/cluster/recorder.h"
 
 namespace dtrans {
@@ -33,7 +33,7 @@ fs::path state_of(const fs::path& output) {
 
 Diagnosis diagnose(const fs::path& output) {
   const fs::path state = state_of(output);
-  Diagnosis found = cluster::read_logbook(state);
+  Diagnosis found = cluster::read_event_log(state);
   for (std::size_t launch = 0; launch < found.launches.size(); ++launch) {
     for (std::size_t rank = 0; RankRecord & record : found.launches[launch].ranks) {
       const cluster::Recording recording = read_recording(recorder_file(state, launch, rank++));
@@ -46,7 +46,7 @@ Diagnosis diagnose(const fs::path& output) {
 
 void write_flight_trace(const fs::path& output, const fs::path& file) {
   const fs::path state = state_of(output);
-  const Diagnosis found = cluster::read_logbook(state);
+  const Diagnosis found = cluster::read_event_log(state);
   const auto microseconds = [&](double time) {
     return std::round((time - found.launches[0].time) * 1e6);
   };
@@ -61,7 +61,7 @@ void write_flight_trace(const fs::path& output, const fs::path& file) {
       events.name_track(index + 1, track, fmt::format("card {} on {}", record.card, record.host));
       const cluster::Recording recording = read_recording(recorder_file(state, index, rank));
       for (const auto& [operation, pass, size, time, seconds] : recording.exchanges) {
-        const double end = seconds ? time + *seconds : std::max(time, recording.last_beat);
+        const double end = seconds ? time + *seconds : std::max(time, recording.last_heartbeat);
         events.add(index + 1, track, seconds ? operation : operation + ", unfinished",
                    microseconds(time), microseconds(end) - microseconds(time),
                    fmt::format(R"({{"pass":{},"size":{}}})", pass, size));

@@ -30,7 +30,7 @@ struct Fault {
   FaultKind kind = FaultKind::crash;
   std::optional<std::size_t> card;  ///< Null lets the seed choose.
   std::uint64_t random_bits = 0;
-  std::size_t rank = 0;  ///< Once it is sent.
+  std::size_t rank = 0;  ///< Set when the fault is dispatched.
 
   [[nodiscard]] std::string_view name() const {
     return kFaultNames.at(static_cast<std::size_t>(kind));
@@ -39,7 +39,7 @@ struct Fault {
 
 struct Campaign {
   std::vector<Fault> faults;  ///< In order.
-  double pause_seconds = 0;   ///< From one being dealt with to the next.
+  double pause_seconds = 0;   ///< From the recovery from one fault to the next fault.
 };
 
 /// Throws for a mistake, or a card that is not among `cards`.

@@ -13,7 +13,7 @@ struct Cause {
   Noticed noticed;
 };
 
-// "The Llama 3 Herd of Models", table 5. Whatever might fail silently is taken to.
+// "The Llama 3 Herd of Models", table 5. A cause that might be silent is assumed to be.
 constexpr double kCardSeconds = 16384.0 * 54 * 86400;
 constexpr auto kCauses = std::to_array<Cause>({
     {148, Noticed::by_deadline},  // Faulty card.
@@ -30,7 +30,8 @@ constexpr auto kCauses = std::to_array<Cause>({
     {16, Noticed::by_deadline},   // Other parts of a host.
 });
 
-// Reading the weights back takes a fiftieth of the time, as in serving/cluster/audit.cpp.
+// Reading the weights back takes a fiftieth of the time, as in
+// serving/cluster/integrity_checker.cpp.
 constexpr double kUploadsPerSweep = 50;
 
 }  // namespace

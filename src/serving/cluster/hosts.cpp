@@ -28,7 +28,7 @@ bool is_this_host(const std::string& host) {
          host == name.substr(0, name.find('.'));
 }
 
-// It goes to mpirun and to ssh, so it must look like no option and no list.
+// The name is passed to mpirun and ssh, so it must not look like an option or a list.
 bool is_host_name(std::string_view name) {
   return !name.starts_with('-') && is_made_of_letters_and(name, "_.@-");
 }

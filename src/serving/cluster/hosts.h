@@ -13,11 +13,11 @@ inline constexpr std::size_t kMostCards = 16384;
 struct Card {
   std::size_t number = 0;
   std::string host;
-  std::size_t slot = 0;  ///< Among its host's.
+  std::size_t slot = 0;  ///< Its index among its host's cards.
   bool is_remote = false;
 };
 
-/// Host by host. Throws unless there are `cards` for each replica.
+/// Lists the cards host by host. Throws unless there are `cards` for each replica.
 std::vector<Card> find_cards(const ClusterOptions& options, std::size_t cards);
 
 }  // namespace dtrans::cluster

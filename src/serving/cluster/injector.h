@@ -1,4 +1,4 @@
-// Deals a campaign's faults out one at a time, so that each incident has one cause.
+// Injects a campaign's faults one at a time, so that each incident has one cause.
 #pragma once
 
 #include "serving/cluster/faults.h"
@@ -14,15 +14,16 @@ class Injector {
   /// The next fault, if it is due and is for one of this replica's cards.
   std::optional<Fault> take(const Pool& pool, std::size_t replica, double now);
 
-  /// Returns the fault that was taken.
-  const Fault& struck(double now);
+  /// Records that a rank has injected the fault that was taken, and returns that fault.
+  const Fault& on_injected(double now);
 
-  /// A fault that had not struck it yet is dealt again.
+  /// A fault that was dispatched to this replica, but not yet injected, is dispatched again.
   void after_incident(std::size_t replica, double now);
 
   /// An injected flip, unlike a real one in the host's memory, ends with its process.
   [[nodiscard]] bool has_flipped(std::size_t replica) const {
-    return target_ == replica && struck_ && campaign_.faults[next_ - 1].kind == FaultKind::flip;
+    return target_ == replica && injected_at_ &&
+           campaign_.faults[next_ - 1].kind == FaultKind::flip;
   }
 
   [[nodiscard]] std::size_t left() const { return campaign_.faults.size() - next_; }
@@ -32,8 +33,8 @@ class Injector {
   double deadline_;
   std::size_t next_ = 0;
   std::optional<std::size_t> target_;  // A replica.
-  std::optional<double> struck_;
-  double calm_since_ = 0;
+  std::optional<double> injected_at_;
+  double recovered_at_ = 0;
 };
 
 }  // namespace dtrans::cluster

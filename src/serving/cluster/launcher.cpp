@@ -14,18 +14,18 @@ namespace {
 
 // The card's number is there for `ps` to show.
 std::vector<std::string> rank_command(const std::filesystem::path& program, const Card& card,
-                                      const Plan& plan) {
-  return {program, "rank", fmt::format("card{}", card.number), to_hex(pack(plan))};
+                                      const RankConfig& config) {
+  return {program, "rank", fmt::format("card{}", card.number), to_hex(pack(config))};
 }
 
 // A user's own settings win.
 std::vector<std::string> mpi_settings(bool is_on_one_host) {
   std::vector<std::string> settings = {
-      // Or mpirun takes a second to say that a rank has died.
+      // Otherwise mpirun takes a second to say that a rank has died.
       "OMPI_MCA_odls_base_sigkill_timeout=0",
       // Containers forbid reading another process's memory, and a dead one's cannot be read.
       "OMPI_MCA_btl_vader_single_copy_mechanism=none",
-      // So that killing mpirun ends its ssh, and that its daemon.
+      // So that killing mpirun ends its ssh, which ends the remote daemon.
       "OMPI_MCA_orte_leave_session_attached=1", "OMPI_MCA_plm_rsh_no_tree_spawn=1",
       // Replicas are job steps that share nodes.
       "SLURM_OVERLAP=1"};
@@ -39,7 +39,7 @@ std::vector<std::string> mpi_settings(bool is_on_one_host) {
 
 }  // namespace
 
-void become(std::vector<std::string> command) {
+void exec_with_parent_death_signal(std::vector<std::string> command) {
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   const std::vector<char*> arguments = null_terminated(command);
   ::execv(arguments[0], arguments.data());
@@ -57,12 +57,14 @@ std::filesystem::path find_mpirun() {
 }
 
 std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
-                                   std::span<const Card> cards, std::span<const Plan> plans) {
-  if (!needs_mpi(cards)) return std::make_unique<Child>(rank_command(program, cards[0], plans[0]));
+                                   std::span<const Card> cards,
+                                   std::span<const RankConfig> configs) {
+  if (!needs_mpi(cards))
+    return std::make_unique<Child>(rank_command(program, cards[0], configs[0]));
 
   std::vector<std::string> command = {program,
                                       "rank",
-                                      std::string(kBecome),
+                                      std::string(kExecFlag),
                                       find_mpirun(),
                                       "--allow-run-as-root",
                                       "--oversubscribe",
@@ -73,7 +75,8 @@ std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
   for (std::size_t rank = 0; rank < cards.size(); ++rank) {
     if (rank > 0) command.emplace_back(":");
     command.insert(command.end(), {"-np", "1", "--host", cards[rank].host});
-    std::ranges::move(rank_command(program, cards[rank], plans[rank]), std::back_inserter(command));
+    std::ranges::move(rank_command(program, cards[rank], configs[rank]),
+                      std::back_inserter(command));
   }
   const bool is_on_one_host = std::ranges::none_of(cards, &Card::is_remote);
   std::vector<std::string> settings = mpi_settings(is_on_one_host);

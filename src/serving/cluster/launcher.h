@@ -9,10 +9,10 @@
 
 namespace dtrans::cluster {
 
-/// A first argument of `dtrans rank`: it becomes the command after it, which then ends with the
-/// supervisor.
-inline constexpr std::string_view kBecome = "--become";
-[[noreturn]] void become(std::vector<std::string> command);
+/// With this first argument, `dtrans rank` execs the command that follows, which then gets SIGTERM
+/// when the supervisor dies.
+inline constexpr std::string_view kExecFlag = "--become";
+[[noreturn]] void exec_with_parent_death_signal(std::vector<std::string> command);
 
 bool needs_mpi(std::span<const Card> cards);
 
@@ -20,6 +20,7 @@ bool needs_mpi(std::span<const Card> cards);
 std::filesystem::path find_mpirun();
 
 std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
-                                   std::span<const Card> cards, std::span<const Plan> plans);
+                                   std::span<const Card> cards,
+                                   std::span<const RankConfig> configs);
 
 }  // namespace dtrans::cluster

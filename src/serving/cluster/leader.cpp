@@ -9,45 +9,46 @@
 #include "base/support/fail.h"
 
 namespace dtrans::cluster {
-Leader::Leader(const Plan& plan, engine::Batcher::Room room, const std::vector<Token>& eos,
-               Worker& worker, Voice& voice)
-    : plan_(plan), worker_(worker), voice_(voice), input_(STDIN_FILENO) {
-  for (; groups_.size() < plan.ranks; room.first_slot += room.slots)
+Leader::Leader(const RankConfig& config, engine::Batcher::Room room, const std::vector<Token>& eos,
+               Worker& worker, StatusReporter& reporter)
+    : config_(config), worker_(worker), reporter_(reporter), input_(STDIN_FILENO) {
+  for (; groups_.size() < config.ranks; room.first_slot += room.slots)
     groups_.emplace_back(room, eos);
 }
 
 void Leader::lead() {
   while (true) {
-    take_orders();
+    read_dispatches();
     for (engine::Batcher& group : groups_) {
       if (std::ranges::count(in_flight_, &group) > 0) continue;
       fill(group);
       if (group.size() > 0) start(&group);
     }
-    if (in_flight_.empty() && !is_cleared_) start(nullptr);
+    if (in_flight_.empty() && !is_verified_) start(nullptr);
     if (in_flight_.empty()) {
-      wait_for_orders();
+      wait_for_dispatch();
     } else {
       finish_oldest();
     }
   }
 }
 
-void Leader::take_orders() {
+void Leader::read_dispatches() {
   for (const std::string& line : input_.read()) {
-    std::optional<Order> order = unpack<Order>(from_hex(line));
-    if (!order) voice_.give_up(Failure::launcher, "a message from the supervisor was damaged");
-    std::ranges::move(order->jobs, std::back_inserter(waiting_));
-    if (order->fault) fault_ = order->fault;
-    heard_ = clock_.now();
+    std::optional<Dispatch> dispatch = unpack<Dispatch>(from_hex(line));
+    if (!dispatch)
+      reporter_.give_up(Failure::launcher, "a message from the supervisor was damaged");
+    std::ranges::move(dispatch->jobs, std::back_inserter(waiting_));
+    if (dispatch->fault) fault_ = dispatch->fault;
+    last_dispatch_ = clock_.now();
   }
   if (input_.has_ended()) kill_this_process();
-  if (plan_.is_remote && clock_.now() - heard_ > 2 * plan_.deadline())
-    voice_.give_up(Failure::supervisor, "the supervisor fell silent");
+  if (config_.is_remote && clock_.now() - last_dispatch_ > 2 * config_.deadline())
+    reporter_.give_up(Failure::supervisor, "the supervisor fell silent");
 }
 
-void Leader::wait_for_orders() {
-  pulse(voice_.monitor());
+void Leader::wait_for_dispatch() {
+  pulse(reporter_.monitor());
   pollfd input{STDIN_FILENO, POLLIN, 0};
   ::poll(&input, 1, 50);
   counted_ = Clock::now();
@@ -73,16 +74,17 @@ void Leader::start(engine::Batcher* group) {
 }
 
 void Leader::finish_oldest() {
-  Parcel parcel = worker_.receive();
-  const engine::Logits logits = worker_.work(parcel);
+  Microbatch microbatch = worker_.receive();
+  const engine::Logits logits = worker_.work(microbatch);
   engine::Batcher::Pass pass;
   if (engine::Batcher* const group = in_flight_.front()) pass = group->finish(logits);
   in_flight_.pop_front();
-  is_cleared_ = parcel.checked == passes_;
+  is_verified_ = microbatch.checked == passes_;
 
   const double seconds = seconds_since(std::exchange(counted_, Clock::now()));
-  voice_.report({parcel.pass, parcel.checked, parcel.rows.empty() ? 0 : seconds * pass.new_share,
-                 std::move(pass.drawn), std::move(pass.ended)});
+  reporter_.report({microbatch.pass, microbatch.checked,
+                    microbatch.rows.empty() ? 0 : seconds * pass.new_share, std::move(pass.drawn),
+                    std::move(pass.ended)});
 }
 
 }  // namespace dtrans::cluster

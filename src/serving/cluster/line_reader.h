@@ -1,4 +1,4 @@
-// The lines of a stream that arrives in pieces.
+// Reads lines from a stream without blocking.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ class LineReader {
  public:
   explicit LineReader(int descriptor) : descriptor_(descriptor) {}
 
-  /// Those that are whole by now. It never waits.
+  /// The lines that have been completed since the last call.
   std::vector<std::string> read();
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 

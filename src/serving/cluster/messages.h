@@ -1,5 +1,6 @@
-// What the supervisor and the ranks tell each other. A replica's ranks form a ring, and the last,
-// which has the head, leads it: only that one has standard input and output.
+// What the supervisor and the ranks tell each other. A replica is pipeline parallel: its ranks each
+// run some of the layers, and form a ring. The last rank has the output head and is the leader;
+// only it uses standard input and output.
 #pragma once
 
 #include "dtrans/diagnosis.h"
@@ -9,36 +10,36 @@
 
 namespace dtrans::cluster {
 
-/// Seconds from one sign of life to the next, from the supervisor or round the ring.
-inline constexpr double kBetweenSigns = 0.1;
+/// Seconds between keepalives, both from the supervisor and round the ring.
+inline constexpr double kKeepaliveInterval = 0.1;
 
-/// A rank's argument.
-struct Plan {
+/// Passed to a rank on its command line.
+struct RankConfig {
   std::string model;  ///< A `.dtrans` file.
   std::size_t context = 0;
   SessionOptions session;  ///< For this rank alone.
   std::size_t rank = 0;
   std::size_t ranks = 1;
-  std::size_t neighbours = 1;  ///< Ranks on its host, among which it shares the cores.
-  std::size_t together = 1;
+  std::size_t local_ranks = 1;  ///< Ranks on its host, among which it shares the cores.
+  std::size_t batch_size = 1;
   double replay_share = 0;
   std::string recorder;
   std::string cache;  ///< Empty unless the supervisor keeps the KV cache, and chooses its slots.
   bool is_remote = false;
 
-  // These three travel in place of the session's.
+  // Copies of fields of `session.accelerator`, in types that can be serialised.
   std::vector<Mechanism> without;
   std::string hardware;
   std::string xclbin;
 
   [[nodiscard]] bool leads() const { return rank + 1 == ranks; }
-  /// A slot that the supervisor chose is held until its request is cleared, so there are more.
-  [[nodiscard]] std::size_t slots() const { return (cache.empty() ? 1 : 4) * ranks * together; }
+  /// A slot that the supervisor assigns is held until its request is verified, so more are needed.
+  [[nodiscard]] std::size_t slots() const { return (cache.empty() ? 1 : 4) * ranks * batch_size; }
   [[nodiscard]] double deadline() const { return session.accelerator.deadline_seconds; }
 
   static auto fields_of(auto& it) {
     auto& session = it.session;
-    return std::tie(it.model, it.context, it.rank, it.ranks, it.neighbours, it.together,
+    return std::tie(it.model, it.context, it.rank, it.ranks, it.local_ranks, it.batch_size,
                     it.replay_share, it.recorder, it.cache, it.is_remote, it.without, it.hardware,
                     it.xclbin, session.kernels, session.threads, session.device,
                     session.device_index, session.accelerator.random_stalls,
@@ -46,29 +47,29 @@ struct Plan {
   }
 };
 
-/// To the leader. An empty one shows that the supervisor is there.
-struct Order {
+/// From the supervisor to the leader. An empty one is a keepalive.
+struct Dispatch {
   std::vector<engine::Job> jobs;
   std::optional<Fault> fault;
 
   static auto fields_of(auto& it) { return std::tie(it.jobs, it.fault); }
 };
 
-/// Round the ring.
-struct Parcel {
-  std::uint64_t pass = 0;     ///< They count from 1.
-  std::uint64_t checked = 0;  ///< The last that every rank so far has cleared.
+/// The rows of one forward pass, sent from each pipeline stage to the next.
+struct Microbatch {
+  std::uint64_t pass = 0;     ///< Passes are numbered from 1.
+  std::uint64_t checked = 0;  ///< The last pass that every rank so far has verified.
   std::optional<Fault> fault;
-  std::vector<engine::Row> rows;  ///< With none, it asks for the checks to catch up.
-  std::vector<float> residuals;
+  std::vector<engine::Row> rows;  ///< If empty, the ranks only catch up on their checks.
+  std::vector<float> residuals;   ///< [rows, width], from the stage before.
 
   static auto fields_of(auto& it) {
     return std::tie(it.pass, it.checked, it.fault, it.rows, it.residuals);
   }
 };
 
-/// From the leader, after each pass.
-struct Report {
+/// From the leader to the supervisor, after each pass.
+struct PassReport {
   std::uint64_t pass = 0;
   std::uint64_t checked = 0;
   double useful_seconds = 0;
@@ -80,14 +81,14 @@ struct Report {
   }
 };
 
-/// How long a card took over a pass, without any wait.
-struct Pace {
-  std::uint64_t work = 0;  ///< The same for passes that should take about as long.
+/// How long a card took over a pass, not counting waits.
+struct PassTiming {
+  std::uint64_t workload = 0;  ///< A key that is equal for passes that should take about as long.
   double seconds = 0;
 };
 
 /// From every rank on standard error, ten times a second.
-struct Beat {
+struct Heartbeat {
   std::size_t rank = 0;
   int process = 0;
   bool is_running = false;
@@ -95,17 +96,18 @@ struct Beat {
   std::uint64_t pulses = 0;
   std::uint64_t corrected_errors = 0;
   double celsius = 0;
-  std::vector<Pace> paces;
-  bool is_struck = false;  ///< By an injected fault, just now.
+  std::vector<PassTiming> timings;
+  bool has_injected_fault = false;  ///< The rank has just injected a fault.
 
-  // A rank's last word.
+  // Set only in the last heartbeat of a rank that has failed.
   std::optional<Failure> failure;
-  bool hears_nothing = false;  ///< From the rank before it, which may be the one to blame.
+  bool receive_timed_out = false;  ///< If so, the rank before it may be the one at fault.
   std::string message;
 
   static auto fields_of(auto& it) {
     return std::tie(it.rank, it.process, it.is_running, it.seconds, it.pulses, it.corrected_errors,
-                    it.celsius, it.paces, it.is_struck, it.failure, it.hears_nothing, it.message);
+                    it.celsius, it.timings, it.has_injected_fault, it.failure, it.receive_timed_out,
+                    it.message);
   }
 };
 

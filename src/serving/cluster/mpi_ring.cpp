@@ -35,7 +35,7 @@ class MpiRing final : public Ring {
   MpiRing() {
     int provided = 0;
     require_success(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
-    // Or a rank would die of its neighbour's fault, and take the blame.
+    // Otherwise MPI would abort this rank when its neighbour fails, and this one would be blamed.
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     int rank = 0;
     int ranks = 0;

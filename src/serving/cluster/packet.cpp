@@ -33,13 +33,13 @@ std::size_t read_count(std::string_view& bytes) {
   return count;
 }
 
-std::string seal(std::string bytes) {
+std::string add_checksum(std::string bytes) {
   BinaryWriter out{std::move(bytes)};
   out.write(checksum_of(out.bytes));
   return std::move(out.bytes);
 }
 
-std::optional<std::string_view> unseal(std::string_view packet) {
+std::optional<std::string_view> strip_checksum(std::string_view packet) {
   std::uint64_t checksum = 0;
   if (packet.size() < sizeof checksum) return std::nullopt;
   const std::string_view bytes = packet.substr(0, packet.size() - sizeof checksum);

@@ -53,20 +53,20 @@ void read_value(std::string_view& bytes, Value& value) {
 }
 
 /// The checksum also covers dtrans's version, so that ranks of another one are refused.
-std::string seal(std::string bytes);
-std::optional<std::string_view> unseal(std::string_view packet);
+std::string add_checksum(std::string bytes);
+std::optional<std::string_view> strip_checksum(std::string_view packet);
 
 template <class Message>
 std::string pack(const Message& message) {
   BinaryWriter out;
   write_value(out, message);
-  return seal(std::move(out.bytes));
+  return add_checksum(std::move(out.bytes));
 }
 
 /// Null if its checksum fails.
 template <class Message>
 std::optional<Message> unpack(std::string_view packet) {
-  std::optional<std::string_view> bytes = unseal(packet);
+  std::optional<std::string_view> bytes = strip_checksum(packet);
   if (!bytes) return std::nullopt;
   Message message;
   read_value(*bytes, message);

@@ -12,7 +12,7 @@ class Pool {
   struct Rules {
     std::size_t replicas = 1;
     std::size_t cards = 1;
-    std::size_t fewest_cards = 1;  ///< That hold the model.
+    std::size_t fewest_cards = 1;  ///< The fewest that can hold the model.
     std::size_t most_failures = 3;
   };
 
@@ -27,10 +27,10 @@ class Pool {
   [[nodiscard]] std::size_t ranks_beside(const Card& card) const;
   [[nodiscard]] bool has_spare() const { return !spares_.empty(); }
 
-  /// Whether the model would still have enough.
+  /// Whether the other cards could still hold the model.
   [[nodiscard]] bool can_lose_one() const;
 
-  /// These two say what they did.
+  /// These two return the action that they took, for the event log.
   std::string after_failure(std::size_t replica, std::size_t rank, double seconds_worked);
   std::string leave_out(std::size_t replica, std::size_t rank);
 
@@ -38,7 +38,7 @@ class Pool {
   Rules rules_;
   std::vector<std::vector<Card>> replicas_;
   std::deque<Card> spares_;
-  std::vector<std::size_t> failures_;  // In a row, by card.
+  std::vector<std::size_t> failures_;  // Consecutive failures, by card.
 };
 
 }  // namespace dtrans::cluster

@@ -6,58 +6,59 @@
 
 #include "base/support/fail.h"
 #include "compiler/ir/stages.h"
-#include "serving/cluster/kept_caches.h"
 #include "serving/cluster/leader.h"
+#include "serving/cluster/persistent_caches.h"
 
 namespace dtrans::cluster {
 namespace {
 
 [[noreturn]] void follow(Worker& worker) {
   while (true) {
-    Parcel parcel = worker.receive();
-    const engine::Logits outputs = worker.work(parcel);
-    parcel.residuals.clear();
+    Microbatch microbatch = worker.receive();
+    const engine::Logits outputs = worker.work(microbatch);
+    microbatch.residuals.clear();
     for (const std::span<const float> row : outputs)
-      parcel.residuals.insert(parcel.residuals.end(), row.begin(), row.end());
-    worker.send(parcel);
+      microbatch.residuals.insert(microbatch.residuals.end(), row.begin(), row.end());
+    worker.send(microbatch);
   }
 }
 
-// What `work` uses outlives the last word: a courier that had gone would look like a lost link.
+// Reports a failure of `work` while the caller's objects are still alive: if the ring link were
+// destroyed first, the next rank would report a lost link instead.
 template <class Work>
-[[noreturn]] void or_give_up(Voice& voice, const Work& work) {
-  Beat word;
-  word.failure = Failure::device;
+[[noreturn]] void or_give_up(StatusReporter& reporter, const Work& work) {
+  Heartbeat last;
+  last.failure = Failure::device;
   try {
     work();
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::corrupt) word.failure = Failure::corruption;
-    word.message = error.what();
+    if (error.kind() == ErrorKind::corrupt) last.failure = Failure::corruption;
+    last.message = error.what();
   } catch (const std::exception& error) {
-    word.message = error.what();
+    last.message = error.what();
   }
-  voice.give_up(word);
+  reporter.give_up(last);
 }
 
 }  // namespace
 
-void serve(const Plan& plan, const std::function<Equipment(const Monitor&)>& equip) {
+void serve(const RankConfig& config, const std::function<LoadedModel(const Monitor&)>& load) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  Voice voice(plan);
-  or_give_up(voice, [&] {
-    Recorder recorder(plan.recorder);
-    voice.beat_into(recorder);
-    const std::unique_ptr<File> cache = borrow_cache(plan);
-    Courier courier(plan, voice);
-    or_give_up(voice, [&] {
-      const Equipment equipment = equip(voice.monitor());
-      const compiler::Program stage = compiler::share_out(equipment.whole, plan.ranks)[plan.rank];
-      const auto device = equipment.open(stage, cache.get());
-      Worker worker(stage, *device, plan, voice, courier, recorder);
-      voice.runs();
-      if (!plan.leads()) follow(worker);
-      Leader(plan, {0, plan.together, device->pass_rows(), stage.context}, equipment.eos, worker,
-             voice)
+  StatusReporter reporter(config);
+  or_give_up(reporter, [&] {
+    Recorder recorder(config.recorder);
+    reporter.attach(recorder);
+    const std::unique_ptr<File> cache = open_persistent_cache(config);
+    RingLink link(config, reporter);
+    or_give_up(reporter, [&] {
+      const LoadedModel model = load(reporter.monitor());
+      const compiler::Program stage = compiler::share_out(model.whole, config.ranks)[config.rank];
+      const auto device = model.open(stage, cache.get());
+      Worker worker(stage, *device, config, reporter, link, recorder);
+      reporter.set_running();
+      if (!config.leads()) follow(worker);
+      Leader(config, {0, config.batch_size, device->pass_rows(), stage.context}, model.eos, worker,
+             reporter)
           .lead();
     });
   });

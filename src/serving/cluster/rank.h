@@ -1,4 +1,4 @@
-// The life of one rank.
+// The main function of a rank process.
 #pragma once
 
 #include "serving/cluster/messages.h"
@@ -6,13 +6,14 @@
 namespace dtrans::cluster {
 
 /// What a rank needs from the layers above.
-struct Equipment {
+struct LoadedModel {
   compiler::Program whole;
   std::vector<Token> eos;
   std::function<std::unique_ptr<engine::Device>(const compiler::Program& stage, const File* cache)>
       open;
 };
 
-[[noreturn]] void serve(const Plan& plan, const std::function<Equipment(const Monitor&)>& equip);
+[[noreturn]] void serve(const RankConfig& config,
+                        const std::function<LoadedModel(const Monitor&)>& load);
 
 }  // namespace dtrans::cluster

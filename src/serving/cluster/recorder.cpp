@@ -33,7 +33,7 @@ struct Recorder::Layout {
   std::array<char, 8> magic;
   std::uint64_t version;
   std::uint64_t process;
-  double last_beat;
+  double last_heartbeat;
   std::uint64_t count;
   std::array<Entry, kEntries> entries;
 
@@ -75,7 +75,7 @@ void Recorder::end(std::uint64_t pass, std::size_t size) {
   end();
 }
 
-void Recorder::beat() { layout_->last_beat = calendar_seconds(); }
+void Recorder::heartbeat() { layout_->last_heartbeat = calendar_seconds(); }
 
 Recording read_recording(const std::filesystem::path& file) {
   if (!path_exists(file)) return {};
@@ -85,7 +85,7 @@ Recording read_recording(const std::filesystem::path& file) {
                         .first(std::min<std::size_t>(opened.size(), sizeof *layout)));
   if (layout->magic != kMagic) return {};
   require_readable_version(file, layout->version, kRecorderVersion);
-  Recording recording{layout->process, layout->last_beat, {}};
+  Recording recording{layout->process, layout->last_heartbeat, {}};
   const std::uint64_t count = layout->count;
   for (std::uint64_t at = count - std::min(count, kEntries - 1); at < count; ++at) {
     const auto& [operation, size, pass, begin, end] = layout->entries[at % kEntries];

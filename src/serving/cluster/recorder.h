@@ -1,4 +1,5 @@
-// A rank's last exchanges, in a mapped file that outlives it. docs/cluster.md has the format.
+// A rank's flight recorder: its last operations, in a mapped file that outlives the process.
+// docs/cluster.md has the format.
 #pragma once
 
 #include <memory>
@@ -9,7 +10,7 @@ namespace dtrans::cluster {
 
 enum class Operation : std::uint32_t { receive, compute, check, send };
 
-/// Sets its blocks aside, so that a full disk is an error now, and not a card's SIGBUS later.
+/// Allocates the file's blocks, so that a full disk is an error now, and not a card's SIGBUS later.
 void reserve_recorder(const std::filesystem::path& file);
 
 class Recorder {
@@ -21,8 +22,8 @@ class Recorder {
   /// For a receive, which learns these only as it ends.
   void end(std::uint64_t pass, std::size_t size);
 
-  /// Shows that the process lives. Another thread may call this.
-  void beat();
+  /// Records that the process is alive. Another thread may call this.
+  void heartbeat();
 
   struct Layout;
 
@@ -32,7 +33,7 @@ class Recorder {
 
 struct Recording {
   std::size_t process = 0;
-  double last_beat = 0;
+  double last_heartbeat = 0;
   std::vector<Exchange> exchanges;  ///< Oldest first.
 };
 

@@ -11,16 +11,16 @@ namespace dtrans::cluster {
 class Replay {
  public:
   /// `stage` must outlive this.
-  Replay(const compiler::Program& stage, const Plan& plan, Monitor monitor);
+  Replay(const compiler::Program& stage, const RankConfig& config, Monitor monitor);
 
-  /// Rows wait to be computed together, which costs a fraction of a pass for each.
-  void note(const Parcel& parcel, const engine::Logits& outputs);
+  /// Queues the rows of sampled requests. They are recomputed in batches, which is cheaper.
+  void note(const Microbatch& microbatch, const engine::Logits& outputs);
 
   /// Like `note`, it throws if the device's outputs were wrong.
   void catch_up(std::uint64_t pass);
 
  private:
-  struct Noted {
+  struct PendingRow {
     std::uint64_t pass;
     engine::Row row;
     std::vector<float> residual;
@@ -28,14 +28,14 @@ class Replay {
   };
 
   void start_request(std::size_t slot);
-  void replay(std::vector<Noted>& noted);
+  void replay(std::vector<PendingRow>& pending);
 
   const compiler::Program& stage_;
-  const Plan& plan_;
+  const RankConfig& config_;
   Monitor monitor_;
-  double owed_ = 0;                                    // Requests that are due to be sampled.
-  std::map<std::size_t, std::vector<Noted>> sampled_;  // By slot.
-  std::unique_ptr<engine::Device> twin_;
+  double owed_ = 0;                                         // Requests that are due to be sampled.
+  std::map<std::size_t, std::vector<PendingRow>> sampled_;  // By slot.
+  std::unique_ptr<engine::Device> cpu_;
 };
 
 }  // namespace dtrans::cluster

@@ -19,7 +19,7 @@ class Ring {
   virtual std::optional<std::string> poll() = 0;
 };
 
-/// Waits for all the ranks. There is no leaving: a replica ends when it is killed.
+/// Waits for all the ranks. A rank never leaves the ring: a replica ends by being killed.
 using JoinRing = Ring* (*)();
 inline constexpr const char* kJoinRing = "dtrans_join_ring";
 inline constexpr const char* kRingModule = "libdtrans_mpi.so";

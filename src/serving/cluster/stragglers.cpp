@@ -8,20 +8,20 @@ namespace {
 
 constexpr double kRecentSeconds = 4;
 constexpr std::size_t kFewestSamples = 8;
-constexpr double kBetweenJudgements = 0.25;
+constexpr double kCheckInterval = 0.25;
 constexpr double kLastingSeconds = 2.5;
 constexpr double kMemorySeconds = 30;
-// Between a healthy card's 1 and a half-speed card's 2, a little towards doubt.
+// Halfway between a healthy card's 1 and a half-speed card's 2.
 constexpr double kTooSlow = 1.5;
 // Waking up with cold caches can take this long, so it is added to every time.
 constexpr double kJitterSeconds = 250e-6;
 
 }  // namespace
 
-void Stragglers::add(std::size_t card, const Pace& pace, double now) {
+void Stragglers::add(std::size_t card, const PassTiming& timing, double now) {
   History& history = cards_[card];
   std::deque<Sample>& recent = history.recent;
-  recent.push_back({{pace.work, pace.seconds + kJitterSeconds}, now});
+  recent.push_back({{timing.workload, timing.seconds + kJitterSeconds}, now});
   for (; recent.size() > 2 * kFewestSamples && now - recent.front().time > kRecentSeconds;
        recent.pop_front()) {
     if (!history.slow_since) learn(recent.front());
@@ -29,37 +29,38 @@ void Stragglers::add(std::size_t card, const Pace& pace, double now) {
 }
 
 void Stragglers::learn(const Sample& sample) {
-  Usual& usual = usual_[sample.pace.work];
-  usual.weight =
-      1 + usual.weight * std::exp(std::min(usual.time - sample.time, 0.0) / kMemorySeconds);
-  usual.log_seconds += (std::log(sample.pace.seconds) - usual.log_seconds) / usual.weight;
-  usual.time = std::max(usual.time, sample.time);
+  Baseline& baseline = baselines_[sample.timing.workload];
+  baseline.weight =
+      1 + baseline.weight * std::exp(std::min(baseline.time - sample.time, 0.0) / kMemorySeconds);
+  baseline.log_seconds +=
+      (std::log(sample.timing.seconds) - baseline.log_seconds) / baseline.weight;
+  baseline.time = std::max(baseline.time, sample.time);
 }
 
-// In order; empty if too few can be judged.
-std::vector<double> Stragglers::slownesses_of(const History& history) const {
-  std::vector<double> slownesses;
-  for (const auto& [pace, time] : history.recent) {
-    if (const auto usual = usual_.find(pace.work); usual != usual_.end())
-      slownesses.push_back(pace.seconds / std::exp(usual->second.log_seconds));
+// Each recent pass's time as a multiple of the usual, sorted. Empty if there are too few.
+std::vector<double> Stragglers::slowdowns_of(const History& history) const {
+  std::vector<double> slowdowns;
+  for (const auto& [timing, time] : history.recent) {
+    if (const auto baseline = baselines_.find(timing.workload); baseline != baselines_.end())
+      slowdowns.push_back(timing.seconds / std::exp(baseline->second.log_seconds));
   }
-  if (slownesses.size() < kFewestSamples) return {};
-  std::ranges::sort(slownesses);
-  return slownesses;
+  if (slowdowns.size() < kFewestSamples) return {};
+  std::ranges::sort(slowdowns);
+  return slowdowns;
 }
 
-// Noise slows some passes, and a fault slows all: so a card's better passes are held against the
-// middling passes of a middling card.
+// Noise slows some passes, but a fault slows them all. So a card's lower quartile is compared with
+// the median of all the cards' medians.
 std::vector<Stragglers::Slow> Stragglers::find(double now) {
-  if (now - judged_ < kBetweenJudgements) return {};
-  judged_ = now;
+  if (now - last_check_ < kCheckInterval) return {};
+  last_check_ = now;
   std::map<std::size_t, double> quartiles;
   std::vector<double> medians;
   for (const auto& [card, history] : cards_) {
-    const std::vector<double> slownesses = slownesses_of(history);
-    if (slownesses.empty()) continue;
-    quartiles[card] = slownesses[slownesses.size() / 4];
-    const double median = slownesses[slownesses.size() / 2];
+    const std::vector<double> slowdowns = slowdowns_of(history);
+    if (slowdowns.empty()) continue;
+    quartiles[card] = slowdowns[slowdowns.size() / 4];
+    const double median = slowdowns[slowdowns.size() / 2];
     const bool is_idle =
         now - history.recent.back().time > history.recent.back().time - history.recent.front().time;
     if (!is_idle) medians.push_back(median);
@@ -68,13 +69,13 @@ std::vector<Stragglers::Slow> Stragglers::find(double now) {
 
   std::vector<Slow> found;
   for (auto& [card, history] : cards_) {
-    const double slowness =
+    const double slowdown =
         medians.size() > 1 ? quartiles[card] / medians[(medians.size() - 1) / 2] : 0;
     history.slow_since =
-        slowness > kTooSlow ? std::optional(history.slow_since.value_or(now)) : std::nullopt;
+        slowdown > kTooSlow ? std::optional(history.slow_since.value_or(now)) : std::nullopt;
     if (now - history.slow_since.value_or(now) < kLastingSeconds || history.is_flagged) continue;
     history.is_flagged = true;
-    found.push_back({card, 1 / slowness});
+    found.push_back({card, 1 / slowdown});
   }
   return found;
 }

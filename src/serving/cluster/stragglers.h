@@ -1,5 +1,5 @@
-// Finds slow cards. Each pass is scored against what like work has lately taken on any card, and
-// each card against the others, so that a machine which slows them all flags none.
+// Finds slow cards. Each pass is compared with recent passes of a similar workload on any card, and
+// each card with the others, so that a machine which slows them all flags none.
 #pragma once
 
 #include <deque>
@@ -16,7 +16,7 @@ class Stragglers {
     double speed;  ///< As a share of the others'.
   };
 
-  void add(std::size_t card, const Pace& pace, double now);
+  void add(std::size_t card, const PassTiming& timing, double now);
   /// For a card that has stopped, or has other work now.
   void forget(std::size_t card) { cards_.erase(card); }
 
@@ -25,7 +25,7 @@ class Stragglers {
 
  private:
   struct Sample {
-    Pace pace;
+    PassTiming timing;
     double time;
   };
   struct History {
@@ -34,18 +34,19 @@ class Stragglers {
     bool is_flagged = false;
   };
 
-  struct Usual {
+  struct Baseline {
     double log_seconds = 0;
     double weight = 0;
     double time = 0;
   };
 
   void learn(const Sample& sample);
-  [[nodiscard]] std::vector<double> slownesses_of(const History& history) const;
+  [[nodiscard]] std::vector<double> slowdowns_of(const History& history) const;
 
   std::map<std::size_t, History> cards_;
-  std::map<std::uint64_t, Usual> usual_;  // By work, of the samples that are no longer recent.
-  double judged_ = 0;
+  std::map<std::uint64_t, Baseline>
+      baselines_;  // By workload, from the samples that are no longer recent.
+  double last_check_ = 0;
 };
 
 }  // namespace dtrans::cluster

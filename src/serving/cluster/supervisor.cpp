@@ -7,11 +7,11 @@
 #include "serving/cluster/assignments.h"
 #include "serving/cluster/awake_clock.h"
 #include "serving/cluster/injector.h"
-#include "serving/cluster/kept_caches.h"
 #include "serving/cluster/launcher.h"
+#include "serving/cluster/persistent_caches.h"
 #include "serving/cluster/recorder.h"
 #include "serving/cluster/stragglers.h"
-#include "serving/cluster/watch.h"
+#include "serving/cluster/watchdog.h"
 
 namespace dtrans::cluster {
 namespace {
@@ -20,14 +20,14 @@ constexpr int kTickMilliseconds = 20;
 constexpr double kHottestCelsius = 90;
 
 // One launch of a replica.
-struct Shift {
-  std::size_t launch;
+struct ActiveLaunch {
+  std::size_t number;
   std::vector<Card> cards;
   std::unique_ptr<Child> child;
-  Watch watch;
-  std::vector<Beat> health;  // What has been logged of each rank's.
+  Watchdog watchdog;
+  std::vector<Heartbeat> health;  // For each rank, the readings that were last logged.
   std::optional<double> first_token = {};
-  double ordered = 0;
+  double last_dispatch = 0;
   std::uint64_t passes = 0;
 };
 
@@ -38,55 +38,55 @@ struct Outage {
 
 struct Replica {
   std::size_t index;
-  double starts;
+  double start_time;
   Assignments assignments;
-  std::unique_ptr<KeptCaches> caches = std::make_unique<KeptCaches>();
-  std::optional<Shift> shift = {};
+  std::unique_ptr<PersistentCaches> caches = std::make_unique<PersistentCaches>();
+  std::optional<ActiveLaunch> launch = {};
   Clock::time_point last_pass = Clock::now();
   std::optional<Outage> outage = {};
-  std::optional<Verdict> ailment = {};  // Of a card that works on, for want of a better.
+  std::optional<Verdict> degraded = {};  // Set while a slow card is kept, for lack of a spare.
 };
 
 class Supervisor {
  public:
-  Supervisor(const Cluster& cluster, batch::Ledger& ledger, Logbook& logbook,
+  Supervisor(const Cluster& cluster, batch::RequestQueue& queue, EventLog& event_log,
              const Monitor& monitor)
       : cluster_(cluster),
         options_(cluster.options),
-        ledger_(ledger),
-        logbook_(logbook),
+        queue_(queue),
+        event_log_(event_log),
         monitor_(monitor),
-        pool_(cluster.cards, {options_.replicas, cluster.plan.ranks, cluster.fewest_cards,
+        pool_(cluster.cards, {options_.replicas, cluster.config.ranks, cluster.fewest_cards,
                               options_.most_failures}),
-        injector_(cluster.campaign, cluster.plan.deadline()) {
+        injector_(cluster.campaign, cluster.config.deadline()) {
     for (std::size_t index = 0; index < options_.replicas; ++index)
       replicas_.push_back(
-          {index, static_cast<double>(index) * options_.stagger_seconds, Assignments(ledger)});
+          {index, static_cast<double>(index) * options_.stagger_seconds, Assignments(queue)});
   }
 
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  // All at once, and not each in its turn.
+  // Signals every replica before waiting for any, so that they shut down in parallel.
   ~Supervisor() {
     for (Replica& replica : replicas_) {
-      if (replica.shift) replica.shift->child->end();
+      if (replica.launch) replica.launch->child->end();
     }
   }
 
   double run() {
-    while (ledger_.left() > 0) {
+    while (queue_.left() > 0) {
       throw_if_cancelled(monitor_);
-      report(monitor_, ledger_.progress());
+      report(monitor_, queue_.progress());
       now_ = clock_.now();
       for (Replica& replica : replicas_) {
-        if (replica.shift) listen(replica, *replica.shift);
-        if (!replica.shift) launch(replica);
-        if (replica.shift) give_orders(replica, *replica.shift);
+        if (replica.launch) read_from(replica, *replica.launch);
+        if (!replica.launch) start(replica);
+        if (replica.launch) dispatch_to(replica, *replica.launch);
       }
-      for (const Stragglers::Slow& slow : stragglers_.find(now_)) flag(slow);
+      for (const Stragglers::Slow& slow : stragglers_.find(now_)) on_straggler(slow);
       std::erase_if(ending_, [](const auto& child) { return child->end(); });
-      if (ledger_.left() > 0) wait();
+      if (queue_.left() > 0) wait();
     }
     if (injector_.left() > 0)
       notify(monitor_,
@@ -98,188 +98,196 @@ class Supervisor {
   void wait() const {
     std::vector<pollfd> waits;
     for (const Replica& replica : replicas_) {
-      if (replica.shift) replica.shift->child->add_waits(waits);
+      if (replica.launch) replica.launch->child->add_waits(waits);
     }
     ::poll(waits.data(), waits.size(), kTickMilliseconds);
   }
 
-  void launch(Replica& replica) {
+  void start(Replica& replica) {
     const std::vector<Card>& cards = pool_.cards_of(replica.index);
-    if (cards.empty() || now_ < replica.starts) return;
-    const std::size_t launch = logbook_.launched(replica.index, cards);
-    std::vector<Plan> plans;
+    if (cards.empty() || now_ < replica.start_time) return;
+    const std::size_t number = event_log_.launched(replica.index, cards);
+    std::vector<RankConfig> configs;
     for (const Card& card : cards) {
-      Plan plan = cluster_.plan;
-      plan.rank = plans.size();
-      plan.ranks = cards.size();
-      plan.neighbours = pool_.ranks_beside(card);
-      plan.session.device_index += card.slot;
-      plan.recorder = recorder_file(cluster_.state, launch, plan.rank);
-      plan.is_remote = card.is_remote;
-      reserve_recorder(plan.recorder);
-      plans.push_back(std::move(plan));
+      RankConfig config = cluster_.config;
+      config.rank = configs.size();
+      config.ranks = cards.size();
+      config.local_ranks = pool_.ranks_beside(card);
+      config.session.device_index += card.slot;
+      config.recorder = recorder_file(cluster_.state, number, config.rank);
+      config.is_remote = card.is_remote;
+      reserve_recorder(config.recorder);
+      configs.push_back(std::move(config));
     }
-    replica.caches->lend(plans);
-    replica.shift = Shift{launch, cards, start_ranks(options_.program, cards, plans),
-                          Watch(plans, needs_mpi(cards), now_), std::vector<Beat>(cards.size())};
-    const auto slots = plans[0].cache.empty() ? std::nullopt : std::optional(plans[0].slots());
-    replica.shift->child->write(line_of(Order{replica.assignments.begin(slots), {}}));
+    replica.caches->assign(configs);
+    replica.launch = ActiveLaunch{number, cards, start_ranks(options_.program, cards, configs),
+                                  Watchdog(configs, needs_mpi(cards), now_),
+                                  std::vector<Heartbeat>(cards.size())};
+    const auto slots = configs[0].cache.empty() ? std::nullopt : std::optional(configs[0].slots());
+    replica.launch->child->write(line_of(Dispatch{replica.assignments.begin(slots), {}}));
   }
 
-  // Half a group more than its slots, so that none waits for a round trip; but no more than its
-  // share of the last few.
-  void give_orders(Replica& replica, Shift& shift) {
-    const std::size_t together = cluster_.plan.together;
-    std::size_t unended = ledger_.left();
+  // A replica gets half a batch more requests than it has slots, so that a free slot need not wait
+  // for a round trip. Near the end it gets no more than an even share of what is left.
+  void dispatch_to(Replica& replica, ActiveLaunch& launch) {
+    const std::size_t batch_size = cluster_.config.batch_size;
+    std::size_t unfinished = queue_.left();
     for (const Replica& each : replicas_)
-      unended -= each.assignments.size() - each.assignments.running();
-    const std::size_t room = shift.cards.size() * together + divide_up(together, 2);
-    const std::size_t share = divide_up(unended, pool_.working_replicas());
-    if (replica.ailment && share < together && pool_.working_replicas() > 1) {
-      stop(replica, *replica.ailment, pool_.leave_out(replica.index, 0));
+      unfinished -= each.assignments.size() - each.assignments.running();
+    const std::size_t room = launch.cards.size() * batch_size + divide_up(batch_size, 2);
+    const std::size_t share = divide_up(unfinished, pool_.working_replicas());
+    if (replica.degraded && share < batch_size && pool_.working_replicas() > 1) {
+      stop(replica, *replica.degraded, pool_.leave_out(replica.index, 0));
       return;
     }
 
-    Order order{replica.assignments.take(std::min(room, share)), {}};
-    if (replica.assignments.running() > 0) order.fault = injector_.take(pool_, replica.index, now_);
-    const bool is_due = now_ - shift.ordered > kBetweenSigns && !shift.child->has_unwritten();
-    const bool speaks = is_due || !order.jobs.empty() || order.fault;
-    shift.child->write(speaks ? line_of(order) : "");
-    if (speaks) shift.ordered = now_;
+    Dispatch dispatch{replica.assignments.take(std::min(room, share)), {}};
+    if (replica.assignments.running() > 0)
+      dispatch.fault = injector_.take(pool_, replica.index, now_);
+    const bool is_due =
+        now_ - launch.last_dispatch > kKeepaliveInterval && !launch.child->has_unwritten();
+    const bool sends = is_due || !dispatch.jobs.empty() || dispatch.fault;
+    launch.child->write(sends ? line_of(dispatch) : "");
+    if (sends) launch.last_dispatch = now_;
   }
 
-  // The status comes first, so that all that an ended process wrote is read before it is judged.
-  void listen(Replica& replica, Shift& shift) {
-    const std::optional<int> status = shift.child->status();
+  // The exit status is read first, so that all the output of an ended process is read before the
+  // watchdog decides why it ended.
+  void read_from(Replica& replica, ActiveLaunch& launch) {
+    const std::optional<int> status = launch.child->status();
     std::optional<Verdict> verdict;
-    for (const std::string& line : shift.child->read_output()) {
-      std::optional<Report> report = unpack<Report>(from_hex(line));
-      if (report && report->pass == shift.passes + 1) {
-        settle(replica, shift, *std::move(report));
+    for (const std::string& line : launch.child->read_output()) {
+      std::optional<PassReport> report = unpack<PassReport>(from_hex(line));
+      if (report && report->pass == launch.passes + 1) {
+        apply_report(replica, launch, *std::move(report));
       } else if (report) {
         verdict = {Failure::launcher, std::nullopt, "a report to the supervisor was lost"};
       } else {
-        shift.watch.overhear(line);
+        launch.watchdog.on_other_output(line);
       }
     }
-    for (const std::string& line : shift.child->read_errors()) {
-      if (const std::optional<Beat> beat = unpack<Beat>(from_hex(line))) {
-        hear(replica, shift, *beat, verdict);
+    for (const std::string& line : launch.child->read_errors()) {
+      if (const std::optional<Heartbeat> heartbeat = unpack<Heartbeat>(from_hex(line))) {
+        on_heartbeat(replica, launch, *heartbeat, verdict);
       } else {
-        shift.watch.overhear(line);
+        launch.watchdog.on_other_output(line);
       }
     }
-    if (const auto failed = shift.watch.verdict(now_, status)) verdict = failed;
+    if (const auto failed = launch.watchdog.verdict(now_, status)) verdict = failed;
     if (verdict && verdict->kind == Failure::hot) {
-      move_work_off(replica, shift, *verdict);
+      move_work_off(replica, launch, *verdict);
     } else if (verdict) {
-      recover(replica, shift, *verdict);
+      recover(replica, launch, *verdict);
     }
   }
 
-  void settle(Replica& replica, Shift& shift, Report report) {
-    ++shift.passes;
+  void apply_report(Replica& replica, ActiveLaunch& launch, PassReport report) {
+    ++launch.passes;
     useful_seconds_ += report.useful_seconds;
     if (!report.drawn.empty()) {
-      shift.first_token = shift.first_token.value_or(now_);
+      launch.first_token = launch.first_token.value_or(now_);
       if (const auto outage = std::exchange(replica.outage, std::nullopt))
-        logbook_.recovered(outage->launch, seconds_since(outage->since));
+        event_log_.recovered(outage->launch, seconds_since(outage->since));
     }
     replica.last_pass = Clock::now();
-    const std::size_t left = ledger_.left();
-    replica.assignments.settle(std::move(report));
-    if (ledger_.left() < left) barren_failures_ = 0;
+    const std::size_t left = queue_.left();
+    replica.assignments.apply_report(std::move(report));
+    if (queue_.left() < left) failures_without_progress_ = 0;
   }
 
-  void hear(Replica& replica, Shift& shift, const Beat& beat, std::optional<Verdict>& verdict) {
-    shift.watch.hear(beat, now_);
-    if (!shift.cards[beat.rank].is_remote) shift.child->adopt(beat.process);
-    const std::size_t card = shift.cards[beat.rank].number;
-    for (const Pace& pace : beat.paces) stragglers_.add(card, pace, now_);
-    if (beat.is_struck) logbook_.injected(injector_.struck(now_).name(), card);
+  void on_heartbeat(Replica& replica, ActiveLaunch& launch, const Heartbeat& heartbeat,
+                    std::optional<Verdict>& verdict) {
+    launch.watchdog.on_heartbeat(heartbeat, now_);
+    if (!launch.cards[heartbeat.rank].is_remote) launch.child->adopt(heartbeat.process);
+    const std::size_t card = launch.cards[heartbeat.rank].number;
+    for (const PassTiming& timing : heartbeat.timings) stragglers_.add(card, timing, now_);
+    if (heartbeat.has_injected_fault) event_log_.injected(injector_.on_injected(now_).name(), card);
 
-    Beat& logged = shift.health[beat.rank];
-    if (beat.corrected_errors > logged.corrected_errors) {
-      log(replica, shift,
-          {Failure::corrected, beat.rank,
-           fmt::format("ECC has corrected errors in its memory: {} so far", beat.corrected_errors)},
+    Heartbeat& logged = launch.health[heartbeat.rank];
+    if (heartbeat.corrected_errors > logged.corrected_errors) {
+      log(replica, launch,
+          {Failure::corrected, heartbeat.rank,
+           fmt::format("ECC has corrected errors in its memory: {} so far",
+                       heartbeat.corrected_errors)},
           "goes on");
-      logged.corrected_errors = beat.corrected_errors;
+      logged.corrected_errors = heartbeat.corrected_errors;
     }
-    if (beat.celsius >= kHottestCelsius && logged.celsius < kHottestCelsius && !verdict) {
-      verdict = {Failure::hot, beat.rank, fmt::format("it is at {} degrees", beat.celsius)};
-      logged.celsius = beat.celsius;
+    if (heartbeat.celsius >= kHottestCelsius && logged.celsius < kHottestCelsius && !verdict) {
+      verdict = {Failure::hot, heartbeat.rank,
+                 fmt::format("it is at {} degrees", heartbeat.celsius)};
+      logged.celsius = heartbeat.celsius;
     }
   }
 
-  void flag(const Stragglers::Slow& slow) {
+  void on_straggler(const Stragglers::Slow& slow) {
     for (Replica& replica : replicas_) {
-      if (!replica.shift) continue;
-      const std::vector<Card>& cards = replica.shift->cards;
+      if (!replica.launch) continue;
+      const std::vector<Card>& cards = replica.launch->cards;
       const std::size_t rank = std::ranges::find(cards, slow.card, &Card::number) - cards.begin();
       if (rank == cards.size()) continue;
-      move_work_off(replica, *replica.shift,
+      move_work_off(replica, *replica.launch,
                     {Failure::slow, rank,
                      fmt::format("it runs at {:.0f}% of the others' speed", 100 * slow.speed)});
     }
   }
 
-  // A slow card holds up a whole ring; but alone it takes fewer requests, and is better than none.
-  void move_work_off(Replica& replica, const Shift& shift, const Verdict& verdict) {
-    const bool is_alone = shift.cards.size() == 1 && !pool_.has_spare();
+  // A slow card holds up a whole pipeline. But a replica of one card just takes fewer requests, so
+  // it is kept if there is no spare.
+  void move_work_off(Replica& replica, const ActiveLaunch& launch, const Verdict& verdict) {
+    const bool is_alone = launch.cards.size() == 1 && !pool_.has_spare();
     if (!pool_.can_lose_one()) {
-      log(replica, shift, verdict, "goes on, since the model needs it");
+      log(replica, launch, verdict, "goes on, since the model needs it");
     } else if (is_alone && verdict.kind == Failure::slow) {
-      log(replica, shift, verdict, "goes on at its own pace, until other replicas have room");
-      replica.ailment = verdict;
+      log(replica, launch, verdict, "goes on at its own pace, until other replicas have room");
+      replica.degraded = verdict;
     } else {
       stop(replica, verdict, pool_.leave_out(replica.index, verdict.rank.value_or(0)));
     }
   }
 
-  void recover(Replica& replica, const Shift& shift, const Verdict& verdict) {
-    const bool was_fruitful = shift.first_token && verdict.kind != Failure::corruption;
-    barren_failures_ = was_fruitful ? 0 : barren_failures_ + 1;
-    if (barren_failures_ >= options_.most_failures * cluster_.cards.size()) {
-      log(replica, shift, verdict, "gave up");
+  void recover(Replica& replica, const ActiveLaunch& launch, const Verdict& verdict) {
+    const bool made_progress = launch.first_token && verdict.kind != Failure::corruption;
+    failures_without_progress_ = made_progress ? 0 : failures_without_progress_ + 1;
+    if (failures_without_progress_ >= options_.most_failures * cluster_.cards.size()) {
+      log(replica, launch, verdict, "gave up");
       fail(ErrorKind::device, "{} launches in a row got no work done; the same command resumes",
-           barren_failures_);
+           failures_without_progress_);
     }
     stop(replica, verdict,
          verdict.rank ? pool_.after_failure(replica.index, *verdict.rank,
-                                            now_ - shift.first_token.value_or(now_))
+                                            now_ - launch.first_token.value_or(now_))
                       : "relaunched on the same cards");
   }
 
   void stop(Replica& replica, const Verdict& verdict, const std::string& action) {
-    std::optional<Shift> shift = std::exchange(replica.shift, std::nullopt);
-    if (!shift) return;
-    shift->child->end();
-    ending_.push_back(std::move(shift->child));
+    std::optional<ActiveLaunch> launch = std::exchange(replica.launch, std::nullopt);
+    if (!launch) return;
+    launch->child->end();
+    ending_.push_back(std::move(launch->child));
     const bool is_damaged = injector_.has_flipped(replica.index);
-    log(replica, *shift, verdict, action);
-    ledger_.record_interruption();
-    for (const Card& card : shift->cards) stragglers_.forget(card.number);
-    if (!is_damaged && replica.caches->outlast(verdict.kind, pool_.cards_of(replica.index))) {
+    log(replica, *launch, verdict, action);
+    queue_.record_interruption();
+    for (const Card& card : launch->cards) stragglers_.forget(card.number);
+    if (!is_damaged && replica.caches->survive(verdict.kind, pool_.cards_of(replica.index))) {
       replica.assignments.carry_over();
     } else {
       replica.caches->drop();
-      replica.assignments.give_back();
+      replica.assignments.requeue();
     }
-    if (!replica.outage) replica.outage = {shift->launch, replica.last_pass};
-    replica.ailment.reset();
+    if (!replica.outage) replica.outage = {launch->number, replica.last_pass};
+    replica.degraded.reset();
   }
 
-  void log(const Replica& replica, const Shift& shift, const Verdict& verdict,
+  void log(const Replica& replica, const ActiveLaunch& launch, const Verdict& verdict,
            const std::string& action) {
-    Incident incident{0, verdict.kind, {}, shift.launch, verdict.message, action, {}};
+    Incident incident{0, verdict.kind, {}, launch.number, verdict.message, action, {}};
     std::string who = fmt::format("replica {}", replica.index);
     if (verdict.rank) {
-      const Card& card = shift.cards[*verdict.rank];
+      const Card& card = launch.cards[*verdict.rank];
       incident.card = card.number;
       who = fmt::format("card {} on {}", card.number, card.host);
     }
-    logbook_.add(incident);
+    event_log_.add(incident);
     notify(monitor_,
            fmt::format("{}, {}: {}; {}", who, name_of(verdict.kind), verdict.message, action));
     injector_.after_incident(replica.index, now_);
@@ -287,8 +295,8 @@ class Supervisor {
 
   const Cluster& cluster_;
   const ClusterOptions& options_;
-  batch::Ledger& ledger_;
-  Logbook& logbook_;
+  batch::RequestQueue& queue_;
+  EventLog& event_log_;
   const Monitor& monitor_;
   Pool pool_;
   Injector injector_;
@@ -299,14 +307,14 @@ class Supervisor {
   AwakeClock clock_;
   double now_ = 0;
   double useful_seconds_ = 0;
-  std::size_t barren_failures_ = 0;
+  std::size_t failures_without_progress_ = 0;
 };
 
 }  // namespace
 
-double supervise(const Cluster& cluster, batch::Ledger& ledger, Logbook& logbook,
+double supervise(const Cluster& cluster, batch::RequestQueue& queue, EventLog& event_log,
                  const Monitor& monitor) {
-  return Supervisor(cluster, ledger, logbook, monitor).run();
+  return Supervisor(cluster, queue, event_log, monitor).run();
 }
 
 }  // namespace dtrans::cluster

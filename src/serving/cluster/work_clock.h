@@ -1,4 +1,5 @@
-// Time that leaves out a thread's waits for a core, which are its host's fault and not its card's.
+// A clock that leaves out a thread's waits for a core, which are its host's fault and not its
+// card's.
 #pragma once
 
 #include "base/support/clock.h"

@@ -1,4 +1,4 @@
-#include "serving/cluster/logbook.h"
+#include "serving/cluster/event_log.h"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,7 @@
 namespace dtrans::cluster {
 namespace {
 
-constexpr std::uint64_t kLogbookVersion = 1;
+constexpr std::uint64_t kEventLogVersion = 1;
 constexpr std::uint64_t kLargest = std::uint64_t{1} << 53;
 constexpr std::size_t kKeptLaunches = 1000;
 constexpr const char* kName = "events.jsonl";
@@ -42,7 +42,7 @@ class Reader {
 
  private:
   void start(const Json& line, double time) {
-    if (line["version"].whole(0, kLargest) > kLogbookVersion) line["version"].unsupported("1");
+    if (line["version"].whole(0, kLargest) > kEventLogVersion) line["version"].unsupported("1");
     found.is_finished = false;
     if (!is_running_) return;
     found.incidents.push_back({time,
@@ -85,21 +85,21 @@ class Reader {
 
 }  // namespace
 
-Logbook::Logbook(const std::filesystem::path& state, bool resumes)
+EventLog::EventLog(const std::filesystem::path& state, bool resumes)
     : state_(state), file_(state / kName, File::Mode::append) {
   if (!resumes) file_.truncate(0);
   const std::uint64_t size = file_.size();
   if (size > 0 && file_.read_string_at(size - 1, 1) != "\n") file_.append("\n");
-  launches_ = read_logbook(state).launches.size();
-  write("started", fmt::format(R"("version":{})", kLogbookVersion));
+  launches_ = read_event_log(state).launches.size();
+  write("started", fmt::format(R"("version":{})", kEventLogVersion));
 }
 
-void Logbook::write(std::string_view event, const std::string& fields) {
+void EventLog::write(std::string_view event, const std::string& fields) {
   file_.append(
       fmt::format("{{\"event\":\"{}\",\"time\":{:.3f},{}}}\n", event, calendar_seconds(), fields));
 }
 
-std::size_t Logbook::launched(std::size_t replica, std::span<const Card> cards) {
+std::size_t EventLog::launched(std::size_t replica, std::span<const Card> cards) {
   std::vector<std::string> ranks;
   for (const Card& card : cards)
     ranks.push_back(fmt::format(R"({{"card":{},"host":{}}})", card.number, json_string(card.host)));
@@ -111,26 +111,26 @@ std::size_t Logbook::launched(std::size_t replica, std::span<const Card> cards) 
   return launches_++;
 }
 
-void Logbook::injected(std::string_view kind, std::size_t card) {
+void EventLog::injected(std::string_view kind, std::size_t card) {
   write("injected", fmt::format(R"("kind":"{}","card":{})", kind, card));
 }
 
-void Logbook::add(const Incident& incident) {
+void EventLog::add(const Incident& incident) {
   write("incident",
         fmt::format(R"("kind":"{}","card":{},"launch":{},"message":{},"action":{})",
                     name_of(incident.kind), text_of(incident.card), text_of(incident.launch),
                     json_string(incident.message), json_string(incident.action)));
 }
 
-void Logbook::recovered(std::size_t launch, double lost_seconds) {
+void EventLog::recovered(std::size_t launch, double lost_seconds) {
   write("recovered", fmt::format(R"("launch":{},"seconds":{:.3f})", launch, lost_seconds));
 }
 
-void Logbook::stopped(bool is_finished) {
+void EventLog::stopped(bool is_finished) {
   write("stopped", fmt::format(R"("finished":{})", is_finished));
 }
 
-Diagnosis read_logbook(const std::filesystem::path& state) {
+Diagnosis read_event_log(const std::filesystem::path& state) {
   const File file(state / kName);
   batch::Lines lines(file);
   Reader reader;
@@ -138,7 +138,7 @@ Diagnosis read_logbook(const std::filesystem::path& state) {
     try {
       reader.read(Json::parse(line->text, file.path()));
     } catch (const Error& error) {
-      // Any other is from a line that a kill or a full disk tore.
+      // Any other error is from a line that a kill or a full disk cut short.
       if (error.kind() == ErrorKind::unsupported) throw;
     }
   }

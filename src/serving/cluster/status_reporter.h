@@ -1,5 +1,5 @@
-// All that a rank tells the supervisor. A thread does the writing, so that beats go on through a
-// long pass, and the work goes on while the supervisor is not reading.
+// Sends a rank's heartbeats and pass reports to the supervisor. A thread does the writing, so that
+// heartbeats continue through a long pass, and work continues while the supervisor is not reading.
 #pragma once
 
 #include <condition_variable>
@@ -12,39 +12,40 @@
 
 namespace dtrans::cluster {
 
-class Voice {
+class StatusReporter {
  public:
-  explicit Voice(const Plan& plan);
+  explicit StatusReporter(const RankConfig& config);
 
   /// Its pulses show that the main thread is at work.
   [[nodiscard]] const Monitor& monitor() const { return monitor_; }
 
-  void beat_into(const Recorder& recorder);
+  void attach(const Recorder& recorder);
   void joined_ring();
-  void runs();
+  void set_running();
 
-  void add(const Pace& pace);
+  void add(const PassTiming& timing);
   void set_health(std::uint64_t corrected_errors, double celsius);
-  void report(const Report& report);
+  void report(const PassReport& report);
 
-  /// Says so at once, since the fault may end the process.
-  void is_struck();
+  /// Sends a heartbeat at once, since the fault may end the process.
+  void report_injection();
 
-  /// `word` has the failure. This waits for the supervisor, and failing that ends the process.
-  [[noreturn]] void give_up(Beat word);
+  /// Sends `last`, which holds the failure, and waits to be killed by the supervisor. After the
+  /// deadline it ends the process itself.
+  [[noreturn]] void give_up(Heartbeat last);
   [[noreturn]] void give_up(Failure failure, std::string message);
 
  private:
-  Beat stamped(Beat beat);
-  void speak(const std::stop_token& stop);
+  Heartbeat stamped(Heartbeat heartbeat);
+  void write_loop(const std::stop_token& stop);
 
-  const Plan& plan_;
+  const RankConfig& config_;
   std::atomic<std::uint64_t> pulses_ = 0;
   Monitor monitor_{.pulses = &pulses_};
 
   std::mutex mutex_;
   std::condition_variable has_report_;
-  Beat next_;
+  Heartbeat next_;
   std::string reports_;
   std::optional<Recorder> recorder_;
   Clock::time_point joined_ = Clock::now();

@@ -7,18 +7,18 @@
 
 namespace dtrans::cluster {
 
-class Logbook {
+class EventLog {
  public:
-  /// Adds to what earlier runs wrote, if it `resumes`.
-  Logbook(const std::filesystem::path& state, bool resumes);
+  /// Appends to the log of earlier runs if `resumes` is set, and otherwise empties it.
+  EventLog(const std::filesystem::path& state, bool resumes);
 
-  /// Returns its number, which counts on through all runs.
+  /// Returns the launch's number, which is unique across resumed runs.
   std::size_t launched(std::size_t replica, std::span<const Card> cards);
   void injected(std::string_view kind, std::size_t card);
   void add(const Incident& incident);
-  /// The replica that this launch's failure stopped has made a token.
+  /// The replica whose `launch` failed has generated a token again.
   void recovered(std::size_t launch, double lost_seconds);
-  /// A run that never says this was killed.
+  /// If this event is missing from a run, the run was killed.
   void stopped(bool is_finished);
 
  private:
@@ -29,7 +29,7 @@ class Logbook {
   std::size_t launches_ = 0;
 };
 
-/// Without what the recorders hold.
-Diagnosis read_logbook(const std::filesystem::path& state);
+/// Leaves empty the fields that come from the flight recorders.
+Diagnosis read_event_log(const std::filesystem::path& state);
 
 }  // namespace dtrans::cluster

@@ -1,4 +1,4 @@
-#include "serving/cluster/courier.h"
+#include "serving/cluster/ring_link.h"
 
 #include <dlfcn.h>
 
@@ -46,29 +46,31 @@ JoinRing load_ring_module() {
   return reinterpret_cast<JoinRing>(join);
 }
 
-Courier::Courier(const Plan& plan, Voice& voice)
-    : plan_(plan), voice_(voice), ring_(plan.ranks > 1 ? load_ring_module()() : new Loopback()) {
-  voice.joined_ring();
-  thread_ = std::jthread([this](const std::stop_token& stop) { attend(stop); });
+RingLink::RingLink(const RankConfig& config, StatusReporter& reporter)
+    : config_(config),
+      reporter_(reporter),
+      ring_(config.ranks > 1 ? load_ring_module()() : new Loopback()) {
+  reporter.joined_ring();
+  thread_ = std::jthread([this](const std::stop_token& stop) { progress_loop(stop); });
 }
 
-void Courier::send(const Parcel& parcel, Recorder& recorder) {
-  std::string packet = pack(parcel);
-  recorder.begin(Operation::send, parcel.pass, packet.size());
+void RingLink::send(const Microbatch& microbatch, Recorder& recorder) {
+  std::string packet = pack(microbatch);
+  recorder.begin(Operation::send, microbatch.pass, packet.size());
   const std::scoped_lock lock(mutex_);
   ring_->send(std::move(packet));
   poll();
   recorder.end();
 }
 
-Parcel Courier::receive(Recorder& recorder) {
+Microbatch RingLink::receive(Recorder& recorder) {
   recorder.begin(Operation::receive, last_pass_ + 1, 0);
   std::unique_lock lock(mutex_);
   poll();
   for (double pause = kShortestPause; arrived_.empty(); poll()) {
     pause = ring_->is_busy() ? kShortestPause : std::min(2 * pause, kLongestPause);
     lock.unlock();
-    pulse(voice_.monitor());
+    pulse(reporter_.monitor());
     sleep_for(pause);
     lock.lock();
   }
@@ -77,59 +79,59 @@ Parcel Courier::receive(Recorder& recorder) {
   if (const auto bit = std::exchange(garbled_bit_, std::nullopt)) packet[*bit % packet.size()] ^= 1;
   lock.unlock();
 
-  std::optional<Parcel> parcel = unpack<Parcel>(packet);
-  if (!parcel) voice_.give_up(Failure::link, "a message to it failed its checksum");
-  recorder.end(last_pass_ = parcel->pass, packet.size());
-  return *std::move(parcel);
+  std::optional<Microbatch> microbatch = unpack<Microbatch>(packet);
+  if (!microbatch) reporter_.give_up(Failure::link, "a message to it failed its checksum");
+  recorder.end(last_pass_ = microbatch->pass, packet.size());
+  return *std::move(microbatch);
 }
 
-void Courier::go_deaf() {
+void RingLink::drop_incoming() {
   const std::scoped_lock lock(mutex_);
-  is_deaf_ = true;
+  drops_incoming_ = true;
   arrived_.clear();
 }
 
-void Courier::garble(std::uint64_t random_bits) {
+void RingLink::garble(std::uint64_t random_bits) {
   const std::scoped_lock lock(mutex_);
   garbled_bit_ = random_bits;
 }
 
-// An error of MPI's most likely means that a neighbour has died, so it waits for the deadline too.
-void Courier::poll() {
+// An MPI error most likely means that a neighbour has died, so it is reported only at the deadline.
+void RingLink::poll() {
   try {
     while (std::optional<std::string> message = ring_->poll()) {
-      has_heard_ |= !is_deaf_;
-      if (!is_deaf_ && !message->empty()) arrived_.push_back(*std::move(message));
+      has_received_ |= !drops_incoming_;
+      if (!drops_incoming_ && !message->empty()) arrived_.push_back(*std::move(message));
     }
   } catch (const std::runtime_error& error) {
     error_ = fmt::format(" (MPI says {})", error.what());
   }
 }
 
-void Courier::attend(const std::stop_token& stop) {
+void RingLink::progress_loop(const std::stop_token& stop) {
   AwakeClock clock;
-  double heard = 0;
-  double signalled = 0;
+  double last_received = 0;
+  double last_keepalive = 0;
   while (!stop.stop_requested()) {
     const double now = clock.now();
     std::unique_lock lock(mutex_);
-    if (now - signalled >= kBetweenSigns && error_.empty()) {
+    if (now - last_keepalive >= kKeepaliveInterval && error_.empty()) {
       ring_->send({});
-      signalled = now;
+      last_keepalive = now;
     }
     poll();
-    if (std::exchange(has_heard_, false)) heard = now;
-    if (now - heard > plan_.deadline()) {
-      Beat word;
-      word.failure = Failure::link;
-      word.hears_nothing = true;
-      word.message = fmt::format("nothing reached it for {} s{}", plan_.deadline(), error_);
+    if (std::exchange(has_received_, false)) last_received = now;
+    if (now - last_received > config_.deadline()) {
+      Heartbeat last;
+      last.failure = Failure::link;
+      last.receive_timed_out = true;
+      last.message = fmt::format("nothing reached it for {} s{}", config_.deadline(), error_);
       lock.unlock();
-      voice_.give_up(word);
+      reporter_.give_up(last);
     }
     const double pause = ring_->is_busy() ? 10 * kShortestPause : kBackgroundPause;
     lock.unlock();
-    sleep_for(plan_.ranks > 1 ? pause : kBetweenSigns / 2);
+    sleep_for(config_.ranks > 1 ? pause : kKeepaliveInterval / 2);
   }
 }
 

@@ -1,45 +1,45 @@
-#include "serving/batch/ledger.h"
+#include "serving/batch/request_queue.h"
 
 #include <algorithm>
 
 namespace dtrans::batch {
 namespace {
 
-// How far the work may run past a long request, since what it ends must wait in memory.
+// Results are written in order, so those that finish ahead of a long request wait in memory.
 constexpr std::size_t kMostUnwritten = 4096;
 
 }  // namespace
 
-Ledger::Ledger(Requests& requests, Journal& journal, Results& results, const Defaults& defaults,
-               Language language)
+RequestQueue::RequestQueue(Requests& requests, Journal& journal, Results& results,
+                           const Defaults& defaults, TextCodec codec)
     : requests_(requests),
       journal_(journal),
       results_(results),
       defaults_(defaults),
-      language_(std::move(language)) {
+      codec_(std::move(codec)) {
   const std::size_t done = std::min(results.written().lines(), requests.count());
   requests.skip(done);
-  kept_ = journal.recover(done);
+  recovered_ = journal.recover(done);
   if (!journal.is_new()) journal.add_resume();
 }
 
-Progress Ledger::progress() const {
+Progress RequestQueue::progress() const {
   return {"generating", results_.ended(), requests_.count(), Progress::Unit::requests};
 }
 
-std::optional<engine::Job> Ledger::take() {
-  if (!given_back_.empty()) return std::move(given_back_.extract(given_back_.begin()).mapped());
+std::optional<engine::Job> RequestQueue::take() {
+  if (!requeued_.empty()) return std::move(requeued_.extract(requeued_.begin()).mapped());
   while (requests_.taken() <
          std::min(requests_.count(), results_.written().lines() + kMostUnwritten)) {
-    Request request = requests_.next(defaults_, language_.encode);
+    Request request = requests_.next(defaults_, codec_.encode);
     engine::Job& job = request.job;
     if (!job.error.empty()) {
       results_.add(request, {});
       continue;
     }
-    if (const auto kept = kept_.extract(job.index)) {
+    if (const auto kept = recovered_.extract(job.index)) {
       const auto& [tokens, is_checked] = kept.mapped();
-      language_.require_in_vocabulary(tokens);
+      codec_.require_in_vocabulary(tokens);
       job.tokens.insert(job.tokens.end(), tokens.begin(), tokens.end());
       job.unchecked = is_checked ? 0 : tokens.size();
     }
@@ -49,23 +49,23 @@ std::optional<engine::Job> Ledger::take() {
   return std::nullopt;
 }
 
-void Ledger::give_back(engine::Job job) {
+void RequestQueue::requeue(engine::Job job) {
   job.stop_reason.reset();
   job.error.clear();
   job.slot.reset();
   job.cached = 0;
   const std::uint64_t index = job.index;
-  given_back_[index] = std::move(job);
+  requeued_[index] = std::move(job);
 }
 
-void Ledger::record(std::span<const engine::Drawn> tokens) {
+void RequestQueue::record(std::span<const engine::Drawn> tokens) {
   journal_.add(tokens);
   new_tokens_ += tokens.size();
 }
 
-void Ledger::end(engine::Job job) {
+void RequestQueue::end(engine::Job job) {
   journal_.add_end(job);
-  const std::string text = language_.decode(job);
+  const std::string text = codec_.decode(job);
   std::string id = std::move(ids_.extract(job.index).mapped());
   results_.add({std::move(id), std::move(job)}, text);
 }

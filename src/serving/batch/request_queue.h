@@ -1,4 +1,5 @@
-// The books of a batch: which requests are still to do, and what became of the others.
+// The request queue of a batch. It hands requests out in order, takes back those whose replica
+// failed, and writes their tokens to the journal and their results to the output.
 #pragma once
 
 #include "serving/batch/journal.h"
@@ -11,18 +12,18 @@ inline std::filesystem::path state_folder(const std::filesystem::path& output) {
   return output.native() + ".state";
 }
 
-class Ledger {
+class RequestQueue {
  public:
   /// What it needs of the model.
-  struct Language {
+  struct TextCodec {
     Requests::Encode encode;
     std::function<std::string(const engine::Job&)> decode;
     std::function<void(std::span<const Token>)> require_in_vocabulary;
   };
 
-  /// Goes on from what `results` and `journal` hold.
-  Ledger(Requests& requests, Journal& journal, Results& results, const Defaults& defaults,
-         Language language);
+  /// Resumes from what `results` and `journal` hold.
+  RequestQueue(Requests& requests, Journal& journal, Results& results, const Defaults& defaults,
+               TextCodec codec);
 
   /// The requests that have not ended.
   [[nodiscard]] std::size_t left() const {
@@ -31,9 +32,10 @@ class Ledger {
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] std::size_t new_tokens() const { return new_tokens_; }
 
-  /// The oldest that nobody has. Null if there is none, or too many results wait for an older one.
+  /// The oldest unassigned request. Null if there is none, or if too many results are waiting for
+  /// an older one.
   std::optional<engine::Job> take();
-  void give_back(engine::Job job);
+  void requeue(engine::Job job);
 
   void record(std::span<const engine::Drawn> tokens);
   void record_interruption() { journal_.add_resume(); }
@@ -44,11 +46,11 @@ class Ledger {
   Journal& journal_;
   Results& results_;
   Defaults defaults_;
-  Language language_;
+  TextCodec codec_;
 
   // By request.
-  std::map<std::uint64_t, Kept> kept_;
-  std::map<std::uint64_t, engine::Job> given_back_;
+  std::map<std::uint64_t, RecoveredTokens> recovered_;
+  std::map<std::uint64_t, engine::Job> requeued_;
   std::map<std::uint64_t, std::string> ids_;
   std::size_t new_tokens_ = 0;
 };

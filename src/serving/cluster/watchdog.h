@@ -1,4 +1,4 @@
-// Decides, from what a replica's ranks say and fail to say, which of them has failed and how.
+// Decides which of a replica's ranks has failed and how, from their heartbeats and mpirun's output.
 #pragma once
 
 #include "serving/cluster/hosts.h"
@@ -12,24 +12,24 @@ struct Verdict {
   std::string message;
 };
 
-class Watch {
+class Watchdog {
  public:
   /// Times are those of an AwakeClock.
-  Watch(std::span<const Plan> plans, bool uses_mpi, double now);
+  Watchdog(std::span<const RankConfig> configs, bool uses_mpi, double now);
 
-  void hear(const Beat& beat, double now);
-  /// What is not a beat: mpirun's words, or a library's.
-  void overhear(const std::string& line);
+  void on_heartbeat(const Heartbeat& heartbeat, double now);
+  /// For a line that is not a heartbeat, such as a message from mpirun or a library.
+  void on_other_output(const std::string& line);
 
   /// `status` is the launched process's, once it has ended.
   [[nodiscard]] std::optional<Verdict> verdict(double now, std::optional<int> status) const;
 
  private:
   struct Rank {
-    Plan plan;
-    std::optional<Beat> last;
-    double heard = 0;
-    double moved = 0;  // When its pulses last rose.
+    RankConfig config;
+    std::optional<Heartbeat> last;
+    double last_seen = 0;
+    double last_progress = 0;  // When its pulses last rose.
   };
 
   [[nodiscard]] Verdict after_exit(int status) const;
@@ -39,8 +39,8 @@ class Watch {
   std::vector<Rank> ranks_;
   bool uses_mpi_;
   double deadline_;
-  std::optional<Verdict> told_;
-  std::string overheard_;
+  std::optional<Verdict> reported_;
+  std::string other_output_;
 };
 
 }  // namespace dtrans::cluster
