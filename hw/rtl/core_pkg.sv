@@ -25,7 +25,7 @@ package core_pkg;
   localparam int Slices = Block / BeatBytes;
   localparam int Parts = MaxHead / Block;
   localparam int LaneOutputs = Block / Lanes;  // Of each block.
-  localparam int BlockWords = Block / FinishWidth;
+  localparam int BlockWords = Block / EpilogueWidth;
 
   // A word of a lane's queue is two beats.
   localparam int LineBeats = LineBytes / BeatBytes;

@@ -1,7 +1,7 @@
 // Generated from hw/isa.toml by `scripts/generate isa`. Do not edit.
 package isa_pkg;
   typedef enum logic [3:0] {
-    OpcodeLinear = 1,
+    OpcodeMatmul = 1,
     OpcodeAttend = 2,
     OpcodeLoad = 3
   } opcode_e;
@@ -12,20 +12,20 @@ package isa_pkg;
   } format_e;
 
   typedef enum logic [2:0] {
-    FinishNone = 0,
-    FinishRotary = 1,
-    FinishGelu = 2,
-    FinishGatedSilu = 3,
-    FinishAddResidual = 4,
-    FinishSetResidual = 5
-  } finish_e;
+    EpilogueNone = 0,
+    EpilogueRope = 1,
+    EpilogueGelu = 2,
+    EpilogueSwiglu = 3,
+    EpilogueAddResidual = 4,
+    EpilogueSetResidual = 5
+  } epilogue_e;
 
   typedef enum logic [2:0] {
     SinkBuffer = 0,
     SinkKeys = 1,
     SinkValues = 2,
     SinkMemory = 3,
-    SinkTurns = 4
+    SinkRopeTable = 4
   } sink_e;
 
   typedef enum logic [2:0] {
@@ -37,7 +37,7 @@ package isa_pkg;
   } fault_e;
 
   typedef enum logic [3:0] {
-    CauseLinear = 0,
+    CauseMatmul = 0,
     CauseAttend = 1,
     CauseStream = 2,
     CauseMemory = 3,
@@ -45,7 +45,7 @@ package isa_pkg;
     CauseNorm = 5,
     CauseActivation = 6,
     CauseAppend = 7,
-    CauseFinish = 8,
+    CauseEpilogue = 8,
     CauseSetup = 9
   } cause_e;
 
@@ -69,11 +69,11 @@ package isa_pkg;
     logic [6:0] first_row;
     logic [4:0] fetch_ahead;
     logic [4:0] ahead;
-    logic two_parts;
+    logic wide_head;
     logic serial;
     logic norm;
     sink_e sink;
-    finish_e finish;
+    epilogue_e epilogue;
     format_e format;
     opcode_e opcode;
   } instruction_t;

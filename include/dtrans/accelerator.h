@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dtrans/model.h"
@@ -38,6 +39,10 @@ struct AcceleratorOptions {
   /// On `xrt`: a board that finishes no instruction for this long has failed.
   double deadline_seconds = 10;
 };
+
+/// The causes of cycles, the units' names and the instructions' text keep their released spellings,
+/// such as "linear" and "finish". This gives the usual ones, "matmul" and "epilogue", for display.
+std::string with_usual_names(std::string_view text);
 
 /// Counted by the core, from each start command to done. docs/instructions.md lists the causes.
 struct Cycles {

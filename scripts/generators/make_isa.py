@@ -65,7 +65,7 @@ def systemverilog() -> Iterator[str]:
 def cpp() -> Iterator[str]:
     yield f"// {NOTICE.format('hw/isa.toml')}"
     yield "// clang-format off\n#pragma once\n"
-    yield "#include <array>\n#include <cstdint>\n#include <string_view>\n"
+    yield "#include <array>\n#include <cstdint>\n#include <string_view>\n#include <utility>\n"
     yield "namespace dtrans::isa {\n"
     yield f"inline constexpr std::uint32_t kVersion = {ISA['version']};"
     yield f"inline constexpr std::size_t kInstructionBytes = {ISA['instruction_bits'] // 8};\n"
@@ -77,6 +77,12 @@ def cpp() -> Iterator[str]:
             f"inline constexpr std::array<std::string_view, {len(names)}> k{camel(name)}Names = "
             f"{{{', '.join(names)}}};\n"
         )
+    released = ISA["released_names"]
+    yield "/// The usual name, and the one that JSON has for it."
+    yield "using NamePair = std::pair<std::string_view, std::string_view>;"
+    yield f"inline constexpr std::array<NamePair, {len(released)}> kReleasedNames = {{{{"
+    yield from (f'    {{"{usual}", "{name}"}},' for usual, name in released.items())
+    yield "}};\n"
     yield "struct Instruction {"
     for field in fields():
         kind = camel(field.enum) if field.enum else "std::size_t" if field.bits > 1 else "bool"
@@ -111,6 +117,9 @@ def page() -> Iterator[str]:
         yield f"\n| code | `{name}` | meaning |\n|---|---|---|"
         for code, value in codes(name):
             yield f"| {code} | `{value}` | {enum['values'][value]} |"
+    yield "\n## Names in JSON\n\nJSON and the library's strings spell these names differently.\n"
+    yield "| here and in messages | in JSON |\n|---|---|"
+    yield from (f"| `{usual}` | `{name}` |" for usual, name in ISA["released_names"].items())
     yield "\n## Registers\n\n| offset | register | meaning |\n|---|---|---|"
     for name, register in ISA["registers"].items():
         step = f" + {register.get('stride', 4)} i" if "count" in register else ""

@@ -5,6 +5,7 @@
 #include "base/support/fail.h"
 #include "compiler/ir/stages.h"
 #include "fpga/backend/encoding.h"
+#include "fpga/backend/released_names.h"
 #include "fpga/backend/schedule.h"
 #include "fpga/backend/sources.h"
 #include "fpga/packaging/package.h"
@@ -38,8 +39,9 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
                 hardware.lane_bytes() * hardware.lanes,
                 {}};
   for (std::size_t index = 0; index < schedule.instructions.size(); ++index) {
-    info.instructions.push_back({compiler::operation_name(program, schedule.operations[index]),
-                                 backend::disassemble(schedule.instructions[index])});
+    info.instructions.push_back(
+        {compiler::operation_name(program, schedule.operations[index]),
+         backend::with_released_names(backend::disassemble(schedule.instructions[index]))});
   }
   return info;
 }

@@ -30,7 +30,7 @@ std::optional<Hardware> vary(const Hardware& start, const Design& it) {
                     {"core.token_rows", text(it.token_rows)},
                     {"core.tile_tokens", text(it.tile_tokens)},
                     {"core.queue_bytes", text(it.queue_bytes)},
-                    {"core.finish_width", text(std::min(start.finish_width, it.lanes))},
+                    {"core.epilogue_width", text(std::min(start.epilogue_width, it.lanes))},
                     {"memory.channels", text(std::min(start.memory.channels, it.lanes))}}),
         "explored");
   } catch (const Error& error) {

@@ -16,7 +16,8 @@ std::string shares_of(const Cycles::ByCause& causes, std::uint64_t total) {
   for (const auto& [cause, cycles] : sorted) {
     const double percent = 100 * static_cast<double>(cycles) / static_cast<double>(total);
     if (percent >= 0.05)
-      text += fmt::format("{}{} {:.1f}%", text.empty() ? "" : ", ", cause, percent);
+      text +=
+          fmt::format("{}{} {:.1f}%", text.empty() ? "" : ", ", with_usual_names(cause), percent);
   }
   return text;
 }

@@ -53,7 +53,7 @@ int inspect(const Arguments& arguments) {
     table += "\n";
     for (std::size_t index = 0; const auto& [operation, text] : card.instructions) {
       fields["instructions"].push_back({{"operation", operation}, {"text", text}});
-      table += fmt::format("{:5}  {:<26}{}\n", index++, operation, text);
+      table += fmt::format("{:5}  {:<26}{}\n", index++, operation, with_usual_names(text));
     }
   }
   write_either(arguments, fields, table);

@@ -104,6 +104,8 @@ def test_inspect_disassembles(gpt2):
     assert (listing[4]["operation"], listing[-1]["operation"]) == ("layer0.attend", "head")
     serial = dtrans("inspect", gpt2.folder, "--instructions", "--without", "overlap")
     assert "attend serial" in serial.stdout
+    assert "matmul epilogue=gelu" in serial.stdout
+    assert any(each["text"].startswith("linear finish=gelu") for each in listing)
 
 
 @pytest.mark.parametrize(
@@ -112,8 +114,9 @@ def test_inspect_disassembles(gpt2):
         ECP5.replace("\n", "\r\n").encode("utf-8-sig"),
         ECP5.encode("utf-16"),
         ECP5.replace("lanes = 2", "lanes = 2.0  # two").replace("32768", "32_768").rstrip(),
+        ECP5.replace("finish_width", "epilogue_width"),
     ],
-    ids=["windows", "utf-16", "typed"],
+    ids=["windows", "utf-16", "typed", "alias"],
 )
 def test_a_hardware_file_reads_however_it_was_saved(gpt2, tmp_path, content):
     expected = dtrans("inspect", gpt2.folder, "--hw", "ecp5", "--instructions").stdout
@@ -133,6 +136,9 @@ def test_a_hardware_file_reads_however_it_was_saved(gpt2, tmp_path, content):
         ("lanes = 2", "lanes = 2\nturbo = 1", ["core.turbo", "not a key"]),
         ("lanes = 2", "lanes = 2\nlanes = 4", ["not TOML", "line 9"]),
         ("finish_width = 2", "finish_width = 4", ["core.finish_width", "core.lanes"]),
+        ("finish_width = 2", "epilogue_width = 4", ["core.epilogue_width", "core.lanes"]),
+        ("finish_width = 2", "", ["core.epilogue_width is missing", "core.finish_width"]),
+        ("lanes = 2", "lanes = 2\nepilogue_width = 2", ["core.finish_width", "give only one"]),
         ("queue_bytes = 32768", "queue_bytes = 8192", ["core.queue_bytes", "from 16384"]),
         ("width = 768", "width = 700", ["limits.width", "multiple of 64"]),
         ("clock_mhz = 75", "clock_mhz = nan", ["core.clock_mhz"]),

@@ -15,7 +15,7 @@ module block_bench
     input  logic      [           31:0]      inverse_width_i,
     input  logic      [           31:0]      epsilon_i,
     output logic                             valid_o,
-    output logic      [FinishWidth-1:0][7:0] values_o,
+    output logic      [EpilogueWidth-1:0][7:0] values_o,
     output logic      [           31:0]      exponent_o,
     output logic                             has_factor_o,
     output row_t                             row_o,

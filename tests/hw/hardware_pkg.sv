@@ -4,7 +4,7 @@ package hardware_pkg;
   localparam int BeatBytes = 64;
   localparam int TokenRows = 4;
   localparam int TileTokens = 4;
-  localparam int FinishWidth = 16;
+  localparam int EpilogueWidth = 16;
   localparam int Queries = 2;
   localparam int QueueBytes = 32768;
   localparam int BurstBytes = 1024;

@@ -32,7 +32,7 @@ module merge_bench
   merge u_merge (
       .clk_i,
       .read_i     (read),
-      .constants_i({FinishWidth{constants_t'(header)}}),
+      .constants_i({EpilogueWidth{constants_t'(header)}}),
       .values_i   (values),
       .values_o   (merged),
       .scale_o

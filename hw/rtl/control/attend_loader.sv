@@ -39,7 +39,7 @@ module attend_loader
   logic [5:0] place;
 
   assign loads = busy_o && has_room_i;
-  assign ends_head = is_last_slice(slice_q) && part_q == it.two_parts;
+  assign ends_head = is_last_slice(slice_q) && part_q == it.wide_head;
   assign push_o = loads && ends_head && head_q == tile_i.crew.more_heads;
   assign ends_row = member_q + 1'b1 == it.members;
   assign ends_tile = ends_row && 8'(row_q) + 1'b1 == it.rows;
@@ -60,7 +60,7 @@ module attend_loader
       bank_q <= !bank_q;
       slot_q <= slot_q + slot_t'(Parts);
       member_q <= ends_row ? '0 : member_q + 1'b1;
-      member_block_q <= ends_row ? tile_i.block : member_block_q + (it.two_parts ? 2 : 1);
+      member_block_q <= ends_row ? tile_i.block : member_block_q + (it.wide_head ? 2 : 1);
       if (ends_row) row_q <= row_q + 1'b1;
       if (ends_row) line_q <= line_q + line_t'(it.row_stride);
     end
@@ -100,7 +100,7 @@ module attend_loader
     query_o.closes_tile = ends_tile;
 
     query_o.job.first.attend = 1'b1;
-    query_o.job.first.two_parts = it.two_parts;
+    query_o.job.first.wide_head = it.wide_head;
     query_o.job.first.team = tile_i.crew.team;
     query_o.job.first.destination = buffer_block_t'(it.destination);
     query_o.job.first.block = 13'(member_block_q);

@@ -32,7 +32,7 @@ module attend_scorer
   assign reads_table_o = valid_i && needs_table && has_tile_q;
   assign starves_o = valid_i && needs_table && !has_tile_q;
   assign scores = valid_i && !needs_table && (query_i.serial ? banks_free_i : has_bank_i);
-  assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.two_parts;
+  assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.wide_head;
   assign ends_o = scores && ends_position && position_q == query_i.last_position;
 
   always_ff @(posedge clk_i) begin

@@ -125,7 +125,7 @@ module attend_sequencer
     if (op_o.step == StepScore || weigh_o.valid) cause_o = CauseAttend;
     else if (reads_table) cause_o = CauseSetup;
     else if (starves) cause_o = CauseMemory;
-    else if (banks != '0) cause_o = none_scored ? CauseSoftmax : CauseFinish;
+    else if (banks != '0) cause_o = none_scored ? CauseSoftmax : CauseEpilogue;
     else cause_o = CauseSetup;
   end
 endmodule

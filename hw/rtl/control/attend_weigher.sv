@@ -28,18 +28,18 @@ module attend_weigher
   bank_t bank_q;
   page_t page;
   logic opens_page_q, cooled_q;
-  logic two_parts, ends_pass, last_part, weighs, unused_fields;
+  logic wide_head, ends_pass, last_part, weighs, unused_fields;
   int head_block;
 
   assign unused_fields = ^query_i;
-  assign two_parts = query_i.job.first.two_parts;
+  assign wide_head = query_i.job.first.wide_head;
   assign ends_pass = position_q == query_i.last_position;
-  assign last_part = part_q == two_parts;
+  assign last_part = part_q == wide_head;
   assign weighs = valid_i && !yields_i && (has_page_i || !opens_page_q) && (cooled_q || !ends_pass);
   assign push_o = weighs && opens_page_q;
   assign ends_o = weighs && ends_pass && is_last_slice(slice_q) && last_part;
   assign page = opens_page_q ? page_i : page_i - 1'b1;
-  assign head_block = two_parts ? int'({position_q, part_q}) : int'(position_q);
+  assign head_block = wide_head ? int'({position_q, part_q}) : int'(position_q);
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;

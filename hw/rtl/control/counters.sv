@@ -21,7 +21,7 @@ module counters
   logic awaits_norm_q, awaits_append_q, awaits_array_q, reading_q;
   logic [1:0] running_q;
 
-  assign array_d = seen_q == CauseFinish && awaits_norm_q ? CauseNorm
+  assign array_d = seen_q == CauseEpilogue && awaits_norm_q ? CauseNorm
                  : seen_q == CauseMemory && awaits_append_q ? CauseAppend : seen_q;
 
   always_ff @(posedge clk_i) begin

@@ -136,8 +136,8 @@ module dispatcher
   always_comb begin
     if (multiplying) cause_o = linear_cause;
     else if (attending) cause_o = attend_cause;
-    else if (!has_task) cause_o = all_planned_i ? CauseFinish : CauseSetup;
+    else if (!has_task) cause_o = all_planned_i ? CauseEpilogue : CauseSetup;
     else if (retired_i < next.needs) cause_o = next.instruction.norm ? CauseNorm : CauseActivation;
-    else cause_o = may_start ? CauseSetup : CauseFinish;
+    else cause_o = may_start ? CauseSetup : CauseEpilogue;
   end
 endmodule

@@ -22,20 +22,20 @@ module legality
         17'(source_q) + 17'(reads_q) <= 17'(BufferBlocks) &&
         17'(destination_q) + 17'(writes_q) <= 17'(BufferBlocks);
 
-    known_q <= it.opcode inside {OpcodeLinear, OpcodeAttend, OpcodeLoad} && it.reserved == '0 &&
-        it.format <= (it.opcode == OpcodeLinear ? FormatInt4 : FormatInt8) &&
-        it.finish <= FinishSetResidual && it.sink <= SinkTurns;
+    known_q <= it.opcode inside {OpcodeMatmul, OpcodeAttend, OpcodeLoad} && it.reserved == '0 &&
+        it.format <= (it.opcode == OpcodeMatmul ? FormatInt4 : FormatInt8) &&
+        it.epilogue <= EpilogueSetResidual && it.sink <= SinkRopeTable;
     fits_q <= it.rows != '0 && int'(it.first_row) + int'(it.rows) <= TileTokens &&
-        int'(it.team) <= $clog2(Lanes) && (!it.two_parts || Parts == 2) &&
+        int'(it.team) <= $clog2(Lanes) && (!it.wide_head || Parts == 2) &&
         int'(it.inputs) <= larger(MaxWidth, MaxHidden) / Block &&
-        (it.finish < FinishAddResidual || int'(it.outputs) <= WidthBlocks) &&
-        (it.sink != SinkTurns || int'(it.outputs) <= Parts);
+        (it.epilogue < EpilogueAddResidual || int'(it.outputs) <= WidthBlocks) &&
+        (it.sink != SinkRopeTable || int'(it.outputs) <= Parts);
     {source_q, destination_q} <= {it.source, it.destination};
 
     if (it.opcode == OpcodeAttend) begin
-      formed_q <= it.heads != '0 && it.members != '0 && it.finish == FinishNone &&
+      formed_q <= it.heads != '0 && it.members != '0 && it.epilogue == EpilogueNone &&
           it.sink inside {SinkBuffer, SinkMemory} &&
-          9'(it.skip) + (9'(it.members) << it.two_parts) <= 9'(it.group);
+          9'(it.skip) + (9'(it.members) << it.wide_head) <= 9'(it.group);
       reads_q <= it.heads * it.group;
       writes_q <= it.heads * it.group;
       queries_q <= it.rows * it.members;

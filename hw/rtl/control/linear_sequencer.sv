@@ -39,7 +39,7 @@ module linear_sequencer
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
-  assign gated = it.finish == FinishGatedSilu;
+  assign gated = it.epilogue == EpilogueSwiglu;
   assign narrow = it.format == FormatInt4;
   assign unused_fields = ^it;
 
@@ -92,7 +92,7 @@ module linear_sequencer
   // Each KV head goes to the next team, and after the last team to the first one's next place.
   logic next_head;
   lane_count_t next_lane;
-  assign next_head = it.sink != SinkMemory && (!it.two_parts || output_q[0]);
+  assign next_head = it.sink != SinkMemory && (!it.wide_head || output_q[0]);
   assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << it.team);
 
   always_ff @(posedge clk_i) begin
@@ -184,9 +184,9 @@ module linear_sequencer
         load: loads,
         norm: it.norm,
         source_side: it.source != '0,
-        finish: it.finish,
+        epilogue: it.epilogue,
         sink: it.sink,
-        two_parts: it.two_parts,
+        wide_head: it.wide_head,
         team: it.team,
         lane: lane_q,
         line: line_q,
@@ -199,9 +199,9 @@ module linear_sequencer
     job_o.more_rows = row_t'(it.rows - 1'b1);
     job_o.row_stride = it.row_stride;
 
-    if (multiplies && !loads) cause_o = CauseLinear;
+    if (multiplies && !loads) cause_o = CauseMatmul;
     else if (multiplies || (in_table_q && has_word)) cause_o = CauseSetup;
-    else if (!in_table_q && waits_for_finish) cause_o = CauseFinish;
+    else if (!in_table_q && waits_for_finish) cause_o = CauseEpilogue;
     else cause_o = CauseMemory;
   end
 endmodule

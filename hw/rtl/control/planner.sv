@@ -65,8 +65,8 @@ module planner
 
   assign is_last_round = round_q == last_round_q;
   assign is_last_heads = heads_left_q <= 8'(teams_q);
-  assign whole_lines = it.two_parts ? 7'd65 : 7'd33;
-  assign cut_lines = 7'd2 + (7'(last_place_q) >> !it.two_parts);
+  assign whole_lines = it.wide_head ? 7'd65 : 7'd33;
+  assign cut_lines = 7'd2 + (7'(last_place_q) >> !it.wide_head);
 
   always_ff @(posedge clk_i) begin
     needs_q <= all_but(index_o, it.ahead);

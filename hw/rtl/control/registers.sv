@@ -39,7 +39,7 @@ module registers
     input logic   [31:0] memory_cycles_i[16]
 );
   localparam int Parameters[16] = '{
-      Lanes, BeatBytes, TokenRows, TileTokens, FinishWidth, Queries, QueueBytes, BurstBytes,
+      Lanes, BeatBytes, TokenRows, TileTokens, EpilogueWidth, Queries, QueueBytes, BurstBytes,
       MaxWidth, MaxHidden, MaxHead, 0, 0, 0, 0, 0
   };
 

@@ -11,7 +11,7 @@ module block_align
     input  logic                              valid_i,
     input  word_t                             word_i,
     input  floats_t                           values_i,
-    output logic      [FinishWidth-1:0][15:0] values_o,
+    output logic      [EpilogueWidth-1:0][15:0] values_o,
     output exponent_t                         exponent_o
 );
   localparam int Kept = 14;  // Of a fraction's bits.
@@ -23,9 +23,9 @@ module block_align
     logic [Kept-1:0] fraction;
   } short_t;
 
-  logic [7:0] exponents[FinishWidth];
+  logic [7:0] exponents[EpilogueWidth];
   logic [7:0] largest, top_q;
-  short_t [FinishWidth-1:0] shortened, waited;
+  short_t [EpilogueWidth-1:0] shortened, waited;
 
   block_reduce #(8, JoinLargest) u_largest (
       .clk_i,
@@ -46,7 +46,7 @@ module block_align
     top_q <= largest > Saturated ? Saturated : largest < LeastTop ? LeastTop : largest;
   end
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic [7:0] gap_q;
     logic [Kept:0] mantissa_q, magnitude_q;
     logic [1:0] sign_q;

@@ -8,10 +8,10 @@ module block_hadamard
     input  logic                         clk_i,
     input  logic                         rotates_i,  // Low between blocks too.
     input  word_t                        word_i,
-    input  logic  [FinishWidth-1:0][15:0] values_i,
-    output logic  [FinishWidth-1:0][21:0] values_o
+    input  logic  [EpilogueWidth-1:0][15:0] values_i,
+    output logic  [EpilogueWidth-1:0][21:0] values_o
 );
-  localparam int Stages = $clog2(Block), WordStages = $clog2(FinishWidth);
+  localparam int Stages = $clog2(Block), WordStages = $clog2(EpilogueWidth);
 
   for (genvar stage = 0; stage < Stages; stage++) begin : gen_stage
     localparam int Width = 17 + stage;
@@ -33,7 +33,7 @@ module block_hadamard
         .data_o({next_rotates, next_word})
     );
 
-    for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+    for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
       value_t value, value_q;
 
       if (stage == 0) begin : gen_first
@@ -58,7 +58,7 @@ module block_hadamard
     end
   end
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_output
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_output
     assign values_o[i] = gen_stage[Stages-1].gen_value[i].value_q;
   end
 

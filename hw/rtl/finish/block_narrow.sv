@@ -7,16 +7,16 @@ module block_narrow
     input  logic                              clk_i,
     input  logic                              valid_i,
     input  word_t                             word_i,
-    input  logic      [FinishWidth-1:0][21:0] values_i,
+    input  logic      [EpilogueWidth-1:0][21:0] values_i,
     input  exponent_t                         exponent_i,
-    output logic      [FinishWidth-1:0][ 7:0] values_o,
+    output logic      [EpilogueWidth-1:0][ 7:0] values_o,
     output exponent_t                         exponent_o
 );
   localparam int OperandBits = 7;
 
-  logic [20:0] magnitudes_q[FinishWidth];
+  logic [20:0] magnitudes_q[EpilogueWidth];
   logic [20:0] bits_used;
-  logic [FinishWidth-1:0][21:0] waited;
+  logic [EpilogueWidth-1:0][21:0] waited;
   logic [3:0] shift_d, shift_q;
   logic valid_q;
   word_t word_q;
@@ -55,7 +55,7 @@ module block_narrow
     word_q  <= word_i;
   end
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic signed [8:0] halves_q, rounded_q;
 
     always_ff @(posedge clk_i) begin

@@ -10,20 +10,20 @@ module block_reduce
     input  logic             clk_i,
     input  logic             valid_i,
     input  word_t            word_i,
-    input  logic [Width-1:0] values_i[FinishWidth],
+    input  logic [Width-1:0] values_i[EpilogueWidth],
     output logic [Width-1:0] result_o
 );
   logic [Width-1:0] of_word, so_far_d, so_far_q;
   logic valid;
   word_t word;
 
-  reduce_tree #(FinishWidth, logic [Width-1:0], Join) u_word (
+  reduce_tree #(EpilogueWidth, logic [Width-1:0], Join) u_word (
       .clk_i,
       .values_i,
       .result_o(of_word)
   );
 
-  delay #(1 + $bits(word), tree_cycles(FinishWidth)) u_marks (
+  delay #(1 + $bits(word), tree_cycles(EpilogueWidth)) u_marks (
       .clk_i,
       .data_i({valid_i, word_i}),
       .data_o({valid, word})

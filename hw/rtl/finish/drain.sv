@@ -74,7 +74,7 @@ module drain
   int lane_output;
 
   assign attend = job.first.attend;
-  assign gated = job.first.finish == FinishGatedSilu;
+  assign gated = job.first.epilogue == EpilogueSwiglu;
   assign gate = gated && !gate_done_q;
   assign row = job.first.row + rows_q;
   assign lane = heads_q << job.first.team | members_q;
@@ -93,7 +93,7 @@ module drain
   tally #(NormsInFlight) u_factors_due (
       .clk_i,
       .rst_i,
-      .up_i   (closes_row && keeps_residual(tag_o.of.finish, tag_o.of.sink)),
+      .up_i   (closes_row && keeps_residual(tag_o.of.epilogue, tag_o.of.sink)),
       .down_i (has_factor_i),
       .empty_o(has_factors),
       .full_o (unused_full_3)
@@ -132,7 +132,7 @@ module drain
           (lane_output / 2 * Groups + int'(row) / Tokens) * TokenRows +
           lane_output % 2 * Tokens + int'(row) % Tokens);
       read_o.constants <= constants_q + constants_address_t'(lane_output);
-      read_o.first_lane <= lane_t'(word_q * FinishWidth);
+      read_o.first_lane <= lane_t'(word_q * EpilogueWidth);
     end
   end
 

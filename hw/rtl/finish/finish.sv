@@ -41,10 +41,10 @@ module finish
   row_t factor_row;
   float_t factor, attend_scale;
   float_t factors[TileTokens];
-  constants_t [FinishWidth-1:0] constants;
+  constants_t [EpilogueWidth-1:0] constants;
   logic [Lanes-1:0][31:0] gathered, merged;
   floats_t outputs, results, early_gains, gains, gained;
-  logic [FinishWidth-1:0][7:0] quantised;
+  logic [EpilogueWidth-1:0][7:0] quantised;
   exponent_t exponent;
 
   assign moves_o = read.valid;
@@ -112,7 +112,7 @@ module finish
       .clk_i,
       .inverse_width_i,
       .epsilon_i,
-      .valid_i   (at_result.valid && keeps_residual(at_result.of.finish, at_result.of.sink)),
+      .valid_i   (at_result.valid && keeps_residual(at_result.of.epilogue, at_result.of.sink)),
       .word_i    (at_result.word),
       .row_i     (at_result.of.row),
       .restarts_i(at_result.of.block == '0),
@@ -125,7 +125,7 @@ module finish
 
   always_ff @(posedge clk_i) if (has_factor) factors[factor_row] <= factor;
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_gain
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_gain
     assign early_gains[i] = constants[i].gain;
   end
   delay #($bits(gains), ResultAt - ConstantsAt) u_gains (
@@ -136,7 +136,7 @@ module finish
 
   output_gain u_gain (
       .clk_i,
-      .finish_i (at_result.of.finish),
+      .epilogue_i (at_result.of.epilogue),
       .sink_i   (at_result.of.sink),
       .gains_i  (gains),
       .results_i(results),

@@ -1,4 +1,4 @@
-// The shared units between the lanes' results and the next operands: one pipeline, FinishWidth
+// The shared units between the lanes' results and the next operands: one pipeline, EpilogueWidth
 // values wide, that never stalls. The words of a block enter it in consecutive cycles.
 package finish_pkg;
   import hardware_pkg::*;
@@ -6,8 +6,8 @@ package finish_pkg;
   import core_pkg::*;
   import float_pkg::*;
 
-  localparam int Chunks = Lanes / FinishWidth;
-  localparam int ReduceCycles = tree_cycles(FinishWidth) + BlockWords;
+  localparam int Chunks = Lanes / EpilogueWidth;
+  localparam int ReduceCycles = tree_cycles(EpilogueWidth) + BlockWords;
   localparam int AlignCycles = ReduceCycles + 4;
   localparam int HadamardCycles = $clog2(Block) + BlockWords - 1;
   localparam int NarrowCycles = ReduceCycles + 5;
@@ -31,7 +31,7 @@ package finish_pkg;
   localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * LaneOutputs + TableEntries);
   localparam int Slots = Queries * Parts;
 
-  typedef float_t [FinishWidth-1:0] floats_t;
+  typedef float_t [EpilogueWidth-1:0] floats_t;
   typedef logic [$clog2(ConstantsDepth)-1:0] constants_address_t;
   typedef logic [index_bits(Slots)-1:0] slot_t;
   typedef logic [$clog2(Slots*Block)-1:0] partial_t;
@@ -42,9 +42,9 @@ package finish_pkg;
     logic          load;
     logic          norm;
     logic          source_side;
-    finish_e       finish;
+    epilogue_e     epilogue;
     sink_e         sink;
-    logic          two_parts;
+    logic          wide_head;
     logic [2:0]    team;
     lane_t         lane;         // For an append: the first of its team.
     line_t         line;
@@ -109,7 +109,7 @@ package finish_pkg;
     return &word;
   endfunction
 
-  function automatic logic keeps_residual(finish_e finish, sink_e sink);
-    return finish inside {FinishAddResidual, FinishSetResidual} && sink == SinkBuffer;
+  function automatic logic keeps_residual(epilogue_e epilogue, sink_e sink);
+    return epilogue inside {EpilogueAddResidual, EpilogueSetResidual} && sink == SinkBuffer;
   endfunction
 endpackage

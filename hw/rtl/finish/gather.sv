@@ -14,7 +14,7 @@ module gather
     input  side_t                                sides_i    [Lanes],
     output logic                                 landed_o,
     input  gather_read_t                         read_i,
-    output constants_t   [FinishWidth-1:0]       constants_o,         // At ConstantsAt.
+    output constants_t   [EpilogueWidth-1:0]       constants_o,         // At ConstantsAt.
     output logic         [      Lanes-1:0][31:0] values_o             // At MergeAt.
 );
   localparam int RotateCycles = 2;
@@ -93,8 +93,8 @@ module gather
 
   always_ff @(posedge clk_i) begin
     if (read.valid) begin
-      for (int i = 0; i < FinishWidth; i++) begin
-        constants_o[i] <= entries[read.first_lane&~lane_t'(FinishWidth-1)|lane_t'(i)];
+      for (int i = 0; i < EpilogueWidth; i++) begin
+        constants_o[i] <= entries[read.first_lane&~lane_t'(EpilogueWidth-1)|lane_t'(i)];
       end
     end
     landed_o <= writes && tag.ends_page;

@@ -9,7 +9,7 @@ module merge
 (
     input  logic                                 clk_i,
     input  gather_read_t                         read_i,
-    input  constants_t   [FinishWidth-1:0]       constants_i,  // At ConstantsAt.
+    input  constants_t   [EpilogueWidth-1:0]       constants_i,  // At ConstantsAt.
     input  logic         [      Lanes-1:0][31:0] values_i,     // At MergeAt.
     output logic         [      Lanes-1:0][31:0] values_o,     // At MergedAt.
     output float_t                               scale_o       // A cycle before InputScaleAt.
@@ -35,7 +35,7 @@ module merge
   logic [31:0] earlier_total, later_total;
 
   always_ff @(posedge clk_i) begin
-    later_q <= header_t'(constants_i[int'(at_constants.first_lane)%FinishWidth]);
+    later_q <= header_t'(constants_i[int'(at_constants.first_lane)%EpilogueWidth]);
   end
 
   ram #($bits(header_t), Slots * Block) u_headers (

@@ -21,8 +21,8 @@ module norm
 );
   localparam int LeastExponent = -24;
 
-  logic [FinishWidth-1:0][15:0] aligned;
-  logic [35:0] squares_q[FinishWidth];
+  logic [EpilogueWidth-1:0][15:0] aligned;
+  logic [35:0] squares_q[EpilogueWidth];
   logic [35:0] block_squares;
   exponent_t exponent;
   logic [5:0] octaves;
@@ -40,7 +40,7 @@ module norm
       .exponent_o(exponent)
   );
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_square
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_square
     always_ff @(posedge clk_i) squares_q[i] <= $signed(aligned[i]) * $signed(aligned[i]);
   end
 

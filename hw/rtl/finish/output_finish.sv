@@ -63,20 +63,20 @@ module output_finish
 
   ram #($bits(floats_t), TurnWords) u_turns (
       .clk_i,
-      .write_i        (at_result.valid && done.sink == SinkTurns),
+      .write_i        (at_result.valid && done.sink == SinkRopeTable),
       .write_address_i(turn_of(done.block[0], done.row, at_result.word)),
       .data_i         (results_o),
-      .read_i         (turn_read.valid && turning.finish == FinishRotary),
-      .read_address_i (turn_of(turning.two_parts && turning.block[0], turning.row, turn_read.word)),
+      .read_i         (turn_read.valid && turning.epilogue == EpilogueRope),
+      .read_address_i (turn_of(turning.wide_head && turning.block[0], turning.row, turn_read.word)),
       .data_o         (turns)
   );
 
   ram #($bits(floats_t), ResidualWords) u_residuals (
       .clk_i,
-      .write_i        (at_result.valid && keeps_residual(done.finish, done.sink)),
+      .write_i        (at_result.valid && keeps_residual(done.epilogue, done.sink)),
       .write_address_i(residual_of(done.block, done.row, at_result.word)),
       .data_i         (results_o),
-      .read_i         (residual_read.valid && adding.finish == FinishAddResidual),
+      .read_i         (residual_read.valid && adding.epilogue == EpilogueAddResidual),
       .read_address_i (residual_of(adding.block, adding.row, residual_read.word)),
       .data_o         (residuals)
   );
@@ -84,10 +84,10 @@ module output_finish
   delay #($bits(floats_t), GateCycles + 1) u_outputs (.clk_i, .data_i(outputs_i), .data_o(outputs));
 
   logic rotates, activates;
-  assign rotates   = before_turn.of.finish == FinishRotary;
-  assign activates = before_turn.of.finish == FinishGelu || before_turn.gate;
+  assign rotates   = before_turn.of.epilogue == EpilogueRope;
+  assign activates = before_turn.of.epilogue == EpilogueGelu || before_turn.gate;
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     float_t gate, factor_q, sine_q, own, other, own_q, other_q;
 
     activation_gate u_gate (.clk_i, .silu_i(at_output.gate), .x_i(outputs_i[i]), .gate_o(gate));
@@ -102,8 +102,8 @@ module output_finish
 
     always_ff @(posedge clk_i) begin
       own_q <= own;
-      other_q <= before_residual.of.finish == FinishRotary ? other
-               : before_residual.of.finish == FinishAddResidual ? residuals[i] : MinusZero;
+      other_q <= before_residual.of.epilogue == EpilogueRope ? other
+               : before_residual.of.epilogue == EpilogueAddResidual ? residuals[i] : MinusZero;
     end
 
     float_add u_add (.clk_i, .a_i(own_q), .b_i(other_q), .result_o(results_o[i]));

@@ -7,7 +7,7 @@ module output_gain
   import finish_pkg::*;
 (
     input  logic    clk_i,
-    input  finish_e finish_i,   // All at ResultAt.
+    input  epilogue_e epilogue_i,   // All at ResultAt.
     input  sink_e   sink_i,
     input  floats_t gains_i,
     input  floats_t results_i,
@@ -19,12 +19,12 @@ module output_gain
 
   always_ff @(posedge clk_i) begin
     results_q <= results_i;
-    if (keeps_residual(finish_i, sink_i)) factors_q <= gains_i;
-    else if (finish_i == FinishGatedSilu) factors_q <= gates;
-    else factors_q <= {FinishWidth{One}};
+    if (keeps_residual(epilogue_i, sink_i)) factors_q <= gains_i;
+    else if (epilogue_i == EpilogueSwiglu) factors_q <= gates;
+    else factors_q <= {EpilogueWidth{One}};
   end
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     float_multiply u_gain (.clk_i, .a_i(results_q[i]), .b_i(factors_q[i]), .result_o(gained_o[i]));
   end
 endmodule

@@ -8,7 +8,7 @@ module output_scale
 (
     input  logic                               clk_i,
     input  tag_t                               tag_i,
-    input  constants_t [FinishWidth-1:0]       constants_i,     // At ConstantsAt.
+    input  constants_t [EpilogueWidth-1:0]       constants_i,     // At ConstantsAt.
     input  logic       [      Lanes-1:0][31:0] sums_i,          // At MergedAt.
     input  float_t                             attend_scale_i,  // A cycle before InputScaleAt.
     output logic                               side_o,          // Asks for the next two.
@@ -46,13 +46,13 @@ module output_scale
   logic unused_sign;
   assign unused_sign = factor_q.sign;
 
-  logic [FinishWidth-1:0][31:0] chosen_q, chosen, weight_scales, biases;
-  logic [FinishWidth-1:0][7:0] loaded;
+  logic [EpilogueWidth-1:0][31:0] chosen_q, chosen, weight_scales, biases;
+  logic [EpilogueWidth-1:0][7:0] loaded;
   floats_t early_scales, early_biases;
-  logic [FinishWidth-1:0][7:0] early_loaded;
+  logic [EpilogueWidth-1:0][7:0] early_loaded;
 
   always_ff @(posedge clk_i) begin
-    if (at_merged.valid) chosen_q <= sums_i[int'(at_merged.word)%Chunks*FinishWidth+:FinishWidth];
+    if (at_merged.valid) chosen_q <= sums_i[int'(at_merged.word)%Chunks*EpilogueWidth+:EpilogueWidth];
   end
 
   delay #($bits(chosen), ConvertAt - MergedAt - 2) u_chosen (
@@ -76,7 +76,7 @@ module output_scale
       .data_o(biases)
   );
 
-  for (genvar i = 0; i < FinishWidth; i++) begin : gen_value
+  for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic [31:0] sum_q;
     float_t sum, weighted, scaled;
 

@@ -9,11 +9,11 @@ module quantise
     input  logic                             rotates_i,
     input  word_t                            word_i,
     input  floats_t                          values_i,
-    output logic      [FinishWidth-1:0][7:0] values_o,
+    output logic      [EpilogueWidth-1:0][7:0] values_o,
     output exponent_t                        exponent_o
 );
-  logic [FinishWidth-1:0][15:0] aligned;
-  logic [FinishWidth-1:0][21:0] rotated;
+  logic [EpilogueWidth-1:0][15:0] aligned;
+  logic [EpilogueWidth-1:0][21:0] rotated;
   exponent_t aligned_exponent, rotated_exponent;
   logic aligned_valid, aligned_rotates, rotated_valid;
   word_t aligned_word, rotated_word;

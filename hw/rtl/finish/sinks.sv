@@ -10,7 +10,7 @@ module sinks
     input  logic                                 clk_i,
     input  tag_t                                 tag_i,       // At GainedAt.
     input  floats_t                              floats_i,
-    input  logic          [FinishWidth-1:0][7:0] bytes_i,     // At QuantisedAt.
+    input  logic          [EpilogueWidth-1:0][7:0] bytes_i,     // At QuantisedAt.
     input  exponent_t                            exponent_i,
     output row_t                                 row_o,       // Asks for the next two.
     input  position_t                            position_i,
@@ -18,7 +18,7 @@ module sinks
     output buffer_write_t                        buffer_o,
     output store_order_t                         order_o
 );
-  localparam int ByteWords = BeatBytes / FinishWidth, FloatWords = ByteWords / 4;
+  localparam int ByteWords = BeatBytes / EpilogueWidth, FloatWords = ByteWords / 4;
   localparam int AddressCycles = 3;
 
   tag_t early, tag;
@@ -40,12 +40,12 @@ module sinks
   line_t first_1_q, first_2_q, tile_q;
   lane_t member_1_q, member_q;
   logic [2:0] team_q;
-  logic [1:0] two_parts_q;
+  logic [1:0] wide_head_q;
 
   assign row_o = early.of.row;
 
   always_ff @(posedge clk_i) begin
-    tile_q <= first_2_q + (line_t'({round_q, 5'd0}) << two_parts_q[1]) + line_t'(round_q);
+    tile_q <= first_2_q + (line_t'({round_q, 5'd0}) << wide_head_q[1]) + line_t'(round_q);
     member_q <= member_1_q;
     place_q <= place_1_q;
 
@@ -57,7 +57,7 @@ module sinks
     position_q <= position_i;
     first_1_q <= early.of.line + cache_i;
     team_q <= early.of.team;
-    two_parts_q <= {two_parts_q[0], early.of.two_parts};
+    wide_head_q <= {wide_head_q[0], early.of.wide_head};
   end
 
   logic makes, appends, is_value, part, starts_block, ends_beat, ends_floats;
@@ -67,12 +67,12 @@ module sinks
   assign makes = tag.valid && !tag.gate;
   assign appends = makes && tag.of.sink inside {SinkKeys, SinkValues};
   assign is_value = tag.of.sink == SinkValues;
-  assign part = tag.of.two_parts && tag.of.block[0];
+  assign part = tag.of.wide_head && tag.of.block[0];
   assign starts_block = tag.word == '0;
   assign ends_beat = int'(tag.word) % ByteWords == ByteWords - 1;
   assign ends_floats = int'(tag_i.word) % FloatWords == FloatWords - 1;
   assign slice = slice_t'(int'(tag.word) / ByteWords);
-  assign head_block = tag.of.two_parts ? int'({place_q, part}) : int'(place_q);
+  assign head_block = tag.of.wide_head ? int'({place_q, part}) : int'(place_q);
   assign key_beat = LineBeats + 2 * (head_block * Slices + int'(slice));
   assign floats_line = int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes;
   assign exponent_byte = int'({place_q, is_value, part});

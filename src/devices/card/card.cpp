@@ -6,6 +6,7 @@
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
 #include "fpga/backend/encoding.h"
+#include "fpga/backend/released_names.h"
 #include "fpga/backend/sources.h"
 
 namespace dtrans::card {
@@ -138,7 +139,7 @@ Cycles Card::read_counters() {
   Cycles cycles;
   cycles.total = transport_->read_register(isa::kCyclesRegister);
   for (std::size_t cause = 0; cause < isa::kCauseNames.size(); ++cause) {
-    const std::string name(isa::kCauseNames[cause]);
+    const std::string name = backend::with_released_names(isa::kCauseNames[cause]);
     cycles.array[name] = transport_->read_register(isa::array_cycles_register(cause));
     cycles.memory[name] = transport_->read_register(isa::memory_cycles_register(cause));
   }

@@ -19,8 +19,8 @@ std::string show(std::string_view /*field*/, isa::Opcode code) {
 std::string show(std::string_view field, isa::Format code) {
   return named(field, code, isa::kFormatNames);
 }
-std::string show(std::string_view field, isa::Finish code) {
-  return named(field, code, isa::kFinishNames);
+std::string show(std::string_view field, isa::Epilogue code) {
+  return named(field, code, isa::kEpilogueNames);
 }
 std::string show(std::string_view field, isa::Sink code) {
   return named(field, code, isa::kSinkNames);

@@ -25,6 +25,10 @@ constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
 constexpr std::size_t kMostBeats = 256;  // Of an AXI burst.
 
+// Two spellings of one key.
+constexpr std::string_view kEpilogueWidth = "core.epilogue_width";
+constexpr std::string_view kFinishWidth = "core.finish_width";
+
 void read_core(Keys& keys, Hardware& it) {
   it.max_width = keys.multiple("limits.width", 64, 16384);
   it.max_hidden = keys.multiple("limits.feed_forward", 64, 32768);
@@ -35,8 +39,9 @@ void read_core(Keys& keys, Hardware& it) {
   it.beat_bytes = keys.power_of_two("core.beat_bytes", 8, 64);
   it.token_rows = keys.power_of_two("core.token_rows", 2, 16);
   it.tile_tokens = keys.power_of_two("core.tile_tokens", it.token_rows, 128, "core.token_rows");
-  it.finish_width = keys.power_of_two("core.finish_width", 2, std::min(it.lanes, it.beat_bytes / 4),
-                                      "core.lanes and core.beat_bytes");
+  it.epilogue_width =
+      keys.power_of_two(keys.one_of(kEpilogueWidth, kFinishWidth), 2,
+                        std::min(it.lanes, it.beat_bytes / 4), "core.lanes and core.beat_bytes");
   it.queries = keys.power_of_two("core.queries", 2, 64);
   it.burst_bytes =
       keys.power_of_two("core.burst_bytes", kLineBytes,
@@ -118,7 +123,8 @@ std::string edit_hardware(const Hardware& hardware,
   };
   for (const auto& [key, value] : values) {
     const toml::table table = parse_toml(text, hardware.name);
-    const toml::node* const node = table.at_path(key).node();
+    const toml::node* node = table.at_path(key).node();
+    if (node == nullptr && key == kEpilogueWidth) node = table.at_path(kFinishWidth).node();
     if (node == nullptr) continue;
     const std::size_t first = offset_of(node->source().begin);
     text.replace(first, offset_of(node->source().end) - first, value);

@@ -61,7 +61,7 @@ struct Hardware {
   std::size_t beat_bytes = 0;
   std::size_t token_rows = 0;
   std::size_t tile_tokens = 0;
-  std::size_t finish_width = 0;
+  std::size_t epilogue_width = 0;
   std::size_t queries = 0;
   std::size_t queue_bytes = 0;
   std::size_t burst_bytes = 0;

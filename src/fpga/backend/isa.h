@@ -5,38 +5,50 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace dtrans::isa {
 
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::size_t kInstructionBytes = 32;
 
-enum class Opcode : std::uint32_t { linear = 1, attend = 2, load = 3 };
-inline constexpr std::array<std::string_view, 4> kOpcodeNames = {"", "linear", "attend", "load"};
+enum class Opcode : std::uint32_t { matmul = 1, attend = 2, load = 3 };
+inline constexpr std::array<std::string_view, 4> kOpcodeNames = {"", "matmul", "attend", "load"};
 
 enum class Format : std::uint32_t { int8 = 0, int4 = 1 };
 inline constexpr std::array<std::string_view, 2> kFormatNames = {"int8", "int4"};
 
-enum class Finish : std::uint32_t { none = 0, rotary = 1, gelu = 2, gated_silu = 3, add_residual = 4, set_residual = 5 };
-inline constexpr std::array<std::string_view, 6> kFinishNames = {"none", "rotary", "gelu", "gated_silu", "add_residual", "set_residual"};
+enum class Epilogue : std::uint32_t { none = 0, rope = 1, gelu = 2, swiglu = 3, add_residual = 4, set_residual = 5 };
+inline constexpr std::array<std::string_view, 6> kEpilogueNames = {"none", "rope", "gelu", "swiglu", "add_residual", "set_residual"};
 
-enum class Sink : std::uint32_t { buffer = 0, keys = 1, values = 2, memory = 3, turns = 4 };
-inline constexpr std::array<std::string_view, 5> kSinkNames = {"buffer", "keys", "values", "memory", "turns"};
+enum class Sink : std::uint32_t { buffer = 0, keys = 1, values = 2, memory = 3, rope_table = 4 };
+inline constexpr std::array<std::string_view, 5> kSinkNames = {"buffer", "keys", "values", "memory", "rope_table"};
 
 enum class Fault : std::uint32_t { none = 0, illegal_instruction = 1, read_error = 2, write_error = 3, hang = 4 };
 inline constexpr std::array<std::string_view, 5> kFaultNames = {"none", "illegal_instruction", "read_error", "write_error", "hang"};
 
-enum class Cause : std::uint32_t { linear = 0, attend = 1, stream = 2, memory = 3, softmax = 4, norm = 5, activation = 6, append = 7, finish = 8, setup = 9 };
-inline constexpr std::array<std::string_view, 10> kCauseNames = {"linear", "attend", "stream", "memory", "softmax", "norm", "activation", "append", "finish", "setup"};
+enum class Cause : std::uint32_t { matmul = 0, attend = 1, stream = 2, memory = 3, softmax = 4, norm = 5, activation = 6, append = 7, epilogue = 8, setup = 9 };
+inline constexpr std::array<std::string_view, 10> kCauseNames = {"matmul", "attend", "stream", "memory", "softmax", "norm", "activation", "append", "epilogue", "setup"};
+
+/// The usual name, and the one that JSON has for it.
+using NamePair = std::pair<std::string_view, std::string_view>;
+inline constexpr std::array<NamePair, 6> kReleasedNames = {{
+    {"matmul", "linear"},
+    {"epilogue", "finish"},
+    {"rope", "rotary"},
+    {"rope_table", "turns"},
+    {"swiglu", "gated_silu"},
+    {"wide_head", "two_parts"},
+}};
 
 struct Instruction {
   Opcode opcode{};
   Format format{};
-  Finish finish{};
+  Epilogue epilogue{};
   Sink sink{};
   bool norm{};
   bool serial{};
-  bool two_parts{};
+  bool wide_head{};
   std::size_t ahead{};
   std::size_t fetch_ahead{};
   std::size_t first_row{};
@@ -62,11 +74,11 @@ template <class Visit>
 void for_each_field(const Instruction& instruction, const Visit& visit) {
   visit("opcode", 0, 4, instruction.opcode);
   visit("format", 4, 2, instruction.format);
-  visit("finish", 6, 3, instruction.finish);
+  visit("epilogue", 6, 3, instruction.epilogue);
   visit("sink", 9, 3, instruction.sink);
   visit("norm", 12, 1, instruction.norm);
   visit("serial", 13, 1, instruction.serial);
-  visit("two_parts", 14, 1, instruction.two_parts);
+  visit("wide_head", 14, 1, instruction.wide_head);
   visit("ahead", 15, 5, instruction.ahead);
   visit("fetch_ahead", 20, 5, instruction.fetch_ahead);
   visit("first_row", 25, 7, instruction.first_row);

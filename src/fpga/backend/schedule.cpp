@@ -60,7 +60,7 @@ class Scheduler {
     return !target_.without.contains(mechanism);
   }
   [[nodiscard]] std::size_t count() const { return schedule_.instructions.size(); }
-  [[nodiscard]] bool has_two_parts() const { return program_.head_size > kBlock; }
+  [[nodiscard]] bool has_wide_heads() const { return program_.head_size > kBlock; }
 
   // Each half reads the weights for itself, so halves pay only where memory has time to spare.
   void split() {
@@ -121,11 +121,11 @@ class Scheduler {
       for (std::size_t row = part.first_row; row < part.first_row + part.rows; ++row) {
         if (program_.rotary.is_present()) {
           Instruction turns = load(row, map_.turns, program_.head_size);
-          turns.sink = isa::Sink::turns;
+          turns.sink = isa::Sink::rope_table;
           push(turns, 0, 0);
         }
         Instruction embedding = load(row, map_.embeddings, program_.width);
-        embedding.finish = isa::Finish::set_residual;
+        embedding.epilogue = isa::Epilogue::set_residual;
         emit(embedding, trace, 0);
       }
       part.has_inputs = count();
@@ -133,7 +133,7 @@ class Scheduler {
   }
 
   [[nodiscard]] Instruction stream_instruction(const Linear& linear, const Stream& stream) const {
-    return {.opcode = isa::Opcode::linear,
+    return {.opcode = isa::Opcode::matmul,
             .format = program_.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
             .norm = linear.has_norm(),
             .address = stream.address,
@@ -143,15 +143,15 @@ class Scheduler {
             .outputs = stream.blocks};
   }
 
-  [[nodiscard]] isa::Finish finish_of(const Linear& linear, Piece piece) const {
+  [[nodiscard]] isa::Epilogue epilogue_of(const Linear& linear, Piece piece) const {
     switch (linear.finish) {
-      case Finish::add_residual: return isa::Finish::add_residual;
-      case Finish::gelu: return isa::Finish::gelu;
-      case Finish::gated_silu: return isa::Finish::gated_silu;
+      case Finish::add_residual: return isa::Epilogue::add_residual;
+      case Finish::gelu: return isa::Epilogue::gelu;
+      case Finish::gated_silu: return isa::Epilogue::swiglu;
       default: break;
     }
     const bool turns = program_.rotary.is_present() && piece != Piece::values;
-    return turns ? isa::Finish::rotary : isa::Finish::none;
+    return turns ? isa::Epilogue::rope : isa::Epilogue::none;
   }
 
   void multiply(const Linear& linear, std::span<const Stream> streams) {
@@ -163,8 +163,8 @@ class Scheduler {
       std::size_t trace = first_trace;
       for (const Stream& stream : streams) {
         Instruction instruction = stream_instruction(linear, stream);
-        instruction.finish = finish_of(linear, stream.piece);
-        instruction.two_parts = stream.piece != Piece::whole && has_two_parts();
+        instruction.epilogue = epilogue_of(linear, stream.piece);
+        instruction.wide_head = stream.piece != Piece::whole && has_wide_heads();
         instruction.first_row = part.first_row;
         instruction.rows = part.rows;
         const bool appends = stream.piece == Piece::keys || stream.piece == Piece::values;
@@ -208,7 +208,7 @@ class Scheduler {
     const std::size_t trace = add_trace(0, program_.heads * parts);
     Instruction instruction{.opcode = isa::Opcode::attend,
                             .serial = !uses(Mechanism::overlap),
-                            .two_parts = has_two_parts(),
+                            .wide_head = has_wide_heads(),
                             .address = map_.caches.at(layer),
                             .source = source_,
                             .destination = other_end(program_.heads * parts),

@@ -28,7 +28,7 @@ std::vector<Parameter> parameters_of(const Hardware& hardware) {
           {"BeatBytes", "core.beat_bytes", hardware.beat_bytes},
           {"TokenRows", "core.token_rows", hardware.token_rows},
           {"TileTokens", "core.tile_tokens", hardware.tile_tokens},
-          {"FinishWidth", "core.finish_width", hardware.finish_width},
+          {"EpilogueWidth", "core.epilogue_width", hardware.epilogue_width},
           {"Queries", "core.queries", hardware.queries},
           {"QueueBytes", "core.queue_bytes", hardware.queue_bytes},
           {"BurstBytes", "core.burst_bytes", hardware.burst_bytes},
@@ -64,7 +64,10 @@ std::vector<SourceFile> core_sources(const Hardware& hardware) {
 }
 
 std::uint32_t signature(const Hardware& hardware) {
-  const std::string text = declare_parameters(hardware);
+  // Bitstreams that are already built hold the hash of this text, with the parameter's first name.
+  constexpr std::string_view kName = "EpilogueWidth";
+  std::string text = declare_parameters(hardware);
+  text.replace(text.find(kName), kName.size(), "FinishWidth");
   return XXH32(text.data(), text.size(), isa::kVersion);
 }
 

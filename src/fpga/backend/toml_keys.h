@@ -104,6 +104,15 @@ class Keys {
     return value;
   }
 
+  /// Which of a key's two spellings the file uses.
+  [[nodiscard]] std::string one_of(std::string_view key, std::string_view alias) const {
+    const bool has_key = table_.at_path(key).node() != nullptr;
+    const bool has_alias = table_.at_path(alias).node() != nullptr;
+    if (has_key && has_alias) reject(key, "and {} are the same key; give only one", alias);
+    if (!has_key && !has_alias) reject(key, "is missing, and so is its other name, {}", alias);
+    return std::string(has_key ? key : alias);
+  }
+
   [[nodiscard]] bool has(std::string_view table) const { return table_.contains(table); }
 
   bool boolean(const std::string& key) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fpga/backend/isa.h"
+#include "fpga/backend/released_names.h"
 #include "fpga/report/chart.h"
 #include "fpga/report/html.h"
 
@@ -138,7 +139,7 @@ std::string bar_of(const Cycles::ByCause& causes, std::uint64_t total) {
   std::string keys;
   for (std::size_t index = 0; index < isa::kCauseNames.size(); ++index) {
     const std::string name(isa::kCauseNames.at(index));
-    const double share = real(causes.at(name)) / real(total);
+    const double share = real(causes.at(backend::with_released_names(name))) / real(total);
     bar += fmt::format(R"(<span style="width:{:.3f}%;background:{}"></span>)", 100 * share,
                        colour(index));
     if (share >= 0.0005) keys += key(name + " " + percent(share), colour(index));
@@ -156,7 +157,7 @@ std::string causes(const Estimate& it) {
                     bar_of(cycles.memory, cycles.total));
   }
   return section("Where the cycles go",
-                 "Linear, attend and stream are work. The rest say what was waited for.", body);
+                 "Matmul, attend and stream are work. The rest say what was waited for.", body);
 }
 
 std::string mechanisms(const Study& study) {

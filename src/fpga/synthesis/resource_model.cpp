@@ -75,13 +75,13 @@ class Model {
     constexpr std::size_t kHeaderBits = 78;
     constexpr std::size_t kConstantsBits = 104;
     const std::size_t parts = it_.max_head / kBlock;
-    const std::size_t word_bits = 32 * it_.finish_width;
-    const std::size_t tile_words = it_.tile_tokens * kBlock / it_.finish_width;
+    const std::size_t word_bits = 32 * it_.epilogue_width;
+    const std::size_t tile_words = it_.tile_tokens * kBlock / it_.epilogue_width;
     const std::size_t partials = it_.queries * parts * kBlock;
     const std::size_t outputs = 2 * kBlock / it_.lanes;
     const Area gather = memory(32, timing::kPages * std::max(kBlock, outputs * it_.tile_tokens)) +
                         memory(kConstantsBits, std::bit_ceil(timing::kPages * outputs + 16));
-    return each_.finish + each_.finish_value * it_.finish_width +
+    return each_.finish + each_.finish_value * it_.epilogue_width +
            (each_.finish_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
            memory(32 * it_.lanes, partials) + memory(word_bits, parts * tile_words) +
            memory(word_bits, it_.max_width / kBlock * tile_words);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fpga/backend/released_names.h"
+
 namespace dtrans::timing {
 namespace {
 
@@ -22,13 +24,13 @@ Cause attend_cause(Levels now) {
   if (now.has(reading_exponents)) return Cause::setup;
   if (now.has(tile_starved)) return Cause::memory;
   if (!now.has(has_scores)) return Cause::setup;
-  return now.has(has_weights) ? Cause::finish : Cause::softmax;
+  return now.has(has_weights) ? Cause::epilogue : Cause::softmax;
 }
 
 Cause dispatcher_cause(Levels now) {
-  if (now.has(multiplying)) return Cause::linear;
+  if (now.has(multiplying)) return Cause::matmul;
   if (now.has(attending)) return attend_cause(now);
-  if (now.has(blocked)) return Cause::finish;
+  if (now.has(blocked)) return Cause::epilogue;
   if (now.has(starved)) return Cause::memory;
   if (now.has(needs_norm)) return Cause::norm;
   return now.has(needs_input) ? Cause::activation : Cause::setup;
@@ -36,7 +38,7 @@ Cause dispatcher_cause(Levels now) {
 
 Cause array_cause(Levels now) {
   const Cause seen = dispatcher_cause(now);
-  if (seen == Cause::finish && now.has(awaits_factor)) return Cause::norm;
+  if (seen == Cause::epilogue && now.has(awaits_factor)) return Cause::norm;
   return seen == Cause::memory && now.has(awaits_append) ? Cause::append : seen;
 }
 
@@ -52,9 +54,10 @@ Cycles::ByCause rounded_to(std::uint64_t total, const Tally::ByCause& causes) {
   Cycles::ByCause named;
   for (std::size_t cause = 0; cause < causes.size(); ++cause) {
     if (cause == largest) continue;
-    total -= named[std::string(isa::kCauseNames.at(cause))] = std::llround(causes.at(cause));
+    total -= named[backend::with_released_names(isa::kCauseNames.at(cause))] =
+        std::llround(causes.at(cause));
   }
-  named[std::string(isa::kCauseNames.at(largest))] = total;
+  named[backend::with_released_names(isa::kCauseNames.at(largest))] = total;
   return named;
 }
 

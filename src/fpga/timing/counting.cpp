@@ -98,7 +98,7 @@ void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tal
     const double bytes = real(values * sizeof(float));
     const double latency = hardware.memory.latency_ns * hardware.clock_mhz / 1e3;
     const double writing = bytes / bytes_per_cycle(hardware);
-    const double reading = std::max(writing, real(values) / real(hardware.finish_width));
+    const double reading = std::max(writing, real(values) / real(hardware.epilogue_width));
     const double spent = latency + writing + real(readings) * (latency + reading);
     events.written_bytes += bytes;
     events.read_bytes += real(readings) * bytes;
@@ -108,9 +108,9 @@ void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tal
   };
   for (const Instruction& it : pass.instructions) {
     if (it.opcode == isa::Opcode::attend) add_kernel(Cause::softmax, scores_of(pass, it), 2);
-    if (it.finish == isa::Finish::add_residual || it.finish == isa::Finish::set_residual)
+    if (it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual)
       add_kernel(Cause::norm, it.rows * outputs_of(it), 2);
-    if (it.finish == isa::Finish::gelu || it.finish == isa::Finish::gated_silu)
+    if (it.epilogue == isa::Epilogue::gelu || it.epilogue == isa::Epilogue::swiglu)
       add_kernel(Cause::activation, it.rows * outputs_of(it), 1);
   }
 }

@@ -60,7 +60,7 @@ class Drain {
     if (it.sink == Sink::keys || it.sink == Sink::values) append(page, row);
     if (it.sink == Sink::memory) store_floats(page, row);
     const bool keeps_residual =
-        it.finish == isa::Finish::add_residual || it.finish == isa::Finish::set_residual;
+        it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual;
     if (keeps_residual && it.sink == Sink::buffer && page.retires)
       has_factors_ = now_ + pipeline_.norm_factor + 1;
     now_ += cycles(pipeline_.block_words);
@@ -84,7 +84,7 @@ class Drain {
     for (std::size_t slice = 0; slice < pipeline_.slices; ++slice) {
       const std::size_t word = (position % kBlock * parts_of(it) + part) * pipeline_.slices + slice;
       write(page, lane,
-            {now_ + pipeline_.quantised + cycles((slice + 1) * beat / hardware_.finish_width),
+            {now_ + pipeline_.quantised + cycles((slice + 1) * beat / hardware_.epilogue_width),
              tile + kLineBytes + (2 * word + is_value) * beat});
     }
   }
@@ -92,7 +92,7 @@ class Drain {
   void store_floats(const Page& page, std::size_t row) {
     const isa::Instruction& it = core_.instruction_of(*page.task);
     const std::size_t line = it.target + row * it.row_stride + page.block / hardware_.lanes;
-    const std::size_t word_bytes = sizeof(float) * hardware_.finish_width;
+    const std::size_t word_bytes = sizeof(float) * hardware_.epilogue_width;
     for (std::size_t at = 0; at < kLineBytes; at += hardware_.beat_bytes) {
       write(page, page.block % hardware_.lanes,
             {now_ + pipeline_.gained + cycles((at + hardware_.beat_bytes) / word_bytes),

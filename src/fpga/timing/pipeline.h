@@ -36,7 +36,7 @@ struct Pipeline {
   explicit Pipeline(const backend::Hardware& it)
       : slices(kBlock / it.beat_bytes),
         line_words(kLineBytes / it.beat_bytes / 2),
-        block_words(kBlock / it.finish_width),
+        block_words(kBlock / it.epilogue_width),
         tree(tree_cycles(it.lanes)) {
     // lane_pkg.sv. An order takes a register and the tree to reach a lane, and so does its answer.
     constexpr Cycle kMultiplyAt = 4;
@@ -58,7 +58,7 @@ struct Pipeline {
     constexpr Cycle kOutputAt = kMergedAt + kConvert + kInverse + 1 + kMultiply + kAdd;
     constexpr Cycle kResultAt = kOutputAt + kGate + 1 + kMultiply + 1 + kAdd;
     constexpr Cycle kSquares = 6 + 1 + kNormalise;  // norm_squares.sv.
-    const Cycle reduce = tree_cycles(it.finish_width) + cycles(block_words);
+    const Cycle reduce = tree_cycles(it.epilogue_width) + cycles(block_words);
     const Cycle align = reduce + 4;
     const Cycle hadamard = 6 + cycles(block_words) - 1;
     gained = 1 + kResultAt + 1 + kMultiply;

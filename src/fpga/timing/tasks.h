@@ -38,11 +38,11 @@ struct Task {
 
 std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass);
 
-constexpr std::size_t parts_of(const isa::Instruction& it) { return it.two_parts ? 2 : 1; }
+constexpr std::size_t parts_of(const isa::Instruction& it) { return it.wide_head ? 2 : 1; }
 constexpr std::size_t tile_lines(const isa::Instruction& it) { return 1 + 32 * parts_of(it); }
 
 constexpr std::size_t gates_of(const isa::Instruction& it) {
-  return it.finish == isa::Finish::gated_silu ? 2 : 1;
+  return it.epilogue == isa::Epilogue::swiglu ? 2 : 1;
 }
 
 /// How many times a `linear` passes each weight by the array.

@@ -105,7 +105,7 @@ TEST_F(Faults, AnIllegalInstructionIsNamed) {
       {kKeys, [](Instruction& it) { it.format = static_cast<isa::Format>(3); }},
       {kKeys, [](Instruction& it) { it.sink = static_cast<isa::Sink>(7); }},
       {kKeys, [](Instruction& it) { it.team = 2; }},
-      {kValues, [](Instruction& it) { it.two_parts = true; }},
+      {kValues, [](Instruction& it) { it.wide_head = true; }},
       {kValues, [](Instruction& it) { it.bytes += 1; }},
       {kQueries, [](Instruction& it) { it.first_row = 8; }},
       {kQueries, [](Instruction& it) { it.destination += 1; }},

@@ -20,7 +20,7 @@ Hardware random_hardware(std::size_t seed) {
   it.beat_bytes = 8 << core.from(0, 3);
   it.token_rows = 2 << core.from(0, it.lanes * it.beat_bytes > 256 ? 1 : 3);
   it.tile_tokens = it.token_rows << core.from(0, 3);
-  it.finish_width = std::min({it.lanes, it.beat_bytes / 4, std::size_t{2} << core.from(0, 3)});
+  it.epilogue_width = std::min({it.lanes, it.beat_bytes / 4, std::size_t{2} << core.from(0, 3)});
   it.queries = 2 << core.from(0, 4);
   it.burst_bytes = 256 << core.from(0, 3);
   it.queue_bytes = 32768 << core.from(0, 1);
