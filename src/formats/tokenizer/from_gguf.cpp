@@ -40,39 +40,40 @@ std::vector<Piece> read_pieces(const Gguf& gguf) {
 }
 
 // GGUF has only a name for how text is split into words.
-enum class Words { gpt2, smollm, llama3, qwen2 };
+enum class PreTokenizerType { gpt2, smollm, llama3, qwen2 };
 
-Words read_words(const Gguf& gguf) {
+PreTokenizerType read_pre_tokenizer_type(const Gguf& gguf) {
   const bool is_gpt2 = gguf.string("general.architecture", "") == "gpt2";
   const std::string name = gguf.string(key("pre"), "default");
-  if (name == "gpt-2" || (name == "default" && is_gpt2)) return Words::gpt2;
-  if (name == "smollm") return Words::smollm;
-  if (name == "llama-bpe" || name == "llama3" || name == "llama-v3") return Words::llama3;
-  if (name == "qwen2") return Words::qwen2;
+  if (name == "gpt-2" || (name == "default" && is_gpt2)) return PreTokenizerType::gpt2;
+  if (name == "smollm") return PreTokenizerType::smollm;
+  if (name == "llama-bpe" || name == "llama3" || name == "llama-v3")
+    return PreTokenizerType::llama3;
+  if (name == "qwen2") return PreTokenizerType::qwen2;
   gguf.unsupported(key("pre"), "the pre-tokenizers gpt-2, smollm, llama-bpe and qwen2");
 }
 
-std::string stages_for(Words words) {
+std::string stages_for(PreTokenizerType type) {
   std::string first = R"({"type": "Sequence"})";
-  if (words == Words::smollm) first = R"({"type": "Digits", "individual_digits": true})";
-  const bool has_own_pattern = words == Words::llama3 || words == Words::qwen2;
+  if (type == PreTokenizerType::smollm) first = R"({"type": "Digits", "individual_digits": true})";
+  const bool has_own_pattern = type == PreTokenizerType::llama3 || type == PreTokenizerType::qwen2;
   if (has_own_pattern) {
     first = fmt::format(
         R"({{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": "{}{}{}"}}}})",
         R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N})",
-        words == Words::llama3 ? "{1,3}" : "",
+        type == PreTokenizerType::llama3 ? "{1,3}" : "",
         R"(| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+)");
   }
   return fmt::format(R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
                      R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
                      R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
-                     words == Words::qwen2 ? R"({"type": "NFC"})" : "null", first,
+                     type == PreTokenizerType::qwen2 ? R"({"type": "NFC"})" : "null", first,
                      !has_own_pattern);
 }
 
-Pipeline from_merges(const Gguf& gguf, Words words) {
+Pipeline from_merges(const Gguf& gguf, PreTokenizerType type) {
   Pipeline pipeline;
-  pipeline.set_stages(Json::parse(stages_for(words), gguf.path()));
+  pipeline.set_stages(Json::parse(stages_for(type), gguf.path()));
   const Decoder decoder = byte_level_decoder();
   for (Token token = 0; const auto& [spelling, score, kind] : read_pieces(gguf)) {
     const bool is_added = kind == PieceKind::control || kind == PieceKind::user_defined;
@@ -90,7 +91,7 @@ Pipeline from_merges(const Gguf& gguf, Words words) {
         key("merges"),
         fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
   }
-  pipeline.bpe.set_options({.ignore_merges = words == Words::llama3});
+  pipeline.bpe.set_options({.ignore_merges = type == PreTokenizerType::llama3});
   return pipeline;
 }
 
@@ -102,13 +103,14 @@ Pipeline from_gguf(const Gguf& gguf) {
     gguf.unsupported(key("model"), "llama and gpt2; --tokenizer names another file");
   Pipeline pipeline =
       kind == "gpt2"
-          ? from_merges(gguf, read_words(gguf))
+          ? from_merges(gguf, read_pre_tokenizer_type(gguf))
           : from_pieces(read_pieces(gguf),
                         {.adds_first_space = is_set(gguf, "add_space_prefix", true)}, gguf.path());
 
   const model::SpecialTokens special = model::read_special_tokens(gguf);
   const std::optional<Token> bos = special.bos ? special.bos : pipeline.find_added("<s>");
-  const bool usually_adds_bos = kind == "llama" || read_words(gguf) == Words::llama3;
+  const bool usually_adds_bos =
+      kind == "llama" || read_pre_tokenizer_type(gguf) == PreTokenizerType::llama3;
   if (bos && is_set(gguf, "add_bos_token", usually_adds_bos)) pipeline.prefix = {*bos};
   if (!special.eos.empty() && is_set(gguf, "add_eos_token", false))
     pipeline.suffix = {special.eos.front()};

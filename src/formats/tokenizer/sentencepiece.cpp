@@ -20,7 +20,7 @@ constexpr std::uint32_t number_field(std::uint32_t number) {
   return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
 }
 
-struct Trained {
+struct ModelProto {
   std::vector<Piece> pieces;
   PieceOptions options{.squeezes_spaces = true};
   bool has_trainer = false;
@@ -45,55 +45,55 @@ Piece read_piece(pbf_reader message) {
   return piece;
 }
 
-void read_trainer(pbf_reader message, Trained& trained) {
+void read_trainer(pbf_reader message, ModelProto& proto) {
   constexpr int kBpe = 2;
-  trained.has_trainer = true;
+  proto.has_trainer = true;
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case number_field(3): trained.is_bpe = message.get_enum() == kBpe; break;
-      case number_field(24): trained.puts_spaces_last = message.get_uint32() != 0; break;
+      case number_field(3): proto.is_bpe = message.get_enum() == kBpe; break;
+      case number_field(24): proto.puts_spaces_last = message.get_uint32() != 0; break;
       default: message.skip();
     }
   }
 }
 
-void read_normalizer(pbf_reader message, Trained& trained) {
-  trained.has_normalizer = true;
+void read_normalizer(pbf_reader message, ModelProto& proto) {
+  proto.has_normalizer = true;
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case bytes_field(2): trained.maps_characters = !message.get_view().empty(); break;
-      case number_field(3): trained.options.adds_first_space = message.get_uint32() != 0; break;
-      case number_field(4): trained.options.squeezes_spaces = message.get_uint32() != 0; break;
+      case bytes_field(2): proto.maps_characters = !message.get_view().empty(); break;
+      case number_field(3): proto.options.adds_first_space = message.get_uint32() != 0; break;
+      case number_field(4): proto.options.squeezes_spaces = message.get_uint32() != 0; break;
       case number_field(5):
-        if (message.get_uint32() == 0) trained.options.space = " ";
+        if (message.get_uint32() == 0) proto.options.space = " ";
         break;
       default: message.skip();
     }
   }
 }
 
-Trained read_trained(const File& file) {
+ModelProto read_model_proto(const File& file) {
   const std::string bytes = read_to_end(file.descriptor(), file.path(), kLargestTextFile);
-  Trained trained;
+  ModelProto proto;
   try {
     for (pbf_reader message(bytes); message.next();) {
       switch (message.tag_and_type()) {
         case bytes_field(1):
-          trained.pieces.push_back(read_piece(message.get_message()));
-          require_token_count(trained.pieces.size(), file.path());
+          proto.pieces.push_back(read_piece(message.get_message()));
+          require_token_count(proto.pieces.size(), file.path());
           break;
-        case bytes_field(2): read_trainer(message.get_message(), trained); break;
-        case bytes_field(3): read_normalizer(message.get_message(), trained); break;
+        case bytes_field(2): read_trainer(message.get_message(), proto); break;
+        case bytes_field(3): read_normalizer(message.get_message(), proto); break;
         default: message.skip();
       }
     }
-    if (!trained.has_trainer || !trained.has_normalizer) throw protozero::end_of_buffer_exception();
+    if (!proto.has_trainer || !proto.has_normalizer) throw protozero::end_of_buffer_exception();
   } catch (const protozero::end_of_buffer_exception&) {
     fail(ErrorKind::bad_input, "{} is a truncated SentencePiece model", quote_path(file.path()));
   } catch (const protozero::exception&) {
     fail(ErrorKind::bad_input, "{} is a damaged SentencePiece model", quote_path(file.path()));
   }
-  return trained;
+  return proto;
 }
 
 Pipeline with_bos(Pipeline pipeline) {
@@ -111,16 +111,16 @@ bool starts_like_sentencepiece(std::string_view start) {
 }
 
 Pipeline from_sentencepiece(const File& file) {
-  const Trained trained = read_trained(file);
+  const ModelProto proto = read_model_proto(file);
   const auto refuse_if = [&](bool is_so, std::string_view what) {
     if (!is_so) return;
     fail(ErrorKind::unsupported, "{} is a SentencePiece model {}, which dtrans does not support",
          quote_path(file.path()), what);
   };
-  refuse_if(!trained.is_bpe, "of another type than BPE, such as unigram");
-  refuse_if(trained.maps_characters, "with another normalization rule than identity");
-  refuse_if(trained.puts_spaces_last, "with treat_whitespace_as_suffix");
-  return with_bos(from_pieces(trained.pieces, trained.options, file.path()));
+  refuse_if(!proto.is_bpe, "of another type than BPE, such as unigram");
+  refuse_if(proto.maps_characters, "with another normalization rule than identity");
+  refuse_if(proto.puts_spaces_last, "with treat_whitespace_as_suffix");
+  return with_bos(from_pieces(proto.pieces, proto.options, file.path()));
 }
 
 // The longest token's length in 32 bits, which no text starts with.
