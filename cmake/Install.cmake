@@ -4,10 +4,13 @@
 get_property(objects GLOBAL PROPERTY DTRANS_OBJECTS)
 add_library(dtrans_shared SHARED ${objects})
 target_link_libraries(dtrans_shared PRIVATE dtrans)
-target_link_options(dtrans_shared PRIVATE LINKER:-Bsymbolic-functions)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(dtrans_shared PRIVATE
+  LINKER:-Bsymbolic-functions "LINKER:--version-script=${exports}")
 target_compile_features(dtrans_shared INTERFACE cxx_std_20)
 set_target_properties(dtrans_shared PROPERTIES
   LINKER_LANGUAGE CXX
+  LINK_DEPENDS ${exports}
   OUTPUT_NAME dtrans
   EXPORT_NAME dtrans
   VERSION ${PROJECT_VERSION}

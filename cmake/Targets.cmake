@@ -28,7 +28,11 @@ function(dtrans_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "COLD" "" "SOURCES;USES")
   add_library(${name} STATIC ${ARG_SOURCES})
   dtrans_configure(${name})
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    # The shared library exports only what is marked DTRANS_API.
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
   if(ARG_COLD)
     target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>)

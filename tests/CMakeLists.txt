@@ -98,7 +98,7 @@ function(add_pytest file)
 endfunction()
 
 foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export gguf
-    gpt2 hints hub install limits llama2c rtl saved_files structure tokenizers xrt)
+    gpt2 hints hub install limits llama2c rtl saved_files shared_library structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

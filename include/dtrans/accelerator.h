@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dtrans/export.h"
 #include "dtrans/model.h"
 #include "dtrans/trace.h"
 
@@ -22,7 +23,7 @@ enum class Mechanism {
   transform,    ///< A prompt's weights wait on chip while a whole tile of tokens passes.
   fusion,       ///< Norms, softmax and activations stay on chip. Off, it can only be estimated.
 };
-std::string_view name_of(Mechanism mechanism);
+DTRANS_API std::string_view name_of(Mechanism mechanism);
 
 struct AcceleratorOptions {
   /// `u280`, `u55c`, `kv260`, `ecp5`, or the path of a hardware file.
@@ -52,8 +53,8 @@ struct Cycles {
   ByCause array;   ///< What the multipliers did or waited for; adds up to `total`.
   ByCause memory;  ///< The same for the memory ports.
 
-  Cycles& operator+=(const Cycles& more);
-  Cycles& operator-=(const Cycles& fewer);
+  DTRANS_API Cycles& operator+=(const Cycles& more);
+  DTRANS_API Cycles& operator-=(const Cycles& fewer);
 };
 
 /// What a board's sensors say. What it does not report is unknown, not zero.
@@ -74,14 +75,14 @@ struct AcceleratorReport {
   Trace trace = {};                        ///< Of the whole session.
 
   /// The cycles in which what bounds a phase was idle: the array in prefill, memory in decode.
-  [[nodiscard]] Cycles::ByCause stalls() const;
+  [[nodiscard]] DTRANS_API Cycles::ByCause stalls() const;
 };
 
 /// The hardware that needs no file.
-std::vector<std::string> board_names();
+DTRANS_API std::vector<std::string> board_names();
 
 /// Throws unless this is a board's name, or a hardware file that can be read.
-void require_hardware(const std::string& hardware);
+DTRANS_API void require_hardware(const std::string& hardware);
 
 struct InstructionInfo {
   std::string operation;  ///< As in `ModelInfo::operations`, or "embedding".
@@ -96,11 +97,12 @@ struct CardInfo {
 };
 
 /// How a model would lie on a card, from `config.json` alone. Throws if it would not fit.
-CardInfo inspect_card(const std::string& model, const LoadOptions& load = {},
-                      const AcceleratorOptions& accelerator = {}, std::size_t prompt_tokens = 1);
+DTRANS_API CardInfo inspect_card(const std::string& model, const LoadOptions& load = {},
+                                 const AcceleratorOptions& accelerator = {},
+                                 std::size_t prompt_tokens = 1);
 
 /// Writes the core's SystemVerilog, with this hardware's parameters, to `folder`/rtl, and beside it
 /// all that builds it for the hardware's FPGA. `folder`/README.md says how.
-void export_core(const std::string& hardware, const std::filesystem::path& folder);
+DTRANS_API void export_core(const std::string& hardware, const std::filesystem::path& folder);
 
 }  // namespace dtrans

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "dtrans/export.h"
 #include "dtrans/session.h"
 
 namespace dtrans {
@@ -59,10 +60,10 @@ struct BatchSummary {
 
 /// Calling it again with the same files resumes, however the earlier call ended. It throws if the
 /// input, the model or the defaults have changed since, or if that call is still running.
-BatchSummary run_batch(const Model& model, const BatchOptions& options);
+DTRANS_API BatchSummary run_batch(const Model& model, const BatchOptions& options);
 
 /// All that `dtrans rank` does, with the arguments after that word. It takes over the standard
 /// streams, and runs until the supervisor ends the process.
-[[noreturn]] void run_rank(const std::vector<std::string>& arguments);
+[[noreturn]] DTRANS_API void run_rank(const std::vector<std::string>& arguments);
 
 }  // namespace dtrans

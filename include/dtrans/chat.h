@@ -7,12 +7,13 @@
 #include <string>
 #include <string_view>
 
+#include "dtrans/export.h"
 #include "dtrans/session.h"
 
 namespace dtrans {
 
 enum class ChatTemplate { chatml, llama3, zephyr };
-std::string_view name_of(ChatTemplate kind);
+DTRANS_API std::string_view name_of(ChatTemplate kind);
 
 struct ChatOptions {
   /// Without one, the template's default is used, if it has one.
@@ -26,22 +27,22 @@ struct ChatOptions {
 class Chat {
  public:
   /// Throws `ErrorKind::unsupported` if the template is unknown.
-  explicit Chat(Model model, const ChatOptions& options = {});
-  Chat(Chat&& other) noexcept;
-  Chat& operator=(Chat&& other) noexcept;
-  ~Chat();
+  DTRANS_API explicit Chat(Model model, const ChatOptions& options = {});
+  DTRANS_API Chat(Chat&& other) noexcept;
+  DTRANS_API Chat& operator=(Chat&& other) noexcept;
+  DTRANS_API ~Chat();
 
   /// `message` is only text, even where it spells a special token. Throws `ErrorKind::limit` if it
   /// does not fit the context. That, or cancelling before the first token, leaves no trace of it.
-  Generation reply(std::string_view message, const GenerateOptions& options = {});
+  DTRANS_API Generation reply(std::string_view message, const GenerateOptions& options = {});
 
   /// Starts a new conversation.
-  void clear();
+  DTRANS_API void clear();
 
   /// The conversation so far, to the last reply's last word.
-  [[nodiscard]] std::span<const Token> tokens() const;
-  [[nodiscard]] ChatTemplate chat_template() const;
-  [[nodiscard]] const Session& session() const;
+  [[nodiscard]] DTRANS_API std::span<const Token> tokens() const;
+  [[nodiscard]] DTRANS_API ChatTemplate chat_template() const;
+  [[nodiscard]] DTRANS_API const Session& session() const;
 
  private:
   struct State;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dtrans/export.h"
+
 namespace dtrans {
 
 enum class Failure : std::uint8_t {
@@ -22,7 +24,7 @@ enum class Failure : std::uint8_t {
   launcher,    ///< No card's fault: mpirun ended or stopped.
   supervisor,  ///< Nor this: `dtrans batch` itself did.
 };
-std::string_view name_of(Failure failure);
+DTRANS_API std::string_view name_of(Failure failure);
 
 /// An entry of a flight recorder.
 struct Exchange {
@@ -72,9 +74,10 @@ struct Diagnosis {
 };
 
 /// `output` is the batch's, which may still be running.
-Diagnosis diagnose(const std::filesystem::path& output);
+DTRANS_API Diagnosis diagnose(const std::filesystem::path& output);
 
 /// The incidents, and the recorders of the last 32 launches, for Perfetto.
-void write_flight_trace(const std::filesystem::path& output, const std::filesystem::path& file);
+DTRANS_API void write_flight_trace(const std::filesystem::path& output,
+                                   const std::filesystem::path& file);
 
 }  // namespace dtrans

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "dtrans/export.h"
+
 namespace dtrans {
 
 enum class ErrorKind {
@@ -20,7 +22,7 @@ enum class ErrorKind {
 };
 
 /// `what()` names the cause in words meant for the user.
-class Error : public std::runtime_error {
+class DTRANS_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

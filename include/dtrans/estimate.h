@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dtrans/accelerator.h"
+#include "dtrans/export.h"
 #include "dtrans/synthesis.h"
 
 namespace dtrans {
@@ -44,7 +45,7 @@ struct Events {
   double buffer_bytes = 0;        ///< Written to, or read from, memories on the chip.
 
   [[nodiscard]] double memory_bytes() const { return read_bytes + written_bytes; }
-  void add(const Events& more, double times = 1);
+  DTRANS_API void add(const Events& more, double times = 1);
 };
 
 struct Phase {
@@ -77,29 +78,29 @@ struct Estimate {
   std::vector<UnitResources> units;
   Resources available;
 
-  [[nodiscard]] double first_token_ms() const;
-  [[nodiscard]] double latency_ms() const;
+  [[nodiscard]] DTRANS_API double first_token_ms() const;
+  [[nodiscard]] DTRANS_API double latency_ms() const;
   /// Of generation, for all the requests together. 0 if there is only the first token.
-  [[nodiscard]] double decode_tokens_per_second() const;
+  [[nodiscard]] DTRANS_API double decode_tokens_per_second() const;
   /// Of new tokens with their prompts, while enough requests keep every card busy.
-  [[nodiscard]] double throughput() const;
-  [[nodiscard]] double memory_bytes() const;
-  [[nodiscard]] std::optional<Range> energy_mj() const;
-  [[nodiscard]] Resources resources() const;
-  [[nodiscard]] AcceleratorReport report() const;
+  [[nodiscard]] DTRANS_API double throughput() const;
+  [[nodiscard]] DTRANS_API double memory_bytes() const;
+  [[nodiscard]] DTRANS_API std::optional<Range> energy_mj() const;
+  [[nodiscard]] DTRANS_API Resources resources() const;
+  [[nodiscard]] DTRANS_API AcceleratorReport report() const;
 };
 
 /// Of a hub name it fetches only `config.json`. Throws, with the numbers, if the lengths do not fit
 /// the context or the model does not fit the hardware.
-Estimate estimate(const std::string& model, const EstimateOptions& options);
-Estimate estimate(const Model& model, const EstimateOptions& options);
+DTRANS_API Estimate estimate(const std::string& model, const EstimateOptions& options);
+DTRANS_API Estimate estimate(const Model& model, const EstimateOptions& options);
 
 /// The first eight passes of each phase, on one card. `fusion` must be on.
-Trace estimate_trace(const std::string& model, const EstimateOptions& options);
+DTRANS_API Trace estimate_trace(const std::string& model, const EstimateOptions& options);
 
 /// One HTML page that needs no other file.
-void write_report(const std::string& model, const EstimateOptions& options,
-                  const std::filesystem::path& file);
+DTRANS_API void write_report(const std::string& model, const EstimateOptions& options,
+                             const std::filesystem::path& file);
 
 struct FleetOptions {
   std::size_t cards = 16384;
@@ -117,7 +118,7 @@ struct FleetEstimate {
   double as_replicas = 0;        ///< and if it stops only the cards that share a model.
   double most_lost_seconds = 0;  ///< With which one job would still keep 99%.
 };
-FleetEstimate estimate_fleet(const Estimate& replica, const FleetOptions& options);
+DTRANS_API FleetEstimate estimate_fleet(const Estimate& replica, const FleetOptions& options);
 
 struct Design {
   std::size_t lanes = 0;
@@ -142,8 +143,8 @@ struct Exploration {
 };
 
 /// Sweeps the lanes, token rows, tile and queues of `options.accelerator.hardware`.
-Exploration explore(const std::string& model, const EstimateOptions& options,
-                    double most_share = 0.8);
-void write_report(const Exploration& exploration, const std::filesystem::path& file);
+DTRANS_API Exploration explore(const std::string& model, const EstimateOptions& options,
+                               double most_share = 0.8);
+DTRANS_API void write_report(const Exploration& exploration, const std::filesystem::path& file);
 
 }  // namespace dtrans

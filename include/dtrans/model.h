@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "dtrans/export.h"
 #include "dtrans/tokenizer.h"
 #include "dtrans/types.h"
 
@@ -65,19 +66,19 @@ class Model {
   /// `name` is a hub name such as `openai-community/gpt2`, a folder with `config.json`, or a
   /// `.dtrans`, GGUF or llama2.c file. A `.dtrans` file is mapped: it may be replaced or deleted
   /// while the model lives, but not cut short.
-  static Model load(const std::string& name, const LoadOptions& options = {});
+  DTRANS_API static Model load(const std::string& name, const LoadOptions& options = {});
 
   /// What `load` would make. Needs only `config.json`, unless the dtype is `stored`;
   /// the headers of weights that are in a local folder are checked as well.
-  static ModelInfo inspect(const std::string& name, const LoadOptions& options = {});
+  DTRANS_API static ModelInfo inspect(const std::string& name, const LoadOptions& options = {});
 
   /// Writes a `.dtrans` file. Any earlier file stays whole until the new one is.
-  void save(const std::filesystem::path& file, const Monitor& monitor = {}) const;
+  DTRANS_API void save(const std::filesystem::path& file, const Monitor& monitor = {}) const;
 
-  [[nodiscard]] const ModelInfo& info() const;
+  [[nodiscard]] DTRANS_API const ModelInfo& info() const;
 
   /// Throws if the model was loaded without one.
-  [[nodiscard]] const Tokenizer& tokenizer() const;
+  [[nodiscard]] DTRANS_API const Tokenizer& tokenizer() const;
 
  private:
   friend struct Internals;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "dtrans/export.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -15,6 +16,7 @@ struct Sampling {
 };
 
 /// Draws the token for `position`. The result depends on the arguments alone, on every machine.
-Token sample(std::span<const float> logits, const Sampling& sampling, std::size_t position);
+DTRANS_API Token sample(std::span<const float> logits, const Sampling& sampling,
+                        std::size_t position);
 
 }  // namespace dtrans

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dtrans/accelerator.h"
+#include "dtrans/export.h"
 #include "dtrans/model.h"
 #include "dtrans/sampling.h"
 #include "dtrans/types.h"
@@ -30,7 +31,7 @@ struct SessionOptions {
 };
 
 enum class StopReason { length, eos, context, cancelled };
-std::string_view name_of(StopReason reason);
+DTRANS_API std::string_view name_of(StopReason reason);
 
 struct GenerateOptions {
   std::size_t max_tokens = 128;
@@ -72,37 +73,40 @@ struct Perplexity {
 /// different sessions, of one model or of many, may run at once.
 class Session {
  public:
-  explicit Session(Model model, const SessionOptions& options = {});
-  Session(Session&& other) noexcept;
-  Session& operator=(Session&& other) noexcept;
-  ~Session();
+  DTRANS_API explicit Session(Model model, const SessionOptions& options = {});
+  DTRANS_API Session(Session&& other) noexcept;
+  DTRANS_API Session& operator=(Session&& other) noexcept;
+  DTRANS_API ~Session();
 
   /// Appends `tokens` and returns the logits after the last, valid until the next call.
   /// A call that throws leaves `position()` as it was.
-  std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor = {});
+  DTRANS_API std::span<const float> feed(std::span<const Token> tokens,
+                                         const Monitor& monitor = {});
 
   /// Appends `tokens` and reports the logits after each of them.
   using LogitsCallback = std::function<void(std::size_t index, std::span<const float> logits)>;
-  void feed_each(std::span<const Token> tokens, const LogitsCallback& on_logits,
-                 const Monitor& monitor = {});
+  DTRANS_API void feed_each(std::span<const Token> tokens, const LogitsCallback& on_logits,
+                            const Monitor& monitor = {});
 
   /// Appends `prompt`, then draws tokens. The last one drawn is not fed: to go on from it, start
   /// the next prompt with it. Cancelling is no error here: the tokens so far are returned.
-  Generation generate(std::span<const Token> prompt, const GenerateOptions& options = {});
+  DTRANS_API Generation generate(std::span<const Token> prompt,
+                                 const GenerateOptions& options = {});
 
   /// Scores `tokens` in windows that do not overlap, each but its first token.
   /// Starts from an empty sequence and leaves one.
-  Perplexity perplexity(std::span<const Token> tokens, const PerplexityOptions& options = {});
+  DTRANS_API Perplexity perplexity(std::span<const Token> tokens,
+                                   const PerplexityOptions& options = {});
 
   /// The number of tokens fed.
-  [[nodiscard]] std::size_t position() const;
+  [[nodiscard]] DTRANS_API std::size_t position() const;
 
   /// Forgets all but the first `position` tokens.
-  void rewind(std::size_t position = 0);
+  DTRANS_API void rewind(std::size_t position = 0);
 
   /// The kernels that `cpu` uses: never `automatic`.
-  [[nodiscard]] Kernels kernels() const;
-  [[nodiscard]] std::size_t threads() const;
+  [[nodiscard]] DTRANS_API Kernels kernels() const;
+  [[nodiscard]] DTRANS_API std::size_t threads() const;
 
  private:
   struct State;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "dtrans/export.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -19,9 +20,9 @@ struct Resources {
   std::size_t uram = 0;
 
   bool operator==(const Resources&) const = default;
-  Resources& operator+=(const Resources& more);
-  [[nodiscard]] Resources operator*(std::size_t copies) const;
-  [[nodiscard]] bool fit_in(const Resources& room) const;
+  DTRANS_API Resources& operator+=(const Resources& more);
+  [[nodiscard]] DTRANS_API Resources operator*(std::size_t copies) const;
+  [[nodiscard]] DTRANS_API bool fit_in(const Resources& room) const;
 };
 
 inline constexpr std::array kResourceKinds = {&Resources::lut, &Resources::ff, &Resources::dsp,
@@ -86,6 +87,6 @@ struct Synthesis {
 
 /// Takes minutes, and then comes from $DTRANS_CACHE, or else the user's cache.
 /// Throws, saying how to install it, if a tool is missing.
-Synthesis synthesise(const SynthesisOptions& options = {});
+DTRANS_API Synthesis synthesise(const SynthesisOptions& options = {});
 
 }  // namespace dtrans

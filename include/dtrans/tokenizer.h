@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dtrans/export.h"
 #include "dtrans/types.h"
 
 namespace dtrans {
@@ -17,18 +18,18 @@ class Tokenizer {
  public:
   /// Loads the tokenizer of `model`, named as for `Model::load`, without touching its weights.
   /// A `file` replaces the model's own; docs/models.md lists the kinds.
-  static Tokenizer load(const std::string& model, const std::filesystem::path& file = {},
-                        const Monitor& monitor = {});
+  DTRANS_API static Tokenizer load(const std::string& model, const std::filesystem::path& file = {},
+                                   const Monitor& monitor = {});
 
   /// The tokens of UTF-8 `text` alone.
-  [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
+  [[nodiscard]] DTRANS_API std::vector<Token> encode(std::string_view text) const;
 
   /// The tokens that start a sequence: with the special tokens that the tokenizer adds, and
   /// the model's BOS if there would otherwise be none at all.
-  [[nodiscard]] std::vector<Token> encode_prompt(std::string_view text) const;
+  [[nodiscard]] DTRANS_API std::vector<Token> encode_prompt(std::string_view text) const;
 
   /// Always valid UTF-8: bytes that form no character become U+FFFD.
-  [[nodiscard]] std::string decode(std::span<const Token> tokens) const;
+  [[nodiscard]] DTRANS_API std::string decode(std::span<const Token> tokens) const;
 
  private:
   friend struct Internals;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dtrans/export.h"
+
 namespace dtrans {
 
 enum class Unit {
@@ -18,7 +20,7 @@ enum class Unit {
 };
 inline constexpr std::array kUnits = {Unit::fetch, Unit::array, Unit::softmax, Unit::finish,
                                       Unit::store};
-std::string_view name_of(Unit unit);
+DTRANS_API std::string_view name_of(Unit unit);
 
 /// From a unit's first work on an instruction to its last, with any waits between.
 struct Span {
@@ -40,6 +42,6 @@ struct Trace {
 };
 
 /// In the Trace Event format, which Perfetto opens.
-void write_trace(const Trace& trace, const std::filesystem::path& file);
+DTRANS_API void write_trace(const Trace& trace, const std::filesystem::path& file);
 
 }  // namespace dtrans

@@ -7,6 +7,8 @@
 #include <functional>
 #include <string_view>
 
+#include "dtrans/export.h"
+
 namespace dtrans {
 
 using Token = std::int32_t;
@@ -46,9 +48,9 @@ enum class Kernels {
 };
 
 /// The spelling that the command line uses.
-std::string_view name_of(DType dtype);
-std::string_view name_of(Device device);
-std::string_view name_of(Kernels kernels);
+DTRANS_API std::string_view name_of(DType dtype);
+DTRANS_API std::string_view name_of(Device device);
+DTRANS_API std::string_view name_of(Kernels kernels);
 
 struct Progress {
   enum class Unit { bytes, tokens, files, requests, steps };

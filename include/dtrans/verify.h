@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "dtrans/export.h"
 #include "dtrans/session.h"
 
 namespace dtrans {
@@ -27,7 +28,8 @@ struct Verification {
 
 /// Runs `prompt`, and then greedy tokens, on the device of `options` and on the CPU. If that device
 /// is the CPU, its kernels are held to the scalar specification. The dtype must be int8 or int4.
-Verification verify(const Model& model, std::span<const Token> prompt, std::size_t new_tokens,
-                    const SessionOptions& options = {.device = Device::rtl});
+DTRANS_API Verification verify(const Model& model, std::span<const Token> prompt,
+                               std::size_t new_tokens,
+                               const SessionOptions& options = {.device = Device::rtl});
 
 }  // namespace dtrans

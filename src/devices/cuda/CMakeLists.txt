@@ -14,7 +14,7 @@ set(targets -gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_80,code=sm
 set(strict --Werror=all-warnings -Xptxas=--warning-as-error)
 add_custom_command(OUTPUT launch.o
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O3 ${targets}
-    --expt-relaxed-constexpr --fmad=false -lineinfo -Xcompiler=-fPIC
+    --expt-relaxed-constexpr --fmad=false -lineinfo -Xcompiler=-fPIC,-fvisibility=hidden
     -Xptxas=--warn-on-spills,--warn-on-local-memory-usage "$<$<BOOL:${DTRANS_WERROR}>:${strict}>"
     -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src -MD -MF launch.d
     -c ${CMAKE_CURRENT_SOURCE_DIR}/launch.cu -o launch.o
