@@ -19,8 +19,10 @@ std::string read_text(const Arguments& arguments) {
   }
   const bool is_piped = *arguments.file == "-";
   const std::filesystem::path name = is_piped ? "standard input" : *arguments.file;
-  std::string text = is_piped ? decode_text(read_to_end(STDIN_FILENO, name, kLargestTextFile), name)
-                              : read_text_file(name);
+  const Nuls nuls = arguments.verbatim ? Nuls::keep : Nuls::refuse;
+  std::string text =
+      is_piped ? decode_text(read_to_end(STDIN_FILENO, name, kLargestTextFile), name, nuls)
+               : read_text_file(name, nuls);
   if (!arguments.verbatim && convert_windows_line_ends(text)) {
     write_notice(fmt::format("read the CRLF line ends of {} as LF; --verbatim keeps them",
                              quote_path(name)));

@@ -1,44 +1,38 @@
 #include "base/support/utf8.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/support/fail.h"
 
 namespace dtrans {
+namespace {
 
 using Status = Utf8Character::Status;
 
-Utf8Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {Status::whole, 1, lead};
-  if (lead < 0xC2 || lead > 0xF4) return {Status::invalid, 1, 0};
+constexpr std::size_t kLongestCharacter = 4;
 
-  const std::size_t length = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  unsigned low = lead == 0xE0 ? 0xA0 : (lead == 0xF0 ? 0x90 : 0x80);
-  unsigned high = lead == 0xED ? 0x9F : (lead == 0xF4 ? 0x8F : 0xBF);
-  char32_t code_point = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if (i == text.size()) return {Status::unfinished, i, 0};
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte < low || byte > high) return {Status::invalid, i, 0};
-    code_point = code_point << 6 | (byte & 0x3FU);
-    low = 0x80;
-    high = 0xBF;
-  }
-  return {Status::whole, length, code_point};
+// Whether more bytes could make one character of `prefix`. If any could, then the lowest or the
+// highest continuation bytes do.
+bool can_be_completed(std::string_view prefix) {
+  return std::ranges::any_of(std::array{'\x80', '\xBF'}, [&](char continuation) {
+    std::string padded(prefix);
+    padded.resize(kLongestCharacter, continuation);
+    return decode_code_point(padded).length > prefix.size();
+  });
 }
 
-void append_utf8(std::string& text, char32_t code_point) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  const int continuations = code_point < 0x800 ? 1 : (code_point < 0x10000 ? 2 : 3);
-  text += static_cast<char>(0xFF80U >> continuations | code_point >> (6 * continuations));
-  for (int i = continuations - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3F));
-  }
+}  // namespace
+
+// An invalid sequence runs for as long as it could have become a character. Unicode calls that a
+// maximal subpart, and the `tokenizers` package also writes one U+FFFD for each.
+Utf8Character first_character(std::string_view text) {
+  if (const auto [value, length] = decode_code_point(text); length > 0)
+    return {Status::whole, length, value};
+  std::size_t length = 0;
+  while (length < text.size() && can_be_completed(text.substr(0, length + 1))) ++length;
+  if (length == text.size()) return {Status::unfinished, length, 0};
+  return {Status::invalid, std::max<std::size_t>(length, 1), 0};
 }
 
 void require_utf8(std::string_view text, std::string_view what) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/support/code_point.h"
+
 namespace dtrans {
 
 inline constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
@@ -18,8 +20,6 @@ struct Utf8Character {
 
 /// The character that starts `text`, which must not be empty.
 Utf8Character first_character(std::string_view text);
-
-void append_utf8(std::string& text, char32_t code_point);
 
 /// Throws, naming `what` and the byte, unless `text` is UTF-8.
 void require_utf8(std::string_view text, std::string_view what);

@@ -26,6 +26,20 @@ TEST(Utf8, RefusesOverlongFormsSurrogatesAndStrayBytes) {
   }
 }
 
+// The lengths are those of Python's UnicodeDecodeError for the same bytes.
+TEST(Utf8, AnInvalidSequenceIsAsLongAsItsMaximalSubpart) {
+  const std::vector<std::pair<std::string, std::size_t>> cases = {
+      {"\x80\x80", 1},      {"\xC0", 1},      {"\xC3!", 1},    {"\xE0\x9F", 1},
+      {"\xE0\xA0!", 2},     {"\xED\xA0", 1},  {"\xF0\x8F", 1}, {"\xF4\x90", 1},
+      {"\xF0\x9F\x91!", 3}, {"\xF4\x8F!", 2}, {"\xF5", 1}};
+  for (const auto& [bytes, length] : cases) {
+    EXPECT_EQ(first_character(bytes).status, Utf8Character::Status::invalid) << quote(bytes);
+    EXPECT_EQ(first_character(bytes).length, length) << quote(bytes);
+  }
+  for (const char* cut : {"\xC3", "\xE0", "\xED", "\xED\x9F", "\xF0", "\xF4", "\xF0\x9F\x91"})
+    EXPECT_EQ(first_character(cut).status, Utf8Character::Status::unfinished) << quote(cut);
+}
+
 TEST(Utf8, QuotingDisarmsTerminalEscapes) {
   EXPECT_EQ(quote("a\x1B[2J\xFF\xC3\xA9"), "'a\\x1B[2J\\xFF\xC3\xA9'");
   EXPECT_LT(quote(std::string(10000, 'x')).size(), 400U);
@@ -38,10 +52,29 @@ TEST(TextFile, ReadsEachUnicodeFormAlike) {
   EXPECT_EQ(decode_text("\xFE\xFF\0\x61\xD8\x3D\xDC\x4D"s, "f"), text);
 }
 
+TEST(TextFile, ReadsLongUtf16) {
+  std::string bytes = "\xFF\xFE";
+  std::string text;
+  for (int count = 0; count < 5000; ++count) {
+    bytes += "\x61\0\x3D\xD8\x4D\xDC"s;
+    text += "a\xF0\x9F\x91\x8D";
+  }
+  EXPECT_EQ(decode_text(bytes, "f"), text);
+}
+
+TEST(TextFile, KeepsNulsIfItIsMarkedOrIsAskedTo) {
+  EXPECT_EQ(decode_text("h\0i"s, "f", Nuls::keep), "h\0i"s);
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFh\0i"s, "f"), "h\0i"s);
+}
+
 TEST(TextFile, NamesWhatItCannotRead) {
   EXPECT_TRUE(
       throws(ErrorKind::bad_input, "0xE9 at offset 3", [] { decode_text("caf\xE9!", "f"); }));
   EXPECT_TRUE(throws(ErrorKind::bad_input, "UTF-16", [] { decode_text("h\0i\0"s, "f"); }));
+  EXPECT_TRUE(
+      throws(ErrorKind::bad_input, "NUL byte at offset 0", [] { decode_text("\0h\0\xE9"s, "f"); }));
+  EXPECT_TRUE(throws(ErrorKind::bad_input, "ends inside a character",
+                     [] { decode_text("\xFF\xFE\x3D\xD8", "f"); }));
   EXPECT_TRUE(throws(ErrorKind::bad_input, "half a character",
                      [] { decode_text("\xFF\xFE\x4D\xDC", "f"); }));
 }
