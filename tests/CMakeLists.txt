@@ -102,6 +102,12 @@ foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes es
   add_pytest(cli/test_${name}.py)
 endforeach()
 
+add_subdirectory(release)
+foreach(name interfaces results stored)
+  add_pytest(release/test_${name}.py)
+endforeach()
+add_pytest(release/test_synthesis.py SLOW)
+
 # Sanitizers do not run under qemu-user.
 find_program(AARCH64_CXX aarch64-linux-gnu-g++)
 if(AARCH64_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_BUILD_TYPE STREQUAL "Release")

@@ -1,0 +1,18 @@
+"""The tiny models' logits, tokens and cycles are the release's."""
+
+from pins import assert_unchanged, for_each, read_pins
+
+
+@for_each(read_pins("logits"))
+def test_logits_and_tokens(pin, tmp_path, uncached):
+    assert_unchanged(pin, tmp_path, uncached)
+
+
+@for_each(read_pins("cycles"))
+def test_modelled_cycles_and_operations(pin, tmp_path):
+    assert_unchanged(pin, tmp_path)
+
+
+@for_each(read_pins("simulation"))
+def test_simulated_cycles(pin, tmp_path):
+    assert_unchanged(pin, tmp_path)
