@@ -43,7 +43,7 @@ struct AcceleratorOptions {
 
 /// The causes of cycles, the units' names and the instructions' text keep their released spellings,
 /// such as "linear" and "finish". This gives the usual ones, "matmul" and "epilogue", for display.
-std::string with_usual_names(std::string_view text);
+DTRANS_API std::string with_usual_names(std::string_view text);
 
 /// Counted by the core, from each start command to done. docs/instructions.md lists the causes.
 struct Cycles {
