@@ -17,13 +17,17 @@ function(dtrans_configure target)
     $<$<BOOL:${DTRANS_WERROR}>:-Werror>)
 endfunction()
 
+# For a target with no hot code. A quick build optimises it less.
+function(dtrans_cold target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
 # Parsing these would be half of the build. scripts/lint checks the code without them.
 set(DTRANS_COMMON_HEADERS
   <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional> <set>
   <span> <string> <variant> <vector> <fmt/format.h>)
 
-# One library for one folder. USES lists all that it may call. A COLD one has no hot code, and is
-# optimised less so that it builds sooner.
+# One library for one folder. USES lists all that it may call. A COLD one has no hot code.
 function(dtrans_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "COLD" "" "SOURCES;USES")
   add_library(${name} STATIC ${ARG_SOURCES})
@@ -35,7 +39,7 @@ function(dtrans_library name)
     VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
   if(ARG_COLD)
-    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+    dtrans_cold(${name})
   endif()
   target_link_libraries(${name} PRIVATE ${ARG_USES})
   set_property(GLOBAL APPEND PROPERTY DTRANS_OBJECTS $<TARGET_OBJECTS:${name}>)

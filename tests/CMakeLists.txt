@@ -3,9 +3,11 @@ dtrans_configure(dtrans_random_model)
 target_include_directories(dtrans_random_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(dtrans_random_model PUBLIC dtrans_quantiser)
 
-add_executable(print_digests cross/print_digests.cpp)
-dtrans_configure(print_digests)
-target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_engine)
+if(DTRANS_SLOW_TESTS OR CMAKE_CROSSCOMPILING)
+  add_executable(print_digests cross/print_digests.cpp)
+  dtrans_configure(print_digests)
+  target_link_libraries(print_digests PRIVATE dtrans_random_model dtrans_cpu dtrans_engine)
+endif()
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -73,6 +75,10 @@ endforeach()
 target_include_directories(unit_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:dtrans_benches,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
+# verilate() gives each of its files flags of its own, which would keep them out of the unity build.
+get_target_property(bench_sources dtrans_benches SOURCES)
+set_property(SOURCE ${bench_sources} PROPERTY COMPILE_FLAGS)
+target_compile_options(dtrans_benches PRIVATE -O0)
 
 if(DTRANS_HAS_XRT)
   add_subdirectory(devices/xrt)
@@ -80,25 +86,36 @@ endif()
 
 add_subdirectory(fuzz)
 
-gtest_discover_tests(unit_tests
-  TEST_FILTER "-Acceptance*"
-  NO_PRETTY_VALUES
-  DISCOVERY_MODE PRE_TEST
-  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40 noshrink=1" TIMEOUT 600)
+# Each of these builds a simulator that no other test uses. Join more with a colon.
+set(slow_unit_tests "Verify.NamesAPlantedSlip")
 
-# Each file is one test to ctest. It is skipped only if everything in it was. These are the longest,
-# so they start first.
+function(add_unit_tests filter label)
+  gtest_discover_tests(unit_tests
+    TEST_FILTER ${filter}
+    NO_PRETTY_VALUES
+    DISCOVERY_MODE PRE_TEST
+    PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40 noshrink=1" TIMEOUT 600 LABELS ${label})
+endfunction()
+
+# add_pytest(FILE [SLOW]): the file is one test to ctest, which is skipped only if everything in it
+# was. These are the longest tests, so they start first.
 function(add_pytest file)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "SLOW" "" "")
+  if(ARG_SLOW AND NOT DTRANS_SLOW_TESTS)
+    return()
+  endif()
   add_test(NAME ${file} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${file} PROPERTIES
     ENVIRONMENT "DTRANS_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    LABELS $<IF:$<BOOL:${ARG_SLOW}>,slow,quick>
     COST 10
     TIMEOUT $<IF:$<CONFIG:Release>,900,3600>)
 endfunction()
 
+add_unit_tests("-Acceptance*:${slow_unit_tests}" quick)
 foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export gguf
-    gpt2 hints hub install limits llama2c rtl saved_files shared_library structure tokenizers xrt)
+    hints hub limits llama2c rtl saved_files shared_library structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 
@@ -107,6 +124,15 @@ foreach(name interfaces results stored)
   add_pytest(release/test_${name}.py)
 endforeach()
 add_pytest(release/test_synthesis.py SLOW)
+
+if(NOT DTRANS_SLOW_TESTS)
+  return()
+endif()
+
+add_unit_tests(${slow_unit_tests} slow)
+foreach(file cli/test_waveform.py cli/test_gpt2.py cli/test_install.py cross/test_processors.py)
+  add_pytest(${file} SLOW)
+endforeach()
 
 # Sanitizers do not run under qemu-user.
 find_program(AARCH64_CXX aarch64-linux-gnu-g++)
@@ -122,4 +148,3 @@ if(AARCH64_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_BUILD_TYPE
     BUILD_ALWAYS ON
     INSTALL_COMMAND "")
 endif()
-add_pytest(cross/test_processors.py)

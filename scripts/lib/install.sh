@@ -59,10 +59,13 @@ need_build_packages() {
 }
 
 need_test_packages() {
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest tcl git locales "$@"
+}
+
+need_slow_test_packages() {
   local emulation=()
   [[ "$(uname -m)" != x86_64 ]] || emulation=(qemu-user g++-aarch64-linux-gnu)
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
-    libboost-context-dev tcl git locales "${emulation[@]}"
+  need_test_packages libboost-context-dev "${emulation[@]}"
 }
 
 # Debian's Yosys reads too little SystemVerilog. PyPI's is built for WebAssembly: it is slower, and
@@ -88,12 +91,16 @@ need_nextpnr() {
 }
 
 # build_targets TARGET... [-- CMAKE_OPTION...]: an optimised build in build/.
-build_targets() {
-  local targets=()
+build_targets() { build_preset release "$@"; }
+
+# build_preset PRESET TARGET... [-- CMAKE_OPTION...]
+build_preset() {
+  local preset="$1" targets=()
+  shift
   while (($# > 0)) && [[ "$1" != -- ]]; do
     targets+=("$1")
     shift
   done
-  cmake --preset release --log-level=WARNING "${@:2}" >/dev/null
-  cmake --build --preset release --parallel "$(nproc)" --target "${targets[@]}" >&2
+  cmake --preset "$preset" --log-level=WARNING "${@:2}" >/dev/null
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${targets[@]}" >&2
 }

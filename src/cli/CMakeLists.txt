@@ -3,8 +3,7 @@ add_executable(dtrans_cli
   estimate.cpp explore.cpp export.cpp hints.cpp inputs.cpp inspect.cpp main.cpp messages.cpp
   outputs.cpp perplexity.cpp run.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
 dtrans_configure(dtrans_cli)
-# Nothing here is hot, and this builds much sooner.
-target_compile_options(dtrans_cli PRIVATE $<$<CONFIG:Release>:-Og>)
+dtrans_cold(dtrans_cli)
 target_link_libraries(dtrans_cli PRIVATE
   dtrans dtrans_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(dtrans_cli PROPERTIES

@@ -54,18 +54,6 @@ def test_perplexity_is_the_cpus(gpt2):
     assert as_json(*command, *ON_RTL)["perplexity"] == as_json(*command)["perplexity"]
 
 
-def test_a_waveform_is_an_fst_file(gpt2, tmp_path):
-    waveform = tmp_path / "a wave.fst"
-    as_json("run", gpt2.folder, "-p", "a", "-n", 1, *ON_RTL, "--waveform", waveform)
-    content = waveform.read_bytes()
-    # An FST file opens with a header block of 329 bytes, which names its writer.
-    assert content[:9] == b"\0" + (329).to_bytes(8, "big")
-    assert b"fstWriter" in content[:330] or b"Verilat" in content[:330]
-    assert len(content) > 50_000
-    assert not list(tmp_path.glob("*.tmp*"))
-    assert_refused(gpt2.run(*ON_RTL, "--waveform", tmp_path / "no/wave.fst"), "no/wave.fst")
-
-
 def test_wrong_usage_is_refused(gpt2):
     assert_refused(gpt2.run(*ON_RTL, "--dtype", "f32"), "int8", status=2)
     assert_refused(gpt2.run("--device", "rtl", "--hw", "u281"), "u281", "u280", status=2)

@@ -5,6 +5,12 @@ import subprocess
 
 from harness import BUILD, ROOT
 
+LAYERS = re.findall(r"add_subdirectory\((.*)\)", (ROOT / "src/CMakeLists.txt").read_text())
+
+
+def sources_in(folder):
+    return [file for file in folder.rglob("*") if file.suffix in {".h", ".cpp", ".cu"}]
+
 
 def test_the_library_cannot_print_exit_or_handle_signals():
     archives = list((BUILD / "src").rglob("libdtrans*.a"))
@@ -22,13 +28,18 @@ def test_the_library_cannot_print_exit_or_handle_signals():
     assert not [name for name in called if re.fullmatch(forbidden, name)]
 
 
+def test_every_source_is_in_a_layer():
+    layers = [ROOT / "src" / name for name in LAYERS]
+    for source in sources_in(ROOT / "src"):
+        assert any(map(source.is_relative_to, layers)), f"src/CMakeLists.txt leaves out {source}"
+
+
 def test_a_folder_includes_only_earlier_ones_that_it_lists():
-    order = re.findall(r"add_subdirectory\((.*)\)", (ROOT / "src/CMakeLists.txt").read_text())
-    for index, name in enumerate(order):
+    for index, name in enumerate(LAYERS):
         folder = ROOT / "src" / name
         listed = re.findall(r"dtrans_(\w+)", (folder / "CMakeLists.txt").read_text())
-        used = [earlier for earlier in order[:index] if earlier.split("/")[-1] in listed]
+        used = [earlier for earlier in LAYERS[:index] if earlier.split("/")[-1] in listed]
         allowed = tuple(f"{each}/" for each in ["dtrans", name, *used])
-        for source in [*folder.rglob("*.h"), *folder.rglob("*.cpp"), *folder.rglob("*.cu")]:
+        for source in sources_in(folder):
             for header in re.findall(r'#include "(.*)"', source.read_text()):
                 assert header.startswith(allowed), f"{source} includes {header}"

@@ -11,6 +11,10 @@ dtrans_library(dtrans_cuda
 # Code for 8.0 also runs on 8.6 and 8.9. Later GPUs compile the PTX.
 set(targets -gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_80,code=sm_80
   "-gencode=arch=compute_90,code=[sm_90,compute_90]")
+# One architecture takes a third of the time, and every supported GPU can compile its PTX.
+if(DTRANS_QUICK_BUILD)
+  set(targets "-gencode=arch=compute_75,code=[sm_75,compute_75]")
+endif()
 set(strict --Werror=all-warnings -Xptxas=--warning-as-error)
 add_custom_command(OUTPUT launch.o
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O3 ${targets}

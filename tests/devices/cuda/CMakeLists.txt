@@ -13,7 +13,7 @@ if(DTRANS_HAS_CUDA)
 endif()
 
 # The emulator needs the address sanitizer, which rules out the thread sanitizer.
-if(DTRANS_CORE_ONLY OR CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+if(NOT DTRANS_SLOW_TESTS OR DTRANS_CORE_ONLY OR CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   return()
 endif()
 find_package(Boost REQUIRED COMPONENTS context)
@@ -29,4 +29,5 @@ target_compile_options(emulated_gpu
 dtrans_gpu_test(emulated_gpu_tests emulated_test.cpp emulator/threads.cpp emulator/watch.cpp)
 target_link_libraries(emulated_gpu_tests PRIVATE emulated_gpu Boost::context)
 target_link_options(emulated_gpu_tests PRIVATE -fsanitize=address,undefined)
-gtest_discover_tests(emulated_gpu_tests TEST_FILTER "-Acceptance*" NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(emulated_gpu_tests TEST_FILTER "-Acceptance*" NO_PRETTY_VALUES
+  DISCOVERY_MODE PRE_TEST PROPERTIES LABELS slow)
