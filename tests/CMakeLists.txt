@@ -123,6 +123,7 @@ add_subdirectory(release)
 foreach(name interfaces results stored)
   add_pytest(release/test_${name}.py)
 endforeach()
+add_pytest(release/test_real_models.py SLOW)
 add_pytest(release/test_synthesis.py SLOW)
 
 if(NOT DTRANS_SLOW_TESTS)
