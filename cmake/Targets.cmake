@@ -19,7 +19,9 @@ endfunction()
 
 # For a target with no hot code. A quick build optimises it less.
 function(dtrans_cold target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+  if(DTRANS_QUICK_BUILD)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endif()
 endfunction()
 
 # Parsing these would be half of the build. scripts/lint checks the code without them.

@@ -79,7 +79,7 @@ std::string number(double value) {
   std::string text =
       fmt::format("{:.{}f}", value, value == std::floor(value) ? 0 : std::max(decimals, 0));
   for (std::size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3)
-    text.insert(end - 3, ",");
+    text.insert(end - 3, 1, ',');
   return text;
 }
 
