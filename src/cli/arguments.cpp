@@ -125,8 +125,7 @@ void add_output_option(CLI::App& command, Arguments& arguments, const std::strin
 
 CLI::Option* add_file_options(CLI::App& command, Arguments& arguments) {
   add_tokenizer_option(command, arguments);
-  command.add_flag("--verbatim", arguments.verbatim,
-                   "Keep the file's Windows line ends and NUL bytes");
+  command.add_flag("--verbatim", arguments.verbatim, "Keep the file's Windows line ends");
   return add_path(command, "-f,--file", arguments.file,
                   "Read the text from a file; - is standard input");
 }

@@ -12,6 +12,12 @@
 
 namespace dtrans::cli {
 
+void warn_of_nuls(std::string_view text, const std::filesystem::path& name) {
+  if (const auto problem = describe_nul(text, name))
+    write_notice(
+        fmt::format("{}. It was read as UTF-8; if it is not, save it as UTF-8.", *problem));
+}
+
 std::string read_text(const Arguments& arguments) {
   if (!arguments.file) {
     require_utf8(arguments.prompt.value_or(""), "the prompt");
@@ -19,10 +25,10 @@ std::string read_text(const Arguments& arguments) {
   }
   const bool is_piped = *arguments.file == "-";
   const std::filesystem::path name = is_piped ? "standard input" : *arguments.file;
-  const Nuls nuls = arguments.verbatim ? Nuls::keep : Nuls::refuse;
   std::string text =
-      is_piped ? decode_text(read_to_end(STDIN_FILENO, name, kLargestTextFile), name, nuls)
-               : read_text_file(name, nuls);
+      is_piped ? decode_text(read_to_end(STDIN_FILENO, name, kLargestTextFile), name, Nuls::keep)
+               : read_text_file(name, Nuls::keep);
+  warn_of_nuls(text, name);
   if (!arguments.verbatim && convert_windows_line_ends(text)) {
     write_notice(fmt::format("read the CRLF line ends of {} as LF; --verbatim keeps them",
                              quote_path(name)));

@@ -7,6 +7,9 @@
 
 namespace dtrans::cli {
 
+/// Latin text in UTF-16 with no byte order mark is also valid UTF-8, so it cannot be refused.
+void warn_of_nuls(std::string_view text, const std::filesystem::path& name);
+
 /// From -p or -f; empty if neither was given.
 std::string read_text(const Arguments& arguments);
 

@@ -8,6 +8,7 @@
 #include "base/support/fail.h"
 #include "base/support/file.h"
 #include "base/support/text_file.h"
+#include "cli/inputs.h"
 
 namespace dtrans::cli {
 namespace {
@@ -38,7 +39,9 @@ std::optional<std::string> Messages::next_line() {
   std::string line = unread_.substr(0, end);
   unread_.erase(0, line.size() + 1);
   if (line.ends_with('\r')) line.pop_back();
-  return decode_text(std::move(line), kName);
+  line = decode_text(std::move(line), kName, Nuls::keep);
+  warn_of_nuls(line, kName);
+  return line;
 }
 
 void Messages::read_more() {

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from batches import make_requests
-from harness import ROOT, as_json
+from harness import ROOT, as_json, assert_refused, dtrans
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +44,21 @@ def test_results_do_not_change(gpt2, batch, locales, encoding):
     for path in [prompt, board, batch.input, *gpt2.folder.glob("*.json")]:
         path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
     assert results(env=os.environ | locales) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_mark_is_named(gpt2, encoding):
+    words = "NUL", "UTF-16", "as UTF-8"
+    command = ["tokenize", gpt2.folder, "-f", "-"]
+    assert_refused(dtrans(*command, input="caf\xe9".encode(encoding)), *words)
+    valid_utf8 = dtrans(*command, input="the other".encode(encoding))
+    assert all(word in valid_utf8.stderr for word in words)
+    config = gpt2.folder / "config.json"
+    config.write_text(config.read_text(), encoding=encoding)
+    assert_refused(gpt2.run(), "config.json", *words)
+
+
+def test_a_prompt_may_hold_a_nul(gpt2):
+    tokens = as_json("tokenize", gpt2.folder, "-f", "-", input=b"the\0")["tokens"]
+    vocabulary = json.loads((gpt2.folder / "tokenizer.json").read_bytes())["model"]["vocab"]
+    assert tokens[-1] == vocabulary["\u0100"]  # GPT-2's spelling of the byte 0.

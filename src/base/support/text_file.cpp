@@ -32,17 +32,18 @@ std::string decode_text(std::string bytes, const std::filesystem::path& name, Nu
   }
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     return from_utf16(bytes, name);
-  const bool is_marked = bytes.starts_with("\xEF\xBB\xBF");
-  const std::size_t nul = bytes.find('\0');
-  if (nul != std::string::npos && !is_marked && nuls == Nuls::refuse) {
-    fail(ErrorKind::bad_input,
-         "{} has a NUL byte at offset {}, as binary files and UTF-16 with no byte order mark "
-         "do. Save it as UTF-8.",
-         quote_path(name), nul);
-  }
+  if (const auto problem = describe_nul(bytes, name);
+      problem && (nuls == Nuls::refuse || !is_utf8(bytes)))
+    fail(ErrorKind::bad_input, "{}. Save it as UTF-8.", *problem);
   require_utf8(bytes, quote_path(name));
-  if (is_marked) bytes.erase(0, 3);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
+}
+
+std::optional<std::string> describe_nul(std::string_view text, const std::filesystem::path& name) {
+  if (text.find('\0') == std::string_view::npos) return std::nullopt;
+  return fmt::format("{} holds NUL bytes, as UTF-16 with no byte order mark does",
+                     quote_path(name));
 }
 
 std::string read_text_file(const std::filesystem::path& path, Nuls nuls) {

@@ -22,6 +22,12 @@ bool can_be_completed(std::string_view prefix) {
   });
 }
 
+std::size_t valid_length(std::string_view text) {
+  std::size_t at = 0;
+  while (const std::size_t length = decode_code_point(text.substr(at)).length) at += length;
+  return at;
+}
+
 }  // namespace
 
 // An invalid sequence runs for as long as it could have become a character. Unicode calls that a
@@ -35,15 +41,13 @@ Utf8Character first_character(std::string_view text) {
   return {Status::invalid, std::max<std::size_t>(length, 1), 0};
 }
 
+bool is_utf8(std::string_view text) { return valid_length(text) == text.size(); }
+
 void require_utf8(std::string_view text, std::string_view what) {
-  for (std::size_t at = 0; at < text.size();) {
-    const Utf8Character character = first_character(text.substr(at));
-    if (character.status != Status::whole) {
-      fail(ErrorKind::bad_input, "{} is not UTF-8: byte 0x{:02X} at offset {}. Save it as UTF-8.",
-           what, static_cast<unsigned char>(text[at]), at);
-    }
-    at += character.length;
-  }
+  const std::size_t at = valid_length(text);
+  if (at == text.size()) return;
+  fail(ErrorKind::bad_input, "{} is not UTF-8: byte 0x{:02X} at offset {}. Save it as UTF-8.", what,
+       static_cast<unsigned char>(text[at]), at);
 }
 
 std::string printable(std::string text) {

@@ -21,6 +21,8 @@ struct Utf8Character {
 /// The character that starts `text`, which must not be empty.
 Utf8Character first_character(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 /// Throws, naming `what` and the byte, unless `text` is UTF-8.
 void require_utf8(std::string_view text, std::string_view what);
 

@@ -28,9 +28,15 @@ constexpr Alphabet kAlphabet = [] {
 }  // namespace
 
 std::string to_byte_level(std::string_view bytes) {
+  static const auto spellings = [] {
+    std::array<std::string, 256> all;
+    for (std::size_t byte = 0; byte < all.size(); ++byte)
+      append_utf8(all[byte], kAlphabet.characters[byte]);
+    return all;
+  }();
   std::string spelling;
-  for (const char byte : bytes) {
-    append_utf8(spelling, kAlphabet.characters[static_cast<unsigned char>(byte)]);
+  for (const unsigned char byte : bytes) {
+    for (const char each : spellings[byte]) spelling += each;
   }
   return spelling;
 }

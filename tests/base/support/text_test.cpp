@@ -62,17 +62,16 @@ TEST(TextFile, ReadsLongUtf16) {
   EXPECT_EQ(decode_text(bytes, "f"), text);
 }
 
-TEST(TextFile, KeepsNulsIfItIsMarkedOrIsAskedTo) {
+TEST(TextFile, KeepsNulsOnlyInValidUtf8) {
   EXPECT_EQ(decode_text("h\0i"s, "f", Nuls::keep), "h\0i"s);
-  EXPECT_EQ(decode_text("\xEF\xBB\xBFh\0i"s, "f"), "h\0i"s);
+  EXPECT_TRUE(
+      throws(ErrorKind::bad_input, "UTF-16", [] { decode_text("\0h\0\xE9"s, "f", Nuls::keep); }));
 }
 
 TEST(TextFile, NamesWhatItCannotRead) {
   EXPECT_TRUE(
       throws(ErrorKind::bad_input, "0xE9 at offset 3", [] { decode_text("caf\xE9!", "f"); }));
   EXPECT_TRUE(throws(ErrorKind::bad_input, "UTF-16", [] { decode_text("h\0i\0"s, "f"); }));
-  EXPECT_TRUE(
-      throws(ErrorKind::bad_input, "NUL byte at offset 0", [] { decode_text("\0h\0\xE9"s, "f"); }));
   EXPECT_TRUE(throws(ErrorKind::bad_input, "ends inside a character",
                      [] { decode_text("\xFF\xFE\x3D\xD8", "f"); }));
   EXPECT_TRUE(throws(ErrorKind::bad_input, "half a character",
