@@ -79,6 +79,8 @@ target_link_libraries(unit_tests PRIVATE dtrans_benches dtrans_rtl)
 get_target_property(bench_sources dtrans_benches SOURCES)
 set_property(SOURCE ${bench_sources} PROPERTY COMPILE_FLAGS)
 target_compile_options(dtrans_benches PRIVATE -O0)
+# scripts/lint checks every unity file in compile_commands.json, and this one is generated code.
+set_target_properties(dtrans_benches PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 if(DTRANS_HAS_XRT)
   add_subdirectory(devices/xrt)
