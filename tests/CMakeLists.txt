@@ -64,11 +64,11 @@ target_link_libraries(unit_tests PRIVATE dtrans dtrans_random_model GTest::gtest
 
 find_package(verilator REQUIRED)
 file(STRINGS ${PROJECT_SOURCE_DIR}/hw/rtl/dtrans_core.f rtl REGEX "\\.sv$")
-list(REMOVE_ITEM rtl hardware_pkg.sv)
+list(REMOVE_ITEM rtl dtrans_hardware_pkg.sv)
 list(TRANSFORM rtl PREPEND ${PROJECT_SOURCE_DIR}/hw/rtl/)
 add_library(dtrans_benches STATIC)
 foreach(bench block_bench float_bench lane_bench merge_bench)
-  verilate(dtrans_benches SOURCES hw/hardware_pkg.sv ${rtl} hw/${bench}.sv
+  verilate(dtrans_benches SOURCES hw/dtrans_hardware_pkg.sv ${rtl} hw/${bench}.sv
     PREFIX V${bench} TOP_MODULE ${bench} OPT_FAST -O0 OPT_SLOW -O0 OPT_GLOBAL -O0
     VERILATOR_ARGS --output-split 0)
 endforeach()

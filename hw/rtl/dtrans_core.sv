@@ -1,13 +1,13 @@
 // The accelerator. docs/hardware.md has its block diagram.
 module dtrans_core
-  import hardware_pkg::*;
-  import axi_pkg::*;
-  import isa_pkg::*;
-  import core_pkg::*;
-  import float_pkg::float_t;
-  import lane_pkg::*;
-  import finish_pkg::*;
-  import control_pkg::*;
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_float_pkg::float_t;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::*;
+  import dtrans_control_pkg::*;
 (
     input logic clk_i,
     input logic rst_ni,  // Synchronous. The memory ports fall silent within eight cycles of it.
@@ -22,7 +22,7 @@ module dtrans_core
 );
   logic rst, port_rst, stop, stopping, halt, reads_answered, writes_answered;
 
-  reset_stretcher u_reset (
+  dtrans_reset_stretcher u_reset (
       .clk_i,
       .rst_ni,
       .stop_i    (stop),
@@ -44,7 +44,7 @@ module dtrans_core
   line_t caches[2];
 
   op_t op;
-  weigh_t weigh;
+  pv_op_t pv;
   operands_t operands;
   fetch_t fetch;
   store_t store;
@@ -54,11 +54,11 @@ module dtrans_core
   result_t results[Lanes];
   side_t sides[Lanes];
   events_t events[Lanes];
-  piece_t piece;
+  fragment_t fragment;
 
-  registers u_registers (
+  dtrans_registers u_registers (
       .clk_i,
-      .rst_i(rst),
+      .rst_i          (rst),
       .port_rst_i     (port_rst),
       .axi_i          (control_i),
       .axi_o          (control_o),
@@ -94,24 +94,24 @@ module dtrans_core
   logic wants_program, granted, has_instruction, is_planned, illegal, planner_waits;
   logic task_room, push_task, requests, taken, consumed, fetcher_idle, queue_full, reading, joins;
 
-  instruction_queue u_instructions (
+  dtrans_instruction_queue u_instructions (
       .clk_i,
-      .rst_i(rst),
+      .rst_i        (rst),
       .start_i      (start),
       .program_i    (program_line),
       .length_i     (length),
       .wants_o      (wants_program),
       .line_o       (wanted_line),
       .granted_i    (granted),
-      .piece_i      (piece),
+      .fragment_i   (fragment),
       .valid_o      (has_instruction),
       .instruction_o(instruction),
       .pop_i        (is_planned)
   );
 
-  planner u_planner (
+  dtrans_planner u_planner (
       .clk_i,
-      .rst_i(rst),
+      .rst_i        (rst),
       .start_i      (start),
       .valid_i      (has_instruction),
       .instruction_i(instruction),
@@ -131,9 +131,9 @@ module dtrans_core
       .taken_i      (taken)
   );
 
-  fetcher u_fetcher (
+  dtrans_fetcher u_fetcher (
       .clk_i,
-      .rst_i(rst),
+      .rst_i          (rst),
       .halt_i         (halt),
       .requests_i     (requests),
       .request_i      (request),
@@ -163,9 +163,9 @@ module dtrans_core
   exponent_t source_exponent;
   logic has_page, all_landed, attend, push_job, source_side;
 
-  dispatcher u_dispatcher (
+  dtrans_dispatcher u_dispatcher (
       .clk_i,
-      .rst_i(rst),
+      .rst_i        (rst),
       .push_i       (push_task),
       .task_i       (planned_task),
       .has_room_o   (task_room),
@@ -182,11 +182,11 @@ module dtrans_core
       .read_o       (buffer_read),
       .op_o         (op),
       .visible_o    (visible_lanes),
-      .weigh_o      (weigh),
+      .pv_o         (pv),
       .cause_o      (cause)
   );
 
-  activation_buffer u_buffer (
+  dtrans_activation_buffer u_buffer (
       .clk_i,
       .write_i       (buffer_write),
       .read_i        (buffer_read),
@@ -207,11 +207,11 @@ module dtrans_core
         };
   end
 
-  lanes u_lanes (
+  dtrans_lanes u_lanes (
       .clk_i,
-      .rst_i(rst),
+      .rst_i     (rst),
       .op_i      (op),
-      .weigh_i   (weigh),
+      .pv_i      (pv),
       .operands_i(operands),
       .fetch_i   (fetch),
       .store_i   (store),
@@ -220,20 +220,20 @@ module dtrans_core
       .results_o (results),
       .sides_o   (sides),
       .events_o  (events),
-      .piece_o   (piece),
+      .fragment_o(fragment),
       .read_o,
       .read_i,
       .write_o,
       .write_i
   );
 
-  // Finishing.
+  // The epilogue, and writing to memory.
   store_order_t order;
   logic awaits_norm, drains, store_room, stores, retires;
 
-  finish u_finish (
+  dtrans_epilogue u_epilogue (
       .clk_i,
-      .rst_i(rst),
+      .rst_i            (rst),
       .inverse_width_i  (inverse_width),
       .epsilon_i        (epsilon),
       .attend_i         (attend),
@@ -256,9 +256,9 @@ module dtrans_core
       .store_room_i     (store_room)
   );
 
-  store_unit u_stores (
+  dtrans_store_unit u_stores (
       .clk_i,
-      .rst_i(rst),
+      .rst_i     (rst),
       .halt_i    (halt),
       .order_i   (order),
       .has_room_o(store_room),
@@ -273,15 +273,15 @@ module dtrans_core
   // Watching.
   always_ff @(posedge clk_i) halt <= fault != FaultNone || stopping;
 
-  supervisor u_supervisor (
+  dtrans_supervisor u_supervisor (
       .clk_i,
-      .rst_i(rst),
+      .rst_i     (rst),
       .start_i   (start),
       .length_i  (length),
       .patience_i(patience),
       .retires_i (retires),
       .consumed_i(consumed),
-      .moves_i   (op.step != StepIdle || weigh.valid || joins || drains || stores),
+      .moves_i   (op.step != StepIdle || pv.valid || joins || drains || stores),
       .illegal_i (illegal),
       .planned_i (planned),
       .events_i  (events),
@@ -292,7 +292,7 @@ module dtrans_core
       .culprit_o (culprit)
   );
 
-  counters u_counters (
+  dtrans_counters u_counters (
       .clk_i,
       .start_i        (start),
       .running_i      (running),

@@ -31,7 +31,7 @@ inline constexpr std::array kResourceKinds = {&Resources::lut, &Resources::ff, &
 struct SynthesisOptions {
   /// `u280`, `u55c`, `kv260`, `ecp5`, or the path of a hardware file with an `[fpga]` table.
   std::string hardware = "u280";
-  /// One module of the RTL, in place of the core.
+  /// One module of the RTL, with or without its prefix `dtrans_`, in place of the core.
   std::string unit = {};
   /// Places and routes a core for ECP5, if it fits.
   bool routes = true;

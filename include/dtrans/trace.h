@@ -15,8 +15,9 @@ enum class Unit {
   fetch,    ///< Asks memory for weights, keys and values.
   array,    ///< Multiplies by weights, and by keys.
   softmax,  ///< Turns scores into weights, and multiplies values by them.
-  finish,   ///< Feeds the shared pipeline: scales, activations, norms and quantising.
+  finish,   ///< Feeds the epilogue: scales, activations, norms and quantising.
   store,    ///< Writes to memory, and waits for its answers.
+  epilogue = finish,
 };
 inline constexpr std::array kUnits = {Unit::fetch, Unit::array, Unit::softmax, Unit::finish,
                                       Unit::store};

@@ -46,7 +46,7 @@ def camel(name: str) -> str:
 
 def systemverilog() -> Iterator[str]:
     yield f"// {NOTICE.format('hw/isa.toml')}"
-    yield "package isa_pkg;"
+    yield "package dtrans_isa_pkg;"
     for name, enum in ISA["enums"].items():
         yield f"  typedef enum logic [{enum['bits'] - 1}:0] {{"
         yield ",\n".join(f"    {camel(name)}{camel(v)} = {code}" for code, v in codes(name))
@@ -133,7 +133,7 @@ def tables() -> Iterator[str]:
         subprocess.run(["c++", "-std=c++20", f"-I{ROOT}/src", source, "-o", printer], check=True)
         printed = subprocess.run([printer], check=True, capture_output=True, text=True).stdout
     yield f"// {NOTICE.format('src/base/numerics/tables.h')}"
-    yield "package tables_pkg;"
+    yield "package dtrans_tables_pkg;"
     for name, *entries in map(str.split, printed.splitlines()):
         bits = 7 if name == "SoftmaxPowers" else 32
         words = [f"{bits}'h{int(entry):0{(bits + 3) // 4}x}" for entry in entries]
@@ -145,8 +145,8 @@ def tables() -> Iterator[str]:
 
 def main() -> None:
     files = {
-        ROOT / "hw/rtl/isa_pkg.sv": systemverilog(),
-        ROOT / "hw/rtl/tables_pkg.sv": tables(),
+        ROOT / "hw/rtl/dtrans_isa_pkg.sv": systemverilog(),
+        ROOT / "hw/rtl/dtrans_tables_pkg.sv": tables(),
         ROOT / "src/fpga/backend/isa.h": cpp(),
         PAGE: page(),
     }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
+#include "dtrans/accelerator.h"
 
 namespace dtrans::cli {
 namespace {
@@ -40,7 +41,7 @@ std::string row_of(std::string_view name, const Figure& figure) {
 
 std::string table_of(const Synthesis& it) {
   const auto counts = [](std::string_view name, const Resources& resources) {
-    return row_of(name, [&](auto kind) { return resources.*kind; });
+    return row_of(with_usual_names(name), [&](auto kind) { return resources.*kind; });
   };
   std::string table =
       fmt::format("{:22}{:>10}{:>10}{:>10}{:>10}{:>10}\n", "", "LUT", "FF", "DSP", "BRAM", "URAM");

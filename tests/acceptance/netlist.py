@@ -19,7 +19,7 @@ PINS |= {pin + port for pin in ["CE", "WE", "RST", "AD", "DI", "DO"] for port in
 
 # Yosys lays an array of ports out with its first element on top.
 WRAPPER = """
-module dtrans_core import hardware_pkg::*; import axi_pkg::*; (
+module dtrans_core import dtrans_hardware_pkg::*; import dtrans_axi_pkg::*; (
     input logic clk_i, rst_ni, input lite_request_t control_i, output lite_response_t control_o,
     output read_request_t read_o[Lanes], input read_response_t read_i[Lanes],
     output write_request_t write_o[Lanes], input write_response_t write_i[Lanes]);

@@ -48,6 +48,19 @@ def test_the_folder_is_whole_and_says_that_no_board_has_run_it(hardware, tmp_pat
     assert (tmp_path / "again/Makefile").read_text() == (folder / "Makefile").read_text()
 
 
+@pytest.mark.parametrize("hardware", ["u280", "ecp5"])
+def test_no_global_name_can_collide_with_other_ip(hardware, tmp_path):
+    files = [*export(hardware, tmp_path).rglob("*v"), *ROOT.glob("hw/sim/*.sv")]
+    assert len(files) > 70
+    for file in files:
+        text = file.read_text()
+        units = re.findall(r"^\s*(?:module|package|interface|checker)\s+(\w+)", text, re.MULTILINE)
+        assert units == [file.stem]
+        assert file.stem.startswith("dtrans_")
+        for macro in re.findall(r"`(?:define|ifdef|ifndef)\s+(\w+)", text):
+            assert macro == "SYNTHESIS" or macro.startswith("DTRANS_"), file
+
+
 @pytest.mark.parametrize(
     ("hardware", "bits", "banks"),
     [
@@ -96,7 +109,7 @@ def test_the_floorplan_places_every_lane_on_one_of_three_dies(tmp_path):
         (block,) = [block for block, pattern in placed if re.fullmatch(pattern, name)]
         return int(block[-1])
 
-    units = re.findall(r" (u_\w+) \(", (folder / "rtl/lane/lane.sv").read_text())
+    units = re.findall(r" (u_\w+) \(", (folder / "rtl/lane/dtrans_lane.sv").read_text())
     assert len(units) == 4
     for unit in units:
         expected = [0] * 32 if unit == "u_writer" else [0] * 12 + [1] * 8 + [2] * 12
@@ -146,5 +159,18 @@ def test_synth_says_how_to_install_its_tools(tmp_path):
         dtrans("synth", env=bare | {"YOSYS": shutil.which("true")}), "$YOSYS", "not Yosys"
     )
     assert_refused(
-        dtrans("synth", "--unit", "lanez", env=bare), "'lanez'", "finish, lane", status=2
+        dtrans("synth", "--unit", "lanez", env=bare), "'lanez'", "epilogue, lane", status=2
     )
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *["finish", "output_finish", "linear_sequencer", "attend_scorer", "attend_weigher"],
+        *["lane_weigh", "epilogue", "dtrans_epilogue", "fifo", "dtrans_core"],
+    ],
+)
+def test_synth_knows_a_unit_by_each_of_its_names(unit, tmp_path):
+    # The name is checked before the tools are looked for.
+    bare = {"PATH": str(tmp_path), "HOME": str(tmp_path)}
+    assert_refused(dtrans("synth", "--unit", unit, env=bare), "Yosys 0.69")

@@ -40,15 +40,15 @@ def test_the_proof_holds(exported, unit, options):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("cells/fifo", "(pop_i || !valid_o)", "(pop_i || push_i || !valid_o)"),
-        ("cells/skid_buffer", "ready_o && valid_i", "valid_i"),
-        ("control/burst_splitter", " - int'(line_o) % BurstLines", ""),
-        ("control/control_port", " && !b_valid_q;", ";"),
-        ("control/control_port", "if (reads_o) r_data_q", "r_data_q"),
+        ("cells/dtrans_fifo", "(pop_i || !valid_o)", "(pop_i || push_i || !valid_o)"),
+        ("cells/dtrans_skid_buffer", "ready_o && valid_i", "valid_i"),
+        ("control/dtrans_burst_splitter", " - int'(line_o) % BurstLines", ""),
+        ("control/dtrans_control_port", " && !b_valid_q;", ";"),
+        ("control/dtrans_control_port", "if (reads_o) r_data_q", "r_data_q"),
     ],
 )
 def test_a_planted_slip_has_a_counterexample(exported, file, old, new):
     source = exported / f"rtl/{file}.sv"
     assert old in source.read_text()
     source.write_text(source.read_text().replace(old, new))
-    assert "model found for base case" in prove(exported, source.stem)
+    assert "model found for base case" in prove(exported, source.stem.removeprefix("dtrans_"))

@@ -43,8 +43,8 @@ def test_counts_and_depth_are_yosyss_own(exported):
     report = as_json("synth", "--hw", "ecp5", "--unit", "float_multiply")
     yosys(
         exported,
-        "read_slang --ignore-assertions -F rtl/dtrans_core.f --top float_multiply; "
-        f"{report['command']} -top float_multiply; tee -q -o stat.json stat -json; "
+        "read_slang --ignore-assertions -F rtl/dtrans_core.f --top dtrans_float_multiply; "
+        f"{report['command']} -top dtrans_float_multiply; tee -q -o stat.json stat -json; "
         "tee -q -o path.txt ltp t:TRELLIS_FF %n",
     )
     cells = json.loads((exported / "stat.json").read_text())["design"]["num_cells_by_type"]

@@ -1,6 +1,6 @@
 // Every float unit on the same operands, with their results lined up under `valid_o`.
 module float_bench
-  import float_pkg::*;
+  import dtrans_float_pkg::*;
 (
     input  logic        clk_i,
     input  logic        valid_i,
@@ -16,16 +16,25 @@ module float_bench
 
   float_t results[7];
 
-  float_convert u_convert (.clk_i, .value_i(a_i), .result_o(results[0]));
-  float_multiply u_multiply (.clk_i, .a_i, .b_i, .result_o(results[1]));
-  float_add u_add (.clk_i, .a_i, .b_i, .result_o(results[2]));
-  float_inverse u_reciprocal (.clk_i, .x_i(a_i), .shift_i('0), .result_o(results[3]));
-  float_inverse #(.Root(1'b1)) u_root (.clk_i, .x_i(a_i), .shift_i('0), .result_o(results[4]));
-  activation_gate u_gelu (.clk_i, .silu_i(1'b0), .x_i(a_i), .gate_o(results[5]));
-  activation_gate u_silu (.clk_i, .silu_i(1'b1), .x_i(a_i), .gate_o(results[6]));
+  dtrans_float_convert u_convert (.clk_i, .value_i(a_i), .result_o(results[0]));
+  dtrans_float_multiply u_multiply (.clk_i, .a_i, .b_i, .result_o(results[1]));
+  dtrans_float_add u_add (.clk_i, .a_i, .b_i, .result_o(results[2]));
+  dtrans_float_inverse u_reciprocal (.clk_i, .x_i(a_i), .shift_i('0), .result_o(results[3]));
+  dtrans_float_inverse #(.Root(1'b1)) u_root (
+      .clk_i,
+      .x_i     (a_i),
+      .shift_i ('0),
+      .result_o(results[4])
+  );
+  dtrans_activation_gate u_gelu (.clk_i, .silu_i(1'b0), .x_i(a_i), .gate_o(results[5]));
+  dtrans_activation_gate u_silu (.clk_i, .silu_i(1'b1), .x_i(a_i), .gate_o(results[6]));
 
-  delay #(1, Longest) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
+  dtrans_delay #(1, Longest) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
   for (genvar i = 0; i < 7; i++) begin : gen_result
-    delay #(32, Longest - Cycles[i]) u_delay (.clk_i, .data_i(results[i]), .data_o(results_o[i]));
+    dtrans_delay #(32, Longest - Cycles[i]) u_delay (
+        .clk_i,
+        .data_i(results[i]),
+        .data_o(results_o[i])
+    );
   end
 endmodule

@@ -1,16 +1,16 @@
 // A lane's arithmetic, with each op's data given in the same cycle as the op.
 module lane_bench
-  import hardware_pkg::*;
-  import axi_pkg::beat_t;
-  import core_pkg::*;
-  import lane_pkg::*;
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
 (
     input logic clk_i,
 
-    input logic        linear_i,
+    input logic        matmul_i,
     input logic        scores_i,
     input logic        exponents_i,
-    input logic        weighs_i,
+    input logic        pv_valid_i,
     input logic        first_i,
     input logic        last_i,
     input logic        ends_query_i,
@@ -31,7 +31,7 @@ module lane_bench
     output logic        scored_o
 );
   op_t op;
-  weigh_t weigh;
+  pv_op_t pv;
   operands_t operands, late_operands;
   beat_t even, odd;
   result_t result;
@@ -40,16 +40,16 @@ module lane_bench
 
   always_comb begin
     op = '0;
-    op.step = linear_i ? StepLinear : scores_i ? StepScore : exponents_i ? StepTable : StepIdle;
+    op.step = matmul_i ? StepMatmul : scores_i ? StepScore : exponents_i ? StepTable : StepIdle;
     op.word = queue_address_t'(position_i[5]);
     op.entry = position_i[5:2];
     {op.first_slice, op.last_slice} = '1;
     {op.first, op.last, op.ends_query} = {first_i, last_i, ends_query_i};
     {op.held, op.part, op.position} = {held_t'(part_i), part_i, position_i};
 
-    weigh = '0;
-    {weigh.valid, weigh.part, weigh.position, weigh.last} = {weighs_i, part_i, position_i, last_i};
-    weigh.tag.ends_page = 1'b1;
+    pv = '0;
+    {pv.valid, pv.part, pv.position, pv.last} = {pv_valid_i, part_i, position_i, last_i};
+    pv.tag.ends_page = 1'b1;
 
     operands.valid = has_operands_i;
     operands.held = held_t'(part_i);
@@ -58,21 +58,21 @@ module lane_bench
     end
   end
 
-  delay #($bits(operands), OperandsAt) u_operands (
+  dtrans_delay #($bits(operands), OperandsAt) u_operands (
       .clk_i,
       .data_i(operands),
       .data_o(late_operands)
   );
-  delay #(2 * $bits(even), MultiplyAt) u_beats (
+  dtrans_delay #(2 * $bits(even), MultiplyAt) u_beats (
       .clk_i,
       .data_i({even_i, odd_i}),
       .data_o({even, odd})
   );
 
-  lane_compute u_compute (
+  dtrans_lane_compute u_compute (
       .clk_i,
       .op_i      (op),
-      .weigh_i   (weigh),
+      .pv_i      (pv),
       .visible_i,
       .operands_i(late_operands),
       .selected_i(1'b1),

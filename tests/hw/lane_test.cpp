@@ -73,7 +73,7 @@ class Lane : public Bench<Vlane_bench> {
       for (std::size_t position = 0; position < values.size(); ++position) {
         position_i = static_cast<CData>(position);
         put(odd_i, values[position][part_i].values.data());
-        issue(weighs_i, false, position + 1 == values.size());
+        issue(pv_valid_i, false, position + 1 == values.size());
       }
       tick(80);
     }
@@ -112,7 +112,7 @@ TEST(LaneUnits, SumTwoOutputsForTwoTokens) {
       for (const std::size_t token : {0, 1})
         lane.scales_i[token] = static_cast<CData>(-tokens[token][block].exponent);
       lane.has_operands_i = 1;
-      lane.issue(lane.linear_i, block == 0, block + 1 == blocks);
+      lane.issue(lane.matmul_i, block == 0, block + 1 == blocks);
     }
     lane.tick(3);
     for (const Head& output : weights) {

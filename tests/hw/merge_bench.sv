@@ -1,9 +1,9 @@
 // The merge of one word of one query, with each block's header and sums given in the same cycle.
 module merge_bench
-  import hardware_pkg::*;
-  import core_pkg::*;
-  import lane_pkg::*;
-  import finish_pkg::*;
+  import dtrans_hardware_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::*;
 (
     input  logic                   clk_i,
     input  logic                   valid_i,
@@ -22,14 +22,14 @@ module merge_bench
 
   assign read = '{valid: valid_i, merges: merges_i, keeps: valid_i, default: '0};
 
-  delay #($bits(header), ConstantsAt) u_header (
+  dtrans_delay #($bits(header), ConstantsAt) u_header (
       .clk_i,
       .data_i({maximum_i, exponent_i, total_i}),
       .data_o(header)
   );
-  delay #($bits(values), MergeAt) u_values (.clk_i, .data_i(values_i), .data_o(values));
+  dtrans_delay #($bits(values), MergeAt) u_values (.clk_i, .data_i(values_i), .data_o(values));
 
-  merge u_merge (
+  dtrans_merge u_merge (
       .clk_i,
       .read_i     (read),
       .constants_i({EpilogueWidth{constants_t'(header)}}),
@@ -38,10 +38,10 @@ module merge_bench
       .scale_o
   );
 
-  delay #($bits(merged), InputScaleAt - 1 - MergedAt) u_merged (
+  dtrans_delay #($bits(merged), InputScaleAt - 1 - MergedAt) u_merged (
       .clk_i,
       .data_i(merged),
       .data_o(values_o)
   );
-  delay #(1, InputScaleAt - 1) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
+  dtrans_delay #(1, InputScaleAt - 1) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
 endmodule

@@ -16,7 +16,7 @@ proc place {die pattern} {
 
 # The shared units are as large as eight lanes, and take the middle die.
 set middle [expr {($dies - 1) / 2}]
-foreach unit {u_finish u_buffer u_dispatcher u_planner u_fetcher u_instructions u_stores} {
+foreach unit {u_epilogue u_buffer u_dispatcher u_planner u_fetcher u_instructions u_stores} {
   place $middle $unit
 }
 

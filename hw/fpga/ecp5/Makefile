@@ -3,7 +3,7 @@ YOSYS ?= yosys
 NEXTPNR_ECP5 ?= nextpnr-ecp5
 
 SOURCES := $(addprefix rtl/,$(file < rtl/dtrans_core.f))
-READ := read_slang --ignore-assertions -F rtl/dtrans_core.f --top timing_harness timing_harness.sv
+READ := read_slang --ignore-assertions -F rtl/dtrans_core.f --top dtrans_timing_harness dtrans_timing_harness.sv
 
 .DELETE_ON_ERROR:
 
@@ -12,5 +12,5 @@ report.json: netlist.json core.lpf
 	  --json $< --lpf core.lpf --lpf-allow-unconstrained --report $@ --log route.log --quiet
 	grep 'Max frequency' route.log | tail -n 1
 
-netlist.json: timing_harness.sv $(SOURCES)
-	$(YOSYS) -q -p "$(READ); @SYNTHESISE@ -top timing_harness -json $@"
+netlist.json: dtrans_timing_harness.sv $(SOURCES)
+	$(YOSYS) -q -p "$(READ); @SYNTHESISE@ -top dtrans_timing_harness -json $@"

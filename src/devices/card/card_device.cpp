@@ -40,8 +40,8 @@ class CardDevice final : public engine::Device {
     const backend::Schedule schedule = backend::schedule(target_, rows);
     const Cycles spent = run(rows, schedule, monitor);
     if (trace_.spans.size() < kMostSpans) {
-      timing::add_spans(program_, schedule, card_.transport().stretches(), passes_++, cycles_.total,
-                        trace_);
+      timing::add_spans(program_, schedule, card_.transport().unit_spans(), passes_++,
+                        cycles_.total, trace_);
     }
     cycles_ += spent;
     return read_logits(rows);

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "dtrans/accelerator.h"
-#include "fpga/timing/stretches.h"
+#include "fpga/timing/spans.h"
 
 namespace dtrans::card {
 
@@ -22,7 +22,7 @@ class Transport {
   [[nodiscard]] virtual std::optional<double> deadline_seconds() const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
   /// For each instruction of the last program, where they can be seen.
-  [[nodiscard]] virtual std::vector<timing::Stretches> stretches() const { return {}; }
+  [[nodiscard]] virtual std::vector<timing::UnitSpans> unit_spans() const { return {}; }
 
   /// Has memory answer reads with a bus error until the next reset, if it can be made to.
   virtual bool fail_reads() { return false; }

@@ -16,9 +16,9 @@ void Activity::watch(const ProbePins& pins) {
       if (instruction >= attends_.size()) continue;  // After a fault.
       instruction = attends_[instruction];
     }
-    stretches_.resize(std::max(stretches_.size(), instruction + 1));
-    timing::Stretch& stretch = stretches_[instruction].at(unit);
-    stretch = {std::min(stretch.first, now_), now_};
+    unit_spans_.resize(std::max(unit_spans_.size(), instruction + 1));
+    timing::CycleSpan& span = unit_spans_[instruction].at(unit);
+    span = {std::min(span.first, now_), now_};
     instructions_.at(unit) += *pins.ends >> unit & 1;
   }
   ++now_;

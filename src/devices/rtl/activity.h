@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "fpga/timing/stretches.h"
+#include "fpga/timing/spans.h"
 
 namespace dtrans::rtl {
 
@@ -15,12 +15,12 @@ class Activity {
   void watch(const ProbePins& pins);
 
   /// Since the last start command.
-  [[nodiscard]] const std::vector<timing::Stretches>& stretches() const { return stretches_; }
+  [[nodiscard]] const std::vector<timing::UnitSpans>& unit_spans() const { return unit_spans_; }
 
  private:
   timing::Cycle now_ = 0;
   std::array<std::size_t, kUnits.size()> instructions_ = {};  // That each unit is at.
-  std::vector<timing::Stretches> stretches_;
+  std::vector<timing::UnitSpans> unit_spans_;
   std::vector<std::size_t> attends_;  // Which alone go through the softmax.
 };
 

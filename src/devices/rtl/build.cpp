@@ -23,8 +23,10 @@ namespace fs = std::filesystem;
 // Longer functions run a little faster, but take GCC minutes.
 std::string verilator_arguments(const BuildOptions& options) {
   std::string arguments =
-      "--cc --exe --Mdir objects -o core.so --top-module simulated_core --timescale 1ps/1ps\n"
-      "simulated_core.vlt -f dtrans_core.f simulated_core.sv ../simulated_core.cpp\n"
+      "--cc --exe --Mdir objects -o core.so --top-module dtrans_simulated_core --timescale "
+      "1ps/1ps\n"
+      "dtrans_simulated_core.vlt -f dtrans_core.f dtrans_simulated_core.sv "
+      "../dtrans_simulated_core.cpp\n"
       "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal\n"
       "--output-split 60000 --output-split-cfuncs 4000\n"
       "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
@@ -64,14 +66,14 @@ void build(std::span<const backend::SourceFile> files, const BuildOptions& optio
   backend::write_files(files, folder.path());
   write_atomically(log, "");
 
-  constexpr std::uint64_t kRuntimeFiles = 3;  // Verilator's own, and simulated_core.cpp.
+  constexpr std::uint64_t kRuntimeFiles = 3;  // Verilator's own, and dtrans_simulated_core.cpp.
   const auto show_progress = [&] {
     const std::uint64_t total = count_files(objects, ".cpp") + kRuntimeFiles;
     report(monitor, {"building the simulator", std::min(count_files(objects, ".o"), total - 1),
                      total, Progress::Unit::files});
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
-      !run_process({"make", "-f", "Vsimulated_core.mk", fmt::format("-j{}", usable_cores()),
+      !run_process({"make", "-f", "Vdtrans_simulated_core.mk", fmt::format("-j{}", usable_cores()),
                     "VM_PARALLEL_BUILDS=1",
                     options.waveform || options.is_brief ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
                     options.waveform ? "OPT_GLOBAL=-O1" : "OPT_GLOBAL=-O0"},

@@ -109,8 +109,8 @@ void Simulation::restart_memory() {
     channels_[index] = {memory_, index};
 }
 
-std::vector<timing::Stretches> Simulation::stretches() const {
-  return activity_ ? activity_->stretches() : std::vector<timing::Stretches>();
+std::vector<timing::UnitSpans> Simulation::unit_spans() const {
+  return activity_ ? activity_->unit_spans() : std::vector<timing::UnitSpans>();
 }
 
 void Simulation::cycle() {

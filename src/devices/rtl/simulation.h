@@ -45,7 +45,7 @@ class Simulation final : public card::Transport {
   void write_memory(std::size_t lane, std::size_t line,
                     std::span<const std::uint8_t> bytes) override;
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) override;
-  [[nodiscard]] std::vector<timing::Stretches> stretches() const override;
+  [[nodiscard]] std::vector<timing::UnitSpans> unit_spans() const override;
 
   MemoryPort& port(std::size_t lane) { return ports_.at(lane); }
 

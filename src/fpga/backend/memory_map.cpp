@@ -45,7 +45,7 @@ void require_within_limits(const Program& program, const Hardware& hardware) {
 // This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
 std::size_t choose_team(const Program& program, const Hardware& hardware) {
   constexpr std::size_t kTypicalBlocks = 16;
-  constexpr std::size_t kMergeLoop = 8;  // As in hw/rtl/finish/drain.sv.
+  constexpr std::size_t kMergeLoop = 8;  // As in hw/rtl/epilogue/dtrans_drain.sv.
   const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
   std::size_t best = 0;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();

@@ -34,7 +34,8 @@ struct Parameter {
 /// In the order of the core's `parameter` registers.
 std::vector<Parameter> parameters_of(const Hardware& hardware);
 
-/// hw/rtl, and hardware_pkg.sv with this core's parameters. dtrans_core.f lists them in order.
+/// hw/rtl, and dtrans_hardware_pkg.sv with this core's parameters. dtrans_core.f lists them in
+/// order.
 std::vector<SourceFile> core_sources(const Hardware& hardware);
 
 /// What the core's `signature` register reads.

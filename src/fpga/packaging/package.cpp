@@ -60,10 +60,11 @@ std::vector<SourceFile> package(const backend::Hardware& hardware) {
 
   std::vector<SourceFile> rtl = backend::core_sources(hardware);
   const std::string top = fmt::format("{}.v", backend::kKernel);
-  rtl.push_back({"kernel_ports.sv", backend::embedded_text("fpga/kernel_ports.sv")});
+  rtl.push_back({"dtrans_kernel_ports.sv", backend::embedded_text("fpga/dtrans_kernel_ports.sv")});
   rtl.push_back({top, flat_top(hardware)});
-  rtl.push_back({fmt::format("{}.f", backend::kKernel),
-                 backend::embedded_text("rtl/dtrans_core.f") + "kernel_ports.sv\n" + top + "\n"});
+  rtl.push_back(
+      {fmt::format("{}.f", backend::kKernel),
+       backend::embedded_text("rtl/dtrans_core.f") + "dtrans_kernel_ports.sv\n" + top + "\n"});
   for (SourceFile& file : rtl) files.push_back({"rtl/" + file.name, std::move(file.text)});
   return files;
 }

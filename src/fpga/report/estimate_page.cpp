@@ -53,7 +53,7 @@ std::string tracks(const Trace& trace, std::size_t pass, double begin, double en
   std::string marks;
   for (const Unit unit : kUnits) {
     marks += fmt::format(R"(<text y="{}">{}</text>)", kPitch * static_cast<int>(unit) + 13,
-                         name_of(unit));
+                         with_usual_names(name_of(unit)));
   }
   for (int tick = 0; tick <= 4; ++tick) {
     const double cycle = begin + (end - begin) * tick / 4;
@@ -193,8 +193,8 @@ std::string resources(const Estimate& it) {
   };
   std::vector<Cells> rows = {{"unit", "LUT", "FF", "DSP", "BRAM", "URAM"}};
   for (const auto& [name, copies, each] : it.units)
-    rows.push_back(
-        counts(copies == 1 ? name : fmt::format("{} × {}", name, copies), each * copies));
+    rows.push_back(counts(
+        with_usual_names(name) + (copies == 1 ? "" : fmt::format(" × {}", copies)), each * copies));
   rows.push_back(counts("<b>in all</b>", it.resources()));
   rows.push_back(row_of("of the FPGA", [&](auto kind) {
     if (it.available.*kind == 0) return std::string("–");

@@ -19,7 +19,7 @@ struct Coefficients {
   Area lane, lane_byte, lane_token;
   Area lone_products;    // Of a byte of both beats, with one token,
   Area paired_products;  // and with each two.
-  Area finish, finish_value, finish_lane;
+  Area epilogue, epilogue_value, epilogue_lane;
   Area buffer, buffer_byte;
   Area control, control_lane;
 };
@@ -30,9 +30,9 @@ constexpr Coefficients kUltraScale = {
     .lane_token = {260, 250},
     .lone_products = {33.3, 67.7, 2},
     .paired_products = {83.4, 139.8, 2},
-    .finish = {3340, 3500, 4},
-    .finish_value = {2620, 2850, 12},
-    .finish_lane = {690, 600},
+    .epilogue = {3340, 3500, 4},
+    .epilogue_value = {2620, 2850, 12},
+    .epilogue_lane = {690, 600},
     .buffer = {260, 240},
     .buffer_byte = {20.9, 18.7},
     .control = {2840, 3020, 2},
@@ -45,9 +45,9 @@ constexpr Coefficients kEcp5 = {
     .lane_token = {427, 207},
     .lone_products = {94, 73.8, 2},
     .paired_products = {188, 147.6, 4},
-    .finish = {6218, 4238, 6, 14},
-    .finish_value = {4260, 3067, 22},
-    .finish_lane = {637, 400},
+    .epilogue = {6218, 4238, 6, 14},
+    .epilogue_value = {4260, 3067, 22},
+    .epilogue_lane = {637, 400},
     .buffer = {200, 170},
     .buffer_byte = {23, 18},
     .control = {6620, 2910, 2},
@@ -71,7 +71,7 @@ class Model {
            memory(beat_bits_, it_.queue_bytes / (2 * it_.beat_bytes)) * 2;
   }
 
-  [[nodiscard]] Area finish() const {
+  [[nodiscard]] Area epilogue() const {
     constexpr std::size_t kHeaderBits = 78;
     constexpr std::size_t kConstantsBits = 104;
     const std::size_t parts = it_.max_head / kBlock;
@@ -81,8 +81,8 @@ class Model {
     const std::size_t outputs = 2 * kBlock / it_.lanes;
     const Area gather = memory(32, timing::kPages * std::max(kBlock, outputs * it_.tile_tokens)) +
                         memory(kConstantsBits, std::bit_ceil(timing::kPages * outputs + 16));
-    return each_.finish + each_.finish_value * it_.epilogue_width +
-           (each_.finish_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
+    return each_.epilogue + each_.epilogue_value * it_.epilogue_width +
+           (each_.epilogue_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
            memory(32 * it_.lanes, partials) + memory(word_bits, parts * tile_words) +
            memory(word_bits, it_.max_width / kBlock * tile_words);
   }
@@ -136,7 +136,7 @@ Resources rounded_up(const Area& it) {
 
 std::vector<UnitResources> model_resources(const Hardware& hardware, Fpga::Family family) {
   const Model model(hardware, family);
-  return {{"finish", 1, rounded_up(model.finish())},
+  return {{"finish", 1, rounded_up(model.epilogue())},
           {"lane", hardware.lanes, rounded_up(model.lane())},
           {"activation_buffer", 1, rounded_up(model.activation_buffer())},
           {"control", 1, rounded_up(model.control())},

@@ -12,7 +12,7 @@
 namespace dtrans::synthesis {
 
 /// hw/fpga/ecp5's, which holds a core for routing.
-inline constexpr const char* kHarness = "timing_harness";
+inline constexpr const char* kHarness = "dtrans_timing_harness";
 
 struct Job {
   std::string top;

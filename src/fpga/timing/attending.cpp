@@ -4,7 +4,7 @@
 namespace dtrans::timing {
 namespace {
 
-// The first cycle from `now` on in which the scorer leaves the queue's odd beats to the weigher,
+// The first cycle from `now` on in which the QK stage leaves the queue's odd beats to the PV stage,
 // after `steps` such cycles.
 Cycle after_steps(const Core& core, Cycle now, Cycle steps) {
   const Cycle length = cycles(core.pipeline.line_words);
@@ -20,7 +20,7 @@ Cycle after_steps(const Core& core, Cycle now, Cycle steps) {
 
 }  // namespace
 
-Process attend_scorer(Core& core) {
+Process attend_qk(Core& core) {
   const Pipeline& pipeline = core.pipeline;
   for (std::size_t index = 0;; ++index) {
     Cycle now = later(core.scored.last() + 1, co_await core.loaded.at(index) + kFifo);
@@ -33,16 +33,16 @@ Process attend_scorer(Core& core) {
       core.signals.raise(Signal::reading_exponents, has_tile, now);
       core.exponents_read.push_back(has_tile);
     }
-    now = later(now, co_await core.weighed.at(index, it.serial ? 1 : kScoreBanks) + 1);
+    now = later(now, co_await core.pv_ended.at(index, it.serial ? 1 : kScoreBanks) + 1);
     const Cycle end = now + cycles(positions_of(core.pass, *query.tile, query.row) * parts_of(it) *
                                    pipeline.slices);
-    core.signals.raise(Signal::scoring, now, end);
+    core.signals.raise(Signal::in_qk, now, end);
     core.note_work(Unit::array, query.tile->instruction, now, end - 1);
     core.scored.push(end - 1);
   }
 }
 
-Process attend_weigher(Core& core) {
+Process attend_pv(Core& core) {
   const Pipeline& pipeline = core.pipeline;
   Cycle ended = kLongAgo;
   for (std::size_t index = 0;; ++index) {
@@ -53,31 +53,31 @@ Process attend_weigher(Core& core) {
     const std::size_t parts = parts_of(core.instruction_of(tile));
     const Cycle steps = cycles(positions_of(core.pass, tile, query.row)) - 1;
 
-    for (std::size_t pass = 0; pass < parts * pipeline.slices; ++pass) {
-      const std::size_t part = pass / pipeline.slices;
+    for (std::size_t sweep = 0; sweep < parts * pipeline.slices; ++sweep) {
+      const std::size_t part = sweep / pipeline.slices;
       const Cycle has_page = co_await core.drained.at(query.first_page + part, kPages) + 1;
       const Cycle begin = later(ended + 1, later(has_weights, has_page));
       const Cycle cooled = ended + cycles(core.hardware.beat_bytes);
 
-      // The scorer may yet turn out to interrupt it.
+      // The QK stage may yet turn out to interrupt it.
       for (std::size_t known = ~std::size_t{0}; known != core.exponents_read.size();) {
         known = core.exponents_read.size();
         ended = after_steps(core, later(after_steps(core, begin, steps), cooled), 0);
         co_await Turn(ended);
       }
-      core.signals.raise(Signal::weighing, begin, after_steps(core, begin, steps));
-      core.signals.raise(Signal::weighing, ended, ended + 1);
+      core.signals.raise(Signal::in_pv, begin, after_steps(core, begin, steps));
+      core.signals.raise(Signal::in_pv, ended, ended + 1);
       core.note_work(Unit::softmax, tile.instruction,
                      after_steps(core, steps == 0 ? ended : begin, 0), ended);
 
-      if ((pass + 1) % pipeline.slices > 0) continue;
+      if ((sweep + 1) % pipeline.slices > 0) continue;
       core.pages.push_back({&tile, 0, tile.is_last && query.closes_tile && part + 1 == parts});
-      core.landed.push(ended + pipeline.weights_landed);
+      core.landed.push(ended + pipeline.pv_landed);
     }
     core.signals.raise(Signal::attending, query.started, ended + 1);
     core.signals.raise(Signal::has_scores, scored + 1, ended + 1);
     core.signals.raise(Signal::has_weights, has_weights, ended + 1);
-    core.weighed.push(ended);
+    core.pv_ended.push(ended);
     if (query.closes_tile) core.released.push(ended + 1, tile.lines);
   }
 }

@@ -20,7 +20,7 @@ struct Levels {
 };
 
 Cause attend_cause(Levels now) {
-  if (now.has(scoring) || now.has(weighing)) return Cause::attend;
+  if (now.has(in_qk) || now.has(in_pv)) return Cause::attend;
   if (now.has(reading_exponents)) return Cause::setup;
   if (now.has(tile_starved)) return Cause::memory;
   if (!now.has(has_scores)) return Cause::setup;

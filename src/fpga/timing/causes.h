@@ -1,4 +1,4 @@
-// The signals that hw/rtl/control/counters.sv watches, and the causes that it makes of them.
+// The signals that hw/rtl/control/dtrans_counters.sv watches, and the causes that it makes of them.
 #pragma once
 
 #include <array>
@@ -12,13 +12,13 @@ namespace dtrans::timing {
 
 enum class Signal {
   multiplying,
-  starved,      ///< A `linear` waits for its stream.
-  blocked,      ///< The dispatcher waits for the shared units.
+  starved,      ///< A `matmul` waits for its stream.
+  blocked,      ///< The dispatcher waits for the epilogue.
   needs_norm,   ///< It waits for the inputs of an instruction with a norm,
   needs_input,  ///< or of one without.
   attending,
-  scoring,
-  weighing,
+  in_qk,
+  in_pv,
   reading_exponents,
   tile_starved,
   has_scores,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fpga/timing/ports.h"
-#include "fpga/timing/stretches.h"
+#include "fpga/timing/spans.h"
 #include "fpga/timing/tasks.h"
 
 namespace dtrans::timing {
@@ -23,7 +23,7 @@ struct Query {
 
 struct Page {
   const Task* task = nullptr;
-  std::size_t block = 0;  ///< Of a `linear`'s outputs.
+  std::size_t block = 0;  ///< Of a `matmul`'s outputs.
   bool retires = false;
 };
 
@@ -42,7 +42,7 @@ struct Core {
         pipeline(hardware),
         tasks(tasks_of(hardware, pass)),
         ports(hardware, signals),
-        stretches(pass.instructions.size()) {}
+        unit_spans(pass.instructions.size()) {}
 
   [[nodiscard]] const isa::Instruction& instruction_of(const Task& task) const {
     return pass.instructions[task.instruction];
@@ -54,8 +54,8 @@ struct Core {
   }
 
   void note_work(Unit unit, std::size_t instruction, Cycle first, Cycle last) {
-    Stretch& stretch = stretches[instruction].at(static_cast<std::size_t>(unit));
-    stretch = {std::min(stretch.first, first), later(stretch.last, last)};
+    CycleSpan& span = unit_spans[instruction].at(static_cast<std::size_t>(unit));
+    span = {std::min(span.first, first), later(span.last, last)};
   }
 
   const backend::Hardware& hardware;
@@ -64,7 +64,7 @@ struct Core {
   const std::vector<Task> tasks;
   Signals signals;
   Ports ports;
-  std::vector<Stretches> stretches;
+  std::vector<UnitSpans> unit_spans;
 
   Timeline planned;     // Each instruction.
   Timeline task_made;   // Each task.
@@ -78,7 +78,7 @@ struct Core {
   std::vector<Query> queries;
   Timeline loaded;
   Timeline scored;
-  Timeline weighed;
+  Timeline pv_ended;
   std::vector<Cycle> exponents_read;  // When each reading starts.
 
   std::vector<Page> pages;
@@ -100,10 +100,10 @@ Process fetcher(Core& core);
 Process dispatcher(Core& core);
 
 // attending.cpp
-Process attend_scorer(Core& core);
-Process attend_weigher(Core& core);
+Process attend_qk(Core& core);
+Process attend_pv(Core& core);
 
-// finishing.cpp
+// epilogue.cpp
 Process drain(Core& core);
 Process store_unit(Core& core);
 

@@ -23,7 +23,7 @@ std::size_t scores_of(const Pass& pass, const Instruction& it) {
 
 std::size_t outputs_of(const Instruction& it) { return it.outputs * kBlock * gates_of(it); }
 
-void count_linear(const backend::Hardware& hardware, const Instruction& it, Events& events) {
+void count_matmul(const backend::Hardware& hardware, const Instruction& it, Events& events) {
   const std::size_t weights = it.inputs * kBlock * outputs_of(it);
   const std::size_t groups = groups_of(hardware, it);
   const std::size_t rows = groups * hardware.token_rows / 2;
@@ -72,7 +72,7 @@ Events count_events(const backend::Hardware& hardware, const Pass& pass) {
         it.opcode == isa::Opcode::attend) {
       count_tile(pass, task, events);
     } else {
-      count_linear(hardware, it, events);
+      count_matmul(hardware, it, events);
     }
   }
   return events;
@@ -90,7 +90,7 @@ Range energy_mj(const backend::Energy& energy, const Events& events, double seco
 }
 
 // Each function becomes a kernel of its own, while the array waits. Its inputs go to memory as f32
-// and come back through the shared units: twice for a norm or a softmax, which must first see them
+// and come back through the epilogue: twice for a norm or a softmax, which must first see them
 // all. The fused core already pays for one of those trips through the units, but under other work.
 void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tally,
                  Events& events) {

@@ -1,4 +1,4 @@
-// The dispatcher, with its linear sequencer and the loader of queries.
+// The dispatcher, with its matmul sequencer and the loader of queries.
 #include "fpga/backend/memory_map.h"
 #include "fpga/timing/core.h"
 

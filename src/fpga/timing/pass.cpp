@@ -45,15 +45,15 @@ Repeat find_repeat(std::vector<isa::Instruction> program) {
 // Returns the cycle after `running_o` falls.
 Cycle run_to_end(Core& core) {
   std::vector<Process> units;
-  for (const auto unit : {instruction_queue, planner, fetcher, dispatcher, attend_scorer,
-                          attend_weigher, drain, store_unit})
+  for (const auto unit :
+       {instruction_queue, planner, fetcher, dispatcher, attend_qk, attend_pv, drain, store_unit})
     units.push_back(unit(core));
   run(std::move(units), core.ports);
   if (core.retired.size() < core.pass.instructions.size()) {
     fail(ErrorKind::device, "the modelled core hung, with {} of {} instructions done",
          core.retired.size(), core.pass.instructions.size());
   }
-  return core.retired.last() + 5;  // supervisor.sv: `complete_q`, `ends_o` and `running_o`.
+  return core.retired.last() + 5;  // dtrans_supervisor.sv: `complete_q`, `ends_o` and `running_o`.
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ PassTiming time_pass(const backend::Hardware& hardware, const Pass& pass, double
   const Repeat repeat = share < 1 ? find_repeat(pass.instructions) : Repeat();
   if (repeat.count <= kFewestRepeats) {
     Core core(hardware, pass);
-    return {core.signals.between(1, run_to_end(core)), std::move(core.stretches)};
+    return {core.signals.between(1, run_to_end(core)), std::move(core.unit_spans)};
   }
 
   const std::size_t kept =

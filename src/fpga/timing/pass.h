@@ -9,7 +9,7 @@ namespace dtrans::timing {
 
 struct PassTiming {
   Tally tally;
-  std::vector<Stretches> stretches;  ///< For each instruction. Empty if layers were skipped.
+  std::vector<UnitSpans> unit_spans;  ///< For each instruction. Empty if layers were skipped.
 };
 
 /// The steps that timing a pass takes: a burst in one lane is one.

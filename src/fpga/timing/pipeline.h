@@ -12,7 +12,7 @@ namespace dtrans::timing {
 using backend::kLineBytes;
 using numerics::kBlock;
 
-// core_pkg.sv, and the units in hw/rtl/control.
+// dtrans_core_pkg.sv, and the units in hw/rtl/control.
 inline constexpr std::size_t kBursts = 32;
 inline constexpr std::size_t kWrites = 32;
 inline constexpr std::size_t kScoreBanks = 4;
@@ -22,7 +22,7 @@ inline constexpr std::size_t kHeldQueries = 2;
 inline constexpr std::size_t kOrderRoom = 128;
 inline constexpr std::size_t kLineInstructions = 8;
 inline constexpr std::size_t kQueuedInstructions = 4 * kLineInstructions;
-inline constexpr std::size_t kPieceBytes = 8;
+inline constexpr std::size_t kFragmentBytes = 8;
 inline constexpr Cycle kMergeLoop = 8;
 
 /// From a push to the cycle in which a `fifo` shows the entry.
@@ -38,16 +38,18 @@ struct Pipeline {
         line_words(kLineBytes / it.beat_bytes / 2),
         block_words(kBlock / it.epilogue_width),
         tree(tree_cycles(it.lanes)) {
-    // lane_pkg.sv. An order takes a register and the tree to reach a lane, and so does its answer.
+    // dtrans_lane_pkg.sv. An order takes a register and the tree to reach a lane, and so does its
+    // answer.
     constexpr Cycle kMultiplyAt = 4;
     constexpr Cycle kGather = 3;  // The rotator, and `landed_o`.
     const Cycle block_at = kMultiplyAt + 4 + tree_cycles(it.beat_bytes / 8) + 1;
     const Cycle there_and_back = 2 * (1 + tree);
     sum_landed = there_and_back + block_at + 2 + 1 + cycles(it.token_rows) + kGather;
-    weights_landed = there_and_back + kMultiplyAt + 2 + 1 + cycles(it.beat_bytes) + kGather;
+    pv_landed = there_and_back + kMultiplyAt + 2 + 1 + cycles(it.beat_bytes) + kGather;
     scored = there_and_back + block_at + 3;
 
-    // float_pkg.sv and finish_pkg.sv, whose times count from a register after the drain.
+    // dtrans_float_pkg.sv and dtrans_epilogue_pkg.sv, whose times count from a register after the
+    // drain.
     constexpr Cycle kNormalise = 3;
     constexpr Cycle kConvert = 1 + kNormalise;
     constexpr Cycle kMultiply = 4;
@@ -57,7 +59,7 @@ struct Pipeline {
     constexpr Cycle kMergedAt = 8;
     constexpr Cycle kOutputAt = kMergedAt + kConvert + kInverse + 1 + kMultiply + kAdd;
     constexpr Cycle kResultAt = kOutputAt + kGate + 1 + kMultiply + 1 + kAdd;
-    constexpr Cycle kSquares = 6 + 1 + kNormalise;  // norm_squares.sv.
+    constexpr Cycle kSquares = 6 + 1 + kNormalise;  // dtrans_norm_squares.sv.
     const Cycle reduce = tree_cycles(it.epilogue_width) + cycles(block_words);
     const Cycle align = reduce + 4;
     const Cycle hadamard = 6 + cycles(block_words) - 1;
@@ -73,7 +75,7 @@ struct Pipeline {
 
   // From the last step of a page, or of a query's scores.
   Cycle sum_landed;
-  Cycle weights_landed;
+  Cycle pv_landed;
   Cycle scored;
 
   // From the drain's issue of a word.

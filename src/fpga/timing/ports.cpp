@@ -91,17 +91,17 @@ void Ports::serve_read(Lane& lane) {
   find_next_read(lane);
 }
 
-// A beat of instructions leaves the lane a piece at a time, and holds up the next.
+// A beat of instructions leaves the lane 64 bits at a time, and holds up the next.
 Cycle Ports::deliver_program(Lane& lane, Cycle first_beat, double start_ns) {
-  const std::size_t pieces = hardware_.beat_bytes / kPieceBytes;
+  const std::size_t fragments = hardware_.beat_bytes / kFragmentBytes;
   Cycle taken = 0;
   lane.is_ready = first_beat;
   for (std::size_t beat = 0; beat < line_beats_; ++beat) {
     taken = later(lane.is_ready, cycle_at(start_ns + static_cast<double>(beat + 1) * beat_ns_));
-    lane.is_ready = taken + cycles(pieces) + 1;
-    for (std::size_t piece = 0; piece < pieces; ++piece) {
-      if ((beat * pieces + piece + 1) * kPieceBytes % isa::kInstructionBytes == 0)
-        instructions.push(taken + 2 + cycles(piece) + tree_ + 1);
+    lane.is_ready = taken + cycles(fragments) + 1;
+    for (std::size_t fragment = 0; fragment < fragments; ++fragment) {
+      if ((beat * fragments + fragment + 1) * kFragmentBytes % isa::kInstructionBytes == 0)
+        instructions.push(taken + 2 + cycles(fragment) + tree_ + 1);
     }
   }
   return taken;

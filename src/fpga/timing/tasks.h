@@ -45,7 +45,7 @@ constexpr std::size_t gates_of(const isa::Instruction& it) {
   return it.epilogue == isa::Epilogue::swiglu ? 2 : 1;
 }
 
-/// How many times a `linear` passes each weight by the array.
+/// How many times a `matmul` passes each weight by the array.
 std::size_t groups_of(const backend::Hardware& hardware, const isa::Instruction& it);
 
 /// The positions of a tile that the array goes through, for a row of its instruction.

@@ -80,7 +80,7 @@ PhaseTiming time_series(const Target& target, const Series& series, const Estima
         time_pass(target.hardware, pass, most_work / static_cast<double>(samples));
     PhaseTiming& one = sampled[sample];
     one = {timed.tally, count_events(target.hardware, pass),
-           timed.stretches.empty() || samples < series.count};
+           timed.unit_spans.empty() || samples < series.count};
     if (target.without.contains(Mechanism::fusion))
       add_unfused(target.hardware, pass, one.tally, one.events);
   });
@@ -122,7 +122,7 @@ Trace trace_workload(const Target& target, const EstimateOptions& options, std::
       const backend::Schedule schedule = backend::schedule(target, rows);
       const PassTiming timed =
           time_pass(target.hardware, pass_of(target, rows, schedule), kNoLimit);
-      add_spans(target.program, schedule, timed.stretches, first_pass + index, elapsed, trace);
+      add_spans(target.program, schedule, timed.unit_spans, first_pass + index, elapsed, trace);
       elapsed += std::llround(timed.tally.total);
     }
   };

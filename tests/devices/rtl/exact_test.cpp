@@ -97,7 +97,7 @@ TEST(Verify, NamesAPlantedSlip) {
   const backend::Hardware hardware = hardware_named("ecp5");
   std::vector<backend::SourceFile> sources = backend::core_sources(hardware);
   std::string& text =
-      std::ranges::find(sources, "lane/lane_score.sv", &backend::SourceFile::name)->text;
+      std::ranges::find(sources, "lane/dtrans_lane_score.sv", &backend::SourceFile::name)->text;
   text.replace(text.find("RotationBits = 6"), 16, "RotationBits = 7");
 
   Random random(1);

@@ -106,7 +106,7 @@ TEST(AcceptanceNetlist, GivesTheCpusLogitsInTheRtlsCycles) {
   rtl::SimulationOptions options{.sources = backend::core_sources(hardware_named("ecp5"))};
   for (auto& [name, text] : options.sources) {
     if (name == "dtrans_core.sv") text = read_text_file(netlist);
-    if (name == "dtrans_core.f") text += "+define+NETLIST\n-Wno-lint\n";
+    if (name == "dtrans_core.f") text += "+define+DTRANS_NETLIST\n-Wno-lint\n";
   }
   std::uint64_t cycles = 0;
   for (const bool is_gpt2 : {true, false}) {

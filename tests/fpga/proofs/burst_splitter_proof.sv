@@ -1,7 +1,7 @@
 // The bursts of any request cover it exactly and in order, are as long as they may be, and cross
 // no 4 KiB boundary.
 module burst_splitter_proof
-  import core_pkg::*;
+  import dtrans_core_pkg::*;
 #(
     parameter int BurstLines = 4
 ) (
@@ -18,7 +18,7 @@ module burst_splitter_proof
   line_t line, next_q, left_q;
   logic [4:0] lines;
 
-  burst_splitter #(BurstLines) u_splitter (
+  dtrans_burst_splitter #(BurstLines) u_splitter (
       .*,
       .busy_o (busy),
       .valid_o(valid),

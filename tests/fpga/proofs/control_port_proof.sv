@@ -1,7 +1,7 @@
 // For any master that keeps AXI4-Lite's rules, the slave keeps them too. Each transfer reaches the
 // registers once, with its own address and data, and is answered once, within a few cycles.
 module control_port_proof
-  import axi_pkg::*;
+  import dtrans_axi_pkg::*;
 (
     input logic                 clk_i,
     input logic                 rst_i,
@@ -16,7 +16,7 @@ module control_port_proof
   logic [1:0] writes_due_q, reads_due_q, write_wait_q, read_wait_q;
   logic takes_write, takes_read, took_write_q, took_read_q;
 
-  control_port u_port (
+  dtrans_control_port u_port (
       .*,
       .axi_o          (axi),
       .writes_o       (writes),

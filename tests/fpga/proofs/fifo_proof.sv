@@ -14,7 +14,7 @@ module fifo_proof (
   logic [2:0] count, count_q, ahead_q;
   logic watching_q, was_empty_q, had_settled_q;
 
-  fifo #(2, Depth) u_fifo (.*, .valid_o(valid), .data_o(data), .count_o(count));
+  dtrans_fifo #(2, Depth) u_fifo (.*, .valid_o(valid), .data_o(data), .count_o(count));
 
   logic [1:0] stored, place;
   assign stored = u_fifo.write_q - u_fifo.read_q;

@@ -11,7 +11,7 @@ module skid_buffer_proof (
   logic [1:0] held_q;
   logic was_refused_q;
 
-  skid_buffer #(4) u_buffer (.*, .ready_o(ready), .valid_o(valid), .data_o(data));
+  dtrans_skid_buffer #(4) u_buffer (.*, .ready_o(ready), .valid_o(valid), .data_o(data));
 
   always_ff @(posedge clk_i) begin
     was_reset_q <= was_reset_q || rst_i;

@@ -1,0 +1,80 @@
+// The core with a vector for each AXI signal, a lane to an element, which plain Verilog can reach.
+// It has no logic.
+module dtrans_kernel_ports
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::*;
+(
+    input logic clk_i,
+    input logic rst_ni,
+
+    input  logic        s_awvalid,
+    output logic        s_awready,
+    input  logic [11:0] s_awaddr,
+    input  logic        s_wvalid,
+    output logic        s_wready,
+    input  logic [31:0] s_wdata,
+    input  logic [ 3:0] s_wstrb,
+    output logic        s_bvalid,
+    input  logic        s_bready,
+    output logic [ 1:0] s_bresp,
+    input  logic        s_arvalid,
+    output logic        s_arready,
+    input  logic [11:0] s_araddr,
+    output logic        s_rvalid,
+    input  logic        s_rready,
+    output logic [31:0] s_rdata,
+    output logic [ 1:0] s_rresp,
+
+    output logic  [Lanes-1:0]                m_awvalid, m_awid, m_wvalid, m_wlast, m_bready,
+    input  logic  [Lanes-1:0]                m_awready, m_wready, m_bvalid, m_bid,
+    output logic  [Lanes-1:0]                m_arvalid, m_arid, m_rready,
+    input  logic  [Lanes-1:0]                m_arready, m_rvalid, m_rid, m_rlast,
+    output logic  [Lanes-1:0][         63:0] m_awaddr, m_araddr,
+    output logic  [Lanes-1:0][          7:0] m_awlen, m_arlen,
+    output logic  [Lanes-1:0][          2:0] m_awsize, m_arsize, m_awprot, m_arprot,
+    output logic  [Lanes-1:0][          1:0] m_awburst, m_arburst,
+    output logic  [Lanes-1:0][          3:0] m_awcache, m_arcache,
+    output logic  [Lanes-1:0][BeatBytes-1:0] m_wstrb,
+    output beat_t [Lanes-1:0]                m_wdata,
+    input  beat_t [Lanes-1:0]                m_rdata,
+    input  logic  [Lanes-1:0][          1:0] m_bresp, m_rresp
+);
+  // Not bufferable: the core reads what it wrote as soon as the write is answered.
+  localparam logic [3:0] Modifiable = 4'b0010;
+
+  read_request_t read_requests[Lanes];
+  read_response_t read_responses[Lanes];
+  write_request_t write_requests[Lanes];
+  write_response_t write_responses[Lanes];
+
+  // AXI4-Lite lets a slave ignore strobes.
+  logic unused_signals;
+  assign unused_signals = ^{s_wstrb, m_bid, m_rid};
+
+  dtrans_core u_core (
+      .clk_i,
+      .rst_ni,
+      .control_i({s_awvalid, s_awaddr, s_wvalid, s_wdata, s_bready, s_arvalid, s_araddr, s_rready}),
+      .control_o({s_awready, s_wready, s_bvalid, s_bresp, s_arready, s_rvalid, s_rresp, s_rdata}),
+      .read_o   (read_requests),
+      .read_i   (read_responses),
+      .write_o  (write_requests),
+      .write_i  (write_responses)
+  );
+
+  assign {m_awid, m_arid, m_awprot, m_arprot} = '0;
+  assign {m_awcache, m_arcache} = {2 * Lanes{Modifiable}};
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_port
+    assign {m_arvalid[i], m_arburst[i], m_arsize[i], m_arlen[i], m_araddr[i]} = read_requests[i].ar;
+    assign m_rready[i] = read_requests[i].r_ready;
+    assign read_responses[i] = {m_arready[i], m_rvalid[i], m_rlast[i], m_rresp[i], m_rdata[i]};
+
+    write_request_t write;
+    assign write = write_requests[i];
+    assign {m_awvalid[i], m_awburst[i], m_awsize[i], m_awlen[i], m_awaddr[i]} = write.aw;
+    assign {m_wvalid[i], m_wlast[i], m_bready[i]} = {write.w_valid, write.w_last, write.b_ready};
+    assign {m_wstrb[i], m_wdata[i]} = {write.w_strobe, write.w_data};
+    assign write_responses[i] = {m_awready[i], m_wready[i], m_bvalid[i], m_bresp[i]};
+  end
+endmodule

@@ -1,0 +1,25 @@
+// A memory with one write port and one read port, and the output register that block RAM needs
+// to be fast: data follows its address by two cycles. Nothing reads a word as it is written.
+module dtrans_ram #(
+    parameter int Width = 8,
+    parameter int Depth = 2
+) (
+    input  logic                     clk_i,
+    input  logic                     write_i,
+    input  logic [$clog2(Depth)-1:0] write_address_i,
+    input  logic [        Width-1:0] data_i,
+    input  logic                     read_i,
+    input  logic [$clog2(Depth)-1:0] read_address_i,
+    output logic [        Width-1:0] data_o
+);
+  (* no_rw_check *) logic [Width-1:0] words[Depth];
+  logic [Width-1:0] word_q;
+  logic read_q;
+
+  always_ff @(posedge clk_i) begin
+    if (write_i) words[write_address_i] <= data_i;
+    read_q <= read_i;
+    if (read_q) data_o <= word_q;
+    if (read_i) word_q <= words[read_address_i];
+  end
+endmodule

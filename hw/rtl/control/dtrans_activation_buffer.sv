@@ -1,0 +1,107 @@
+// The quantised inputs of the next instruction, for every row of the tile, with a bank for each
+// token of the array. An instruction reads one end of it and writes the other: its two sides.
+module dtrans_activation_buffer
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::buffer_write_t;
+  import dtrans_control_pkg::*;
+(
+    input  logic                      clk_i,
+    input  buffer_write_t             write_i,
+    input  buffer_read_t              read_i,
+    output operands_t                 operands_o,     // Three cycles later.
+    output logic          [Lanes-1:0] lanes_o,
+    input  logic                      side_i,         // Asks for the next.
+    input  row_t                      row_i,
+    output exponent_t                 row_exponent_o
+);
+  localparam int Blocks = BufferBlocks * Groups;
+  typedef logic [$clog2(Blocks)-1:0] block_address_t;
+  typedef logic [$clog2(Blocks*Slices)-1:0] beat_index_t;
+
+  function automatic block_address_t block_of(buffer_block_t block, row_t row);
+    return block_address_t'(int'(block) * Groups + int'(row) / Tokens);
+  endfunction
+
+  function automatic beat_index_t beat_of(buffer_block_t block, row_t row, slice_t slice);
+    return beat_index_t'(block_of(block, row) * Slices + int'(slice));
+  endfunction
+
+  buffer_read_t early_q, read;
+  logic unused_fields;
+
+  assign unused_fields = ^read;
+
+  always_ff @(posedge clk_i) {read, early_q} <= {early_q, read_i};
+
+  // The largest exponent of each row.
+  exponent_t largest[2][TileTokens];
+  assign row_exponent_o = largest[side_i][row_i];
+
+  // Blocks come four cycles apart or more, so this has two.
+  exponent_t so_far_q, newest_q;
+  logic has_newest_q, restarts_q, side_q;
+  row_t row_q;
+
+  always_ff @(posedge clk_i) begin
+    if (has_newest_q && (restarts_q || newest_q > so_far_q)) largest[side_q][row_q] <= newest_q;
+
+    so_far_q <= largest[write_i.side][write_i.row];
+    newest_q <= write_i.exponent;
+    {has_newest_q, restarts_q} <= {write_i.has_exponent, write_i.restarts};
+    {side_q, row_q} <= {write_i.side, write_i.row};
+  end
+
+  beat_t beats[Tokens];
+  exponent_t exponents[Tokens], largest_q[Tokens];
+
+  for (genvar token = 0; token < Tokens; token++) begin : gen_bank
+    logic is_mine;
+    assign is_mine = int'(write_i.row) % Tokens == token;
+
+    dtrans_ram #($bits(beat_t), Blocks * Slices) u_values (
+        .clk_i,
+        .write_i        (write_i.has_beat && is_mine),
+        .write_address_i(beat_of(write_i.block, write_i.row, write_i.slice)),
+        .data_i         (write_i.beat),
+        .read_i         (read_i.valid),
+        .read_address_i (beat_of(read_i.block, read_i.row, read_i.slice)),
+        .data_o         (beats[token])
+    );
+
+    dtrans_ram #($bits(exponent_t), Blocks) u_exponents (
+        .clk_i,
+        .write_i        (write_i.has_exponent && is_mine),
+        .write_address_i(block_of(write_i.block, write_i.row)),
+        .data_i         (write_i.exponent),
+        .read_i         (read_i.valid),
+        .read_address_i (block_of(read_i.block, read_i.row)),
+        .data_o         (exponents[token])
+    );
+
+    always_ff @(posedge clk_i) largest_q[token] <= largest[early_q.side][early_q.row|row_t'(token)];
+  end
+
+  always_ff @(posedge clk_i) begin
+    operands_o.valid <= read.valid;
+    if (read.valid) begin
+      operands_o.held <= read.held;
+      for (int token = 0; token < Tokens; token++) begin
+        operands_o.scales[token] <= 7'(clamp_shift(24'(largest_q[token]) - 24'(exponents[token])));
+        for (int i = 0; i < BeatBytes; i++) begin
+          operands_o.values[token][i] <=
+              beats[token][i] - 8'(token % 2 == 1 && beats[token&~1][i][7]);
+        end
+      end
+      if (read.query) begin
+        operands_o.scales[0] <= exponents[int'(read.row)%Tokens];
+        operands_o.values[0] <= beats[int'(read.row)%Tokens];
+      end
+      for (int i = 0; i < Lanes; i++) begin
+        lanes_o[i] <= !read.query || lane_t'(i) >> read.team == read.head;
+      end
+    end
+  end
+endmodule

@@ -1,0 +1,119 @@
+// The first stage of `attend`: hands every team its query, for each row of a tile and each query
+// head of the GQA group.
+module dtrans_attend_loader
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_epilogue_pkg::*;
+  import dtrans_control_pkg::*;
+(
+    input  logic           clk_i,
+    input  logic           rst_i,
+    input  logic           start_i,
+    input  instruction_t   instruction_i,  // These two until `ends_o`.
+    input  tile_t          tile_i,
+    input  queue_pointer_t start_word_i,
+    output logic           busy_o,
+    output logic           ends_o,
+    input  logic           has_room_i,     // In the lanes, for another query.
+    output buffer_read_t   read_o,
+    output logic           push_o,
+    output query_t         query_o
+);
+  instruction_t it;
+  logic unused_fields;
+
+  assign it = instruction_i;
+  assign unused_fields = ^it;
+
+  // The loops, from the innermost: slice, part, team, member, row.
+  slice_t slice_q;
+  logic part_q, bank_q;
+  lane_t head_q;
+  logic [5:0] member_q;
+  row_t row_q;
+
+  slot_t slot_q;
+  buffer_block_t member_block_q, head_blocks_q;
+  queue_pointer_t start_q;
+  line_t line_q;
+  logic loads, ends_head, ends_row, ends_tile;
+  logic [5:0] place;
+
+  assign loads = busy_o && has_room_i;
+  assign ends_head = is_last_slice(slice_q) && part_q == it.wide_head;
+  assign push_o = loads && ends_head && head_q == tile_i.lane_set.more_heads;
+  assign ends_row = member_q + 1'b1 == it.members;
+  assign ends_tile = ends_row && 8'(row_q) + 1'b1 == it.rows;
+  assign ends_o = push_o && ends_tile;
+  assign place = tile_i.place + 6'(row_q);
+
+  always_ff @(posedge clk_i) begin
+    if (loads) begin
+      slice_q <= next_slice(slice_q);
+      if (is_last_slice(slice_q)) part_q <= !ends_head;
+      if (ends_head) begin
+        head_q <= push_o ? '0 : head_q + 1'b1;
+        head_blocks_q <= push_o ? '0 : head_blocks_q + buffer_block_t'(it.group);
+      end
+    end
+
+    if (push_o) begin
+      bank_q <= !bank_q;
+      slot_q <= slot_q + slot_t'(Parts);
+      member_q <= ends_row ? '0 : member_q + 1'b1;
+      member_block_q <= ends_row ? tile_i.block : member_block_q + (it.wide_head ? 2 : 1);
+      if (ends_row) row_q <= row_q + 1'b1;
+      if (ends_row) line_q <= line_q + line_t'(it.row_stride);
+    end
+
+    if (start_i) begin
+      {slice_q, part_q, head_q, member_q, row_q, slot_q, head_blocks_q} <= '0;
+      member_block_q <= tile_i.block;
+      start_q <= start_word_i;
+      line_q <= it.target;
+    end
+
+    busy_o <= start_i || (busy_o && !ends_o);
+    if (rst_i) {busy_o, bank_q} <= '0;
+  end
+
+  always_comb begin
+    read_o = '{
+        valid: loads,
+        query: 1'b1,
+        side: 1'b0,
+        row: row_t'(it.first_row) + row_q,
+        block: buffer_block_t'(it.source) + member_block_q + head_blocks_q +
+            buffer_block_t'(part_q),
+        slice: slice_q,
+        held: held_index(bank_q, part_q, slice_q),
+        team: tile_i.lane_set.team,
+        head: head_q
+    };
+
+    query_o = '0;
+    query_o.start = start_q;
+    query_o.words = queue_pointer_t'(tile_i.lines * LineWords);
+    query_o.place = place;
+    query_o.last_position = tile_i.last_round && tile_i.lane_set.more_members == '0 ? place : '1;
+    query_o.serial = it.serial;
+    query_o.opens_tile = slot_q == '0;
+    query_o.closes_tile = ends_tile;
+
+    query_o.job.first.attend = 1'b1;
+    query_o.job.first.wide_head = it.wide_head;
+    query_o.job.first.team = tile_i.lane_set.team;
+    query_o.job.first.destination = buffer_block_t'(it.destination);
+    query_o.job.first.block = 13'(member_block_q);
+    query_o.job.first.sink = it.sink;
+    query_o.job.first.line = line_q;
+    query_o.job.first.row = read_o.row;
+    query_o.job.first.retires = tile_i.last && ends_tile;
+    query_o.job.more_heads = tile_i.lane_set.more_heads;
+    query_o.job.more_members = tile_i.lane_set.more_members;
+    query_o.job.head_stride = buffer_block_t'(it.group);
+    query_o.job.slot = slot_q;
+    query_o.job.first_round = tile_i.first_round;
+    query_o.job.last_round = tile_i.last_round;
+  end
+endmodule

@@ -1,0 +1,81 @@
+// The PV stage of `attend`: multiplies each query's softmax weights by a tile's values, on the odd
+// half of the array. It sweeps the positions once for each beat of a head, and each part of the
+// head fills a page.
+module dtrans_attend_pv
+  import dtrans_hardware_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::*;
+  import dtrans_control_pkg::*;
+(
+    input  logic   clk_i,
+    input  logic   rst_i,
+    input  logic   valid_i,     // Its scores are in the lanes.
+    input  query_t query_i,
+    output logic   ends_o,
+    input  logic   yields_i,    // The QK stage reads both beats of a word.
+    input  logic   has_page_i,
+    input  page_t  page_i,
+    output logic   push_o,
+    output job_t   job_o,
+    output pv_op_t pv_o
+);
+  // The loops, from the innermost.
+  logic [5:0] position_q;
+  slice_t slice_q;
+  logic part_q;
+
+  logic [$clog2(BeatBytes)-1:0] cooling_q;
+  bank_t bank_q;
+  page_t page;
+  logic opens_page_q, cooled_q;
+  logic wide_head, ends_sweep, last_part, steps, unused_fields;
+  int head_block;
+
+  assign unused_fields = ^query_i;
+  assign wide_head = query_i.job.first.wide_head;
+  assign ends_sweep = position_q == query_i.last_position;
+  assign last_part = part_q == wide_head;
+  assign steps = valid_i && !yields_i && (has_page_i || !opens_page_q) && (cooled_q || !ends_sweep);
+  assign push_o = steps && opens_page_q;
+  assign ends_o = steps && ends_sweep && is_last_slice(slice_q) && last_part;
+  assign page = opens_page_q ? page_i : page_i - 1'b1;
+  assign head_block = wide_head ? int'({position_q, part_q}) : int'(position_q);
+
+  always_ff @(posedge clk_i) begin
+    if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
+    if (steps) opens_page_q <= ends_sweep && is_last_slice(slice_q);
+    if (steps && ends_sweep) cooled_q <= 1'b0;
+    else if (int'(cooling_q) <= 1) cooled_q <= 1'b1;
+    if (steps) position_q <= ends_sweep ? '0 : position_q + 1'b1;
+    if (steps && ends_sweep) begin
+      cooling_q <= '1;
+      slice_q   <= next_slice(slice_q);
+      if (is_last_slice(slice_q)) part_q <= !last_part;
+    end
+    if (ends_o) bank_q <= bank_q + 1'b1;
+    if (rst_i) {position_q, slice_q, part_q, cooling_q, bank_q} <= '0;
+    if (rst_i) opens_page_q <= 1'b1;
+  end
+
+  assign pv_o = '{
+          valid: steps,
+          word: queue_address_t'(query_i.start) +
+              queue_address_t'(LineWords + head_block * Slices + int'(slice_q)),
+          part: part_q,
+          position: position_q,
+          bank: bank_q,
+          last: ends_sweep,
+          tag: '{
+              ends_page: is_last_slice(slice_q),
+              address: gather_address_t'(page * PageWords + slice_q * BeatBytes)
+          }
+      };
+
+  always_comb begin
+    job_o = query_i.job;
+    job_o.first.block = query_i.job.first.block + 13'(part_q);
+    job_o.first.retires = query_i.job.first.retires && last_part;
+    job_o.slot = query_i.job.slot + slot_t'(part_q);
+  end
+endmodule

@@ -1,0 +1,85 @@
+// The QK stage of `attend`: multiplies each query by a tile's keys, on the even half of the array.
+// A tile is a line of exponents, and then a key's beat and a value's beat in each word.
+module dtrans_attend_qk
+  import dtrans_hardware_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_control_pkg::*;
+(
+    input  logic                       clk_i,
+    input  logic                       rst_i,
+    input  logic                       valid_i,
+    input  query_t                     query_i,
+    output logic                       ends_o,
+    input  queue_pointer_t             arrived_i,
+    input  logic                       has_bank_i,
+    input  logic                       banks_free_i,
+    output logic                       starves_o,
+    output logic                       reads_table_o,
+    output op_t                        op_o,
+    output logic           [Lanes-1:0] visible_o      // A cycle later.
+);
+  slice_t slice_q;
+  logic part_q, held_bank_q, has_tile_q, has_exponents_q, needs_table, scores, ends_position;
+  logic [5:0] position_q;
+  logic [$clog2(LineWords)-1:0] table_word_q;
+  queue_address_t offset_q;
+  bank_t bank_q;
+  logic unused_fields;
+
+  assign unused_fields = ^query_i;
+  assign needs_table = query_i.opens_tile && !has_exponents_q;
+  assign reads_table_o = valid_i && needs_table && has_tile_q;
+  assign starves_o = valid_i && needs_table && !has_tile_q;
+  assign scores = valid_i && !needs_table && (query_i.serial ? banks_free_i : has_bank_i);
+  assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.wide_head;
+  assign ends_o = scores && ends_position && position_q == query_i.last_position;
+
+  always_ff @(posedge clk_i) begin
+    has_tile_q <= valid_i && !ends_o &&
+        queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
+
+    if (reads_table_o) {has_exponents_q, table_word_q} <= {1'b0, table_word_q} + 1'b1;
+    if (scores) begin
+      slice_q  <= next_slice(slice_q);
+      offset_q <= offset_q + 1'b1;
+      if (is_last_slice(slice_q)) part_q <= !ends_position;
+      if (ends_position) position_q <= position_q + 1'b1;
+
+      // Only the last member of a team can hold the query's own block.
+      for (int i = 0; i < Lanes; i++) begin
+        visible_o[i] <= !query_i.job.last_round || position_q <= query_i.place ||
+            member_of(lane_t'(i), query_i.job.first.team) != query_i.job.more_members;
+      end
+    end
+
+    if (ends_o) begin
+      held_bank_q <= !held_bank_q;
+      bank_q <= bank_q + 1'b1;
+    end
+    if (ends_o || rst_i) begin
+      {has_exponents_q, position_q} <= '0;
+      offset_q <= queue_address_t'(LineWords);
+    end
+    if (rst_i) {slice_q, part_q, table_word_q, held_bank_q, bank_q} <= '0;
+  end
+
+  assign op_o = '{
+          step: reads_table_o ? StepTable : scores ? StepScore : StepIdle,
+          word: queue_address_t'(query_i.start) +
+              (needs_table ? queue_address_t'(table_word_q) : offset_q),
+          half: '0,
+          entry: position_q[5:2],
+          sends_entry: 1'b0,
+          first_slice: slice_q == '0,
+          last_slice: is_last_slice(slice_q),
+          first: !part_q,
+          last: ends_position,
+          held: held_index(held_bank_q, part_q, slice_q),
+          part: part_q,
+          position: position_q,
+          bank: bank_q,
+          ends_query: ends_o,
+          tag: '0
+      };
+endmodule

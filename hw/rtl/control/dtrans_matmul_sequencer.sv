@@ -1,0 +1,207 @@
+// Runs a `matmul` or a `load`. Each lane's stream is a table of constants for every 16 outputs,
+// and their weights a pair at a time. A pair stays in the queue while every group of rows passes
+// it, so one loop is both dataflows: with many rows the weights stay, and with few they stream.
+// In int4 a word lasts two steps.
+module dtrans_matmul_sequencer
+  import dtrans_hardware_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::*;
+  import dtrans_control_pkg::*;
+(
+    input  logic           clk_i,
+    input  logic           rst_i,
+    input  logic           start_i,
+    input  instruction_t   instruction_i,  // Until `ends_o`.
+    input  queue_pointer_t start_word_i,
+    output logic           busy_o,
+    output logic           ends_o,
+
+    input  queue_pointer_t arrived_i,
+    output queue_pointer_t released_o,   // While busy, and a cycle longer.
+    output logic           half_used_o,  // Of the word at `released_o`, in that last cycle.
+
+    input  logic  has_page_i,
+    input  page_t page_i,
+    output logic  push_o,
+    output job_t  job_o,
+
+    output op_t          op_o,
+    output buffer_read_t read_o,
+    output cause_e       cause_o
+);
+  localparam int TablePairs = TableEntries / 2;
+  typedef logic [$clog2(LaneOutputs)-1:0] pair_t;  // A gated page has LaneOutputs pairs.
+
+  instruction_t it;
+  logic loads, gated, narrow, unused_fields;
+
+  assign it = instruction_i;
+  assign loads = it.opcode == OpcodeLoad;
+  assign gated = it.epilogue == EpilogueSwiglu;
+  assign narrow = it.format == FormatInt4;
+  assign unused_fields = ^it;
+
+  // The loops, from the innermost: slice, block of inputs, group of rows, pair, block of outputs.
+  slice_t slice_q;
+  buffer_block_t block_q, last_block_q;
+  row_t row_q, first_row, last_row_q;
+  pair_t pair_q;
+  logic [12:0] output_q, last_output_q;
+
+  typedef struct packed {
+    queue_pointer_t word;
+    logic           high;
+  } place_t;
+
+  place_t place_q, pair_place_q, next_place;
+  logic [17:0] untabled_q;  // Pairs that no table has covered yet.
+  logic [$clog2(TablePairs)-1:0] table_pair_q;
+  logic [$clog2(LineWords)-1:0] table_word_q;
+  logic [3:0] entry_q;
+  logic sends_entry_q;
+  logic [$clog2(TokenRows)-1:0] cooling_q;
+  logic in_table_q, opens_sum_q, opens_page_q;
+  lane_t lane_q;
+  line_t line_q;
+
+  logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
+  logic ends_page, is_last_output, waits_for_epilogue;
+
+  assign first_row = row_t'(int'(it.first_row) / Tokens * Tokens);
+  assign has_word = place_q.word != arrived_i;
+  assign next_place = place_q + place_t'(narrow && !in_table_q ? 1 : 2);
+  assign reads_table = busy_o && in_table_q && has_word && !sends_entry_q;
+  assign ends_table = reads_table && &table_word_q;
+
+  assign ends_block = is_last_slice(slice_q);
+  assign ends_sum = loads || (ends_block && block_q == last_block_q);
+  assign last_group = int'(row_q) / Tokens == int'(last_row_q) / Tokens;
+  assign ends_pair = ends_sum && last_group;
+  assign ends_page = ends_pair && int'(pair_q) == (gated ? LaneOutputs : LaneOutputs / 2) - 1;
+  assign is_last_output = output_q == last_output_q;
+
+  assign waits_for_epilogue = (opens_page_q && !has_page_i) || (ends_sum && cooling_q != '0);
+  assign multiplies = busy_o && !in_table_q && (loads || has_word) && !waits_for_epilogue;
+  assign push_o = multiplies && opens_page_q;
+  assign ends_o = multiplies && ends_page && is_last_output;
+  assign released_o = last_group ? place_q.word : pair_place_q.word;
+  assign half_used_o = place_q.high;
+
+  // Each KV head goes to the next team, and after the last team to the first one's next place.
+  logic next_head;
+  lane_count_t next_lane;
+  assign next_head = it.sink != SinkMemory && (!it.wide_head || output_q[0]);
+  assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << it.team);
+
+  always_ff @(posedge clk_i) begin
+    if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
+
+    if (reads_table) begin
+      table_word_q <= table_word_q + 1'b1;
+      {place_q, pair_place_q} <= {2{next_place}};
+    end
+    if (ends_table) {in_table_q, sends_entry_q, entry_q} <= {2'b01, 4'd0};
+
+    // A pair takes two cycles or more, so its entries are never behind it.
+    if (sends_entry_q) begin
+      entry_q <= entry_q + 1'b1;
+      if (entry_q[0]) untabled_q <= untabled_q - 1'b1;
+      if (&entry_q || (entry_q[0] && untabled_q == 18'd1)) sends_entry_q <= 1'b0;
+    end
+
+    if (multiplies) begin
+      opens_sum_q <= ends_sum || (opens_sum_q && !ends_block);
+      opens_page_q <= ends_page;
+      if (!loads) begin
+        slice_q <= next_slice(slice_q);
+        place_q <= ends_sum && !last_group ? pair_place_q : next_place;
+        if (ends_pair) pair_place_q <= next_place;
+        if (ends_block) block_q <= ends_sum ? buffer_block_t'(it.source) : block_q + 1'b1;
+      end
+      if (ends_sum) begin
+        cooling_q <= '1;
+        row_q <= last_group ? first_row : row_q + row_t'(Tokens);
+      end
+      if (ends_pair) begin
+        pair_q <= ends_page ? '0 : pair_q + 1'b1;
+        table_pair_q <= table_pair_q + 1'b1;
+        in_table_q <= &table_pair_q;
+      end
+      if (ends_page) begin
+        output_q <= output_q + 1'b1;
+        if (next_head) lane_q <= lane_t'(next_lane);
+        if (next_head && next_lane[$bits(lane_t)]) line_q <= line_q + line_t'(it.head_stride);
+      end
+    end
+
+    if (start_i) begin
+      {slice_q, pair_q, output_q, table_pair_q, table_word_q, lane_q} <= '0;
+      {in_table_q, opens_sum_q, opens_page_q} <= '1;
+      {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
+      block_q <= buffer_block_t'(it.source);
+      last_block_q <= buffer_block_t'(it.source + it.inputs - 1'b1);
+      row_q <= first_row;
+      last_row_q <= row_t'(8'(it.first_row) + it.rows - 1'b1);
+      last_output_q <= it.outputs - 1'b1;
+      untabled_q <= 18'(it.outputs * (LaneOutputs / 2)) << gated;
+      line_q <= it.target;
+    end
+
+    busy_o <= start_i || (busy_o && !ends_o);
+    if (rst_i) {busy_o, cooling_q, sends_entry_q} <= '0;
+  end
+
+  page_t page;
+  assign page = opens_page_q ? page_i : page_i - 1'b1;
+
+  always_comb begin
+    op_o = '0;
+    op_o.step = reads_table ? StepTable : multiplies ? StepMatmul : StepIdle;
+    op_o.word = queue_address_t'(place_q.word);
+    op_o.half = '{narrow: narrow && !in_table_q, low: !place_q.high};
+    op_o.entry = entry_q;
+    op_o.sends_entry = sends_entry_q;
+    op_o.first_slice = slice_q == '0;
+    op_o.last_slice = ends_block;
+    op_o.first = opens_sum_q;
+    op_o.last = ends_sum;
+    op_o.tag.ends_page = ends_page;
+    op_o.tag.address = gather_address_t'(
+        page * PageWords + (pair_q * Groups + int'(row_q) / Tokens) * TokenRows);
+
+    read_o = '0;
+    read_o.valid = multiplies && !loads;
+    read_o.side = it.source != '0;
+    read_o.row = row_q;
+    read_o.block = block_q;
+    read_o.slice = slice_q;
+
+    job_o = '0;
+    job_o.first = '{
+        attend: 1'b0,
+        load: loads,
+        norm: it.norm,
+        source_side: it.source != '0,
+        epilogue: it.epilogue,
+        sink: it.sink,
+        wide_head: it.wide_head,
+        team: it.team,
+        lane: lane_q,
+        line: line_q,
+        destination: buffer_block_t'(it.destination),
+        block: output_q,
+        row: row_t'(it.first_row),
+        closes: is_last_output,
+        retires: is_last_output
+    };
+    job_o.more_rows = row_t'(it.rows - 1'b1);
+    job_o.row_stride = it.row_stride;
+
+    if (multiplies && !loads) cause_o = CauseMatmul;
+    else if (multiplies || (in_table_q && has_word)) cause_o = CauseSetup;
+    else if (!in_table_q && waits_for_epilogue) cause_o = CauseEpilogue;
+    else cause_o = CauseMemory;
+  end
+endmodule

@@ -1,0 +1,139 @@
+// Runs ahead of the array: cos_sin each instruction into reads from memory and tasks for later.
+// Weights depend on no result, so their reads never wait for one.
+module dtrans_planner
+  import dtrans_hardware_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_control_pkg::*;
+(
+    input  logic         clk_i,
+    input  logic         rst_i,
+    input  logic         start_i,
+    input  logic         valid_i,
+    input  instruction_t instruction_i,
+    output logic         pop_o,
+    output count_t       index_o,
+    output logic         illegal_o,
+    input  count_t       retired_i,
+    output logic         waits_o,
+
+    output row_t      row_o,
+    input  position_t position_i,
+    input  line_t     cache_i,
+
+    input  logic     task_room_i,
+    output logic     push_o,
+    output task_t    task_o,
+    output logic     requests_o,
+    output request_t request_o,
+    input  logic     taken_i
+);
+  typedef enum logic [2:0] {
+    Idle,
+    Decode,
+    Check,
+    Measure,
+    Push,
+    Request,
+    Illegal
+  } state_e;
+
+  state_e state_q;
+  instruction_t it;
+  logic legal, attends, may_fetch_q;
+  count_t needs_q, fetch_needs_q;
+
+  assign it = instruction_i;
+  assign attends = it.opcode == OpcodeAttend;
+  assign row_o = row_t'(it.first_row);
+
+  dtrans_legality u_legality (.clk_i, .instruction_i, .legal_o(legal));
+
+  // An `attend` takes its KV heads as many at a time as there are teams, and for those goes
+  // through the positions in rounds of a block for each member.
+  position_t position_q;
+  line_t cache_q, heads_line_q, line_q;
+  logic [5:0] last_place_q;
+  logic [9:0] round_q, last_round_q;
+  logic [7:0] heads_left_q;
+  buffer_block_t block_q;
+  lane_count_t teams_q;
+  lane_t last_member_q;
+  tile_t tile_q;
+  logic is_last_round, is_last_heads;
+  logic [6:0] whole_lines, cut_lines;
+
+  assign is_last_round = round_q == last_round_q;
+  assign is_last_heads = heads_left_q <= 8'(teams_q);
+  assign whole_lines = it.wide_head ? 7'd65 : 7'd33;
+  assign cut_lines = 7'd2 + (7'(last_place_q) >> !it.wide_head);
+
+  always_ff @(posedge clk_i) begin
+    needs_q <= all_but(index_o, it.ahead);
+    fetch_needs_q <= all_but(index_o, it.fetch_ahead);
+    may_fetch_q <= retired_i >= fetch_needs_q;
+
+    last_round_q <= position_q[15:6] >> it.team;
+    last_member_q <= member_of(lane_t'(position_q[15:6]), it.team);
+    last_place_q <= position_q[5:0] + 6'(it.rows - 1'b1);
+    teams_q <= lane_count_t'(Lanes) >> it.team;
+    position_q <= position_i;
+    cache_q <= cache_i;
+
+    if (state_q == Check) begin
+      round_q <= '0;
+      heads_left_q <= it.heads;
+      block_q <= buffer_block_t'(it.skip);
+      line_q <= it.address + (attends ? cache_q : '0);
+      heads_line_q <= it.address + cache_q;
+    end
+
+    if (state_q == Measure) begin
+      tile_q.lane_set.team <= attends ? it.team : '0;
+      tile_q.lane_set.more_heads <=
+          attends ? lane_t'((is_last_heads ? heads_left_q : 8'(teams_q)) - 1'b1) : '1;
+      tile_q.lane_set.more_members <=
+          !attends ? '0 : is_last_round ? last_member_q : member_of('1, it.team);
+      tile_q.lines <= is_last_round && last_member_q == '0 ? cut_lines : whole_lines;
+      tile_q.place <= position_q[5:0];
+      tile_q.block <= block_q;
+      tile_q.first_round <= round_q == '0;
+      tile_q.last_round <= is_last_round;
+      tile_q.last <= !attends || (is_last_round && is_last_heads);
+    end
+
+    if (taken_i && tile_q.last_round) begin
+      round_q <= '0;
+      heads_left_q <= heads_left_q - 8'(teams_q);
+      block_q <= block_q + (buffer_block_t'(it.group) << (3'($clog2(Lanes)) - it.team));
+      line_q <= heads_line_q + line_t'(it.head_stride);
+      heads_line_q <= heads_line_q + line_t'(it.head_stride);
+    end else if (taken_i) begin
+      round_q <= round_q + 1'b1;
+      line_q  <= line_q + line_t'(whole_lines);
+    end
+
+    index_o <= start_i ? '0 : index_o + count_t'(pop_o);
+  end
+
+  assign push_o = state_q == Push && task_room_i;
+  assign task_o = '{instruction: it, needs: needs_q, tile: tile_q};
+  assign requests_o = state_q == Request && may_fetch_q;
+  assign waits_o = state_q == Request && !may_fetch_q;
+  assign request_o = '{tile_q.lane_set, line_q, attends ? line_t'(tile_q.lines) : it.bytes[31:8]};
+  assign pop_o = taken_i && tile_q.last;
+  assign illegal_o = state_q == Illegal;
+
+  always_ff @(posedge clk_i) begin
+    unique case (state_q)
+      Idle: if (valid_i) state_q <= Decode;
+      Decode: state_q <= Check;
+      Check: state_q <= legal ? Measure : Illegal;
+      Measure: state_q <= Push;
+      Push: if (task_room_i) state_q <= Request;
+      Request: if (taken_i) state_q <= tile_q.last ? Idle : Measure;
+      default: ;
+    endcase
+    if (rst_i) state_q <= Idle;
+  end
+endmodule

@@ -1,0 +1,135 @@
+// What the host sets and reads. docs/instructions.md lists them.
+module dtrans_registers
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_float_pkg::*;
+  import dtrans_lane_pkg::base_write_t;
+(
+    input  logic           clk_i,
+    input  logic           rst_i,
+    input  logic           port_rst_i,
+    input  lite_request_t  axi_i,
+    output lite_response_t axi_o,
+
+    output logic          start_o,
+    output logic          stop_o,
+    output line_t         program_o,
+    output count_t        length_o,
+    output float_t        inverse_width_o,
+    output float_t        epsilon_o,
+    output logic   [31:0] patience_o,
+
+    output base_write_t             base_o,
+    output logic        [Lanes-1:0] base_lanes_o,
+
+    input  row_t      rows_i     [2],
+    output position_t positions_o[2],
+    output line_t     caches_o   [2],
+
+    input logic          running_i,
+    input logic          ends_i,
+    input logic          stopping_i,
+    input count_t        retired_i,
+    input fault_e        fault_i,
+    input count_t        culprit_i,
+    input logic   [31:0] cycles_i,
+    input logic   [31:0] array_cycles_i [16],
+    input logic   [31:0] memory_cycles_i[16]
+);
+  localparam int Parameters[16] = '{
+      Lanes, BeatBytes, TokenRows, TileTokens, EpilogueWidth, Queries, QueueBytes, BurstBytes,
+      MaxWidth, MaxHidden, MaxHead, 0, 0, 0, 0, 0
+  };
+
+  logic [11:0] write_address, read_address;
+  logic [31:0] write_data, setting, read_data_q;
+  logic writes, reads, done_q, was_done_q;
+
+  function automatic logic is_within(logic [11:0] address, logic [11:0] first, int bytes);
+    return address >= first && int'(address) < int'(first) + bytes;
+  endfunction
+
+  dtrans_control_port u_port (
+      .clk_i,
+      .rst_i          (port_rst_i),
+      .axi_i,
+      .axi_o,
+      .writes_o       (writes),
+      .write_address_o(write_address),
+      .write_data_o   (write_data),
+      .reads_o        (reads),
+      .read_address_o (read_address),
+      .read_data_i    (read_data_q)
+  );
+
+  always_ff @(posedge clk_i) begin
+    start_o <= writes && write_address == RegisterControl && write_data[0] && !running_i;
+    stop_o <= writes && write_address == RegisterReset && write_data[0];
+
+    // Only a read that shows `done` clears it.
+    was_done_q <= done_q && read_address == RegisterControl;
+    done_q <= ends_i || (done_q && !(reads && was_done_q));
+    if (rst_i) {start_o, done_q} <= '0;
+  end
+
+  position_t positions[TileTokens];
+  line_t caches[TileTokens];
+  row_t row;
+
+  assign row = row_t'(write_address[9:3]);
+
+  always_ff @(posedge clk_i) begin
+    if (writes) begin
+      if (write_address == RegisterProgram) program_o <= line_t'(write_data);
+      if (write_address == RegisterLength) length_o <= count_t'(write_data);
+      if (write_address == RegisterInverseWidth) inverse_width_o <= write_data;
+      if (write_address == RegisterEpsilon) epsilon_o <= write_data;
+      if (write_address == RegisterPatience) patience_o <= write_data;
+      if (is_within(write_address, RegisterRowPosition, 8 * TileTokens)) begin
+        if (write_address[2] == RegisterRowCache[2]) caches[row] <= line_t'(write_data);
+        else positions[row] <= position_t'(write_data);
+      end
+    end
+
+    base_o <= '{upper: write_address[2] == RegisterBaseHigh[2], half: write_data};
+    base_lanes_o <= Lanes'(writes && is_within(write_address, RegisterBaseLow, 8 * Lanes)) <<
+        lane_t'(write_address[7:3]);
+  end
+
+  for (genvar i = 0; i < 2; i++) begin : gen_row
+    assign positions_o[i] = positions[rows_i[i]];
+    assign caches_o[i] = caches[rows_i[i]];
+  end
+
+  logic [3:0] index;
+  assign index = read_address[5:2];
+
+  always_comb begin
+    unique case (read_address)
+      RegisterControl: setting = 32'({done_q, !running_i, done_q, running_i});
+      RegisterProgram: setting = 32'(program_o);
+      RegisterLength: setting = 32'(length_o);
+      RegisterInverseWidth: setting = inverse_width_o;
+      RegisterEpsilon: setting = epsilon_o;
+      RegisterPatience: setting = patience_o;
+      RegisterFault: setting = 32'(fault_i);
+      RegisterCulprit: setting = 32'(culprit_i);
+      RegisterSignature: setting = Signature;
+      RegisterCycles: setting = cycles_i;
+      RegisterRetired: setting = 32'(retired_i);
+      RegisterReset: setting = 32'(stopping_i);
+      default: setting = '0;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) begin
+    unique case ({read_address[11:6], 6'd0})
+      RegisterArrayCycles: read_data_q <= array_cycles_i[index];
+      RegisterMemoryCycles: read_data_q <= memory_cycles_i[index];
+      RegisterParameter: read_data_q <= Parameters[index];
+      default: read_data_q <= setting;
+    endcase
+  end
+endmodule

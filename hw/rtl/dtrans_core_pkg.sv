@@ -1,0 +1,79 @@
+// Sizes that follow from the hardware file, and the small types that every unit shares.
+package dtrans_core_pkg;
+  import dtrans_hardware_pkg::*;
+
+  function automatic int larger(int a, int b);
+    return a > b ? a : b;
+  endfunction
+
+  function automatic int index_bits(int count);
+    return larger(1, $clog2(count));
+  endfunction
+
+  // Trees of adders and of registers join four branches a cycle.
+  function automatic int tree_cycles(int count);
+    return ($clog2(count) + 1) / 2;
+  endfunction
+
+  localparam int RamCycles = 2;  // From an address to its data, in `ram`.
+  localparam int Block = 64;
+  localparam int LineBytes = 256;
+
+  // The array is two rows of weights by `Tokens` rows of activations, a beat wide.
+  localparam int Tokens = TokenRows / 2;
+  localparam int Groups = TileTokens / Tokens;
+  localparam int Slices = Block / BeatBytes;
+  localparam int Parts = MaxHead / Block;
+  localparam int LaneOutputs = Block / Lanes;  // Of each block.
+  localparam int BlockWords = Block / EpilogueWidth;
+
+  // A word of a lane's queue is two beats.
+  localparam int LineBeats = LineBytes / BeatBytes;
+  localparam int LineWords = LineBeats / 2;
+  localparam int QueueWords = QueueBytes / (2 * BeatBytes);
+  localparam int TableEntries = 16;  // In one line.
+  localparam int WordEntries = TableEntries / LineWords;
+
+  localparam int Bursts = 32;  // In flight.
+  localparam int Writes = 32;  // In flight, for each lane.
+  localparam int ScoreBanks = 4;
+  localparam int Pages = 4;
+  localparam int PageWords = larger(Block, 2 * LaneOutputs * TileTokens);
+  localparam int WidthBlocks = MaxWidth / Block;
+  localparam int BufferBlocks = (MaxWidth + MaxHidden) / Block;
+
+  typedef logic [23:0] line_t;
+  typedef logic [15:0] count_t;  // Of instructions.
+  typedef logic [15:0] position_t;
+  typedef logic [$clog2(Lanes)-1:0] lane_t;
+  typedef logic [$clog2(Lanes):0] lane_count_t;
+  typedef logic [index_bits(TileTokens)-1:0] row_t;
+  typedef logic [index_bits(Slices)-1:0] slice_t;
+  typedef logic [$clog2(BlockWords)-1:0] word_t;
+  typedef logic [$clog2(BufferBlocks)-1:0] buffer_block_t;
+  typedef logic [$clog2(Pages)-1:0] page_t;
+  typedef logic [$clog2(Pages*PageWords)-1:0] gather_address_t;
+  typedef logic [$clog2(QueueWords)-1:0] queue_address_t;
+  typedef logic [$clog2(QueueWords):0] queue_pointer_t;  // The top bit tells full from empty.
+  typedef logic signed [6:0] exponent_t;  // Of a block.
+  typedef logic signed [22:0] power_t;  // The integer part of a score.
+
+  typedef enum {
+    JoinSum,
+    JoinOr,
+    JoinLargest
+  } join_e;
+
+  // `value / 2^shift` with one more bit, which `round_halves` rounds away.
+  function automatic logic signed [32:0] to_halves(logic signed [31:0] value, logic [4:0] shift);
+    return $signed({value, 1'b0}) >>> shift;
+  endfunction
+
+  function automatic logic signed [31:0] round_halves(logic signed [32:0] halves);
+    return halves[32:1] + 32'(halves[0]);
+  endfunction
+
+  function automatic logic [4:0] clamp_shift(logic signed [23:0] shift);
+    return shift < 0 ? 5'd0 : shift > 31 ? 5'd31 : shift[4:0];
+  endfunction
+endpackage

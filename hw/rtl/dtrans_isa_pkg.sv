@@ -1,0 +1,100 @@
+// Generated from hw/isa.toml by `scripts/generate isa`. Do not edit.
+package dtrans_isa_pkg;
+  typedef enum logic [3:0] {
+    OpcodeMatmul = 1,
+    OpcodeAttend = 2,
+    OpcodeLoad = 3
+  } opcode_e;
+
+  typedef enum logic [1:0] {
+    FormatInt8 = 0,
+    FormatInt4 = 1
+  } format_e;
+
+  typedef enum logic [2:0] {
+    EpilogueNone = 0,
+    EpilogueRope = 1,
+    EpilogueGelu = 2,
+    EpilogueSwiglu = 3,
+    EpilogueAddResidual = 4,
+    EpilogueSetResidual = 5
+  } epilogue_e;
+
+  typedef enum logic [2:0] {
+    SinkBuffer = 0,
+    SinkKeys = 1,
+    SinkValues = 2,
+    SinkMemory = 3,
+    SinkRopeTable = 4
+  } sink_e;
+
+  typedef enum logic [2:0] {
+    FaultNone = 0,
+    FaultIllegalInstruction = 1,
+    FaultReadError = 2,
+    FaultWriteError = 3,
+    FaultHang = 4
+  } fault_e;
+
+  typedef enum logic [3:0] {
+    CauseMatmul = 0,
+    CauseAttend = 1,
+    CauseStream = 2,
+    CauseMemory = 3,
+    CauseSoftmax = 4,
+    CauseNorm = 5,
+    CauseActivation = 6,
+    CauseAppend = 7,
+    CauseEpilogue = 8,
+    CauseSetup = 9
+  } cause_e;
+
+  typedef struct packed {
+    logic [29:0] reserved;
+    logic [5:0] members;
+    logic [7:0] skip;
+    logic [7:0] group;
+    logic [7:0] heads;
+    logic [16:0] head_stride;
+    logic [2:0] team;
+    logic [12:0] row_stride;
+    logic [23:0] target;
+    logic [9:0] destination;
+    logic [12:0] outputs;
+    logic [9:0] inputs;
+    logic [9:0] source;
+    logic [31:0] bytes;
+    logic [23:0] address;
+    logic [7:0] rows;
+    logic [6:0] first_row;
+    logic [4:0] fetch_ahead;
+    logic [4:0] ahead;
+    logic wide_head;
+    logic serial;
+    logic norm;
+    sink_e sink;
+    epilogue_e epilogue;
+    format_e format;
+    opcode_e opcode;
+  } instruction_t;
+
+  localparam logic [11:0] RegisterControl = 12'h000;
+  localparam logic [11:0] RegisterProgram = 12'h010;
+  localparam logic [11:0] RegisterLength = 12'h014;
+  localparam logic [11:0] RegisterInverseWidth = 12'h018;
+  localparam logic [11:0] RegisterEpsilon = 12'h01c;
+  localparam logic [11:0] RegisterPatience = 12'h020;
+  localparam logic [11:0] RegisterFault = 12'h024;
+  localparam logic [11:0] RegisterCulprit = 12'h028;
+  localparam logic [11:0] RegisterSignature = 12'h02c;
+  localparam logic [11:0] RegisterCycles = 12'h030;
+  localparam logic [11:0] RegisterRetired = 12'h034;
+  localparam logic [11:0] RegisterReset = 12'h038;
+  localparam logic [11:0] RegisterArrayCycles = 12'h100;
+  localparam logic [11:0] RegisterMemoryCycles = 12'h140;
+  localparam logic [11:0] RegisterParameter = 12'h180;
+  localparam logic [11:0] RegisterBaseLow = 12'h200;
+  localparam logic [11:0] RegisterBaseHigh = 12'h204;
+  localparam logic [11:0] RegisterRowPosition = 12'h400;
+  localparam logic [11:0] RegisterRowCache = 12'h404;
+endpackage

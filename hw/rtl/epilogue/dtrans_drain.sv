@@ -1,0 +1,166 @@
+// Takes pages of results in order, and sends their words down the epilogue's pipeline.
+module dtrans_drain
+  import dtrans_hardware_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_epilogue_pkg::*;
+(
+    input  logic         clk_i,
+    input  logic         rst_i,
+    input  logic         push_i,
+    input  job_t         job_i,
+    output logic         has_page_o,
+    input  logic         landed_i,
+    output logic         all_landed_o,
+    input  logic         store_room_i,
+    input  logic         has_factor_i,
+    output logic         awaits_norm_o,
+    output gather_read_t read_o,
+    output tag_t         tag_o
+);
+  // A slot's sum is read this long before the one merged from it is written.
+  localparam int MergeLoop = 8;
+  localparam int NormsInFlight = 63;  // More blocks than the pipeline holds.
+
+  job_t job;
+  logic has_job, none_landed, issues, ends_job, unused_full_1, unused_full_2;
+  logic [$clog2(Pages):0] jobs;
+
+  dtrans_fifo #($bits(job_t), Pages) u_jobs (
+      .clk_i,
+      .rst_i,
+      .push_i,
+      .data_i (job_i),
+      .pop_i  (ends_job),
+      .valid_o(has_job),
+      .data_o (job),
+      .count_o(jobs)
+  );
+  assign has_page_o = !jobs[$clog2(Pages)];
+
+  dtrans_tally #(Pages) u_in_flight (
+      .clk_i,
+      .rst_i,
+      .up_i   (push_i),
+      .down_i (landed_i),
+      .empty_o(all_landed_o),
+      .full_o (unused_full_1)
+  );
+
+  dtrans_tally #(Pages) u_landed (
+      .clk_i,
+      .rst_i,
+      .up_i   (landed_i),
+      .down_i (ends_job),
+      .empty_o(none_landed),
+      .full_o (unused_full_2)
+  );
+
+  // The loops, from the innermost: word, gate or output, row; or for `attend`, word, head, member.
+  word_t word_q;
+  logic gate_done_q;
+  row_t rows_q;
+  lane_t heads_q, members_q;
+
+  page_t page_q;
+  constants_address_t constants_q;
+  line_t row_lines_q;
+  buffer_block_t head_blocks_q;
+  logic [$clog2(MergeLoop)-1:0] cooling_q;
+
+  logic attend, gated, gate, outputs, starts_block, starts_member, ends_block, ends_member;
+  row_t row;
+  lane_t lane;
+  int lane_output;
+
+  assign attend = job.first.attend;
+  assign gated = job.first.epilogue == EpilogueSwiglu;
+  assign gate = gated && !gate_done_q;
+  assign row = job.first.row + rows_q;
+  assign lane = heads_q << job.first.team | members_q;
+  assign lane_output = int'(word_q) / Chunks + (gate_done_q ? LaneOutputs : 0);
+
+  // A merge that makes no output yet goes a whole word of the banks at a time.
+  assign outputs = !attend || (job.last_round && members_q == job.more_members);
+  assign starts_block = word_q == '0 && !gate_done_q;
+  assign starts_member = attend && starts_block && heads_q == '0;
+  assign ends_block = is_last_word(outputs ? word_q : word_q | word_t'(Chunks - 1));
+  assign ends_member = ends_block && heads_q == job.more_heads;
+
+  logic closes_row, has_factors, unused_full_3;
+  assign closes_row = tag_o.valid && tag_o.word == '0 && tag_o.of.closes;
+
+  dtrans_tally #(NormsInFlight) u_factors_due (
+      .clk_i,
+      .rst_i,
+      .up_i   (closes_row && keeps_residual(tag_o.of.epilogue, tag_o.of.sink)),
+      .down_i (has_factor_i),
+      .empty_o(has_factors),
+      .full_o (unused_full_3)
+  );
+
+  assign awaits_norm_o = has_job && job.first.norm && !has_factors;
+  assign issues = has_job && !none_landed && !(starts_member && cooling_q != '0) &&
+      !(starts_block && (awaits_norm_o || !store_room_i));
+
+  logic is_last;
+  assign is_last = attend ? heads_q == job.more_heads && members_q == job.more_members
+                          : !gate && rows_q == job.more_rows;
+  assign ends_job = issues && ends_block && is_last;
+
+  always_ff @(posedge clk_i) begin
+    tag_o.valid <= issues && outputs;
+    tag_o.gate <= gate;
+    tag_o.word <= word_q;
+    tag_o.of <= job.first;
+    tag_o.of.row <= row;
+    tag_o.of.block <= job.first.block + 13'(head_blocks_q);
+    tag_o.of.line <= job.first.line + row_lines_q;
+    tag_o.of.retires <= job.first.retires && is_last;
+
+    read_o.valid <= issues;
+    read_o.merges <= attend && !(job.first_round && members_q == '0);
+    read_o.keeps <= issues && !outputs;
+    read_o.partial <= partial_t'(job.slot * Block + heads_q * LaneOutputs + lane_output);
+    read_o.rotation <= lane;
+    if (attend) begin
+      read_o.address <= gather_address_t'(page_q * PageWords + lane * LaneOutputs + lane_output);
+      read_o.constants <= constants_q;
+      read_o.first_lane <= lane;
+    end else begin
+      read_o.address <= gather_address_t'(page_q * PageWords +
+          (lane_output / 2 * Groups + int'(row) / Tokens) * TokenRows +
+          lane_output % 2 * Tokens + int'(row) % Tokens);
+      read_o.constants <= constants_q + constants_address_t'(lane_output);
+      read_o.first_lane <= lane_t'(word_q * EpilogueWidth);
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
+
+    if (issues) begin
+      word_q <= word_q + (outputs ? word_t'(1) : word_t'(Chunks));
+      if (starts_member) cooling_q <= '1;
+      if (ends_block && attend) begin
+        heads_q <= ends_member ? '0 : heads_q + 1'b1;
+        head_blocks_q <= ends_member ? '0 : head_blocks_q + job.head_stride;
+        members_q <= members_q + lane_t'(ends_member);
+      end else if (ends_block) begin
+        gate_done_q <= gate;
+        if (!gate) rows_q <= rows_q + 1'b1;
+        if (!gate) row_lines_q <= row_lines_q + line_t'(job.row_stride);
+      end
+    end
+
+    if (ends_job) begin
+      page_q <= page_q + 1'b1;
+      constants_q <= constants_q + constants_address_t'(attend ? 1 : LaneOutputs << gated);
+    end
+    if (ends_job || rst_i) {rows_q, row_lines_q, members_q} <= '0;
+    if (rst_i) begin
+      {word_q, gate_done_q, heads_q, head_blocks_q} <= '0;
+      {page_q, constants_q, cooling_q} <= '0;
+    end
+  end
+endmodule

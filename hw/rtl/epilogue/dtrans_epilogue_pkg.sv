@@ -1,0 +1,115 @@
+// The epilogue lies between the lanes' results and the next operands: one pipeline, EpilogueWidth
+// values wide, that never stalls. The words of a block enter it in consecutive cycles.
+package dtrans_epilogue_pkg;
+  import dtrans_hardware_pkg::*;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_float_pkg::*;
+
+  localparam int Chunks = Lanes / EpilogueWidth;
+  localparam int ReduceCycles = tree_cycles(EpilogueWidth) + BlockWords;
+  localparam int AlignCycles = ReduceCycles + 4;
+  localparam int HadamardCycles = $clog2(Block) + BlockWords - 1;
+  localparam int NarrowCycles = ReduceCycles + 5;
+
+  // Cycles after the drain issues a word.
+  localparam int ConstantsAt = 3;
+  localparam int MergeAt = 6;
+  localparam int MergedAt = MergeAt + 2;
+  localparam int InputScaleAt = MergedAt + ConvertCycles + InverseCycles + 1;
+  localparam int WeightScaleAt = InputScaleAt - MultiplyCycles;
+  localparam int ConvertAt = WeightScaleAt - ConvertCycles;
+  localparam int BiasAt = InputScaleAt + MultiplyCycles;
+  localparam int OutputAt = BiasAt + AddCycles;
+  localparam int RopeAt = OutputAt + GateCycles + 1;
+  localparam int ResidualAt = RopeAt + MultiplyCycles + 1;
+  localparam int ResultAt = ResidualAt + AddCycles;
+  localparam int GainedAt = ResultAt + 1 + MultiplyCycles;
+  localparam int QuantisedAt = GainedAt + AlignCycles + HadamardCycles + NarrowCycles;
+
+  // Room for the entries of every page, and for a table sent ahead of its pages.
+  localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * LaneOutputs + TableEntries);
+  localparam int Slots = Queries * Parts;
+
+  typedef float_t [EpilogueWidth-1:0] floats_t;
+  typedef logic [$clog2(ConstantsDepth)-1:0] constants_address_t;
+  typedef logic [index_bits(Slots)-1:0] slot_t;
+  typedef logic [$clog2(Slots*Block)-1:0] partial_t;
+
+  // What becomes of one block of outputs.
+  typedef struct packed {
+    logic          attend;
+    logic          load;
+    logic          norm;
+    logic          source_side;
+    epilogue_e     epilogue;
+    sink_e         sink;
+    logic          wide_head;
+    logic [2:0]    team;
+    lane_t         lane;         // For an append: the first of its team.
+    line_t         line;
+    buffer_block_t destination;
+    logic [12:0]   block;        // Among the instruction's outputs.
+    row_t          row;
+    logic          closes;       // The last block of its row.
+    logic          retires;      // The last of its instruction.
+  } output_t;
+
+  // What a page of results holds: a block for each of several rows, or for each of several heads.
+  typedef struct packed {
+    output_t       first;
+    row_t          more_rows;
+    logic [12:0]   row_stride;
+    lane_t         more_heads;
+    lane_t         more_members;  // Of a team.
+    buffer_block_t head_stride;
+    slot_t         slot;
+    logic          first_round;
+    logic          last_round;
+  } job_t;
+
+  typedef struct packed {
+    logic    valid;
+    logic    gate;   // It makes no output, but multiplies the block after it.
+    word_t   word;
+    output_t of;
+  } tag_t;
+
+  typedef struct packed {
+    logic               valid;
+    logic               merges;      // With the slot's sum so far.
+    logic               keeps;       // As the slot's sum so far.
+    gather_address_t    address;
+    lane_t              rotation;
+    constants_address_t constants;
+    lane_t              first_lane;  // Of the constants wanted.
+    partial_t           partial;
+  } gather_read_t;
+
+  typedef struct packed {
+    logic           has_beat;
+    logic           has_exponent;
+    logic           side;
+    logic           restarts;      // The row's first block.
+    row_t           row;
+    buffer_block_t  block;
+    slice_t         slice;
+    exponent_t      exponent;
+    dtrans_axi_pkg::beat_t beat;
+  } buffer_write_t;
+
+  typedef struct packed {
+    logic             writes;
+    logic             retires;  // Once every write so far has been answered.
+    lane_t            lane;
+    dtrans_lane_pkg::store_t store;
+  } store_order_t;
+
+  function automatic logic is_last_word(word_t word);
+    return &word;
+  endfunction
+
+  function automatic logic keeps_residual(epilogue_e epilogue, sink_e sink);
+    return epilogue inside {EpilogueAddResidual, EpilogueSetResidual} && sink == SinkBuffer;
+  endfunction
+endpackage

@@ -1,0 +1,119 @@
+// Packs words into beats, and addresses them to the activation buffer, the KV cache or memory.
+module dtrans_sinks
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+  import dtrans_epilogue_pkg::*;
+(
+    input  logic                          clk_i,
+    input  tag_t                          tag_i,    // At GainedAt.
+    input  floats_t                       floats_i,
+    input  logic [EpilogueWidth-1:0][7:0] bytes_i,  // At QuantisedAt.
+    input  exponent_t                     exponent_i,
+    output row_t                          row_o,    // Asks for the next two.
+    input  position_t                     position_i,
+    input  line_t                         cache_i,
+    output buffer_write_t                 buffer_o,
+    output store_order_t                  order_o
+);
+  localparam int ByteWords = BeatBytes / EpilogueWidth, FloatWords = ByteWords / 4;
+  localparam int AddressCycles = 3;
+
+  tag_t early, tag;
+  logic unused_fields;
+
+  assign unused_fields = ^{early, tag};
+
+  dtrans_delay #($bits(tag_t), QuantisedAt - GainedAt - AddressCycles) u_early (
+      .clk_i,
+      .data_i(tag_i),
+      .data_o(early)
+  );
+  dtrans_delay #($bits(tag_t), AddressCycles) u_tag (.clk_i, .data_i(early), .data_o(tag));
+
+  // A row's block of positions belongs to one member of the team, in that member's next tile.
+  position_t position_q;
+  logic [9:0] round_q;
+  logic [5:0] place_1_q, place_q;
+  line_t first_1_q, first_2_q, tile_q;
+  lane_t member_1_q, member_q;
+  logic [2:0] team_q;
+  logic [1:0] wide_head_q;
+
+  assign row_o = early.of.row;
+
+  always_ff @(posedge clk_i) begin
+    tile_q <= first_2_q + (line_t'({round_q, 5'd0}) << wide_head_q[1]) + line_t'(round_q);
+    member_q <= member_1_q;
+    place_q <= place_1_q;
+
+    round_q <= position_q[15:6] >> team_q;
+    member_1_q <= lane_t'(position_q[15:6]) & ~(lane_t'('1) << team_q);
+    place_1_q <= position_q[5:0];
+    first_2_q <= first_1_q;
+
+    position_q <= position_i;
+    first_1_q <= early.of.line + cache_i;
+    team_q <= early.of.team;
+    wide_head_q <= {wide_head_q[0], early.of.wide_head};
+  end
+
+  logic makes, appends, is_value, part, starts_block, ends_beat, ends_floats;
+  slice_t slice;
+  int head_block, key_beat, exponent_byte, floats_line;
+
+  assign makes = tag.valid && !tag.gate;
+  assign appends = makes && tag.of.sink inside {SinkKeys, SinkValues};
+  assign is_value = tag.of.sink == SinkValues;
+  assign part = tag.of.wide_head && tag.of.block[0];
+  assign starts_block = tag.word == '0;
+  assign ends_beat = int'(tag.word) % ByteWords == ByteWords - 1;
+  assign ends_floats = int'(tag_i.word) % FloatWords == FloatWords - 1;
+  assign slice = slice_t'(int'(tag.word) / ByteWords);
+  assign head_block = tag.of.wide_head ? int'({place_q, part}) : int'(place_q);
+  assign key_beat = LineBeats + 2 * (head_block * Slices + int'(slice));
+  assign floats_line = int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes;
+  assign exponent_byte = int'({place_q, is_value, part});
+
+  // Words shift in from the top, so a beat is whole as its last word arrives.
+  beat_t bytes_d, floats_d, floats_q;
+  assign bytes_d  = beat_t'({bytes_i, buffer_o.beat} >> $bits(bytes_i));
+  assign floats_d = beat_t'({floats_i, floats_q} >> $bits(floats_i));
+
+  always_ff @(posedge clk_i) begin
+    if (tag_i.valid) floats_q <= floats_d;
+    if (tag.valid) buffer_o.beat <= bytes_d;
+    buffer_o.has_beat <= makes && tag.of.sink == SinkBuffer && ends_beat;
+    buffer_o.has_exponent <= makes && tag.of.sink == SinkBuffer && starts_block;
+    buffer_o.side <= tag.of.destination != '0;
+    buffer_o.restarts <= tag.of.block == '0;
+    buffer_o.row <= tag.of.row;
+    buffer_o.block <= tag.of.destination + buffer_block_t'(tag.of.block);
+    buffer_o.slice <= slice;
+    buffer_o.exponent <= exponent_i;
+
+    order_o.retires <= makes && tag.of.retires && is_last_word(tag.word);
+    if (appends) begin
+      order_o.writes <= starts_block || ends_beat;
+      order_o.lane <= tag.of.lane | member_q;
+      order_o.store <= '{
+          one_byte: starts_block,
+          byte_index: $clog2(BeatBytes)'(exponent_byte),
+          address: beat_address_t'(tile_q * LineBeats) +
+              beat_address_t'(starts_block ? exponent_byte / BeatBytes : key_beat + int'(is_value)),
+          data: starts_block ? {BeatBytes{8'(exponent_i)}} : bytes_d
+      };
+    end else begin
+      order_o.writes <= tag_i.valid && !tag_i.gate && tag_i.of.sink == SinkMemory && ends_floats;
+      order_o.lane <= lane_t'(tag_i.of.block);
+      order_o.store <= '{
+          one_byte: 1'b0,
+          byte_index: '0,
+          address: beat_address_t'(floats_line * LineBeats + int'(tag_i.word) / FloatWords),
+          data: floats_d
+      };
+    end
+  end
+endmodule

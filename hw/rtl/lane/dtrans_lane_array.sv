@@ -1,0 +1,63 @@
+// A lane's multipliers: two beats of the stream by `Tokens` rows of operands. The products of
+// a block's slices are summed here, so that what follows is the same for any width of beat.
+module dtrans_lane_array
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic               clk_i,
+    input  logic               matmul_i,                  // All at MultiplyAt.
+    input  logic               scores_i,
+    input  logic               pv_valid_i,
+    input  logic               first_slice_i,
+    input  beat_t              even_i,
+    input  beat_t              odd_i,
+    input  beat_t [Tokens-1:0] even_operands_i,
+    input  beat_t [Tokens-1:0] odd_operands_i,
+    output logic signed [15:0] pv_products_o[BeatBytes],  // A cycle later.
+    output dot_t               blocks_o[TokenRows]        // At BlockAt: even, then odd.
+);
+  localparam int Packed = Tokens == 1 ? 1 : 2;
+
+  logic first_slice;
+  dtrans_delay #(1, DotCycles) u_first (.clk_i, .data_i(first_slice_i), .data_o(first_slice));
+
+  for (genvar odd = 0; odd < 2; odd++) begin : gen_beat
+    for (genvar token = 0; token < Tokens; token += Packed) begin : gen_tokens
+      logic signed [15:0] products[BeatBytes];
+      dot_t dots[Packed];
+      logic sums;
+
+      assign sums = matmul_i || (scores_i && odd == 0 && token == 0);
+
+      dtrans_lane_dot #(Packed) u_dot (
+          .clk_i,
+          .multiply_i(sums || (pv_valid_i && odd == 1 && token == 0)),
+          .sum_i     (sums),
+          .weights_i (odd == 1 ? odd_i : even_i),
+          .tokens_i  (odd == 1 ? odd_operands_i[token+:Packed] : even_operands_i[token+:Packed]),
+          .products_o(products),
+          .dots_o    (dots)
+      );
+
+      if (odd == 1 && token == 0) begin : gen_pv
+        assign pv_products_o = products;
+      end else begin : gen_no_pv
+        logic signed [15:0] unused_products[BeatBytes];
+        assign unused_products = products;
+      end
+
+      logic has_dots;
+      dtrans_delay #(1, DotCycles) u_valid (.clk_i, .data_i(sums), .data_o(has_dots));
+
+      for (genvar i = 0; i < Packed; i++) begin : gen_block
+        dot_t block_q;
+        always_ff @(posedge clk_i) begin
+          if (has_dots) block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dots[i];
+        end
+        assign blocks_o[odd*Tokens+token+i] = block_q;
+      end
+    end
+  end
+endmodule

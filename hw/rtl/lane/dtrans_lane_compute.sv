@@ -1,0 +1,136 @@
+// A lane's arithmetic: cos_sin the stream in its queue into sums, or into blocks of attention.
+module dtrans_lane_compute
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic      clk_i,
+    input  op_t       op_i,
+    input  pv_op_t    pv_i,
+    input  logic      visible_i,
+    input  operands_t operands_i,  // At OperandsAt.
+    input  logic      selected_i,
+    input  beat_t     even_i,      // At MultiplyAt.
+    input  beat_t     odd_i,
+    output result_t   result_o,
+    output side_t     side_o,
+    output logic      scored_o
+);
+  op_t before_multiply, at_multiply, at_block;
+  pv_op_t pv_before_multiply, pv_at_multiply, pv_at_product;
+  logic unused_fields;
+
+  assign unused_fields = ^{before_multiply, at_multiply};
+
+  dtrans_delay #($bits(op_t), MultiplyAt - 1) u_before (
+      .clk_i,
+      .data_i(op_i),
+      .data_o(before_multiply)
+  );
+  dtrans_delay #($bits(op_t), BlockAt) u_at_block (.clk_i, .data_i(op_i), .data_o(at_block));
+  dtrans_delay #($bits(pv_op_t), MultiplyAt - 1) u_pv (
+      .clk_i,
+      .data_i(pv_i),
+      .data_o(pv_before_multiply)
+  );
+
+  always_ff @(posedge clk_i) begin
+    pv_at_product <= pv_at_multiply;
+    pv_at_multiply <= pv_before_multiply;
+    at_multiply <= before_multiply;
+  end
+
+  beat_t [Tokens-1:0] even_operands, odd_operands;
+  logic [Tokens-1:0][6:0] scales, scales_before_block, scales_q;
+  logic [6:0] weight;
+
+  dtrans_lane_operands u_operands (
+      .clk_i,
+      .operands_i,
+      .selected_i,
+      .use_i     (before_multiply.step inside {StepMatmul, StepScore}),
+      .held_i    (before_multiply.held),
+      .pv_valid_i(pv_before_multiply.valid),
+      .weight_i  (weight),
+      .even_o    (even_operands),
+      .odd_o     (odd_operands),
+      .scales_o  (scales)
+  );
+
+  dtrans_delay #($bits(scales), DotCycles) u_scales (
+      .clk_i,
+      .data_i(scales),
+      .data_o(scales_before_block)
+  );
+  always_ff @(posedge clk_i) scales_q <= scales_before_block;
+
+  logic signed [15:0] pv_products[BeatBytes];
+  dot_t blocks[TokenRows];
+
+  dtrans_lane_array u_array (
+      .clk_i,
+      .matmul_i       (at_multiply.step == StepMatmul),
+      .scores_i       (at_multiply.step == StepScore),
+      .pv_valid_i     (pv_at_multiply.valid),
+      .first_slice_i  (at_multiply.first_slice),
+      .even_i,
+      .odd_i,
+      .even_operands_i(even_operands),
+      .odd_operands_i (odd_operands),
+      .pv_products_o  (pv_products),
+      .blocks_o       (blocks)
+  );
+
+  result_t sum, weighted;
+  score_out_t score;
+  header_t header;
+  logic has_header, has_constants_q;
+  logic [127:0] entry;
+
+  dtrans_lane_table u_table (.clk_i, .op_i(at_multiply), .even_i, .odd_i, .entry_o(entry));
+
+  dtrans_lane_sum u_sum (
+      .clk_i,
+      .op_i    (at_block),
+      .blocks_i(blocks),
+      .shifts_i(scales_q),
+      .result_o(sum)
+  );
+
+  dtrans_lane_score u_score (
+      .clk_i,
+      .op_i,
+      .visible_i,
+      .entry_i   (entry),
+      .exponent_i(scales_before_block[0]),
+      .block_i   (blocks[0]),
+      .score_o   (score)
+  );
+
+  dtrans_lane_softmax u_softmax (
+      .clk_i,
+      .score_i     (score),
+      .pv_i,
+      .weight_o    (weight),
+      .has_header_o(has_header),
+      .header_o    (header)
+  );
+
+  dtrans_lane_pv u_pv_sums (
+      .clk_i,
+      .pv_i      (pv_at_product),
+      .products_i(pv_products),
+      .result_o  (weighted)
+  );
+
+  assign scored_o = score.has_maxima;
+
+  // The centre lets one kind of result drain before it starts the other.
+  always_ff @(posedge clk_i) begin
+    result_o <= weighted.valid ? weighted : sum;
+    side_o.valid <= has_header || has_constants_q;
+    side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry);
+    has_constants_q <= at_multiply.sends_entry;
+  end
+endmodule

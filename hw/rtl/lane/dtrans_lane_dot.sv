@@ -1,0 +1,78 @@
+// One beat of weights times one or two tokens. Two tokens share each multiplier, 18 bits apart,
+// and stay packed while eight products are summed: operands within ±127 cannot overflow that.
+module dtrans_lane_dot
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+#(
+    parameter int Packed = 2
+) (
+    input  logic                     clk_i,
+    input  logic                     multiply_i,
+    input  logic                     sum_i,
+    input  beat_t                    weights_i,
+    input  beat_t       [Packed-1:0] tokens_i,
+    output logic signed [      15:0] products_o[BeatBytes],  // The first token's, a cycle later.
+    output dot_t                     dots_o    [   Packed]   // DotCycles later.
+);
+  localparam int Field = 18;
+  localparam int Eights = BeatBytes / 8;
+  typedef logic signed [Packed*Field-1:0] packed_t;
+
+  // Idle stages hold still, which saves power and simulation time.
+  logic [2:0] sum_q;
+  always_ff @(posedge clk_i) sum_q <= {sum_q[1:0], sum_i};
+
+  for (genvar i = 0; i < BeatBytes; i++) begin : gen_product
+    logic signed [(Packed-1)*Field+7:0] operand;
+    packed_t product_q;
+
+    if (Packed == 2) begin : gen_pair
+      assign operand = {tokens_i[1][i], Field'($signed(tokens_i[0][i]))};
+    end else begin : gen_single
+      assign operand = tokens_i[0][i];
+    end
+
+    always_ff @(posedge clk_i) if (multiply_i) product_q <= operand * $signed(weights_i[i]);
+    assign products_o[i] = product_q[15:0];
+  end
+
+  for (genvar i = 0; i < 2 * Eights; i++) begin : gen_four
+    packed_t four_q;
+    always_ff @(posedge clk_i) begin
+      if (sum_q[0]) begin
+        four_q <= (gen_product[4*i].product_q + gen_product[4*i+1].product_q) +
+            (gen_product[4*i+2].product_q + gen_product[4*i+3].product_q);
+      end
+    end
+  end
+
+  for (genvar i = 0; i < Eights; i++) begin : gen_eight
+    packed_t eight_q;
+    always_ff @(posedge clk_i) begin
+      if (sum_q[1]) eight_q <= gen_four[2*i].four_q + gen_four[2*i+1].four_q;
+    end
+  end
+
+  for (genvar token = 0; token < Packed; token++) begin : gen_token
+    dot_t fields_q[Eights];
+
+    for (genvar i = 0; i < Eights; i++) begin : gen_field
+      logic signed [Field-1:0] field;
+      logic borrowed;  // By a negative field below this one.
+      assign field = gen_eight[i].eight_q[token*Field+:Field];
+      assign borrowed = token == 1 && gen_eight[i].eight_q[Field-1];
+      always_ff @(posedge clk_i) if (sum_q[2]) fields_q[i] <= dot_t'(field) + dot_t'(borrowed);
+    end
+
+    dtrans_reduce_tree #(
+        .Count  (Eights),
+        .value_t(dot_t)
+    ) u_sum (
+        .clk_i,
+        .values_i(fields_q),
+        .result_o(dots_o[token])
+    );
+  end
+endmodule

@@ -1,0 +1,53 @@
+// What the array multiplies by, at MultiplyAt. The first token passes through a small memory:
+// `matmul` reads it back at once, and `attend` leaves a query there for a block of keys.
+module dtrans_lane_operands
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic                        clk_i,
+    input  operands_t                   operands_i,  // At OperandsAt.
+    input  logic                        selected_i,
+    input  logic                        use_i,       // These four a cycle later.
+    input  held_t                       held_i,
+    input  logic                        pv_valid_i,
+    input  logic      [       6:0]      weight_i,
+    output beat_t     [Tokens-1:0]      even_o,
+    output beat_t     [Tokens-1:0]      odd_o,
+    output logic      [Tokens-1:0][6:0] scales_o
+);
+  beat_t held_values[HeldBeats];
+  logic [6:0] held_scales[HeldBeats];
+
+  always_ff @(posedge clk_i) begin
+    if (use_i) begin
+      even_o[0]   <= held_values[held_i];
+      scales_o[0] <= held_scales[held_i];
+    end
+    if (pv_valid_i) odd_o[0] <= {BeatBytes{1'b0, weight_i}};
+    else if (use_i) odd_o[0] <= held_values[held_i];
+
+    if (operands_i.valid && selected_i) begin
+      held_values[operands_i.held] <= operands_i.values[0];
+      held_scales[operands_i.held] <= operands_i.scales[0];
+    end
+  end
+
+  for (genvar token = 1; token < Tokens; token++) begin : gen_token
+    beat_t values_q;
+    logic [6:0] scale_q;
+
+    always_ff @(posedge clk_i) begin
+      if (use_i) begin
+        even_o[token] <= values_q;
+        odd_o[token] <= values_q;
+        scales_o[token] <= scale_q;
+      end
+      if (operands_i.valid) begin
+        values_q <= operands_i.values[token];
+        scale_q  <= operands_i.scales[token];
+      end
+    end
+  end
+endmodule

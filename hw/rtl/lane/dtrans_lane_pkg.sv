@@ -1,0 +1,170 @@
+// What passes between the centre and the lanes. Lanes run in lockstep with fixed latencies and
+// never refuse an order: the centre only gives those that there is room for.
+package dtrans_lane_pkg;
+  import dtrans_hardware_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_float_pkg::float_t;
+
+  localparam int LaneTreeCycles = tree_cycles(Lanes);  // Each way.
+
+  // Cycles after an op reaches the lane.
+  localparam int OperandsAt = 2;
+  localparam int MultiplyAt = OperandsAt + 2;
+  localparam int DotCycles = 4 + tree_cycles(BeatBytes / 8);
+  localparam int BlockAt = MultiplyAt + DotCycles + 1;
+
+  // A lane holds two queries: one in use, and the next.
+  localparam int HeldBeats = 2 * Parts * Slices;
+  typedef logic [$clog2(HeldBeats)-1:0] held_t;
+  typedef logic [$clog2(ScoreBanks)-1:0] bank_t;
+  typedef logic signed [20:0] dot_t;
+
+  typedef struct packed {
+    logic            ends_page;
+    gather_address_t address;
+  } result_tag_t;
+
+  typedef enum logic [1:0] {
+    StepIdle,
+    StepMatmul,  // Both beats of `word` times the operands.
+    StepScore,   // Its even beat, a key, times a held query.
+    StepTable    // Keeps `word`, which is part of a line of constants or of exponents.
+  } step_e;
+
+  // Which bits of each byte are the weight's top ones. The rest of an int4 weight is zero.
+  typedef struct packed {
+    logic narrow;
+    logic low;
+  } half_t;
+
+  typedef struct packed {
+    step_e          step;
+    queue_address_t word;
+    half_t          half;
+    logic [3:0]     entry;        // Of the table: a score's exponents, or constants to send.
+    logic           sends_entry;  // To the centre, beside any step but StepTable.
+    logic           first_slice;
+    logic           last_slice;
+    logic           first;        // The first block of a sum or of a score.
+    logic           last;         // The sum or the score ends here.
+    held_t          held;
+    logic           part;
+    logic [5:0]     position;
+    bank_t          bank;
+    logic           ends_query;
+    result_tag_t    tag;
+  } op_t;
+
+  // The odd beat of `word`, a value, times its position's weight. It may accompany a StepScore.
+  typedef struct packed {
+    logic           valid;
+    queue_address_t word;
+    logic           part;
+    logic [5:0]     position;
+    bank_t          bank;
+    logic           last;
+    result_tag_t    tag;
+  } pv_op_t;
+
+  // Each odd token's values are one lower where the even token's are negative. Side by side, the
+  // two are then `odd * 2^18 + even`, which one DSP block multiplies by a weight.
+  typedef struct packed {
+    logic                   valid;
+    held_t                  held;    // Where the first token's are kept.
+    logic [Tokens-1:0][6:0] scales;  // A query's exponent, or how far a block is below its row.
+    beat_t [Tokens-1:0]     values;
+  } operands_t;
+
+  // A lane that is not selected skips the same room in its queue.
+  typedef struct packed {
+    logic       valid;
+    logic       instructions;
+    logic [4:0] lines;
+    line_t      line;
+  } fetch_t;
+
+  typedef logic [$bits(line_t)+$clog2(LineBeats)-1:0] beat_address_t;
+
+  typedef struct packed {
+    logic                         one_byte;
+    logic [$clog2(BeatBytes)-1:0] byte_index;
+    beat_address_t                address;
+    beat_t                        data;
+  } store_t;
+
+  typedef struct packed {
+    logic        upper;
+    logic [31:0] half;
+  } base_write_t;
+
+  // The only orders that differ between lanes.
+  typedef struct packed {
+    logic operands;  // With `operands_t`.
+    logic visible;   // With a StepScore.
+    logic fetch;
+    logic store;
+    logic base;
+  } select_t;
+
+  typedef struct packed {
+    logic signed [7:0] value;  // What a `load` has in place of a sum.
+    float_t            gain;
+    float_t            bias;
+    float_t            scale;
+  } constants_t;
+
+  // 2^score is `mantissa / 64 * 2^exponent`. A position that the query cannot see has mantissa 0.
+  typedef struct packed {
+    logic [6:0]      mantissa;
+    power_t          exponent;
+    exponent_t [1:0] value_exponents;
+  } position_power_t;
+
+  typedef struct packed {
+    power_t       maximum;
+    power_t [1:0] exponents;  // Of each part's weighted sum.
+  } maxima_t;
+
+  typedef struct packed {
+    logic            has_power;
+    logic            ends_query;
+    logic            has_maxima;  // The cycle after `ends_query`.
+    bank_t           bank;
+    logic [5:0]      position;
+    position_power_t power;
+    maxima_t         maxima;
+  } score_out_t;
+
+  // numerics::Partial without its weighted sum.
+  typedef struct packed {
+    power_t      maximum;
+    power_t      exponent;
+    logic [31:0] total;
+  } header_t;
+
+  typedef struct packed {
+    logic        valid;
+    result_tag_t tag;
+    logic [31:0] value;
+  } result_t;
+
+  typedef struct packed {
+    logic       valid;
+    constants_t payload;  // Or a header_t.
+  } side_t;
+
+  typedef struct packed {
+    logic        valid;
+    logic [63:0] bits;
+  } fragment_t;  // Of an instruction.
+
+  typedef struct packed {
+    logic beat;
+    logic burst_done;
+    logic write_done;
+    logic read_error;
+    logic write_error;
+    logic scored;
+  } events_t;
+endpackage

@@ -1,0 +1,39 @@
+// Sums weight times value along the positions, with a sum for each element of a beat. So values
+// are stored as they are made, not transposed. Two sweeps must end BeatBytes cycles apart.
+module dtrans_lane_pv
+  import dtrans_hardware_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic               clk_i,
+    input  pv_op_t             pv_i,                // Both a cycle after MultiplyAt.
+    input  logic signed [15:0] products_i[BeatBytes],
+    output result_t            result_o
+);
+  logic [BeatBytes-1:0][31:0] finished_q;
+  logic restarts, last_q, unused_fields;
+  result_tag_t tag_q;
+
+  assign restarts = pv_i.position == '0;
+  assign unused_fields = ^pv_i;
+
+  always_ff @(posedge clk_i) begin
+    last_q <= pv_i.valid && pv_i.last;
+    tag_q  <= pv_i.tag;
+  end
+
+  for (genvar i = 0; i < BeatBytes; i++) begin : gen_sum
+    dot_t sum_q;
+    always_ff @(posedge clk_i) if (last_q) finished_q[i] <= 32'(sum_q);
+    always_ff @(posedge clk_i) begin
+      if (pv_i.valid) sum_q <= (restarts ? '0 : sum_q) + dot_t'(products_i[i]);
+    end
+  end
+
+  dtrans_lane_serialiser #(BeatBytes) u_serialiser (
+      .clk_i,
+      .start_i (last_q),
+      .tag_i   (tag_q),
+      .values_i(finished_q),
+      .result_o
+  );
+endmodule

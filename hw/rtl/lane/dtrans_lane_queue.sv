@@ -1,0 +1,72 @@
+// The ring that a lane's stream waits in. Even and odd beats have a memory each, so that the
+// array can empty it twice as fast as it fills, or read a key and a value from different words.
+// Its beats come out as int8, so the array knows nothing of int4.
+module dtrans_lane_queue
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic           clk_i,
+    input  logic           write_i,
+    input  queue_address_t word_i,
+    input  logic           odd_i,
+    input  beat_t          beat_i,
+    input  op_t            op_i,
+    input  pv_op_t         pv_i,
+    output beat_t          even_o,   // At MultiplyAt.
+    output beat_t          odd_o
+);
+  localparam int StoredAt = MultiplyAt - 1;
+  localparam logic [8*BeatBytes-1:0] Tops = {BeatBytes{8'hf0}};
+
+  logic read_even, read_odd, has_even, has_odd, unused_fields;
+  queue_address_t even_word, odd_word;
+  logic [8*BeatBytes-1:0] even, odd;
+  half_t half;
+
+  assign unused_fields = ^{op_i, pv_i};
+
+  dtrans_delay #(2 + 2 * $bits(queue_address_t), StoredAt - RamCycles) u_reads (
+      .clk_i,
+      .data_i({
+        op_i.step != StepIdle,
+        pv_i.valid || !(op_i.step inside {StepIdle, StepScore}),
+        op_i.word,
+        pv_i.valid ? pv_i.word : op_i.word
+      }),
+      .data_o({read_even, read_odd, even_word, odd_word})
+  );
+
+  dtrans_ram #($bits(beat_t), QueueWords) u_even (
+      .clk_i,
+      .write_i        (write_i && !odd_i),
+      .write_address_i(word_i),
+      .data_i         (beat_i),
+      .read_i         (read_even),
+      .read_address_i (even_word),
+      .data_o         (even)
+  );
+
+  dtrans_ram #($bits(beat_t), QueueWords) u_odd (
+      .clk_i,
+      .write_i        (write_i && odd_i),
+      .write_address_i(word_i),
+      .data_i         (beat_i),
+      .read_i         (read_odd),
+      .read_address_i (odd_word),
+      .data_o         (odd)
+  );
+
+  dtrans_delay #(2, StoredAt) u_half (.clk_i, .data_i(op_i.half), .data_o(half));
+  dtrans_delay #(2, RamCycles) u_has (
+      .clk_i,
+      .data_i({read_even, read_odd}),
+      .data_o({has_even, has_odd})
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (has_even) even_o <= !half.narrow ? even : (half.low ? even << 4 : even) & Tops;
+    if (has_odd) odd_o <= !half.narrow ? odd : (half.low ? odd << 4 : odd) & Tops;
+  end
+endmodule

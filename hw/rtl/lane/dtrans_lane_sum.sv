@@ -1,0 +1,49 @@
+// numerics::linear_sum for two outputs and `Tokens` rows. Finished sums leave one a cycle, so
+// two of them must end at least TokenRows cycles apart.
+module dtrans_lane_sum
+  import dtrans_hardware_pkg::*;
+  import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::*;
+(
+    input  logic                      clk_i,
+    input  op_t                       op_i,                 // All at BlockAt.
+    input  dot_t                      blocks_i[TokenRows],
+    input  logic    [Tokens-1:0][6:0] shifts_i,
+    output result_t                   result_o
+);
+  logic adds_q, first_q, unused_fields;
+  logic [1:0] last_q;
+  result_tag_t tag;
+  logic [TokenRows-1:0][31:0] finished_q;
+
+  assign unused_fields = ^{op_i, shifts_i};
+
+  always_ff @(posedge clk_i) begin
+    adds_q  <= op_i.step == StepMatmul && op_i.last_slice;
+    first_q <= op_i.first;
+    last_q  <= {last_q[0], op_i.step == StepMatmul && op_i.last};
+  end
+
+  dtrans_delay #($bits(tag), 2) u_tag (.clk_i, .data_i(op_i.tag), .data_o(tag));
+
+  for (genvar i = 0; i < TokenRows; i++) begin : gen_sum
+    logic signed [21:0] halves_q;
+    logic signed [31:0] sum_q;
+
+    always_ff @(posedge clk_i) begin
+      if (last_q[1]) finished_q[i] <= sum_q;
+      if (adds_q) begin
+        sum_q <= (first_q ? '0 : sum_q) + {{11{halves_q[21]}}, halves_q[21:1]} + 32'(halves_q[0]);
+      end
+      halves_q <= $signed({blocks_i[i], 1'b0}) >>> shifts_i[i%Tokens][4:0];
+    end
+  end
+
+  dtrans_lane_serialiser #(TokenRows) u_serialiser (
+      .clk_i,
+      .start_i (last_q[1]),
+      .tag_i   (tag),
+      .values_i(finished_q),
+      .result_o
+  );
+endmodule

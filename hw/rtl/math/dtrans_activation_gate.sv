@@ -1,0 +1,48 @@
+// The sigmoid that numerics::activate multiplies x by, GateCycles later.
+module dtrans_activation_gate
+  import dtrans_float_pkg::*;
+(
+    input  logic   clk_i,
+    input  logic   silu_i,  // Or else GELU.
+    input  float_t x_i,
+    output float_t gate_o
+);
+  // The exponent of the last octave that each table covers.
+  localparam logic [8:0] GeluTop = 9'(Bias + 1), SiluTop = 9'(Bias + 3);
+
+  logic [8:0] below_top_q;
+  logic [15:0] mantissa_q, argument_q, tail;
+  logic [16:0] gate_q;
+  logic [1:0] silu_q;
+  logic negative;
+
+  logic unused_bits;
+  assign unused_bits = ^x_i.fraction[7:0];
+
+  always_ff @(posedge clk_i) begin
+    gate_q <= negative ? 17'(tail) : 17'h10000 - 17'(tail);
+
+    argument_q <= below_top_q[8] ? '1 : mantissa_q >> below_top_q[7:0];
+
+    below_top_q <= (silu_i ? SiluTop : GeluTop) - 9'(x_i.exponent);
+    mantissa_q <= {1'b1, x_i.fraction[22:8]};
+    silu_q <= {silu_q[0], silu_i};
+  end
+
+  dtrans_interpolate u_table (
+      .clk_i,
+      .curve_i   (silu_q[1] ? CurveSilu : CurveGelu),
+      .argument_i(argument_q),
+      .value_o   (tail)
+  );
+
+  dtrans_delay #(1, 2 + InterpolateCycles) u_sign (.clk_i, .data_i(x_i.sign), .data_o(negative));
+
+  dtrans_float_normalise u_normalise (
+      .clk_i,
+      .sign_i     (1'b0),
+      .exponent_i (wide_exponent_t'(Bias)),
+      .magnitude_i({gate_q, 15'd0}),
+      .result_o   (gate_o)
+  );
+endmodule

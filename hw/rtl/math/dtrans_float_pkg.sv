@@ -1,0 +1,38 @@
+// IEEE binary32 as docs/arithmetic.md needs it: round to nearest even, and subnormals flushed to
+// zero. An overflow gives infinity, which only ever meets saturation. There is no NaN.
+package dtrans_float_pkg;
+  typedef struct packed {
+    logic        sign;
+    logic [7:0]  exponent;
+    logic [22:0] fraction;
+  } float_t;
+
+  // A biased exponent with room to overflow and underflow.
+  typedef logic signed [9:0] wide_exponent_t;
+
+  localparam int Bias = 127;
+  localparam float_t One = 32'h3f80_0000;
+  localparam float_t MinusZero = 32'h8000_0000;  // Adding it changes nothing, not even a sign.
+
+  typedef enum logic [1:0] {
+    CurveReciprocal,
+    CurveInverseRoot,
+    CurveGelu,
+    CurveSilu
+  } curve_e;
+
+  localparam int NormaliseCycles = 3;
+  localparam int ConvertCycles = 1 + NormaliseCycles;
+  localparam int MultiplyCycles = 4;
+  localparam int AddCycles = 3 + NormaliseCycles;
+  localparam int InterpolateCycles = 3;
+  localparam int GateCycles = 3 + InterpolateCycles + NormaliseCycles;
+  localparam int InverseCycles = InterpolateCycles + NormaliseCycles;
+
+  function automatic float_t rounded(logic sign, wide_exponent_t exponent, logic [22:0] fraction,
+                                     logic up);
+    if (exponent <= 0) return {sign, 31'd0};
+    if (exponent >= 255) return {sign, 8'hff, 23'd0};
+    return {sign, {exponent[7:0], fraction} + 31'(up)};
+  endfunction
+endpackage

@@ -1,0 +1,32 @@
+// numerics::interpolate, InterpolateCycles later. Synthesis drops the curves that are never chosen.
+module dtrans_interpolate
+  import dtrans_float_pkg::*;
+(
+    input  logic          clk_i,
+    input  curve_e        curve_i,
+    input  logic   [15:0] argument_i,
+    output logic   [15:0] value_o
+);
+  logic signed [15:0] rise_q;
+  logic signed [25:0] climb_q;
+  logic [15:0] start_1_q, start_2_q;
+  logic [9:0] fraction_q;
+
+  logic unused_climb;
+  assign unused_climb = ^climb_q[8:0];
+
+  always_ff @(posedge clk_i) begin
+    value_o <= start_2_q + climb_q[25:10] + 16'(climb_q[9]);
+
+    climb_q <= rise_q * $signed({1'b0, fraction_q});
+    start_2_q <= start_1_q;
+
+    fraction_q <= argument_i[9:0];
+    unique case (curve_i)
+      CurveReciprocal:  {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[argument_i[15:10]];
+      CurveInverseRoot: {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[argument_i[15:10]];
+      CurveGelu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[argument_i[15:10]];
+      CurveSilu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[argument_i[15:10]];
+    endcase
+  end
+endmodule

@@ -1,0 +1,163 @@
+// The epilogue. Its pipeline never stalls, so only its two ends have anything to model.
+#include "fpga/timing/core.h"
+
+namespace dtrans::timing {
+namespace {
+
+using isa::Sink;
+
+class Drain {
+ public:
+  explicit Drain(Core& core) : core_(core), hardware_(core.hardware), pipeline_(core.pipeline) {}
+
+  Process run() {
+    for (std::size_t index = 0;; ++index) {
+      const Cycle landed = co_await core_.landed.at(index);
+      const Page page = core_.pages[index];
+      const Task& task = *page.task;
+      const isa::Instruction& it = core_.instruction_of(task);
+      const bool attends = it.opcode == isa::Opcode::attend;
+      if (it.norm) core_.signals.raise(Signal::awaits_factor, now_, has_factors_);
+      now_ = later(later(now_, landed + 1), it.norm ? has_factors_ : kLongAgo);
+
+      const std::size_t blocks = attends ? task.members * task.heads : it.rows;
+      for (std::size_t block = 0; block < blocks; ++block) {
+        const bool starts_member = attends && block % task.heads == 0;
+        if (starts_member) now_ = later(now_, merged_);
+        while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
+        if (starts_member) merged_ = now_ + kMergeLoop;
+
+        const Cycle first = now_;
+        if (attends) {
+          merge(task, block);
+        } else {
+          send_row(page, block);
+        }
+        core_.note_work(Unit::epilogue, task.instruction, first, now_ - 1);
+      }
+      if (page.retires) retire(task);
+      core_.drained.push(now_ - 1);
+    }
+  }
+
+ private:
+  // `has_room_o` is two registers after a push or a pop.
+  bool has_new_orders() {
+    const std::size_t before = seen_;
+    while (seen_ < core_.ordered.size() && core_.ordered.known(seen_) + 2 <= now_) ++seen_;
+    return seen_ > before;
+  }
+  [[nodiscard]] Timeline::Awaiter store_room() const { return core_.moved.at(seen_, kOrderRoom); }
+
+  void merge(const Task& tile, std::size_t block) {
+    const bool outputs = tile.is_last_round && block / tile.heads + 1 == tile.members;
+    now_ += cycles(outputs ? pipeline_.block_words : kBlock / hardware_.lanes);
+  }
+
+  void send_row(const Page& page, std::size_t row) {
+    const isa::Instruction& it = core_.instruction_of(*page.task);
+    now_ += cycles((gates_of(it) - 1) * pipeline_.block_words);
+    if (it.sink == Sink::keys || it.sink == Sink::values) append(page, row);
+    if (it.sink == Sink::memory) store_floats(page, row);
+    const bool keeps_residual =
+        it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual;
+    if (keeps_residual && it.sink == Sink::buffer && page.retires)
+      has_factors_ = now_ + pipeline_.norm_factor + 1;
+    now_ += cycles(pipeline_.block_words);
+  }
+
+  void append(const Page& page, std::size_t row) {
+    const isa::Instruction& it = core_.instruction_of(*page.task);
+    const auto [position, cache_lines] = core_.pass.rows[it.first_row + row];
+    const std::size_t beat = hardware_.beat_bytes;
+    const std::size_t part = page.block % parts_of(it);
+    const std::size_t is_value = it.sink == Sink::values ? 1 : 0;
+    const std::size_t team_lane = page.block / parts_of(it) << it.team;
+    const std::size_t lane = team_lane % hardware_.lanes + position / kBlock % (1 << it.team);
+    const std::size_t tile =
+        kLineBytes * (it.target + team_lane / hardware_.lanes * it.head_stride + cache_lines +
+                      (position / kBlock >> it.team) * tile_lines(it));
+
+    const std::size_t exponent = position % kBlock * 4 + is_value * 2 + part;
+    write(page, lane,
+          {now_ + pipeline_.quantised + 1, tile + exponent / beat * beat, Access::partial_write});
+    for (std::size_t slice = 0; slice < pipeline_.slices; ++slice) {
+      const std::size_t word = (position % kBlock * parts_of(it) + part) * pipeline_.slices + slice;
+      write(page, lane,
+            {now_ + pipeline_.quantised + cycles((slice + 1) * beat / hardware_.epilogue_width),
+             tile + kLineBytes + (2 * word + is_value) * beat});
+    }
+  }
+
+  void store_floats(const Page& page, std::size_t row) {
+    const isa::Instruction& it = core_.instruction_of(*page.task);
+    const std::size_t line = it.target + row * it.row_stride + page.block / hardware_.lanes;
+    const std::size_t word_bytes = sizeof(float) * hardware_.epilogue_width;
+    for (std::size_t at = 0; at < kLineBytes; at += hardware_.beat_bytes) {
+      write(page, page.block % hardware_.lanes,
+            {now_ + pipeline_.gained + cycles((at + hardware_.beat_bytes) / word_bytes),
+             line * kLineBytes + at});
+    }
+  }
+
+  void write(const Page& page, std::size_t lane, const Write& write) {
+    push({page.task->instruction, true, false, lane, write}, write.sent);
+  }
+
+  // The mark travels with the last word, so an append's last write carries it.
+  void retire(const Task& task) {
+    const Cycle cycle = now_ + pipeline_.quantised;
+    if (core_.ordered.last() == cycle) {
+      core_.orders.back().retires = true;
+    } else {
+      push({task.instruction, false, true}, cycle);
+    }
+  }
+
+  void push(const Order& order, Cycle cycle) {
+    core_.orders.push_back(order);
+    core_.ordered.push(later(cycle, core_.ordered.last() + 1));
+  }
+
+  Core& core_;
+  const backend::Hardware& hardware_;
+  const Pipeline& pipeline_;
+  Cycle now_ = 0;  // The first cycle that is free.
+  Cycle merged_ = 0;
+  Cycle has_factors_ = 0;
+  std::size_t seen_ = 0;  // Orders that count against the store unit's room.
+};
+
+}  // namespace
+
+Process drain(Core& core) {
+  Drain state(core);
+  co_await state.run();
+}
+
+Process store_unit(Core& core) {
+  std::vector<std::size_t> writes(core.hardware.lanes);
+  Cycle now = 0;
+  for (std::size_t index = 0;; ++index) {
+    now = later(now + 1, co_await core.ordered.at(index) + kFifo);
+    Order order = core.orders[index];
+    if (order.writes) {
+      const std::size_t earlier = writes[order.lane]++;
+      now = later(now, co_await core.ports.answered[order.lane].at(earlier, kWrites) + 1);
+      order.write.sent = now;
+      core.ports.write(order.lane, order.write);
+    }
+    core.moved.push(now);
+    // A cycle in which the instruction before retires counts as that one's.
+    if (now >= core.retired.last()) core.note_work(Unit::store, order.instruction, now, now);
+    if (!order.retires) continue;
+
+    ++now;
+    for (std::size_t lane = 0; lane < writes.size(); ++lane)
+      now = later(now, co_await core.ports.answered[lane].at(writes[lane], 1) + 1);
+    core.note_work(Unit::store, order.instruction, now + 1, now + 1);
+    core.retired.push(now + 2);
+  }
+}
+
+}  // namespace dtrans::timing

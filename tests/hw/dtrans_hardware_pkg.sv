@@ -1,0 +1,15 @@
+// The units are tested at their widest. Whole cores are tested narrow, since they build faster.
+package dtrans_hardware_pkg;
+  localparam int Lanes = 16;
+  localparam int BeatBytes = 64;
+  localparam int TokenRows = 4;
+  localparam int TileTokens = 4;
+  localparam int EpilogueWidth = 16;
+  localparam int Queries = 2;
+  localparam int QueueBytes = 32768;
+  localparam int BurstBytes = 1024;
+  localparam int MaxWidth = 4096;
+  localparam int MaxHidden = 4096;
+  localparam int MaxHead = 128;
+  localparam logic [31:0] Signature = '0;
+endpackage
