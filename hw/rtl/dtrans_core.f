@@ -1,5 +1,6 @@
 dtrans_hardware_pkg.sv
 dtrans_isa_pkg.sv
+dtrans_pipeline_pkg.sv
 dtrans_tables_pkg.sv
 dtrans_axi_pkg.sv
 dtrans_core_pkg.sv
@@ -14,6 +15,7 @@ cells/dtrans_ram.sv
 cells/dtrans_reduce_tree.sv
 cells/dtrans_rotator.sv
 cells/dtrans_skid_buffer.sv
+cells/dtrans_spacing.sv
 cells/dtrans_tally.sv
 math/dtrans_activation_gate.sv
 math/dtrans_float_add.sv

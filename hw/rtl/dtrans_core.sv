@@ -3,6 +3,7 @@ module dtrans_core
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::float_t;
   import dtrans_lane_pkg::*;
@@ -306,4 +307,39 @@ module dtrans_core
       .array_cycles_o (array_cycles),
       .memory_cycles_o(memory_cycles)
   );
+
+`ifndef SYNTHESIS
+  // The timing model takes each of these paths in one step. It counts from a sequencer's step,
+  // which is a cycle before `op` and `pv`.
+  logic sum_is_due, pv_is_due, scores_are_due, operands_are_due;
+
+  dtrans_delay #(1, SumLanded - 1) u_sum_due (
+      .clk_i,
+      .data_i(op.step == StepMatmul && op.last && op.tag.ends_page),
+      .data_o(sum_is_due)
+  );
+  dtrans_delay #(1, PvLanded - 1) u_pv_due (
+      .clk_i,
+      .data_i(pv.valid && pv.last && pv.tag.ends_page),
+      .data_o(pv_is_due)
+  );
+  dtrans_delay #(1, Scored - 1) u_scores_due (
+      .clk_i,
+      .data_i(op.step == StepScore && op.ends_query),
+      .data_o(scores_are_due)
+  );
+  dtrans_delay #(1, OperandsAt + 1) u_operands_due (
+      .clk_i,
+      .data_i(buffer_read.valid),
+      .data_o(operands_are_due)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (!rst) begin
+      PagesLandOnTime: assert (u_epilogue.landed == (sum_is_due || pv_is_due)) else $stop;
+      ScoresAreOnTime: assert (events[0].scored == scores_are_due) else $stop;
+      OperandsAreOnTime: assert (operands.valid == operands_are_due) else $stop;
+    end
+  end
+`endif
 endmodule

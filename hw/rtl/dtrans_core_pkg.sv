@@ -1,46 +1,13 @@
-// Sizes that follow from the hardware file, and the small types that every unit shares.
+// The small types and functions that every unit shares.
 package dtrans_core_pkg;
   import dtrans_hardware_pkg::*;
-
-  function automatic int larger(int a, int b);
-    return a > b ? a : b;
-  endfunction
+  import dtrans_pipeline_pkg::*;
 
   function automatic int index_bits(int count);
     return larger(1, $clog2(count));
   endfunction
 
-  // Trees of adders and of registers join four branches a cycle.
-  function automatic int tree_cycles(int count);
-    return ($clog2(count) + 1) / 2;
-  endfunction
-
-  localparam int RamCycles = 2;  // From an address to its data, in `ram`.
-  localparam int Block = 64;
-  localparam int LineBytes = 256;
-
-  // The array is two rows of weights by `Tokens` rows of activations, a beat wide.
-  localparam int Tokens = TokenRows / 2;
-  localparam int Groups = TileTokens / Tokens;
-  localparam int Slices = Block / BeatBytes;
-  localparam int Parts = MaxHead / Block;
-  localparam int LaneOutputs = Block / Lanes;  // Of each block.
-  localparam int BlockWords = Block / EpilogueWidth;
-
-  // A word of a lane's queue is two beats.
-  localparam int LineBeats = LineBytes / BeatBytes;
-  localparam int LineWords = LineBeats / 2;
-  localparam int QueueWords = QueueBytes / (2 * BeatBytes);
-  localparam int TableEntries = 16;  // In one line.
   localparam int WordEntries = TableEntries / LineWords;
-
-  localparam int Bursts = 32;  // In flight.
-  localparam int Writes = 32;  // In flight, for each lane.
-  localparam int ScoreBanks = 4;
-  localparam int Pages = 4;
-  localparam int PageWords = larger(Block, 2 * LaneOutputs * TileTokens);
-  localparam int WidthBlocks = MaxWidth / Block;
-  localparam int BufferBlocks = (MaxWidth + MaxHidden) / Block;
 
   typedef logic [23:0] line_t;
   typedef logic [15:0] count_t;  // Of instructions.

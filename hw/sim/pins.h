@@ -75,7 +75,7 @@ class Core {
   virtual Pins pins() = 0;
 
   /// One cycle. No output depends on an input within a cycle, so outputs can be read before it.
-  /// Returns the message of an assertion that failed, or else null.
+  /// Returns the "file:line" of an assertion that failed, or else null.
   virtual const char* tick() = 0;
 
   /// They start off, since registers hold random values until a reset.

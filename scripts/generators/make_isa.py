@@ -1,4 +1,4 @@
-"""Makes the SystemVerilog, C++ and reference page that hw/isa.toml and the tables describe.
+"""Makes the SystemVerilog, C++ and reference page from hw/*.toml and the function tables.
 
 With --check it writes nothing, and fails if a file is out of date.
 """
@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import pipeline_depths
 
 ROOT = Path(__file__).resolve().parents[2]
 ISA = tomllib.loads((ROOT / "hw/isa.toml").read_text())
@@ -144,7 +146,10 @@ def tables() -> Iterator[str]:
 
 
 def main() -> None:
-    files = {
+    notice = f"// {NOTICE.format('hw/pipeline.toml')}"
+    files: dict[Path, Iterable[str]] = {
+        ROOT / "hw/rtl/dtrans_pipeline_pkg.sv": [notice, *pipeline_depths.systemverilog()],
+        ROOT / "src/fpga/backend/depths.h": [notice, *pipeline_depths.cpp()],
         ROOT / "hw/rtl/dtrans_isa_pkg.sv": systemverilog(),
         ROOT / "hw/rtl/dtrans_tables_pkg.sv": tables(),
         ROOT / "src/fpga/backend/isa.h": cpp(),

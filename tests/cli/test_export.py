@@ -61,6 +61,17 @@ def test_no_global_name_can_collide_with_other_ip(hardware, tmp_path):
             assert macro == "SYNTHESIS" or macro.startswith("DTRANS_"), file
 
 
+def test_a_depth_that_a_unit_does_not_have_fails_to_elaborate(tmp_path):
+    rtl = export("ecp5", tmp_path) / "rtl"
+    names = set(tomllib.loads((ROOT / "hw/pipeline.toml").read_text())["cycles"]["units"])
+    package = rtl / "dtrans_pipeline_pkg.sv"
+    package.write_text(re.sub(rf" ({'|'.join(names)}) =", r" \1 = 1 +", package.read_text()))
+    lint = ["verilator", "--lint-only", "-F", "dtrans_core.f"]
+    result = subprocess.run(lint, cwd=rtl, capture_output=True, text=True, check=False)
+    assert result.returncode != 0
+    assert set(re.findall(r"(\w+) in hw/pipeline.toml is not this unit", result.stderr)) == names
+
+
 @pytest.mark.parametrize(
     ("hardware", "bits", "banks"),
     [

@@ -43,7 +43,7 @@ def test_the_proof_holds(exported, unit, options):
         ("cells/dtrans_fifo", "(pop_i || !valid_o)", "(pop_i || push_i || !valid_o)"),
         ("cells/dtrans_skid_buffer", "ready_o && valid_i", "valid_i"),
         ("control/dtrans_burst_splitter", " - int'(line_o) % BurstLines", ""),
-        ("control/dtrans_control_port", " && !b_valid_q;", ";"),
+        ("control/dtrans_control_port", "if (axi_i.b_ready) write_d", "write_d"),
         ("control/dtrans_control_port", "if (reads_o) r_data_q", "r_data_q"),
     ],
 )

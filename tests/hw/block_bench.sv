@@ -1,6 +1,7 @@
 // The quantiser and the norm on the same stream of words.
 module block_bench
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_epilogue_pkg::*;
 (

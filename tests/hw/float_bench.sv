@@ -1,5 +1,6 @@
 // Every float unit on the same operands, with their results lined up under `valid_o`.
 module float_bench
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic        clk_i,

@@ -1,7 +1,7 @@
 // A lane's arithmetic, with each op's data given in the same cycle as the op.
 module lane_bench
-  import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (

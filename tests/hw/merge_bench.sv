@@ -1,6 +1,7 @@
 // The merge of one word of one query, with each block's header and sums given in the same cycle.
 module merge_bench
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;

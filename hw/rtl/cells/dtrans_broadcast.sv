@@ -8,7 +8,7 @@ module dtrans_broadcast #(
     input  logic [Width-1:0] data_i,
     output logic [Width-1:0] data_o[(Count+3)/4]
 );
-  localparam int Levels = dtrans_core_pkg::tree_cycles(Count);
+  localparam int Levels = dtrans_pipeline_pkg::tree_cycles(Count);
 
   for (genvar level = 1; level <= Levels; level++) begin : gen_level
     for (genvar i = 0; i * 4 ** level < Count; i++) begin : gen_node

@@ -1,6 +1,8 @@
 // A queue whose oldest entry waits in a register. It takes `Depth` entries, a power of two.
 // Whoever pushes must know that there is room, by credits or from `count_o`.
-module dtrans_fifo #(
+module dtrans_fifo
+  import dtrans_pipeline_pkg::*;
+#(
     parameter int Width = 8,
     parameter int Depth = 4
 ) (
@@ -38,8 +40,19 @@ module dtrans_fifo #(
       if (advance) read_q <= read_q + 1'b1;
       if (push_i != pop_i) count_o <= push_i ? count_o + 1'b1 : count_o - 1'b1;
       valid_o <= advance || (valid_o && !pop_i);
-      assert (!(push_i && count_o[Bits]) && !(pop_i && !valid_o))
-      else $stop;
     end
   end
+
+  if (FifoCycles != 2) begin : gen_depth_check
+    $error("FifoCycles in hw/pipeline.toml is not this unit's depth");
+  end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      NoPushWhenFull: assert (push_i -> !count_o[Bits]) else $stop;
+      NoPopWhenEmpty: assert (pop_i -> valid_o) else $stop;
+    end
+  end
+`endif
 endmodule

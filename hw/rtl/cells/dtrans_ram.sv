@@ -1,6 +1,8 @@
 // A memory with one write port and one read port, and the output register that block RAM needs
 // to be fast: data follows its address by two cycles. Nothing reads a word as it is written.
-module dtrans_ram #(
+module dtrans_ram
+  import dtrans_pipeline_pkg::*;
+#(
     parameter int Width = 8,
     parameter int Depth = 2
 ) (
@@ -21,5 +23,9 @@ module dtrans_ram #(
     read_q <= read_i;
     if (read_q) data_o <= word_q;
     if (read_i) word_q <= words[read_address_i];
+  end
+
+  if (RamCycles != 2) begin : gen_depth_check
+    $error("RamCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

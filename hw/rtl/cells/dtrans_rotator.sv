@@ -1,5 +1,7 @@
 // Output i is input (i + amount) mod `Count`, two cycles later.
-module dtrans_rotator #(
+module dtrans_rotator
+  import dtrans_pipeline_pkg::*;
+#(
     parameter int Count = 2
 ) (
     input  logic                           clk_i,
@@ -28,5 +30,9 @@ module dtrans_rotator #(
     if (valid_i) begin
       for (int i = 0; i < Count; i++) coarse_q[i] <= values_i[wrapped(i, amount_i&~Fine)];
     end
+  end
+
+  if (RotateCycles != 2) begin : gen_depth_check
+    $error("RotateCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -21,8 +21,15 @@ module dtrans_tally #(
       count_q <= up_i ? count_q + 1'b1 : count_q - 1'b1;
       empty_o <= down_i && count_q == Bits'(1);
       full_o  <= up_i && count_q == Bits'(Limit - 1);
-      assert (up_i ? !full_o : !empty_o)
-      else $stop;
     end
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      NeverAboveLimit: assert (up_i && !down_i -> !full_o) else $stop;
+      NeverBelowZero: assert (down_i && !up_i -> !empty_o) else $stop;
+    end
+  end
+`endif
 endmodule

@@ -3,6 +3,7 @@
 module dtrans_activation_buffer
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::buffer_write_t;
@@ -103,5 +104,9 @@ module dtrans_activation_buffer
         lanes_o[i] <= !read.query || lane_t'(i) >> read.team == read.head;
       end
     end
+  end
+
+  if (BlockWords < 2) begin : gen_rate_check
+    $error("a row's largest exponent takes two cycles to update");
   end
 endmodule

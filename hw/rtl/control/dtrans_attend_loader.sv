@@ -2,6 +2,7 @@
 // head of the GQA group.
 module dtrans_attend_loader
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_epilogue_pkg::*;
   import dtrans_control_pkg::*;
@@ -19,6 +20,12 @@ module dtrans_attend_loader
     output logic           push_o,
     output query_t         query_o
 );
+  typedef enum logic {
+    Idle,
+    Load   // A beat of a query in each cycle that the lanes have room.
+  } state_e;
+
+  state_e state_d, state_q;
   instruction_t it;
   logic unused_fields;
 
@@ -39,6 +46,7 @@ module dtrans_attend_loader
   logic loads, ends_head, ends_row, ends_tile;
   logic [5:0] place;
 
+  assign busy_o = state_q == Load;
   assign loads = busy_o && has_room_i;
   assign ends_head = is_last_slice(slice_q) && part_q == it.wide_head;
   assign push_o = loads && ends_head && head_q == tile_i.lane_set.more_heads;
@@ -46,6 +54,16 @@ module dtrans_attend_loader
   assign ends_tile = ends_row && 8'(row_q) + 1'b1 == it.rows;
   assign ends_o = push_o && ends_tile;
   assign place = tile_i.place + 6'(row_q);
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Idle: if (start_i) state_d = Load;
+      Load: if (ends_o) state_d = Idle;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
 
   always_ff @(posedge clk_i) begin
     if (loads) begin
@@ -73,8 +91,7 @@ module dtrans_attend_loader
       line_q <= it.target;
     end
 
-    busy_o <= start_i || (busy_o && !ends_o);
-    if (rst_i) {busy_o, bank_q} <= '0;
+    if (rst_i) bank_q <= 1'b0;
   end
 
   always_comb begin
@@ -97,7 +114,6 @@ module dtrans_attend_loader
     query_o.place = place;
     query_o.last_position = tile_i.last_round && tile_i.lane_set.more_members == '0 ? place : '1;
     query_o.serial = it.serial;
-    query_o.opens_tile = slot_q == '0;
     query_o.closes_tile = ends_tile;
 
     query_o.job.first.attend = 1'b1;
@@ -116,4 +132,13 @@ module dtrans_attend_loader
     query_o.job.first_round = tile_i.first_round;
     query_o.job.last_round = tile_i.last_round;
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      StartsWhenIdle: assert (start_i -> state_q == Idle) else $stop;
+      TileHolds: assert (busy_o -> $stable(instruction_i) && $stable(tile_i)) else $stop;
+    end
+  end
+`endif
 endmodule

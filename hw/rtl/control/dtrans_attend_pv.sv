@@ -3,6 +3,7 @@
 // head fills a page.
 module dtrans_attend_pv
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;
@@ -20,6 +21,13 @@ module dtrans_attend_pv
     output job_t   job_o,
     output pv_op_t pv_o
 );
+  typedef enum logic {
+    OpenPage,  // The next step needs a free page, and tells the drain what it will hold.
+    FillPage
+  } state_e;
+
+  state_e state_d, state_q;
+
   // The loops, from the innermost.
   logic [5:0] position_q;
   slice_t slice_q;
@@ -28,23 +36,34 @@ module dtrans_attend_pv
   logic [$clog2(BeatBytes)-1:0] cooling_q;
   bank_t bank_q;
   page_t page;
-  logic opens_page_q, cooled_q;
-  logic wide_head, ends_sweep, last_part, steps, unused_fields;
+  logic opens_page, cooled_q;
+  logic wide_head, ends_sweep, ends_page, last_part, steps, unused_fields;
   int head_block;
 
   assign unused_fields = ^query_i;
   assign wide_head = query_i.job.first.wide_head;
   assign ends_sweep = position_q == query_i.last_position;
+  assign opens_page = state_q == OpenPage;
+  assign ends_page = ends_sweep && is_last_slice(slice_q);
   assign last_part = part_q == wide_head;
-  assign steps = valid_i && !yields_i && (has_page_i || !opens_page_q) && (cooled_q || !ends_sweep);
-  assign push_o = steps && opens_page_q;
-  assign ends_o = steps && ends_sweep && is_last_slice(slice_q) && last_part;
-  assign page = opens_page_q ? page_i : page_i - 1'b1;
+  assign steps = valid_i && !yields_i && (has_page_i || !opens_page) && (cooled_q || !ends_sweep);
+  assign push_o = steps && opens_page;
+  assign ends_o = steps && ends_page && last_part;
+  assign page = opens_page ? page_i : page_i - 1'b1;
   assign head_block = wide_head ? int'({position_q, part_q}) : int'(position_q);
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      OpenPage: if (steps && !ends_page) state_d = FillPage;
+      FillPage: if (steps && ends_page) state_d = OpenPage;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? OpenPage : state_d;
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
-    if (steps) opens_page_q <= ends_sweep && is_last_slice(slice_q);
     if (steps && ends_sweep) cooled_q <= 1'b0;
     else if (int'(cooling_q) <= 1) cooled_q <= 1'b1;
     if (steps) position_q <= ends_sweep ? '0 : position_q + 1'b1;
@@ -55,7 +74,6 @@ module dtrans_attend_pv
     end
     if (ends_o) bank_q <= bank_q + 1'b1;
     if (rst_i) {position_q, slice_q, part_q, cooling_q, bank_q} <= '0;
-    if (rst_i) opens_page_q <= 1'b1;
   end
 
   assign pv_o = '{

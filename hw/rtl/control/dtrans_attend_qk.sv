@@ -2,6 +2,7 @@
 // A tile is a line of exponents, and then a key's beat and a value's beat in each word.
 module dtrans_attend_qk
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_control_pkg::*;
@@ -19,8 +20,15 @@ module dtrans_attend_qk
     output op_t                        op_o,
     output logic           [Lanes-1:0] visible_o      // A cycle later.
 );
+  typedef enum logic [1:0] {
+    AwaitTile,      // For a tile's first query, and for all its lines to arrive.
+    ReadExponents,  // The lanes copy its first line into their tables.
+    Score           // Each of its queries, once a bank is free for the scores.
+  } state_e;
+
+  state_e state_d, state_q;
   slice_t slice_q;
-  logic part_q, held_bank_q, has_tile_q, has_exponents_q, needs_table, scores, ends_position;
+  logic part_q, held_bank_q, has_tile, scores, ends_position;
   logic [5:0] position_q;
   logic [$clog2(LineWords)-1:0] table_word_q;
   queue_address_t offset_q;
@@ -28,18 +36,27 @@ module dtrans_attend_qk
   logic unused_fields;
 
   assign unused_fields = ^query_i;
-  assign needs_table = query_i.opens_tile && !has_exponents_q;
-  assign reads_table_o = valid_i && needs_table && has_tile_q;
-  assign starves_o = valid_i && needs_table && !has_tile_q;
-  assign scores = valid_i && !needs_table && (query_i.serial ? banks_free_i : has_bank_i);
+  assign has_tile = queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
+  assign starves_o = valid_i && state_q == AwaitTile;
+  assign reads_table_o = state_q == ReadExponents;
+  assign scores = valid_i && state_q == Score && (query_i.serial ? banks_free_i : has_bank_i);
   assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.wide_head;
   assign ends_o = scores && ends_position && position_q == query_i.last_position;
 
-  always_ff @(posedge clk_i) begin
-    has_tile_q <= valid_i && !ends_o &&
-        queue_pointer_t'(arrived_i - query_i.start) >= query_i.words;
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      AwaitTile: if (valid_i && has_tile) state_d = ReadExponents;
+      ReadExponents: if (&table_word_q) state_d = Score;
+      Score: if (ends_o && query_i.closes_tile) state_d = AwaitTile;
+      default: state_d = AwaitTile;
+    endcase
+  end
 
-    if (reads_table_o) {has_exponents_q, table_word_q} <= {1'b0, table_word_q} + 1'b1;
+  always_ff @(posedge clk_i) state_q <= rst_i ? AwaitTile : state_d;
+
+  always_ff @(posedge clk_i) begin
+    if (reads_table_o) table_word_q <= table_word_q + 1'b1;
     if (scores) begin
       slice_q  <= next_slice(slice_q);
       offset_q <= offset_q + 1'b1;
@@ -58,7 +75,7 @@ module dtrans_attend_qk
       bank_q <= bank_q + 1'b1;
     end
     if (ends_o || rst_i) begin
-      {has_exponents_q, position_q} <= '0;
+      position_q <= '0;
       offset_q <= queue_address_t'(LineWords);
     end
     if (rst_i) {slice_q, part_q, table_word_q, held_bank_q, bank_q} <= '0;
@@ -67,7 +84,7 @@ module dtrans_attend_qk
   assign op_o = '{
           step: reads_table_o ? StepTable : scores ? StepScore : StepIdle,
           word: queue_address_t'(query_i.start) +
-              (needs_table ? queue_address_t'(table_word_q) : offset_q),
+              (state_q != Score ? queue_address_t'(table_word_q) : offset_q),
           half: '0,
           entry: position_q[5:2],
           sends_entry: 1'b0,
@@ -82,4 +99,12 @@ module dtrans_attend_qk
           ends_query: ends_o,
           tag: '0
       };
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      TileHasArrived: assert (scores || reads_table_o -> valid_i && has_tile) else $stop;
+    end
+  end
+`endif
 endmodule

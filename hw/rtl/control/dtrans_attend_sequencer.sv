@@ -3,6 +3,7 @@
 module dtrans_attend_sequencer
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::job_t;
@@ -34,8 +35,6 @@ module dtrans_attend_sequencer
     output buffer_read_t             read_o,
     output cause_e                   cause_o
 );
-  localparam int HeldQueries = 2;
-
   query_t loaded, qk_query, pv_query;
   logic is_loaded, has_qk_query, ends_qk, has_pv_query, none_scored, ends_pv;
   logic starves, reads_table, unused_full;

@@ -6,32 +6,59 @@ module dtrans_burst_splitter
 ) (
     input  logic        clk_i,
     input  logic        rst_i,
-    input  logic        start_i,  // Only while not busy.
+    input  logic        start_i,
     input  line_t       line_i,
-    input  line_t       lines_i,  // At least one.
+    input  line_t       lines_i,
     output logic        busy_o,
     output logic        valid_o,
     output line_t       line_o,
     output logic  [4:0] lines_o,
     input  logic        pop_i
 );
+  typedef enum logic [1:0] {
+    Idle,
+    Measure,  // The next burst.
+    Offer
+  } state_e;
+
+  state_e state_d, state_q;
   line_t left_q;
   logic [4:0] to_boundary;
   logic ends, ends_q;
 
   assign to_boundary = 5'(BurstLines - int'(line_o) % BurstLines);
   assign ends = left_q[$bits(line_t)-1:5] == '0 && left_q[4:0] <= to_boundary;
+  assign busy_o = state_q inside {Measure, Offer};
+  assign valid_o = state_q == Offer;
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Measure: state_d = Offer;
+      Offer: if (pop_i) state_d = ends_q ? Idle : Measure;
+      default: state_d = start_i ? Measure : Idle;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
 
   always_ff @(posedge clk_i) begin
     ends_q  <= ends;
     lines_o <= ends ? left_q[4:0] : to_boundary;
-    valid_o <= busy_o && !pop_i;
-    if (start_i) {busy_o, line_o, left_q} <= {1'b1, line_i, lines_i};
+    if (start_i) {line_o, left_q} <= {line_i, lines_i};
     if (pop_i) begin
-      busy_o <= !ends_q;
       line_o <= line_o + line_t'(lines_o);
       left_q <= left_q - line_t'(lines_o);
     end
-    if (rst_i) {busy_o, valid_o} <= '0;
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      StartsWhenIdle: assert (start_i -> !busy_o) else $stop;
+      RequestHasLines: assert (start_i -> lines_i != '0) else $stop;
+      PopsWhatIsOffered: assert (pop_i -> valid_o) else $stop;
+    end
+  end
+`endif
 endmodule

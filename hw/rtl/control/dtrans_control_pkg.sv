@@ -1,8 +1,10 @@
 // What passes between the units that run a program.
 package dtrans_control_pkg;
-  import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
+  import dtrans_lane_pkg::held_t;
+  import dtrans_epilogue_pkg::job_t;
 
   localparam int LineInstructions = LineBytes * 8 / $bits(instruction_t);
 
@@ -38,26 +40,25 @@ package dtrans_control_pkg;
 
   // One query for each team, against one tile.
   typedef struct packed {
-    dtrans_epilogue_pkg::job_t job;
-    queue_pointer_t   start;
-    queue_pointer_t   words;
-    logic [5:0]       place;
-    logic [5:0]       last_position;
-    logic             serial;
-    logic             opens_tile;
-    logic             closes_tile;
+    job_t           job;
+    queue_pointer_t start;
+    queue_pointer_t words;
+    logic [5:0]     place;
+    logic [5:0]     last_position;
+    logic           serial;
+    logic           closes_tile;
   } query_t;
 
   typedef struct packed {
-    logic            valid;
-    logic            query;  // One row for one team, or else a group of rows for all lanes.
-    logic            side;
-    row_t            row;
-    buffer_block_t   block;
-    slice_t          slice;
-    dtrans_lane_pkg::held_t held;
-    logic [2:0]      team;
-    lane_t           head;
+    logic          valid;
+    logic          query;  // One row for one team, or else a group of rows for all lanes.
+    logic          side;
+    row_t          row;
+    buffer_block_t block;
+    slice_t        slice;
+    held_t         held;
+    logic [2:0]    team;
+    lane_t         head;
   } buffer_read_t;
 
   function automatic lane_t member_of(lane_t lane, logic [2:0] team);
@@ -76,7 +77,7 @@ package dtrans_control_pkg;
     return is_last_slice(slice) ? '0 : slice + 1'b1;
   endfunction
 
-  function automatic dtrans_lane_pkg::held_t held_index(logic bank, logic part, slice_t slice);
-    return dtrans_lane_pkg::held_t'((int'(bank) * Parts + int'(part)) * Slices + int'(slice));
+  function automatic held_t held_index(logic bank, logic part, slice_t slice);
+    return held_t'((int'(bank) * Parts + int'(part)) * Slices + int'(slice));
   endfunction
 endpackage

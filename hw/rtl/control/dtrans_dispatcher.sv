@@ -3,6 +3,7 @@
 module dtrans_dispatcher
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::job_t;
@@ -32,8 +33,6 @@ module dtrans_dispatcher
     output pv_op_t                   pv_o,
     output cause_e                   cause_o
 );
-  localparam int Tasks = 16;
-
   task_t next;
   logic [$clog2(Tasks):0] tasks;
   logic has_task, attends, is_due_q, may_start, starts, ends_matmul, ends_tile;
@@ -140,4 +139,16 @@ module dtrans_dispatcher
     else if (retired_i < next.needs) cause_o = next.instruction.norm ? CauseNorm : CauseActivation;
     else cause_o = may_start ? CauseSetup : CauseEpilogue;
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      OneSequencerAtATime: assert (!(multiplying && attending)) else $stop;
+      PageIsFree: assert (push_o -> has_page_i) else $stop;
+      ResultsLandBeforeTheOtherKind:
+      assert (starts && attends != attend_o -> all_landed_i)
+      else $stop;
+    end
+  end
+`endif
 endmodule

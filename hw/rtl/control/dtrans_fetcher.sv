@@ -2,6 +2,7 @@
 // A burst has arrived when the slowest lane has it, so all queues look the same to the array.
 module dtrans_fetcher
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_control_pkg::*;
@@ -110,4 +111,15 @@ module dtrans_fetcher
 
   // Every other cycle at most, which keeps the tallies out of a loop through all the lanes.
   always_ff @(posedge clk_i) joins_o <= behind == '0 && !joins_o;
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      // The lanes write what arrives without looking for room.
+      QueuesNeverOverflow:
+      assert (int'(queue_pointer_t'(requested_q - released_i)) <= QueueWords)
+      else $stop;
+    end
+  end
+`endif
 endmodule

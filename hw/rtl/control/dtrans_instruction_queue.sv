@@ -1,6 +1,7 @@
 // Reads the program well ahead of the planner, through the first lane's port, a line at a time.
 module dtrans_instruction_queue
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_control_pkg::*;
   import dtrans_lane_pkg::fragment_t;
@@ -18,8 +19,8 @@ module dtrans_instruction_queue
     output instruction_t instruction_o,
     input  logic         pop_i
 );
-  localparam int Lines = 4, Depth = Lines * LineInstructions;
-  localparam int Fragments = $bits(instruction_t) / 64;
+  localparam int Depth = ProgramLines * LineInstructions;
+  localparam int FragmentBits = 8 * FragmentBytes, Fragments = $bits(instruction_t) / FragmentBits;
 
   logic [$bits(instruction_t)-1:0] assembled_q;
   logic [$clog2(Fragments)-1:0] fragment_q;
@@ -44,7 +45,9 @@ module dtrans_instruction_queue
   );
 
   always_ff @(posedge clk_i) begin
-    if (fragment_i.valid) assembled_q <= {fragment_i.bits, assembled_q[$bits(assembled_q)-1:64]};
+    if (fragment_i.valid) begin
+      assembled_q <= {fragment_i.bits, assembled_q[$bits(assembled_q)-1:FragmentBits]};
+    end
     whole_q <= fragment_i.valid && &fragment_q;
     fragment_q <= fragment_q + $bits(fragment_q)'(fragment_i.valid);
     room_q  <= room_q + $bits(room_q)'(pop_i) - (granted_i ? $bits(room_q)'(asked) : '0);

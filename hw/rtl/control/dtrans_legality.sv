@@ -2,7 +2,7 @@
 module dtrans_legality
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
 (
     input  logic         clk_i,
     input  instruction_t instruction_i,

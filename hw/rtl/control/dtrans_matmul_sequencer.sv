@@ -5,6 +5,7 @@
 module dtrans_matmul_sequencer
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;
@@ -32,14 +33,28 @@ module dtrans_matmul_sequencer
     output cause_e       cause_o
 );
   localparam int TablePairs = TableEntries / 2;
-  typedef logic [$clog2(LaneOutputs)-1:0] pair_t;  // A gated page has LaneOutputs pairs.
+  typedef logic [$clog2(LaneOutputs)-1:0] pair_t;  // A SwiGLU page has LaneOutputs pairs.
 
+  typedef enum logic [1:0] {
+    Idle,
+    ReadTable,  // The lanes copy the next line of constants from their queues.
+    Multiply    // The pairs that this table covers.
+  } state_e;
+
+  // A table's entries go to the epilogue one a cycle, while the array multiplies.
+  typedef enum logic {
+    EntriesSent,
+    SendEntries
+  } entries_e;
+
+  state_e state_d, state_q;
+  entries_e entries_d, entries_q;
   instruction_t it;
-  logic loads, gated, narrow, unused_fields;
+  logic loads, swiglu, narrow, unused_fields;
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
-  assign gated = it.epilogue == EpilogueSwiglu;
+  assign swiglu = it.epilogue == EpilogueSwiglu;
   assign narrow = it.format == FormatInt4;
   assign unused_fields = ^it;
 
@@ -60,34 +75,63 @@ module dtrans_matmul_sequencer
   logic [$clog2(TablePairs)-1:0] table_pair_q;
   logic [$clog2(LineWords)-1:0] table_word_q;
   logic [3:0] entry_q;
-  logic sends_entry_q;
   logic [$clog2(TokenRows)-1:0] cooling_q;
-  logic in_table_q, opens_sum_q, opens_page_q;
+  logic opens_sum_q, opens_page_q;
   lane_t lane_q;
   line_t line_q;
 
   logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
-  logic ends_page, is_last_output, waits_for_epilogue;
+  logic in_table, sends_entry, is_last_entry, ends_page, is_last_output, waits_for_epilogue;
+
+  assign busy_o = state_q != Idle;
+  assign in_table = state_q == ReadTable;
+  assign sends_entry = entries_q == SendEntries;
+  assign is_last_entry = &entry_q || (entry_q[0] && untabled_q == 18'd1);
 
   assign first_row = row_t'(int'(it.first_row) / Tokens * Tokens);
   assign has_word = place_q.word != arrived_i;
-  assign next_place = place_q + place_t'(narrow && !in_table_q ? 1 : 2);
-  assign reads_table = busy_o && in_table_q && has_word && !sends_entry_q;
+  assign next_place = place_q + place_t'(narrow && !in_table ? 1 : 2);
+  assign reads_table = in_table && has_word && !sends_entry;
   assign ends_table = reads_table && &table_word_q;
 
   assign ends_block = is_last_slice(slice_q);
   assign ends_sum = loads || (ends_block && block_q == last_block_q);
   assign last_group = int'(row_q) / Tokens == int'(last_row_q) / Tokens;
   assign ends_pair = ends_sum && last_group;
-  assign ends_page = ends_pair && int'(pair_q) == (gated ? LaneOutputs : LaneOutputs / 2) - 1;
+  assign ends_page = ends_pair && int'(pair_q) == (swiglu ? LaneOutputs : LaneOutputs / 2) - 1;
   assign is_last_output = output_q == last_output_q;
 
   assign waits_for_epilogue = (opens_page_q && !has_page_i) || (ends_sum && cooling_q != '0);
-  assign multiplies = busy_o && !in_table_q && (loads || has_word) && !waits_for_epilogue;
+  assign multiplies = state_q == Multiply && (loads || has_word) && !waits_for_epilogue;
   assign push_o = multiplies && opens_page_q;
   assign ends_o = multiplies && ends_page && is_last_output;
   assign released_o = last_group ? place_q.word : pair_place_q.word;
   assign half_used_o = place_q.high;
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Idle: if (start_i) state_d = ReadTable;
+      ReadTable: if (ends_table) state_d = Multiply;
+      Multiply: begin
+        if (ends_o) state_d = Idle;
+        else if (multiplies && ends_pair && &table_pair_q) state_d = ReadTable;
+      end
+      default: state_d = Idle;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
+
+  always_comb begin
+    entries_d = entries_q;
+    unique case (entries_q)
+      EntriesSent: if (ends_table) entries_d = SendEntries;
+      SendEntries: if (is_last_entry) entries_d = EntriesSent;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) entries_q <= rst_i ? EntriesSent : entries_d;
 
   // Each KV head goes to the next team, and after the last team to the first one's next place.
   logic next_head;
@@ -102,13 +146,11 @@ module dtrans_matmul_sequencer
       table_word_q <= table_word_q + 1'b1;
       {place_q, pair_place_q} <= {2{next_place}};
     end
-    if (ends_table) {in_table_q, sends_entry_q, entry_q} <= {2'b01, 4'd0};
+    if (ends_table) entry_q <= '0;
 
-    // A pair takes two cycles or more, so its entries are never behind it.
-    if (sends_entry_q) begin
+    if (sends_entry) begin
       entry_q <= entry_q + 1'b1;
       if (entry_q[0]) untabled_q <= untabled_q - 1'b1;
-      if (&entry_q || (entry_q[0] && untabled_q == 18'd1)) sends_entry_q <= 1'b0;
     end
 
     if (multiplies) begin
@@ -127,7 +169,6 @@ module dtrans_matmul_sequencer
       if (ends_pair) begin
         pair_q <= ends_page ? '0 : pair_q + 1'b1;
         table_pair_q <= table_pair_q + 1'b1;
-        in_table_q <= &table_pair_q;
       end
       if (ends_page) begin
         output_q <= output_q + 1'b1;
@@ -138,19 +179,18 @@ module dtrans_matmul_sequencer
 
     if (start_i) begin
       {slice_q, pair_q, output_q, table_pair_q, table_word_q, lane_q} <= '0;
-      {in_table_q, opens_sum_q, opens_page_q} <= '1;
+      {opens_sum_q, opens_page_q} <= '1;
       {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
       block_q <= buffer_block_t'(it.source);
       last_block_q <= buffer_block_t'(it.source + it.inputs - 1'b1);
       row_q <= first_row;
       last_row_q <= row_t'(8'(it.first_row) + it.rows - 1'b1);
       last_output_q <= it.outputs - 1'b1;
-      untabled_q <= 18'(it.outputs * (LaneOutputs / 2)) << gated;
+      untabled_q <= 18'(it.outputs * (LaneOutputs / 2)) << swiglu;
       line_q <= it.target;
     end
 
-    busy_o <= start_i || (busy_o && !ends_o);
-    if (rst_i) {busy_o, cooling_q, sends_entry_q} <= '0;
+    if (rst_i) cooling_q <= '0;
   end
 
   page_t page;
@@ -160,9 +200,9 @@ module dtrans_matmul_sequencer
     op_o = '0;
     op_o.step = reads_table ? StepTable : multiplies ? StepMatmul : StepIdle;
     op_o.word = queue_address_t'(place_q.word);
-    op_o.half = '{narrow: narrow && !in_table_q, low: !place_q.high};
+    op_o.half = '{narrow: narrow && !in_table, low: !place_q.high};
     op_o.entry = entry_q;
-    op_o.sends_entry = sends_entry_q;
+    op_o.sends_entry = sends_entry;
     op_o.first_slice = slice_q == '0;
     op_o.last_slice = ends_block;
     op_o.first = opens_sum_q;
@@ -200,8 +240,21 @@ module dtrans_matmul_sequencer
     job_o.row_stride = it.row_stride;
 
     if (multiplies && !loads) cause_o = CauseMatmul;
-    else if (multiplies || (in_table_q && has_word)) cause_o = CauseSetup;
-    else if (!in_table_q && waits_for_epilogue) cause_o = CauseEpilogue;
+    else if (multiplies || (in_table && has_word)) cause_o = CauseSetup;
+    else if (!in_table && waits_for_epilogue) cause_o = CauseEpilogue;
     else cause_o = CauseMemory;
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      StartsWhenIdle: assert (start_i -> state_q == Idle) else $stop;
+      InstructionHolds: assert (busy_o -> $stable(instruction_i)) else $stop;
+      // A pair takes two cycles or more, so the sending of its two entries is never behind it.
+      EntriesKeepUp:
+      assert (multiplies && ends_pair && sends_entry -> entry_q[3:1] >= table_pair_q)
+      else $stop;
+    end
+  end
+`endif
 endmodule

@@ -30,15 +30,15 @@ module dtrans_planner
 );
   typedef enum logic [2:0] {
     Idle,
-    Decode,
+    Decode,   // The legality check's two cycles.
     Check,
-    Measure,
-    Push,
-    Request,
-    Illegal
+    Measure,  // The size of the stream, or of the next tile.
+    Push,     // Its task, to the dispatcher.
+    Request,  // Its lines, from the fetcher.
+    Illegal   // Until a reset.
   } state_e;
 
-  state_e state_q;
+  state_e state_d, state_q;
   instruction_t it;
   logic legal, attends, may_fetch_q;
   count_t needs_q, fetch_needs_q;
@@ -124,16 +124,18 @@ module dtrans_planner
   assign pop_o = taken_i && tile_q.last;
   assign illegal_o = state_q == Illegal;
 
-  always_ff @(posedge clk_i) begin
+  always_comb begin
+    state_d = state_q;
     unique case (state_q)
-      Idle: if (valid_i) state_q <= Decode;
-      Decode: state_q <= Check;
-      Check: state_q <= legal ? Measure : Illegal;
-      Measure: state_q <= Push;
-      Push: if (task_room_i) state_q <= Request;
-      Request: if (taken_i) state_q <= tile_q.last ? Idle : Measure;
-      default: ;
+      Idle: if (valid_i) state_d = Decode;
+      Decode: state_d = Check;
+      Check: state_d = legal ? Measure : Illegal;
+      Measure: state_d = Push;
+      Push: if (task_room_i) state_d = Request;
+      Request: if (taken_i) state_d = tile_q.last ? Idle : Measure;
+      default: state_d = Illegal;
     endcase
-    if (rst_i) state_q <= Idle;
   end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
 endmodule

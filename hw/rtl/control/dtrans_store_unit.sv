@@ -1,7 +1,7 @@
 // Passes writes to their lanes, and retires an instruction once all before it have been answered.
 module dtrans_store_unit
   import dtrans_hardware_pkg::*;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::store_order_t;
 (
@@ -17,15 +17,18 @@ module dtrans_store_unit
     output logic                     answered_o,
     output logic                     retires_o
 );
-  // The epilogue cannot stall, and may hold half this many orders.
-  localparam int Orders = 256;
+  typedef enum logic {
+    Send,
+    AwaitAnswers   // To all of an instruction's writes, before it retires.
+  } state_e;
 
+  state_e state_d, state_q;
   store_order_t order;
   logic [$clog2(Orders):0] orders;
   logic [Lanes-1:0] answered, full, sends;
-  logic has_order, settling_q;
+  logic has_order;
 
-  assign moves_o = has_order && !settling_q && !(order.writes && (full[order.lane] || halt_i));
+  assign moves_o = state_q == Send && has_order && !(order.writes && (full[order.lane] || halt_i));
   assign sends   = Lanes'(moves_o && order.writes) << order.lane;
   assign answered_o = &answered;
 
@@ -51,11 +54,20 @@ module dtrans_store_unit
     );
   end
 
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Send: if (moves_o && order.retires) state_d = AwaitAnswers;
+      AwaitAnswers: if (answered_o) state_d = Send;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Send : state_d;
+
   always_ff @(posedge clk_i) begin
     if (moves_o) store_o <= order.store;
     lanes_o <= sends;
-    has_room_o <= int'(orders) < Orders / 2;
-    retires_o <= settling_q && answered_o;
-    settling_q <= !rst_i && (settling_q ? !answered_o : moves_o && order.retires);
+    has_room_o <= int'(orders) < OrderRoom;
+    retires_o <= state_q == AwaitAnswers && answered_o;
   end
 endmodule

@@ -2,6 +2,7 @@
 module dtrans_supervisor
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::events_t;
 (
@@ -22,6 +23,13 @@ module dtrans_supervisor
     output fault_e         fault_o,
     output count_t         culprit_o
 );
+  typedef enum logic [1:0] {
+    Idle,
+    Run,
+    End    // One cycle, which sets `done`.
+  } state_e;
+
+  state_e state_d, state_q;
   logic [Lanes-1:0] read_errors_q, write_errors_q;
   logic [31:0] still_q;
   logic moves_q, hangs_q, read_error_q, write_error_q;
@@ -50,16 +58,30 @@ module dtrans_supervisor
   end
 
   // A write's error takes this long to become a fault, and must not come after the end.
-  logic [2:0] complete_q;
+  logic [EndCycles-3:0] complete_q;
+  logic is_complete;
+
+  assign is_complete = retired_o == length_i && consumed_i;
+  assign running_o = state_q != Idle;
+  assign ends_o = state_q == End;
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Idle: if (start_i) state_d = Run;
+      Run: if (complete_q[EndCycles-3] || fault_o != FaultNone) state_d = End;
+      default: state_d = Idle;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
 
   always_ff @(posedge clk_i) begin
     if (rst_i) begin
-      {running_o, ends_o, complete_q, culprit_o} <= '0;
+      {complete_q, culprit_o} <= '0;
       fault_o <= FaultNone;
     end else begin
-      complete_q <= running_o ? {complete_q[1:0], retired_o == length_i && consumed_i} : '0;
-      ends_o <= running_o && !ends_o && (complete_q[2] || fault_o != FaultNone);
-      running_o <= start_i || (running_o && !ends_o);
+      complete_q <= running_o ? $bits(complete_q)'({complete_q, is_complete}) : '0;
 
       if (fault_o == FaultNone) begin
         if (read_error_q || write_error_q) begin

@@ -1,6 +1,7 @@
 // numerics::align, AlignCycles later.
 module dtrans_block_align
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;
@@ -70,5 +71,9 @@ module dtrans_block_align
       mantissa_q <= {1'b1, waited[i].fraction};
       sign_q <= {sign_q[0], waited[i].sign};
     end
+  end
+
+  if (AlignCycles != ReduceCycles + 4) begin : gen_depth_check
+    $error("AlignCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -3,6 +3,7 @@
 // holds their difference. A block that is not rotated is only delayed.
 module dtrans_block_hadamard
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
 (
     input  logic                           clk_i,
@@ -68,4 +69,8 @@ module dtrans_block_hadamard
 
   logic unused_marks;
   assign unused_marks = ^{gen_stage[Stages-1].next_rotates, gen_stage[Stages-1].next_word};
+
+  if (HadamardCycles != Stages + 2 ** (Stages - WordStages) - 1) begin : gen_depth_check
+    $error("HadamardCycles in hw/pipeline.toml is not this unit's depth");
+  end
 endmodule

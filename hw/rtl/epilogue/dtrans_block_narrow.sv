@@ -1,8 +1,8 @@
 // numerics::narrow, NarrowCycles later.
 module dtrans_block_narrow
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
-  import dtrans_epilogue_pkg::*;
 (
     input  logic                           clk_i,
     input  logic                           valid_i,
@@ -64,5 +64,9 @@ module dtrans_block_narrow
       halves_q <= 9'($signed({waited[i], 1'b0}) >>> shift_q);
       magnitudes_q[i] <= 21'(values_i[i][21] ? -values_i[i] : values_i[i]);
     end
+  end
+
+  if (NarrowCycles != ReduceCycles + 5) begin : gen_depth_check
+    $error("NarrowCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -2,6 +2,7 @@
 // word, for as many cycles as a block has words.
 module dtrans_block_reduce
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
 #(
     parameter int    Width = 8,
@@ -35,5 +36,9 @@ module dtrans_block_reduce
   always_ff @(posedge clk_i) begin
     so_far_q <= word == '0 ? of_word : so_far_d;
     if (valid && dtrans_epilogue_pkg::is_last_word(word)) result_o <= so_far_d;
+  end
+
+  if (ReduceCycles != tree_cycles(EpilogueWidth) + BlockWords) begin : gen_depth_check
+    $error("ReduceCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

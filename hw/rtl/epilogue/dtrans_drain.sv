@@ -2,6 +2,7 @@
 module dtrans_drain
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_epilogue_pkg::*;
 (
@@ -18,8 +19,6 @@ module dtrans_drain
     output gather_read_t read_o,
     output tag_t         tag_o
 );
-  // A slot's sum is read this long before the one merged from it is written.
-  localparam int MergeLoop = 8;
   localparam int NormsInFlight = 63;  // More blocks than the pipeline holds.
 
   job_t job;
@@ -68,14 +67,14 @@ module dtrans_drain
   buffer_block_t head_blocks_q;
   logic [$clog2(MergeLoop)-1:0] cooling_q;
 
-  logic attend, gated, gate, outputs, starts_block, starts_member, ends_block, ends_member;
+  logic attend, swiglu, gate, outputs, starts_block, starts_member, ends_block, ends_member;
   row_t row;
   lane_t lane;
   int lane_output;
 
   assign attend = job.first.attend;
-  assign gated = job.first.epilogue == EpilogueSwiglu;
-  assign gate = gated && !gate_done_q;
+  assign swiglu = job.first.epilogue == EpilogueSwiglu;
+  assign gate = swiglu && !gate_done_q;
   assign row = job.first.row + rows_q;
   assign lane = heads_q << job.first.team | members_q;
   assign lane_output = int'(word_q) / Chunks + (gate_done_q ? LaneOutputs : 0);
@@ -141,7 +140,7 @@ module dtrans_drain
 
     if (issues) begin
       word_q <= word_q + (outputs ? word_t'(1) : word_t'(Chunks));
-      if (starts_member) cooling_q <= '1;
+      if (starts_member) cooling_q <= $bits(cooling_q)'(MergeLoop - 1);
       if (ends_block && attend) begin
         heads_q <= ends_member ? '0 : heads_q + 1'b1;
         head_blocks_q <= ends_member ? '0 : head_blocks_q + job.head_stride;
@@ -155,7 +154,7 @@ module dtrans_drain
 
     if (ends_job) begin
       page_q <= page_q + 1'b1;
-      constants_q <= constants_q + constants_address_t'(attend ? 1 : LaneOutputs << gated);
+      constants_q <= constants_q + constants_address_t'(attend ? 1 : LaneOutputs << swiglu);
     end
     if (ends_job || rst_i) {rows_q, row_lines_q, members_q} <= '0;
     if (rst_i) begin
@@ -163,4 +162,21 @@ module dtrans_drain
       {page_q, constants_q, cooling_q} <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  logic merges_too_soon;
+
+  dtrans_spacing #(MergeLoop) u_merges (
+      .clk_i,
+      .rst_i,
+      .event_i   (issues && starts_member),
+      .too_soon_o(merges_too_soon)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      MergesKeepApart: assert (!merges_too_soon) else $stop;
+    end
+  end
+`endif
 endmodule

@@ -3,6 +3,7 @@
 module dtrans_epilogue
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_lane_pkg::*;
@@ -171,4 +172,36 @@ module dtrans_epilogue
       .buffer_o,
       .order_o
   );
+
+`ifndef SYNTHESIS
+  logic closes_norm, factor_is_due;
+
+  assign closes_norm = tag.valid && tag.word == '0 && tag.of.closes &&
+      keeps_residual(tag.of.epilogue, tag.of.sink);
+  dtrans_delay #(1, NormFactorAt) u_factor_due (
+      .clk_i,
+      .data_i(closes_norm),
+      .data_o(factor_is_due)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      // Blocks are reduced, rotated and gated by fixed delays, so none may have a gap.
+      BlockHasNoGap:
+      assert ($past(tag.valid && !is_last_word(tag.word)) ->
+              tag.valid && tag.word == $past(tag.word) + 1'b1)
+      else $stop;
+      OutputFollowsItsGate:
+      assert ($past(tag.valid && tag.gate && is_last_word(tag.word)) -> tag.valid && !tag.gate)
+      else $stop;
+
+      // The sinks make one order a cycle, and a program must keep the two kinds of write apart.
+      AppendsAndStoresKeepApart:
+      assert (!(u_sinks.appends && at_gained.valid && at_gained.of.sink == SinkMemory))
+      else $stop;
+
+      NormFactorIsOnTime: assert (has_factor == factor_is_due) else $stop;
+    end
+  end
+`endif
 endmodule

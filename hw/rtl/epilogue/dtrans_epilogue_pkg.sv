@@ -1,35 +1,14 @@
 // The epilogue lies between the lanes' results and the next operands: one pipeline, EpilogueWidth
 // values wide, that never stalls. The words of a block enter it in consecutive cycles.
+// hw/pipeline.toml says when a word reaches each stage, from ConstantsAt to QuantisedAt.
 package dtrans_epilogue_pkg;
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
 
   localparam int Chunks = Lanes / EpilogueWidth;
-  localparam int ReduceCycles = tree_cycles(EpilogueWidth) + BlockWords;
-  localparam int AlignCycles = ReduceCycles + 4;
-  localparam int HadamardCycles = $clog2(Block) + BlockWords - 1;
-  localparam int NarrowCycles = ReduceCycles + 5;
-
-  // Cycles after the drain issues a word.
-  localparam int ConstantsAt = 3;
-  localparam int MergeAt = 6;
-  localparam int MergedAt = MergeAt + 2;
-  localparam int InputScaleAt = MergedAt + ConvertCycles + InverseCycles + 1;
-  localparam int WeightScaleAt = InputScaleAt - MultiplyCycles;
-  localparam int ConvertAt = WeightScaleAt - ConvertCycles;
-  localparam int BiasAt = InputScaleAt + MultiplyCycles;
-  localparam int OutputAt = BiasAt + AddCycles;
-  localparam int RopeAt = OutputAt + GateCycles + 1;
-  localparam int ResidualAt = RopeAt + MultiplyCycles + 1;
-  localparam int ResultAt = ResidualAt + AddCycles;
-  localparam int GainedAt = ResultAt + 1 + MultiplyCycles;
-  localparam int QuantisedAt = GainedAt + AlignCycles + HadamardCycles + NarrowCycles;
-
-  // Room for the entries of every page, and for a table sent ahead of its pages.
-  localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * LaneOutputs + TableEntries);
-  localparam int Slots = Queries * Parts;
 
   typedef float_t [EpilogueWidth-1:0] floats_t;
   typedef logic [$clog2(ConstantsDepth)-1:0] constants_address_t;

@@ -3,6 +3,7 @@
 // In `attend` a lane makes a whole block, which is transposed by rotating it in and out.
 module dtrans_gather
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;
@@ -17,8 +18,6 @@ module dtrans_gather
     output constants_t [EpilogueWidth-1:0] constants_o,  // At ConstantsAt.
     output logic [Lanes-1:0][31:0]         values_o      // At MergeAt.
 );
-  localparam int RotateCycles = 2;
-
   // Lanes run in lockstep, so the first one's tags stand for all.
   logic [Lanes-1:0][31:0] arriving, rotated, banks;
   logic writes, transposes;
@@ -99,5 +98,9 @@ module dtrans_gather
     end
     landed_o <= writes && tag.ends_page;
     next_entry_q <= rst_i ? '0 : next_entry_q + constants_address_t'(sides_i[0].valid);
+  end
+
+  if (ConstantsAt != RamCycles + 1 || MergeAt != 2 * RamCycles + RotateCycles) begin : gen_check
+    $error("ConstantsAt or MergeAt in hw/pipeline.toml is not when this unit delivers");
   end
 endmodule

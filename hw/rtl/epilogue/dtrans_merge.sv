@@ -2,6 +2,7 @@
 // The sums of a `matmul` pass through unchanged.
 module dtrans_merge
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_lane_pkg::*;
@@ -105,4 +106,12 @@ module dtrans_merge
   );
 
   dtrans_float_inverse u_reciprocal (.clk_i, .x_i(total), .shift_i(shift), .result_o(scale_o));
+
+  if (MergedAt != MergeAt + 2) begin : gen_depth_check
+    $error("MergedAt in hw/pipeline.toml is not when this unit delivers");
+  end
+
+  if (MergeLoop <= MergedAt - (HeaderAt - RamCycles)) begin : gen_loop_check
+    $error("MergeLoop in hw/pipeline.toml lets a slot be read before its last merge is written");
+  end
 endmodule

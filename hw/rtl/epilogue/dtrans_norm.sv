@@ -2,6 +2,7 @@
 // wait for it: the factor is applied to that matrix's outputs.
 module dtrans_norm
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;

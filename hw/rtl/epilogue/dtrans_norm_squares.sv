@@ -2,6 +2,7 @@
 // which is time enough to add it to a 128-bit sum one 32-bit limb after another.
 module dtrans_norm_squares
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
 (
@@ -80,4 +81,8 @@ module dtrans_norm_squares
       .data_i({writing_q.valid && writing_q.closes && &writing_q.limb, writing_q.row}),
       .data_o({valid_o, row_o})
   );
+
+  if (BlockWords < 4) begin : gen_rate_check
+    $error("a block must take at least as many cycles as the sum has limbs");
+  end
 endmodule

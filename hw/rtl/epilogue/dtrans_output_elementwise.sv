@@ -7,6 +7,7 @@
 module dtrans_output_elementwise
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;
@@ -16,9 +17,6 @@ module dtrans_output_elementwise
     input  floats_t outputs_i,  // At OutputAt.
     output floats_t results_o   // At ResultAt.
 );
-  localparam int RopeWords = Parts * TileTokens * BlockWords;
-  localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
-
   tag_t at_output, rope_read, before_rope, residual_read, before_residual, at_result;
 
   dtrans_delay #($bits(tag_t), OutputAt) u_output (.clk_i, .data_i(tag_i), .data_o(at_output));

@@ -2,7 +2,7 @@
 module dtrans_output_gain
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;
 (

@@ -1,6 +1,7 @@
 // From an integer sum to an output: (float(sum) * weight scale) * input scale + bias.
 module dtrans_output_scale
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_lane_pkg::*;

@@ -1,6 +1,7 @@
 // numerics::quantise of a stream of blocks, from GainedAt to QuantisedAt.
 module dtrans_quantise
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_epilogue_pkg::*;
 (

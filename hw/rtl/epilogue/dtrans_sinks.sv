@@ -3,6 +3,7 @@ module dtrans_sinks
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;

@@ -91,4 +91,14 @@ module dtrans_lane
       .done_o    (events_o.write_done),
       .error_o   (events_o.write_error)
   );
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      // Each of these pairs shares a bus to the centre.
+      OneResultAtATime: assert (!(u_compute.sum.valid && u_compute.weighted.valid)) else $stop;
+      OneSideAtATime: assert (!(u_compute.has_header && u_compute.has_constants_q)) else $stop;
+    end
+  end
+`endif
 endmodule

@@ -3,7 +3,7 @@
 module dtrans_lane_array
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 (
     input  logic               clk_i,

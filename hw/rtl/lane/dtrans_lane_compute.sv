@@ -2,7 +2,7 @@
 module dtrans_lane_compute
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 (
     input  logic      clk_i,
@@ -132,5 +132,9 @@ module dtrans_lane_compute
     side_o.valid <= has_header || has_constants_q;
     side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry);
     has_constants_q <= at_multiply.sends_entry;
+  end
+
+  if (MultiplyAt != OperandsAt + 2 || BlockAt != MultiplyAt + DotCycles + 1) begin : gen_depth_check
+    $error("MultiplyAt or BlockAt in hw/pipeline.toml is not when the array has its data");
   end
 endmodule

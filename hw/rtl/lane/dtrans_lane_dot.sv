@@ -3,7 +3,7 @@
 module dtrans_lane_dot
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 #(
     parameter int Packed = 2
@@ -74,5 +74,9 @@ module dtrans_lane_dot
         .values_i(fields_q),
         .result_o(dots_o[token])
     );
+  end
+
+  if (DotCycles != $bits(sum_q) + 1 + tree_cycles(Eights)) begin : gen_depth_check
+    $error("DotCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -2,20 +2,12 @@
 // never refuse an order: the centre only gives those that there is room for.
 package dtrans_lane_pkg;
   import dtrans_hardware_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_axi_pkg::beat_t;
   import dtrans_float_pkg::float_t;
 
-  localparam int LaneTreeCycles = tree_cycles(Lanes);  // Each way.
-
-  // Cycles after an op reaches the lane.
-  localparam int OperandsAt = 2;
-  localparam int MultiplyAt = OperandsAt + 2;
-  localparam int DotCycles = 4 + tree_cycles(BeatBytes / 8);
-  localparam int BlockAt = MultiplyAt + DotCycles + 1;
-
-  // A lane holds two queries: one in use, and the next.
-  localparam int HeldBeats = 2 * Parts * Slices;
+  localparam int HeldBeats = HeldQueries * Parts * Slices;
   typedef logic [$clog2(HeldBeats)-1:0] held_t;
   typedef logic [$clog2(ScoreBanks)-1:0] bank_t;
   typedef logic signed [20:0] dot_t;
@@ -155,8 +147,8 @@ package dtrans_lane_pkg;
   } side_t;
 
   typedef struct packed {
-    logic        valid;
-    logic [63:0] bits;
+    logic                       valid;
+    logic [8*FragmentBytes-1:0] bits;
   } fragment_t;  // Of an instruction.
 
   typedef struct packed {

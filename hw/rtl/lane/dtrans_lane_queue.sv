@@ -4,6 +4,7 @@
 module dtrans_lane_queue
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (

@@ -2,6 +2,7 @@
 module dtrans_lane_reader
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (
@@ -20,7 +21,7 @@ module dtrans_lane_reader
     output logic           done_o,
     output logic           error_o
 );
-  localparam int Fragments = BeatBytes / 8;
+  localparam int Fragments = BeatBytes / FragmentBytes;
 
   typedef struct packed {
     logic [63:8] line;
@@ -67,7 +68,7 @@ module dtrans_lane_reader
   );
 
   logic taken, skips, ends;
-  logic splitting_q;  // `beat_o` holds instructions, which leave 64 bits at a time.
+  logic splitting_q;  // `beat_o` holds instructions, which leave a fragment at a time.
   logic [index_bits(Fragments)-1:0] fragment_q;
   logic [4:0] skipped_q;
 
@@ -90,7 +91,7 @@ module dtrans_lane_reader
 
   always_ff @(posedge clk_i) begin
     fragment_o.valid <= splitting_q;
-    if (splitting_q) fragment_o.bits <= beat_o[8*fragment_q+:8];
+    if (splitting_q) fragment_o.bits <= beat_o[FragmentBytes*fragment_q+:FragmentBytes];
     if (axi_o.r_ready) beat_o <= axi_i.r_data;
     write_o   <= taken && !pending.instructions;
     skipped_q <= skips && !pending.instructions ? pending.lines : '0;

@@ -1,5 +1,6 @@
 // The first half of numerics::attend_block: each position's power of two, and the largest.
 module dtrans_lane_score
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (

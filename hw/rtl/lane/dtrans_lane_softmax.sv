@@ -1,6 +1,7 @@
 // The second half of numerics::attend_block: each position's weight, and the block's total.
 // It keeps the powers of ScoreBanks queries, so the next scores are made while these are used.
 module dtrans_lane_softmax
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (

@@ -2,7 +2,7 @@
 // two of them must end at least TokenRows cycles apart.
 module dtrans_lane_sum
   import dtrans_hardware_pkg::*;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 (
     input  logic                      clk_i,

@@ -2,6 +2,7 @@
 // exponents. It is written a word at a time, and read an entry at a time while the array works.
 module dtrans_lane_table
   import dtrans_axi_pkg::beat_t;
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (

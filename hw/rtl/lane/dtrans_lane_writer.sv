@@ -2,7 +2,7 @@
 module dtrans_lane_writer
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
-  import dtrans_core_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 (
     input  logic                    clk_i,

@@ -2,6 +2,7 @@
 module dtrans_lanes
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
+  import dtrans_pipeline_pkg::*;
   import dtrans_lane_pkg::*;
 (
     input logic clk_i,
@@ -103,4 +104,43 @@ module dtrans_lanes
       assign unused_fragment = ^fragment;
     end
   end
+
+`ifndef SYNTHESIS
+  logic sum_too_soon, sweep_too_soon;
+  logic [Lanes-1:0] has_result, has_side;
+
+  dtrans_spacing #(TokenRows) u_sums (
+      .clk_i,
+      .rst_i,
+      .event_i   (op_i.step == StepMatmul && op_i.last),
+      .too_soon_o(sum_too_soon)
+  );
+  dtrans_spacing #(BeatBytes) u_sweeps (
+      .clk_i,
+      .rst_i,
+      .event_i   (pv_i.valid && pv_i.last),
+      .too_soon_o(sweep_too_soon)
+  );
+
+  for (genvar i = 0; i < Lanes; i++) begin : gen_valid
+    assign {has_result[i], has_side[i]} = {results_o[i].valid, sides_o[i].valid};
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      // Results leave a lane one a cycle, from registers that the next sums overwrite.
+      SumsEndApart: assert (!sum_too_soon) else $stop;
+      SweepsEndApart: assert (!sweep_too_soon) else $stop;
+
+      // The PV stage needs the odd beats and the odd half of the array, which only QK leaves free.
+      PvOnlyBesideQk: assert (pv_i.valid -> op_i.step inside {StepIdle, StepScore}) else $stop;
+      TableIsSentBeforeTheNext: assert (op_i.sends_entry -> op_i.step != StepTable) else $stop;
+
+      // The centre reads only the first lane's valid bits.
+      LanesKeepInStep:
+      assert ((has_result == '0 || &has_result) && (has_side == '0 || &has_side))
+      else $stop;
+    end
+  end
+`endif
 endmodule

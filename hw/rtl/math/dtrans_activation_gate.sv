@@ -1,5 +1,6 @@
 // The sigmoid that numerics::activate multiplies x by, GateCycles later.
 module dtrans_activation_gate
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic   clk_i,
@@ -45,4 +46,8 @@ module dtrans_activation_gate
       .magnitude_i({gate_q, 15'd0}),
       .result_o   (gate_o)
   );
+
+  if (GateCycles != $bits(silu_q) + InterpolateCycles + 1 + NormaliseCycles) begin : gen_depth_check
+    $error("GateCycles in hw/pipeline.toml is not this unit's depth");
+  end
 endmodule

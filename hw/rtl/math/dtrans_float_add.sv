@@ -1,5 +1,6 @@
 // The sum of two floats, AddCycles later.
 module dtrans_float_add
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic   clk_i,
@@ -53,4 +54,8 @@ module dtrans_float_add
       .magnitude_i({sum_q, 4'd0}),
       .result_o
   );
+
+  if (AddCycles != $bits(sign_q) + NormaliseCycles) begin : gen_depth_check
+    $error("AddCycles in hw/pipeline.toml is not this unit's depth");
+  end
 endmodule

@@ -1,5 +1,6 @@
 // An integer as a float, ConvertCycles later.
 module dtrans_float_convert
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic                 clk_i,
@@ -21,4 +22,8 @@ module dtrans_float_convert
       .magnitude_i(magnitude_q),
       .result_o
   );
+
+  if (ConvertCycles != $bits(sign_q) + NormaliseCycles) begin : gen_depth_check
+    $error("ConvertCycles in hw/pipeline.toml is not this unit's depth");
+  end
 endmodule

@@ -1,5 +1,6 @@
 // numerics::reciprocal or numerics::inverse_root, times 2^shift, InverseCycles later.
 module dtrans_float_inverse
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 #(
     parameter bit Root = 1'b0
@@ -38,4 +39,8 @@ module dtrans_float_inverse
       .magnitude_i({scaled, 16'd0}),
       .result_o
   );
+
+  if (InverseCycles != InterpolateCycles + NormaliseCycles) begin : gen_depth_check
+    $error("InverseCycles in hw/pipeline.toml is not this unit's depth");
+  end
 endmodule

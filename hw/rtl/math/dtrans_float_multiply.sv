@@ -1,5 +1,6 @@
 // The product of two floats, MultiplyCycles later.
 module dtrans_float_multiply
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic   clk_i,
@@ -33,5 +34,9 @@ module dtrans_float_multiply
     exponent_1_q <= 10'(a_i.exponent) + 10'(b_i.exponent);
     zero_q <= a_i.exponent == '0 || b_i.exponent == '0;
     sign_q <= {sign_q[1:0], a_i.sign ^ b_i.sign};
+  end
+
+  if (MultiplyCycles != $bits(sign_q) + 1) begin : gen_depth_check
+    $error("MultiplyCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

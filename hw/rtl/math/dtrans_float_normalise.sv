@@ -1,5 +1,6 @@
 // Makes a float of a magnitude whose top bit, set or not, has the biased exponent `exponent_i`.
 module dtrans_float_normalise
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 #(
     parameter int Width = 32,  // 32 or 64. Unless all are zero, one of the top 32 bits is set.
@@ -38,5 +39,9 @@ module dtrans_float_normalise
     coarse_zeros_q <= coarse_zeros_d;
     exponent_1_q <= exponent_i;
     sign_q <= {sign_q[0], sign_i};
+  end
+
+  if (NormaliseCycles != $bits(sign_q) + 1) begin : gen_depth_check
+    $error("NormaliseCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -21,14 +21,6 @@ package dtrans_float_pkg;
     CurveSilu
   } curve_e;
 
-  localparam int NormaliseCycles = 3;
-  localparam int ConvertCycles = 1 + NormaliseCycles;
-  localparam int MultiplyCycles = 4;
-  localparam int AddCycles = 3 + NormaliseCycles;
-  localparam int InterpolateCycles = 3;
-  localparam int GateCycles = 3 + InterpolateCycles + NormaliseCycles;
-  localparam int InverseCycles = InterpolateCycles + NormaliseCycles;
-
   function automatic float_t rounded(logic sign, wide_exponent_t exponent, logic [22:0] fraction,
                                      logic up);
     if (exponent <= 0) return {sign, 31'd0};

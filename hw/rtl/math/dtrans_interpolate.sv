@@ -1,5 +1,6 @@
 // numerics::interpolate, InterpolateCycles later. Synthesis drops the curves that are never chosen.
 module dtrans_interpolate
+  import dtrans_pipeline_pkg::*;
   import dtrans_float_pkg::*;
 (
     input  logic          clk_i,
@@ -28,5 +29,9 @@ module dtrans_interpolate
       CurveGelu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[argument_i[15:10]];
       CurveSilu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[argument_i[15:10]];
     endcase
+  end
+
+  if (InterpolateCycles != 3) begin : gen_depth_check
+    $error("InterpolateCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

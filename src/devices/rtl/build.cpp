@@ -27,7 +27,7 @@ std::string verilator_arguments(const BuildOptions& options) {
       "1ps/1ps\n"
       "dtrans_simulated_core.vlt -f dtrans_core.f dtrans_simulated_core.sv "
       "../dtrans_simulated_core.cpp\n"
-      "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal\n"
+      "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal -Werror-USERERROR\n"
       "--output-split 60000 --output-split-cfuncs 4000\n"
       "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
   if (options.waveform) arguments += "--trace-fst --trace-structs\n";

@@ -8,6 +8,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/file.h"
+#include "devices/rtl/assertions.h"
 #include "devices/rtl/build.h"
 #include "fpga/backend/isa.h"
 
@@ -33,14 +34,15 @@ fs::path claim_unfinished(const fs::path& waveform) {
 }
 
 // The library stays loaded: Verilator's runtime leaves destructors behind for each thread.
-std::unique_ptr<Core> make_core(const backend::Hardware& hardware, const SimulationOptions& options,
-                                const fs::path& waveform, const Monitor& monitor) {
-  const fs::path library =
-      build_simulator(options.sources.empty() ? backend::core_sources(hardware) : options.sources,
-                      {.waveform = !waveform.empty(),
-                       .coverage = !options.coverage.empty(),
-                       .is_brief = options.is_brief},
-                      monitor);
+std::unique_ptr<Core> make_core(const backend::Hardware& hardware,
+                                const std::vector<backend::SourceFile>& sources,
+                                const SimulationOptions& options, const fs::path& waveform,
+                                const Monitor& monitor) {
+  const fs::path library = build_simulator(sources,
+                                           {.waveform = !waveform.empty(),
+                                            .coverage = !options.coverage.empty(),
+                                            .is_brief = options.is_brief},
+                                           monitor);
   void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* const make = handle != nullptr ? ::dlsym(handle, kMakeCore) : nullptr;
   if (make == nullptr) {
@@ -73,7 +75,8 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
                        const Monitor& monitor)
     : waveform_(options.waveform),
       unfinished_waveform_(claim_unfinished(waveform_)),
-      core_(make_core(hardware, options, unfinished_waveform_, monitor)),
+      sources_(options.sources.empty() ? backend::core_sources(hardware) : options.sources),
+      core_(make_core(hardware, sources_, options, unfinished_waveform_, monitor)),
       pins_(core_->pins()),
       cycle_ns_(1e3 / hardware.clock_mhz),
       stalls_(options.random_stalls),
@@ -98,7 +101,8 @@ Simulation::~Simulation() {
 void Simulation::tick() {
   ++cycles_;
   if (const char* const where = core_->tick())
-    fail(ErrorKind::device, "an assertion in the core failed, at {}", where);
+    fail(ErrorKind::device, "an assertion in the core failed: {}",
+         describe_assertion(sources_, where));
 }
 
 // Or a program's cycles would depend on how long the host took before it, through the refreshes.

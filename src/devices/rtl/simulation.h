@@ -58,6 +58,7 @@ class Simulation final : public card::Transport {
 
   // Written under another name until the simulation ends.
   std::filesystem::path waveform_, unfinished_waveform_;
+  std::vector<backend::SourceFile> sources_;
   std::unique_ptr<Core> core_;
   Pins pins_;
   double cycle_ns_;

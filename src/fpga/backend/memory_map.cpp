@@ -8,6 +8,7 @@
 #include "base/numerics/block.h"
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
+#include "fpga/backend/depths.h"
 #include "fpga/backend/isa.h"
 
 namespace dtrans::backend {
@@ -45,7 +46,7 @@ void require_within_limits(const Program& program, const Hardware& hardware) {
 // This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
 std::size_t choose_team(const Program& program, const Hardware& hardware) {
   constexpr std::size_t kTypicalBlocks = 16;
-  constexpr std::size_t kMergeLoop = 8;  // As in hw/rtl/epilogue/dtrans_drain.sv.
+  constexpr std::size_t kMergeLoop = depths::kMergeLoop;
   const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
   std::size_t best = 0;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();

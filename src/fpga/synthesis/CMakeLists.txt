@@ -1,4 +1,4 @@
 dtrans_library(dtrans_synthesis COLD
   SOURCES analysis.cpp cells.cpp flow.cpp memory_mapping.cpp modules.cpp netlist.cpp nextpnr.cpp
     resource_model.cpp tools.cpp yosys.cpp
-  USES dtrans_support dtrans_backend dtrans_timing Threads::Threads)
+  USES dtrans_support dtrans_backend Threads::Threads)

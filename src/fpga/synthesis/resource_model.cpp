@@ -1,18 +1,17 @@
 #include "fpga/synthesis/resource_model.h"
 
-#include <bit>
 #include <cmath>
 
 #include "base/support/counting.h"
+#include "fpga/backend/depths.h"
 #include "fpga/synthesis/memory_mapping.h"
-#include "fpga/timing/pipeline.h"
 
 namespace dtrans::synthesis {
 namespace {
 
 using backend::Fpga;
 using backend::Hardware;
-using numerics::kBlock;
+using depths::kBlock;
 
 // From `synth --unit` at four to six sizes of each unit. They include delay lines and small queues.
 struct Coefficients {
@@ -54,64 +53,59 @@ constexpr Coefficients kEcp5 = {
     .control_lane = {50, 20},
 };
 
-// The memories are those of hw/rtl, under the same sizes.
+// The memories are those of hw/rtl, with the depths of hw/pipeline.toml.
 class Model {
  public:
   Model(const Hardware& hardware, Fpga::Family family)
       : it_(hardware),
         family_(family),
         each_(family == Fpga::Family::ecp5 ? kEcp5 : kUltraScale),
-        tokens_(hardware.token_rows / 2),
         beat_bits_(8 * hardware.beat_bytes) {}
 
   [[nodiscard]] Area lane() const {
     const Area products =
-        tokens_ == 1 ? each_.lone_products : each_.paired_products * (tokens_ / 2);
-    return each_.lane + (each_.lane_byte + products) * it_.beat_bytes + each_.lane_token * tokens_ +
-           memory(beat_bits_, it_.queue_bytes / (2 * it_.beat_bytes)) * 2;
+        it_.tokens == 1 ? each_.lone_products : each_.paired_products * (it_.tokens / 2);
+    return each_.lane + (each_.lane_byte + products) * it_.beat_bytes +
+           each_.lane_token * it_.tokens + memory(beat_bits_, it_.queue_words) * 2;
   }
 
   [[nodiscard]] Area epilogue() const {
     constexpr std::size_t kHeaderBits = 78;
     constexpr std::size_t kConstantsBits = 104;
-    const std::size_t parts = it_.max_head / kBlock;
     const std::size_t word_bits = 32 * it_.epilogue_width;
-    const std::size_t tile_words = it_.tile_tokens * kBlock / it_.epilogue_width;
-    const std::size_t partials = it_.queries * parts * kBlock;
-    const std::size_t outputs = 2 * kBlock / it_.lanes;
-    const Area gather = memory(32, timing::kPages * std::max(kBlock, outputs * it_.tile_tokens)) +
-                        memory(kConstantsBits, std::bit_ceil(timing::kPages * outputs + 16));
+    const std::size_t partials = it_.slots * kBlock;
+    const Area gather =
+        memory(32, depths::kPages * it_.page_words) + memory(kConstantsBits, it_.constants_depth);
     return each_.epilogue + each_.epilogue_value * it_.epilogue_width +
            (each_.epilogue_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
-           memory(32 * it_.lanes, partials) + memory(word_bits, parts * tile_words) +
-           memory(word_bits, it_.max_width / kBlock * tile_words);
+           memory(32 * it_.lanes, partials) + memory(word_bits, it_.rope_words) +
+           memory(word_bits, it_.residual_words);
   }
 
   [[nodiscard]] Area activation_buffer() const {
-    const std::size_t blocks =
-        (it_.max_width + it_.max_hidden) / kBlock * it_.tile_tokens / tokens_;
+    const std::size_t blocks = it_.buffer_blocks * it_.groups;
     return each_.buffer + (each_.buffer_byte * it_.beat_bytes + memory(7, blocks) +
-                           memory(beat_bits_, blocks * kBlock / it_.beat_bytes)) *
-                              tokens_;
+                           memory(beat_bits_, blocks * it_.slices)) *
+                              it_.tokens;
   }
 
   [[nodiscard]] Area control() const {
     constexpr std::size_t kAddressBits = 40;
     return each_.control + each_.control_lane * it_.lanes + Area{.ff = 1} * beat_bits_ +
-           memory(beat_bits_ + kAddressBits, 2 * timing::kOrderRoom);
+           memory(beat_bits_ + kAddressBits, depths::kOrders);
   }
 
   // Orders go out through a tree of fours. Three registers in a row become one LUT on UltraScale+.
   [[nodiscard]] Area wiring() const {
     constexpr std::size_t kOrderBits = 260;
     constexpr std::size_t kAnswerBits = 155;
-    const auto levels = static_cast<std::size_t>(timing::tree_cycles(it_.lanes));
+    const auto levels = static_cast<std::size_t>(it_.lane_tree_cycles);
     std::size_t nodes = 0;
     for (std::size_t level = 1; level <= levels; ++level)
       nodes += divide_up(it_.lanes, std::size_t{1} << 2 * level);
     const Area answer =
         levels >= 3 && family_ != Fpga::Family::ecp5 ? Area{.lut = 1} : Area{.ff = 1} * levels;
-    return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + tokens_))) +
+    return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + it_.tokens))) +
            answer * (kAnswerBits * it_.lanes);
   }
 
@@ -120,10 +114,9 @@ class Model {
     return map_memory(family_, bits, words);
   }
 
-  const Hardware& it_;
+  depths::Pipeline it_;
   Fpga::Family family_;
   const Coefficients& each_;
-  std::size_t tokens_;
   std::size_t beat_bits_;
 };
 

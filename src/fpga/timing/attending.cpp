@@ -23,7 +23,7 @@ Cycle after_steps(const Core& core, Cycle now, Cycle steps) {
 Process attend_qk(Core& core) {
   const Pipeline& pipeline = core.pipeline;
   for (std::size_t index = 0;; ++index) {
-    Cycle now = later(core.scored.last() + 1, co_await core.loaded.at(index) + kFifo);
+    Cycle now = later(core.scored.last() + 1, co_await core.loaded.at(index) + depths::kFifoCycles);
     const Query query = core.queries[index];
     const isa::Instruction& it = core.instruction_of(*query.tile);
     if (query.opens_tile) {
@@ -33,7 +33,7 @@ Process attend_qk(Core& core) {
       core.signals.raise(Signal::reading_exponents, has_tile, now);
       core.exponents_read.push_back(has_tile);
     }
-    now = later(now, co_await core.pv_ended.at(index, it.serial ? 1 : kScoreBanks) + 1);
+    now = later(now, co_await core.pv_ended.at(index, it.serial ? 1 : depths::kScoreBanks) + 1);
     const Cycle end = now + cycles(positions_of(core.pass, *query.tile, query.row) * parts_of(it) *
                                    pipeline.slices);
     core.signals.raise(Signal::in_qk, now, end);
@@ -55,7 +55,7 @@ Process attend_pv(Core& core) {
 
     for (std::size_t sweep = 0; sweep < parts * pipeline.slices; ++sweep) {
       const std::size_t part = sweep / pipeline.slices;
-      const Cycle has_page = co_await core.drained.at(query.first_page + part, kPages) + 1;
+      const Cycle has_page = co_await core.drained.at(query.first_page + part, depths::kPages) + 1;
       const Cycle begin = later(ended + 1, later(has_weights, has_page));
       const Cycle cooled = ended + cycles(core.hardware.beat_bytes);
 

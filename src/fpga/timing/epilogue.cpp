@@ -25,7 +25,7 @@ class Drain {
         const bool starts_member = attends && block % task.heads == 0;
         if (starts_member) now_ = later(now_, merged_);
         while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
-        if (starts_member) merged_ = now_ + kMergeLoop;
+        if (starts_member) merged_ = now_ + depths::kMergeLoop;
 
         const Cycle first = now_;
         if (attends) {
@@ -41,13 +41,18 @@ class Drain {
   }
 
  private:
+  // The epilogue's stages count from the drain's register, a cycle after it issues a word.
+  [[nodiscard]] Cycle tagged() const { return now_ + 1; }
+
   // `has_room_o` is two registers after a push or a pop.
   bool has_new_orders() {
     const std::size_t before = seen_;
     while (seen_ < core_.ordered.size() && core_.ordered.known(seen_) + 2 <= now_) ++seen_;
     return seen_ > before;
   }
-  [[nodiscard]] Timeline::Awaiter store_room() const { return core_.moved.at(seen_, kOrderRoom); }
+  [[nodiscard]] Timeline::Awaiter store_room() const {
+    return core_.moved.at(seen_, depths::kOrderRoom);
+  }
 
   void merge(const Task& tile, std::size_t block) {
     const bool outputs = tile.is_last_round && block / tile.heads + 1 == tile.members;
@@ -62,7 +67,7 @@ class Drain {
     const bool keeps_residual =
         it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual;
     if (keeps_residual && it.sink == Sink::buffer && page.retires)
-      has_factors_ = now_ + pipeline_.norm_factor + 1;
+      has_factors_ = tagged() + pipeline_.norm_factor_at + 1;
     now_ += cycles(pipeline_.block_words);
   }
 
@@ -80,11 +85,13 @@ class Drain {
 
     const std::size_t exponent = position % kBlock * 4 + is_value * 2 + part;
     write(page, lane,
-          {now_ + pipeline_.quantised + 1, tile + exponent / beat * beat, Access::partial_write});
+          {tagged() + pipeline_.quantised_at + 1, tile + exponent / beat * beat,
+           Access::partial_write});
     for (std::size_t slice = 0; slice < pipeline_.slices; ++slice) {
       const std::size_t word = (position % kBlock * parts_of(it) + part) * pipeline_.slices + slice;
       write(page, lane,
-            {now_ + pipeline_.quantised + cycles((slice + 1) * beat / hardware_.epilogue_width),
+            {tagged() + pipeline_.quantised_at +
+                 cycles((slice + 1) * beat / hardware_.epilogue_width),
              tile + kLineBytes + (2 * word + is_value) * beat});
     }
   }
@@ -95,7 +102,7 @@ class Drain {
     const std::size_t word_bytes = sizeof(float) * hardware_.epilogue_width;
     for (std::size_t at = 0; at < kLineBytes; at += hardware_.beat_bytes) {
       write(page, page.block % hardware_.lanes,
-            {now_ + pipeline_.gained + cycles((at + hardware_.beat_bytes) / word_bytes),
+            {tagged() + depths::kGainedAt + cycles((at + hardware_.beat_bytes) / word_bytes),
              line * kLineBytes + at});
     }
   }
@@ -106,7 +113,7 @@ class Drain {
 
   // The mark travels with the last word, so an append's last write carries it.
   void retire(const Task& task) {
-    const Cycle cycle = now_ + pipeline_.quantised;
+    const Cycle cycle = tagged() + pipeline_.quantised_at;
     if (core_.ordered.last() == cycle) {
       core_.orders.back().retires = true;
     } else {
@@ -139,11 +146,11 @@ Process store_unit(Core& core) {
   std::vector<std::size_t> writes(core.hardware.lanes);
   Cycle now = 0;
   for (std::size_t index = 0;; ++index) {
-    now = later(now + 1, co_await core.ordered.at(index) + kFifo);
+    now = later(now + 1, co_await core.ordered.at(index) + depths::kFifoCycles);
     Order order = core.orders[index];
     if (order.writes) {
       const std::size_t earlier = writes[order.lane]++;
-      now = later(now, co_await core.ports.answered[order.lane].at(earlier, kWrites) + 1);
+      now = later(now, co_await core.ports.answered[order.lane].at(earlier, depths::kWrites) + 1);
       order.write.sent = now;
       core.ports.write(order.lane, order.write);
     }

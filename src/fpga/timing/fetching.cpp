@@ -21,7 +21,7 @@ Process instruction_queue(Core& core) {
     // From here on it holds the fetcher back.
     co_await Turn(granted);
     const std::size_t burst = core.bursts_granted++;
-    granted = later(granted, co_await core.ports.joined.at(burst, kBursts) + 1);
+    granted = later(granted, co_await core.ports.joined.at(burst, depths::kBursts) + 1);
     send(core, {granted, 1, core.pass.program_line + first / kLineInstructions, 1, true});
   }
 }
@@ -35,9 +35,12 @@ Process planner(Core& core) {
     Cycle measured = taken + 1;
     if (index == 0 || core.tasks[index - 1].is_last) {
       // Idle, Decode and Check.
-      measured = later(measured, co_await core.ports.instructions.at(task.instruction) + kFifo) + 3;
+      measured = later(measured, co_await core.ports.instructions.at(task.instruction) +
+                                     depths::kFifoCycles) +
+                 3;
     }
-    const Cycle pushed = later(measured + 1, co_await core.task_ended.at(index, kTasks) + 1);
+    const Cycle pushed =
+        later(measured + 1, co_await core.task_ended.at(index, depths::kTasks) + 1);
     core.task_made.push(pushed);
 
     const Cycle may_fetch = co_await core.retired_but(task, it.fetch_ahead) + 1;
@@ -69,7 +72,7 @@ Process fetcher(Core& core) {
       do {
         burst = core.bursts_granted;
         now = later(now, co_await core.sent.at(burst, 1) + 1);
-        now = later(now, co_await core.ports.joined.at(burst, kBursts) + 1);
+        now = later(now, co_await core.ports.joined.at(burst, depths::kBursts) + 1);
         co_await Turn(now);
       } while (burst != core.bursts_granted);
       ++core.bursts_granted;

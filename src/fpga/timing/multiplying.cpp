@@ -16,7 +16,7 @@ class Dispatcher {
       const isa::Instruction& it = core_.instruction_of(task);
       const bool attends = it.opcode == isa::Opcode::attend;
 
-      const Cycle has_task = later(now_, co_await core_.task_made.at(index) + kFifo);
+      const Cycle has_task = later(now_, co_await core_.task_made.at(index) + depths::kFifoCycles);
       const Cycle is_due = later(has_task, co_await core_.retired_but(task, it.ahead));
       Cycle may_start = kLongAgo;
       if (attends != std::exchange(was_attending, attends))
@@ -106,7 +106,7 @@ class Dispatcher {
       if (pair % (backend::kTableEntries / 2) == 0)
         read_table(walk, co_await core_.ports.arrived.at(walk.line), pairs - pair);
       if (pair % page_pairs == 0)
-        wait_until(co_await core_.drained.at(pages_++, kPages) + 1, Signal::blocked);
+        wait_until(co_await core_.drained.at(pages_++, depths::kPages) + 1, Signal::blocked);
 
       const Walk start = walk;
       if (it.opcode == isa::Opcode::load) run_array(1, true, Signal::count);
@@ -127,7 +127,7 @@ class Dispatcher {
     const std::size_t count = it.rows * it.members;
     const Cycle started = now_;
     for (std::size_t index = 0; index < count; ++index) {
-      now_ = later(now_, co_await core_.scored.at(core_.queries.size(), kHeldQueries) + 1);
+      now_ = later(now_, co_await core_.scored.at(core_.queries.size(), depths::kHeldQueries) + 1);
       now_ += cycles(tile.heads * parts_of(it) * pipeline_.slices);
       core_.queries.push_back({&tile, line_ + tile.lines, index / it.members, pages_, started,
                                index == 0, index + 1 == count});

@@ -53,7 +53,7 @@ Cycle run_to_end(Core& core) {
     fail(ErrorKind::device, "the modelled core hung, with {} of {} instructions done",
          core.retired.size(), core.pass.instructions.size());
   }
-  return core.retired.last() + 5;  // dtrans_supervisor.sv: `complete_q`, `ends_o` and `running_o`.
+  return core.retired.last() + depths::kEndCycles;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ Ports::Ports(const backend::Hardware& hardware, Signals& signals)
     : answered(hardware.lanes),
       hardware_(hardware),
       signals_(signals),
-      tree_(tree_cycles(hardware.lanes)),
+      tree_(Pipeline(hardware).lane_tree_cycles),
       line_beats_(kLineBytes / hardware.beat_bytes),
       cycle_ns_(1e3 / hardware.clock_mhz),
       cycles_per_ns_(hardware.clock_mhz / 1e3),
@@ -30,7 +30,7 @@ Cycle Ports::cycle_at(double ns) const {
 }
 
 void Ports::read(const Burst& burst) {
-  flights_[bursts_++ % kBursts] = {burst, lanes_.size()};
+  flights_[bursts_++ % depths::kBursts] = {burst, lanes_.size()};
   for (Lane& lane : lanes_) {
     if (lane.reads_at == kNever) find_next_read(lane);
   }
@@ -53,17 +53,20 @@ void Ports::take_turn() {
 
 // When the lane's next burst is the oldest that it has.
 Cycle Ports::pending_at(const Lane& lane) const {
-  return later(flights_[lane.burst % kBursts].sent + 1 + tree_ + kFifo, lane.ended + 1);
+  return later(flights_[lane.burst % depths::kBursts].sent + 1 + tree_ + depths::kFifoCycles,
+               lane.ended + 1);
 }
 
 void Ports::find_next_read(Lane& lane) {
   lane.reads_at = kNever;
-  while (lane.burst < bursts_ && (flights_[lane.burst % kBursts].lanes >> lane.index & 1) == 0)
+  while (lane.burst < bursts_ &&
+         (flights_[lane.burst % depths::kBursts].lanes >> lane.index & 1) == 0)
     end_burst(lane, pending_at(lane));
   if (lane.burst == bursts_) return;
 
   const std::size_t outstanding = hardware_.memory.outstanding_bursts;
-  const Cycle asked = flights_[lane.burst % kBursts].sent + 1 + tree_ + 1 + kFifo;
+  const Cycle asked =
+      flights_[lane.burst % depths::kBursts].sent + 1 + tree_ + 1 + depths::kFifoCycles;
   lane.reads_at = later(asked, lane.accepted + 1);
   if (lane.reads >= outstanding) {
     lane.reads_at =
@@ -73,7 +76,7 @@ void Ports::find_next_read(Lane& lane) {
 }
 
 void Ports::serve_read(Lane& lane) {
-  const Flight& burst = flights_[lane.burst % kBursts];
+  const Flight& burst = flights_[lane.burst % depths::kBursts];
   const Cycle beats = cycles(burst.lines * line_beats_);
   const double start_ns =
       lane.channel->serve(ns_at(lane.reads_at), Access::read, lane.base + burst.line * kLineBytes,
@@ -91,16 +94,16 @@ void Ports::serve_read(Lane& lane) {
   find_next_read(lane);
 }
 
-// A beat of instructions leaves the lane 64 bits at a time, and holds up the next.
+// A beat of instructions leaves the lane a fragment at a time, and holds up the next.
 Cycle Ports::deliver_program(Lane& lane, Cycle first_beat, double start_ns) {
-  const std::size_t fragments = hardware_.beat_bytes / kFragmentBytes;
+  const std::size_t fragments = hardware_.beat_bytes / depths::kFragmentBytes;
   Cycle taken = 0;
   lane.is_ready = first_beat;
   for (std::size_t beat = 0; beat < line_beats_; ++beat) {
     taken = later(lane.is_ready, cycle_at(start_ns + static_cast<double>(beat + 1) * beat_ns_));
     lane.is_ready = taken + cycles(fragments) + 1;
     for (std::size_t fragment = 0; fragment < fragments; ++fragment) {
-      if ((beat * fragments + fragment + 1) * kFragmentBytes % isa::kInstructionBytes == 0)
+      if ((beat * fragments + fragment + 1) * depths::kFragmentBytes % isa::kInstructionBytes == 0)
         instructions.push(taken + 2 + cycles(fragment) + tree_ + 1);
     }
   }
@@ -108,7 +111,7 @@ Cycle Ports::deliver_program(Lane& lane, Cycle first_beat, double start_ns) {
 }
 
 void Ports::end_burst(Lane& lane, Cycle cycle) {
-  Flight& burst = flights_[lane.burst++ % kBursts];
+  Flight& burst = flights_[lane.burst++ % depths::kBursts];
   lane.ended = cycle;
   burst.ended = later(burst.ended, cycle);
   if (--burst.lanes_left > 0) return;
@@ -116,7 +119,7 @@ void Ports::end_burst(Lane& lane, Cycle cycle) {
   // `done_o`, the tree, the tally and `joins_o`, which is high every other cycle at most.
   joined.push(later(burst.ended + 1 + tree_ + 2, joined.last() + 2));
   if (!burst.is_program) arrived.push(joined.last() + 1, burst.lines);
-  signals_.raise(Signal::reading, burst.sent + kFifo, joined.last() + 1);
+  signals_.raise(Signal::reading, burst.sent + depths::kFifoCycles, joined.last() + 1);
 }
 
 void Ports::find_next_write(Lane& lane) {
@@ -124,7 +127,7 @@ void Ports::find_next_write(Lane& lane) {
   lane.writes_at = kNever;
   if (done.size() == lane.writes.size()) return;
   const Cycle has_room = done.known(done.size(), hardware_.memory.outstanding_bursts) - 1 - tree_;
-  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + kFifo;
+  const Cycle asked = lane.writes[done.size()].sent + 1 + tree_ + depths::kFifoCycles;
   lane.writes_at = std::max({asked, lane.write_accepted + 1, has_room});
   next_turn_ = std::min(next_turn_, lane.writes_at);
 }

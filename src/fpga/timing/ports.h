@@ -85,7 +85,7 @@ class Ports {
 
   std::vector<Channel> channels_;
   std::vector<Lane> lanes_;
-  std::array<Flight, kBursts> flights_;
+  std::array<Flight, depths::kBursts> flights_;
   std::size_t bursts_ = 0;
   Cycle origin_ = 0;  // Memory's clock starts at the first request.
   Cycle next_turn_ = kNever;

@@ -1,4 +1,5 @@
 // Each fault ends in an error that names it, and the card works again afterwards.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -119,6 +120,59 @@ TEST_F(Faults, AnIllegalInstructionIsNamed) {
     expect_fault_from(index, change, "illegal instruction, number " + std::to_string(index));
     expect_to_work();
   }
+}
+
+// Building a simulator is slow, so one holds all the slips. The `patience` register picks which
+// of them is on: it takes the place of each @.
+TEST_F(Faults, ABrokenContractNamesItsAssertion) {
+  struct Slip {
+    std::string file, right, wrong, assertion;
+  };
+  const std::vector<Slip> slips = {
+      {"control/dtrans_dispatcher", "&& !loading;", "&& (!loading || @);", "StartsWhenIdle"},
+      {"control/dtrans_dispatcher", "(all_landed_i && !attending)",
+       "((all_landed_i || @) && !attending)", "ResultsLandBeforeTheOtherKind"},
+      {"control/dtrans_dispatcher", "(ends_matmul || ends_tile)",
+       "(ends_matmul || ends_tile || (push_matmul && @))", "InstructionHolds"},
+      {"control/dtrans_matmul_sequencer", "(ends_sum && cooling_q != '0)",
+       "(ends_sum && cooling_q != '0 && !@)", "SumsEndApart"},
+      {"control/dtrans_attend_pv", "(cooled_q ||", "(cooled_q || @ ||", "SweepsEndApart"},
+      {"control/dtrans_attend_qk", "if (valid_i && has_tile)", "if (valid_i && (has_tile || @))",
+       "TileHasArrived"},
+      {"epilogue/dtrans_drain", "assign issues =", "assign issues = !(tag_o.valid && @) &&",
+       "BlockHasNoGap"},
+      {"epilogue/dtrans_gather", "landed_o <= writes &&", "landed_o <= writes && !@ &&",
+       "PagesLandOnTime"},
+      {"lane/dtrans_lane_compute", "scored_o = score.has_maxima",
+       "scored_o = @ ? score.ends_query : score.has_maxima", "ScoresAreOnTime"},
+      {"epilogue/dtrans_norm_squares", "&writing_q.limb,", "writing_q.limb == (@ ? 2'd2 : 2'd3),",
+       "NormFactorIsOnTime"},
+      {"lane/dtrans_lane_writer", "(has_next && is_free)", "((has_next || @) && is_free)",
+       "NoPopWhenEmpty"},
+  };
+  const auto patience_for = [](std::size_t slip) {
+    return static_cast<std::uint32_t>(6000 + slip);
+  };
+
+  std::vector<backend::SourceFile> sources = backend::core_sources(hardware);
+  for (std::size_t index = 0; index < slips.size(); ++index) {
+    auto [file, right, wrong, assertion] = slips[index];
+    wrong.replace(wrong.find('@'), 1,
+                  fmt::format("(u_core.patience == {} && u_core.running)", patience_for(index)));
+    std::string& text = std::ranges::find(sources, file + ".sv", &backend::SourceFile::name)->text;
+    ASSERT_NE(text.find(right), std::string::npos) << right;
+    text.replace(text.find(right), right.size(), wrong);
+  }
+  transport = std::make_shared<Watched>(simulate(hardware, {.sources = sources, .is_brief = true}));
+  device = card::make_device(program, {hardware, map}, transport);
+
+  testing::internal::CaptureStdout();
+  for (std::size_t index = 0; index < slips.size(); ++index) {
+    transport->card->write_register(isa::kPatienceRegister, patience_for(index));
+    expect_fault("an assertion in the core failed: " + slips[index].assertion + ", at ");
+  }
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
+  expect_to_work();
 }
 
 TEST_F(Faults, AMemoryErrorNamesItsLane) {

@@ -1,6 +1,7 @@
 // The bursts of any request cover it exactly and in order, are as long as they may be, and cross
 // no 4 KiB boundary.
 module burst_splitter_proof
+  import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
 #(
     parameter int BurstLines = 4

@@ -1,0 +1,124 @@
+// Generated from hw/pipeline.toml by `scripts/generate isa`. Do not edit.
+package dtrans_pipeline_pkg;
+  import dtrans_hardware_pkg::*;
+
+  function automatic int tree_cycles(int count);
+    return ($clog2(count) + 1) / 2;
+  endfunction
+
+  function automatic int larger(int a, int b);
+    return a > b ? a : b;
+  endfunction
+
+  // Values that share an exponent.
+  localparam int Block = 64;
+  // What an address counts.
+  localparam int LineBytes = 256;
+  // Outputs whose constants fill one line.
+  localparam int TableEntries = 16;
+  // Of an instruction, that leave the first lane in a cycle.
+  localparam int FragmentBytes = 8;
+  // The array is two rows of weights by this many tokens.
+  localparam int Tokens = TokenRows / 2;
+  // Of tokens, in a tile.
+  localparam int Groups = TileTokens / Tokens;
+  // Beats in a block.
+  localparam int Slices = Block / BeatBytes;
+  // Blocks in the widest head.
+  localparam int Parts = MaxHead / Block;
+  // A lane's share of a block of outputs.
+  localparam int LaneOutputs = Block / Lanes;
+  // Cycles that a block takes to enter the epilogue.
+  localparam int BlockWords = Block / EpilogueWidth;
+  localparam int LineBeats = LineBytes / BeatBytes;
+  // A word of a lane's queue is two beats.
+  localparam int LineWords = LineBeats / 2;
+  localparam int WidthBlocks = MaxWidth / Block;
+
+  // Of instructions, read ahead of the planner.
+  localparam int ProgramLines = 4;
+  // Between the planner and the dispatcher.
+  localparam int Tasks = 16;
+  // Reads in flight.
+  localparam int Bursts = 32;
+  // In flight, for each lane.
+  localparam int Writes = 32;
+  // In a lane: one in use, and the next.
+  localparam int HeldQueries = 2;
+  // Queries between the QK stage and the end of the PV stage.
+  localparam int ScoreBanks = 4;
+  // Of results, between the lanes and the epilogue.
+  localparam int Pages = 4;
+  // Writes that wait in the store unit.
+  localparam int Orders = 256;
+  // The drain stops here, since the epilogue cannot stall.
+  localparam int OrderRoom = Orders / 2;
+
+  localparam int QueueWords = QueueBytes / (2 * BeatBytes);
+  // Of a row of activations.
+  localparam int BufferBlocks = (MaxWidth + MaxHidden) / Block;
+  localparam int PageWords = larger(Block, 2 * LaneOutputs * TileTokens);
+  // For every page, and a table sent ahead of its pages.
+  localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * LaneOutputs + TableEntries);
+  // Partial sums of attention that wait to be merged.
+  localparam int Slots = Queries * Parts;
+  localparam int RopeWords = Parts * TileTokens * BlockWords;
+  localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
+
+  // From an address to its data.
+  localparam int RamCycles = 2;
+  // From a push to the cycle in which a FIFO shows the entry.
+  localparam int FifoCycles = 2;
+  localparam int RotateCycles = 2;
+  localparam int NormaliseCycles = 3;
+  localparam int ConvertCycles = 1 + NormaliseCycles;
+  localparam int MultiplyCycles = 4;
+  localparam int AddCycles = 3 + NormaliseCycles;
+  localparam int InterpolateCycles = 3;
+  localparam int GateCycles = 3 + InterpolateCycles + NormaliseCycles;
+  localparam int InverseCycles = InterpolateCycles + NormaliseCycles;
+  localparam int DotCycles = 4 + tree_cycles(BeatBytes / 8);
+  localparam int ReduceCycles = tree_cycles(EpilogueWidth) + BlockWords;
+  localparam int AlignCycles = ReduceCycles + 4;
+  localparam int HadamardCycles = $clog2(Block) + BlockWords - 1;
+  localparam int NarrowCycles = ReduceCycles + 5;
+
+  // Between the centre and the lanes, each way.
+  localparam int LaneTreeCycles = tree_cycles(Lanes);
+  // Between two merges into one slot.
+  localparam int MergeLoop = 8;
+  // From the last retirement until the core is idle.
+  localparam int EndCycles = 5;
+  // Long enough to empty every pipeline.
+  localparam int ResetCycles = 512;
+
+  localparam int OperandsAt = RamCycles;
+  localparam int MultiplyAt = OperandsAt + 2;
+  localparam int BlockAt = MultiplyAt + DotCycles + 1;
+
+  localparam int ConstantsAt = RamCycles + 1;
+  localparam int MergeAt = 2 * RamCycles + RotateCycles;
+  localparam int MergedAt = MergeAt + 2;
+  localparam int InputScaleAt = MergedAt + ConvertCycles + InverseCycles + 1;
+  localparam int WeightScaleAt = InputScaleAt - MultiplyCycles;
+  localparam int ConvertAt = WeightScaleAt - ConvertCycles;
+  localparam int BiasAt = InputScaleAt + MultiplyCycles;
+  localparam int OutputAt = BiasAt + AddCycles;
+  localparam int RopeAt = OutputAt + GateCycles + 1;
+  localparam int ResidualAt = RopeAt + MultiplyCycles + 1;
+  localparam int ResultAt = ResidualAt + AddCycles;
+  localparam int GainedAt = ResultAt + 1 + MultiplyCycles;
+  localparam int QuantisedAt = GainedAt + AlignCycles + HadamardCycles + NarrowCycles;
+
+  // To a lane and back: a register and the tree, each way.
+  localparam int RoundTrip = 2 * (1 + LaneTreeCycles);
+  // From a matmul's last step of a page until the drain has it.
+  localparam int SumLanded = RoundTrip + BlockAt + 3 + TokenRows + RotateCycles + 1;
+  // The same, from the PV stage's last step.
+  localparam int PvLanded = RoundTrip + MultiplyAt + 3 + BeatBytes + RotateCycles + 1;
+  // From the QK stage's last step of a query until its softmax is ready.
+  localparam int Scored = RoundTrip + BlockAt + 3;
+  // After the first word of a row's last block.
+  localparam int SumOfSquaresAt = ResultAt + AlignCycles + 1 + ReduceCycles + 7 + NormaliseCycles;
+  localparam int NormFactorAt = SumOfSquaresAt + MultiplyCycles + AddCycles + InverseCycles;
+endpackage

@@ -1,0 +1,114 @@
+// Generated from hw/pipeline.toml by `scripts/generate isa`. Do not edit.
+// clang-format off
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "fpga/backend/hardware.h"
+
+namespace dtrans::depths {
+
+constexpr std::size_t clog2(std::size_t count) { return std::bit_width(count - 1); }
+constexpr std::size_t tree_cycles(std::size_t count) { return (clog2(count) + 1) / 2; }
+constexpr std::size_t larger(std::size_t a, std::size_t b) { return a > b ? a : b; }
+
+inline constexpr std::size_t kBlock = 64;  ///< Values that share an exponent.
+inline constexpr std::size_t kLineBytes = 256;  ///< What an address counts.
+inline constexpr std::size_t kTableEntries = 16;  ///< Outputs whose constants fill one line.
+inline constexpr std::size_t kFragmentBytes = 8;  ///< Of an instruction, that leave the first lane in a cycle.
+inline constexpr std::size_t kProgramLines = 4;  ///< Of instructions, read ahead of the planner.
+inline constexpr std::size_t kTasks = 16;  ///< Between the planner and the dispatcher.
+inline constexpr std::size_t kBursts = 32;  ///< Reads in flight.
+inline constexpr std::size_t kWrites = 32;  ///< In flight, for each lane.
+inline constexpr std::size_t kHeldQueries = 2;  ///< In a lane: one in use, and the next.
+inline constexpr std::size_t kScoreBanks = 4;  ///< Queries between the QK stage and the end of the PV stage.
+inline constexpr std::size_t kPages = 4;  ///< Of results, between the lanes and the epilogue.
+inline constexpr std::size_t kOrders = 256;  ///< Writes that wait in the store unit.
+inline constexpr std::size_t kOrderRoom = kOrders / 2;  ///< The drain stops here, since the epilogue cannot stall.
+inline constexpr std::int64_t kRamCycles = 2;  ///< From an address to its data.
+inline constexpr std::int64_t kFifoCycles = 2;  ///< From a push to the cycle in which a FIFO shows the entry.
+inline constexpr std::int64_t kRotateCycles = 2;
+inline constexpr std::int64_t kNormaliseCycles = 3;
+inline constexpr std::int64_t kConvertCycles = 1 + kNormaliseCycles;
+inline constexpr std::int64_t kMultiplyCycles = 4;
+inline constexpr std::int64_t kAddCycles = 3 + kNormaliseCycles;
+inline constexpr std::int64_t kInterpolateCycles = 3;
+inline constexpr std::int64_t kGateCycles = 3 + kInterpolateCycles + kNormaliseCycles;
+inline constexpr std::int64_t kInverseCycles = kInterpolateCycles + kNormaliseCycles;
+inline constexpr std::int64_t kMergeLoop = 8;  ///< Between two merges into one slot.
+inline constexpr std::int64_t kEndCycles = 5;  ///< From the last retirement until the core is idle.
+inline constexpr std::int64_t kResetCycles = 512;  ///< Long enough to empty every pipeline.
+inline constexpr std::int64_t kOperandsAt = kRamCycles;
+inline constexpr std::int64_t kMultiplyAt = kOperandsAt + 2;
+inline constexpr std::int64_t kConstantsAt = kRamCycles + 1;
+inline constexpr std::int64_t kMergeAt = 2 * kRamCycles + kRotateCycles;
+inline constexpr std::int64_t kMergedAt = kMergeAt + 2;
+inline constexpr std::int64_t kInputScaleAt = kMergedAt + kConvertCycles + kInverseCycles + 1;
+inline constexpr std::int64_t kWeightScaleAt = kInputScaleAt - kMultiplyCycles;
+inline constexpr std::int64_t kConvertAt = kWeightScaleAt - kConvertCycles;
+inline constexpr std::int64_t kBiasAt = kInputScaleAt + kMultiplyCycles;
+inline constexpr std::int64_t kOutputAt = kBiasAt + kAddCycles;
+inline constexpr std::int64_t kRopeAt = kOutputAt + kGateCycles + 1;
+inline constexpr std::int64_t kResidualAt = kRopeAt + kMultiplyCycles + 1;
+inline constexpr std::int64_t kResultAt = kResidualAt + kAddCycles;
+inline constexpr std::int64_t kGainedAt = kResultAt + 1 + kMultiplyCycles;
+
+/// Those that follow from a hardware file.
+struct Pipeline {
+  explicit Pipeline(const backend::Hardware& hardware)
+      : token_rows(hardware.token_rows),
+        tile_tokens(hardware.tile_tokens),
+        beat_bytes(hardware.beat_bytes),
+        max_head(hardware.max_head),
+        lanes(hardware.lanes),
+        epilogue_width(hardware.epilogue_width),
+        max_width(hardware.max_width),
+        queue_bytes(hardware.queue_bytes),
+        max_hidden(hardware.max_hidden),
+        queries(hardware.queries) {}
+
+  std::size_t token_rows;
+  std::size_t tile_tokens;
+  std::size_t beat_bytes;
+  std::size_t max_head;
+  std::size_t lanes;
+  std::size_t epilogue_width;
+  std::size_t max_width;
+  std::size_t queue_bytes;
+  std::size_t max_hidden;
+  std::size_t queries;
+
+  std::size_t tokens = token_rows / 2;  ///< The array is two rows of weights by this many tokens.
+  std::size_t groups = tile_tokens / tokens;  ///< Of tokens, in a tile.
+  std::size_t slices = kBlock / beat_bytes;  ///< Beats in a block.
+  std::size_t parts = max_head / kBlock;  ///< Blocks in the widest head.
+  std::size_t lane_outputs = kBlock / lanes;  ///< A lane's share of a block of outputs.
+  std::size_t block_words = kBlock / epilogue_width;  ///< Cycles that a block takes to enter the epilogue.
+  std::size_t line_beats = kLineBytes / beat_bytes;
+  std::size_t line_words = line_beats / 2;  ///< A word of a lane's queue is two beats.
+  std::size_t width_blocks = max_width / kBlock;
+  std::size_t queue_words = queue_bytes / (2 * beat_bytes);
+  std::size_t buffer_blocks = (max_width + max_hidden) / kBlock;  ///< Of a row of activations.
+  std::size_t page_words = larger(kBlock, 2 * lane_outputs * tile_tokens);
+  std::size_t constants_depth = std::bit_ceil(kPages * 2 * lane_outputs + kTableEntries);  ///< For every page, and a table sent ahead of its pages.
+  std::size_t slots = queries * parts;  ///< Partial sums of attention that wait to be merged.
+  std::size_t rope_words = parts * tile_tokens * block_words;
+  std::size_t residual_words = width_blocks * tile_tokens * block_words;
+  std::int64_t dot_cycles = static_cast<std::int64_t>(4 + tree_cycles(beat_bytes / 8));
+  std::int64_t reduce_cycles = static_cast<std::int64_t>(tree_cycles(epilogue_width) + block_words);
+  std::int64_t align_cycles = reduce_cycles + 4;
+  std::int64_t hadamard_cycles = static_cast<std::int64_t>(clog2(kBlock) + block_words - 1);
+  std::int64_t narrow_cycles = reduce_cycles + 5;
+  std::int64_t lane_tree_cycles = static_cast<std::int64_t>(tree_cycles(lanes));  ///< Between the centre and the lanes, each way.
+  std::int64_t block_at = kMultiplyAt + dot_cycles + 1;
+  std::int64_t quantised_at = kGainedAt + align_cycles + hadamard_cycles + narrow_cycles;
+  std::int64_t round_trip = 2 * (1 + lane_tree_cycles);  ///< To a lane and back: a register and the tree, each way.
+  std::int64_t sum_landed = static_cast<std::int64_t>(round_trip + block_at + 3 + token_rows + kRotateCycles + 1);  ///< From a matmul's last step of a page until the drain has it.
+  std::int64_t pv_landed = static_cast<std::int64_t>(round_trip + kMultiplyAt + 3 + beat_bytes + kRotateCycles + 1);  ///< The same, from the PV stage's last step.
+  std::int64_t scored = round_trip + block_at + 3;  ///< From the QK stage's last step of a query until its softmax is ready.
+  std::int64_t sum_of_squares_at = kResultAt + align_cycles + 1 + reduce_cycles + 7 + kNormaliseCycles;  ///< After the first word of a row's last block.
+  std::int64_t norm_factor_at = sum_of_squares_at + kMultiplyCycles + kAddCycles + kInverseCycles;
+};
+
+}  // namespace dtrans::depths
