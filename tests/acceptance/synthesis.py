@@ -73,12 +73,12 @@ def boards():
 
 
 def area_scaling():
-    """The shared units' logic for two widths. No parameter of a core follows the context."""
+    """The epilogue's logic for two widths. No parameter of a core follows the context."""
     logic = []
     with tempfile.TemporaryDirectory() as folder:
         for width in 1024, 4096:
             hardware = varied(folder, "kv260", {"width": width, "feed_forward": 7 * width // 2})
-            report = dtrans("synth", "--hw", hardware, "--unit", "finish")
+            report = dtrans("synth", "--hw", hardware, "--unit", "epilogue")
             logic.append((report["lut"] - report["memory_lut"], report["ff"], report["dsp"]))
     change = max(abs(wide / narrow - 1) for narrow, wide in zip(*logic, strict=True))
     yield (
