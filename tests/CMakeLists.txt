@@ -127,6 +127,7 @@ foreach(name interfaces results stored)
 endforeach()
 add_pytest(release/test_real_models.py SLOW)
 add_pytest(release/test_synthesis.py SLOW)
+add_pytest(acceptance/test_runner.py)
 
 if(NOT DTRANS_SLOW_TESTS)
   return()

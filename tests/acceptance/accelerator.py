@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from running import GPT2, SMOLLM, dtrans, unit_tests, verdict
+from running import GPT2, SMOLLM, dtrans, share_of_tests, unit_tests, verdict
 
 PROMPT = "The quick brown fox jumps over the lazy dog. " * 4
 
@@ -44,11 +44,20 @@ def rtl_models():
     yield "cycles simulated a second, with loading", f"{rate:.0f}", "20000", rate >= 20_000
 
 
+def awkward_shapes(part, parts):
+    tests = unit_tests(share_of_tests("Acceptance/AwkwardShapes*", part, parts))
+    yield all_pass("awkward shapes", tests)
+
+
+def large_shapes(part, parts):
+    for test in unit_tests(share_of_tests("AcceptanceLarge*", part, parts)):
+        yield verdict(test["name"], "failures" not in test)
+
+
 def rtl_shapes():
     """Awkward and large shapes on every hardware file, against the CPU."""
-    yield all_pass("awkward shapes", unit_tests("Acceptance/AwkwardShapes*"))
-    for test in unit_tests("AcceptanceLarge*"):
-        yield verdict(test["name"], "failures" not in test)
+    awkward = {f"awkward_{part}": awkward_shapes(part, 3) for part in [1, 2, 3]}
+    return awkward | {f"large_{part}": large_shapes(part, 3) for part in [1, 2, 3]}
 
 
 def recorded_cycles(tests):
@@ -67,33 +76,46 @@ def shares(causes, total):
     )
 
 
-def rtl_cycles():
-    """GPT-2 medium's shape on u280. The long prompt takes half an hour."""
-    tests = unit_tests("AcceptanceMedium*")
+def generation_figures(cycles, position):
+    step = cycles[f"decode_{position}"]
+    total = step["total"]
+    share = (LAYER_WEIGHTS + HEAD_WEIGHTS + (position + 1) * KV_BYTES) / BYTES_A_CYCLE / total
+    figure = f"{share:.1%} in {total} cycles; memory: {shares(step['memory'], total)}"
+    yield f"bandwidth at position {position}", figure, "90%", share >= 0.9
+    waits = (step["memory"]["softmax"] + step["memory"]["norm"]) / total
+    yield f"waiting for softmax and norm at {position}", f"{waits:.2%}", "under 2%", waits < 0.02
+
+
+def prompt_figures(cycles, tokens):
+    prefill = cycles[f"prefill_{tokens}"]
+    total = prefill["total"]
+    useful = tokens * LAYER_WEIGHTS + HEAD_WEIGHTS + tokens * (tokens + 1) // 2 * KV_BYTES
+    share = useful / MULTIPLY_ADDS_A_CYCLE / total
+    figure = f"{share:.1%} in {total} cycles; array: {shares(prefill['array'], total)}"
+    yield f"multiply-adds busy for {tokens} tokens", figure, "85%", share >= 0.85
+
+
+def short_contexts():
+    tests = unit_tests("AcceptanceMedium*-*.LongContext")
     yield all_pass("GPT-2 medium's logits", tests)
     cycles = recorded_cycles(tests)
-    for position in 128, 1000:
-        step = cycles[f"decode_{position}"]
-        total = step["total"]
-        share = (LAYER_WEIGHTS + HEAD_WEIGHTS + (position + 1) * KV_BYTES) / BYTES_A_CYCLE / total
-        figure = f"{share:.1%} in {total} cycles; memory: {shares(step['memory'], total)}"
-        yield f"bandwidth at position {position}", figure, "90%", share >= 0.9
-        waits = (step["memory"]["softmax"] + step["memory"]["norm"]) / total
-        yield (
-            f"waiting for softmax and norm at {position}",
-            f"{waits:.2%}",
-            "under 2%",
-            waits < 0.02,
-        )
-    for tokens in 128, 896:
-        prefill = cycles[f"prefill_{tokens}"]
-        total = prefill["total"]
-        useful = tokens * LAYER_WEIGHTS + HEAD_WEIGHTS + tokens * (tokens + 1) // 2 * KV_BYTES
-        share = useful / MULTIPLY_ADDS_A_CYCLE / total
-        figure = f"{share:.1%} in {total} cycles; array: {shares(prefill['array'], total)}"
-        yield f"multiply-adds busy for {tokens} tokens", figure, "85%", share >= 0.85
+    yield from generation_figures(cycles, 128)
+    yield from prompt_figures(cycles, 128)
     whole, first = (cycles[name]["total"] / CYCLES_A_MS for name in ["whole", "first_token"])
     yield "[32:32]", f"{whole:.2f} ms, first token {first:.2f}", "at most 38 ms", whole <= 38
+
+
+def long_context():
+    tests = unit_tests("AcceptanceMedium.LongContext")
+    yield all_pass("GPT-2 medium's logits", tests)
+    cycles = recorded_cycles(tests)
+    yield from generation_figures(cycles, 1000)
+    yield from prompt_figures(cycles, 896)
+
+
+def rtl_cycles():
+    """GPT-2 medium's shape on u280. The long context is one run of a modelled 44 million cycles."""
+    return {"short_contexts": short_contexts(), "long_context": long_context()}
 
 
 def rtl_int4():

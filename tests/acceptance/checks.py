@@ -1,4 +1,4 @@
-"""The slow checks. Each yields its figures beside their targets; scripts/acceptance runs them."""
+"""The slow checks. Each yields its figures beside their targets; runner.py runs them."""
 
 import json
 import random
@@ -8,16 +8,19 @@ import sys
 from pathlib import Path
 
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
+from against_release import against_release
 from estimates import paper, timing_model, whole_runs
-from faults import batch_memory, faults, namespaces, signals
+from faults import faults, namespaces, signals
 from formats import chat, gguf, perplexity
 from fuzzing import fuzz
 from huggingface_hub import hf_hub_download
 from netlist import netlist
 from newcomer import bare_root, documents, fetch_content, long_prompts
 from recovery import batching, recovery, stragglers
+from runner import main
 from running import (
     GPT2,
+    REAL_MODELS,
     SKIPPED,
     SMOLLM,
     WIKITEXT,
@@ -29,6 +32,7 @@ from running import (
     verdict,
 )
 from scale import scale
+from serving import batch_memory, shared_prefix
 from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
 
@@ -130,10 +134,14 @@ def memory():
             )
 
 
+def speed_of(model):
+    met = passes(ROOT / "bench/run", "--model", model)
+    yield f"speed beside llama.cpp, {model}", "see the tables above", "as in the tables", met
+
+
 def speed():
     """Beside llama.cpp and CTranslate2."""
-    met = passes(ROOT / "bench/run")
-    yield "speed beside llama.cpp", "see the tables above", "as in the tables", met
+    return {name: speed_of(model) for name, model in REAL_MODELS.items()}
 
 
 def emulated_gpu():
@@ -142,82 +150,72 @@ def emulated_gpu():
     yield verdict("logits", passes(tests, "--gtest_filter=Acceptance*", "--gtest_brief=1"))
 
 
+def build_under(preset):
+    yield outcome(f"the build for {preset}", build(preset))
+
+
+def run_under(preset, part, parts):
+    every_nth = ["--tests-information", f"{part},,{parts}"]
+    clean = build(preset) and passes("ctest", "--preset", preset, "--parallel", "2", *every_nth)
+    yield outcome(f"tests under {preset}", clean)
+
+
 def sanitizers():
     """The tests under the address, undefined-behaviour and thread sanitizers."""
+    parts = {}
     for preset in "asan", "tsan":
-        clean = build(preset) and passes("ctest", "--preset", preset, "--parallel", "2")
-        yield outcome(f"tests under {preset}", clean)
+        parts[f"{preset}_build"] = build_under(preset)
+        parts |= {f"{preset}_{part}": run_under(preset, part, 4) for part in range(1, 5)}
+    return parts
 
 
 def lint_each_file():
-    """The linters, with clang-tidy on each file alone. Twenty minutes."""
+    """The linters, with clang-tidy on each file alone."""
     yield outcome("scripts/lint --each-file", passes("scripts/lint", "--each-file"))
 
 
-CHECKS = {
-    check.__name__: check
-    for check in [
-        logits,
-        exact,
-        tokenizers,
-        gguf,
-        chat,
-        memory,
-        scale,
-        perplexity,
-        speed,
-        emulated_gpu,
-        sanitizers,
-        lint_each_file,
-        rtl_models,
-        rtl_shapes,
-        rtl_cycles,
-        rtl_int4,
-        rtl_mechanisms,
-        rtl_coverage,
-        luts,
-        boards,
-        area_scaling,
-        netlist,
-        resource_model,
-        timing_model,
-        whole_runs,
-        paper,
-        faults,
-        signals,
-        namespaces,
-        batch_memory,
-        batching,
-        recovery,
-        stragglers,
-        fuzz,
-        long_prompts,
-        documents,
-        fetch_content,
-        bare_root,
-    ]
-}
-
-
-def main(names):
-    if not set(names) <= CHECKS.keys():
-        print(
-            "usage: scripts/acceptance [NAME]...",
-            *(f"  {n:16}{c.__doc__}" for n, c in CHECKS.items()),
-            sep="\n",
-            file=sys.stderr,
-        )
-        return 2
-    lines, missed = [], False
-    for name in names or CHECKS:
-        for what, figure, target, met in CHECKS[name]():
-            verdict = {True: "met", False: "MISSED", None: "skipped"}[met]
-            lines.append(f"{verdict:8}{what}: {figure} (target: {target})")
-            print(lines[-1], flush=True)
-            missed |= met is False
-    print("\nSummary", *lines, sep="\n")
-    return int(missed)
-
+CHECKS = [
+    logits,
+    exact,
+    tokenizers,
+    gguf,
+    chat,
+    memory,
+    scale,
+    perplexity,
+    speed,
+    against_release,
+    emulated_gpu,
+    sanitizers,
+    lint_each_file,
+    rtl_models,
+    rtl_shapes,
+    rtl_cycles,
+    rtl_int4,
+    rtl_mechanisms,
+    rtl_coverage,
+    luts,
+    boards,
+    area_scaling,
+    netlist,
+    resource_model,
+    timing_model,
+    whole_runs,
+    paper,
+    faults,
+    signals,
+    namespaces,
+    batch_memory,
+    shared_prefix,
+    batching,
+    recovery,
+    stragglers,
+    fuzz,
+    long_prompts,
+    documents,
+    fetch_content,
+    bare_root,
+]
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(CHECKS, sys.argv[1:], ROOT))

@@ -3,7 +3,7 @@
 import time
 from statistics import mean
 
-from running import dtrans, unit_tests, verdict
+from running import dtrans, share_of_tests, unit_tests, verdict
 
 from claims import claims
 from harness import ROOT
@@ -21,9 +21,8 @@ def timed(*arguments):
     return dtrans(*arguments), time.monotonic() - start
 
 
-def timing_model():
-    """A hundred seeded cores and workloads that were held out, against the RTL's cycles."""
-    tests = unit_tests("Acceptance/TimingOnAnyCore*")
+def timing_on_cores(part, parts):
+    tests = unit_tests(share_of_tests("Acceptance/TimingOnAnyCore*", part, parts))
     failed = [test["name"] for test in tests if "failures" in test]
     yield f"causes and traffic, {len(tests)} seeds", failed or "agree", "agree", not failed
     for phase in "prefill", "decode":
@@ -39,31 +38,43 @@ def timing_model():
         )
 
 
-def whole_runs():
-    """GPT-2 medium on the u280 RTL at [32:32] and [128:128], and the model's speed. 40 minutes."""
-    for count in 32, 128:
-        command = ["run", MEDIUM, "-p", " a" * count, "-n", count, "--ignore-eos"]
-        simulated, seconds = timed(*command, "--device", "rtl")
-        modelled = dtrans(*command)
-        yield verdict(
-            f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"]
-        )
-        for phase in "prefill_cycles", "decode_cycles":
-            counted, said = (it["accelerator"][phase] for it in [simulated, modelled])
-            yield (
-                f"[{count}:{count}], {phase}",
-                f"{counted}, modelled {said}",
-                "1%",
-                abs(said / counted - 1) <= 0.01,
-            )
-    rate = sum(simulated["accelerator"][f"{it}_cycles"] for it in ["prefill", "decode"]) / seconds
+def timing_model():
+    """A hundred seeded cores and workloads that were held out, against the RTL's cycles."""
+    return {str(part): timing_on_cores(part, 5) for part in range(1, 6)}
 
+
+def whole_run(count):
+    """Returns the cycles simulated a second."""
+    command = ["run", MEDIUM, "-p", " a" * count, "-n", count, "--ignore-eos"]
+    modelled = dtrans(*command)
+    simulated, seconds = timed(*command, "--device", "rtl")
+    yield verdict(
+        f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"]
+    )
+    for phase in "prefill_cycles", "decode_cycles":
+        counted, said = (it["accelerator"][phase] for it in [simulated, modelled])
+        yield (
+            f"[{count}:{count}], {phase}",
+            f"{counted}, modelled {said}",
+            "1%",
+            abs(said / counted - 1) <= 0.01,
+        )
+    return sum(simulated["accelerator"][f"{it}_cycles"] for it in ["prefill", "decode"]) / seconds
+
+
+def long_run_and_speed():
+    rate = yield from whole_run(128)
     large, seconds = timed("estimate", SHAPES / "gpt2-xl", *lengths(512, 512))
     gain = (large["prefill_cycles"] + large["decode_cycles"]) / seconds / rate
     yield "GPT-2 XL at [512:512]", f"{seconds:.2f} s", "under 1 s", seconds < 1
     yield "its cycles a second, over the RTL's", f"{gain:.0f}", "1000", gain >= 1000
     _, seconds = timed("explore", SHAPES / "gpt2-xl", *lengths(512, 512))
     yield "exploring it", f"{seconds:.0f} s", "under 60 s", seconds < 60
+
+
+def whole_runs():
+    """GPT-2 medium on the u280 RTL at [32:32] and [128:128], and the model's speed."""
+    return {"32": whole_run(32), "128": long_run_and_speed()}
 
 
 def paper():

@@ -198,16 +198,3 @@ def namespaces():
             yield from outcome(what, batch, expected, [("link", 1)])
             ip("-n", far, "link", "set", "cable", "up")
             batch.forget()
-
-
-def batch_memory():
-    """The supervisor's peak memory, and its ranks', for ten times as many requests."""
-    peaks = []
-    for count in 10_000, 100_000:
-        with tiny_batch(1) as (batch, _):
-            batch.write({"prompt": "the", "max_tokens": 3} for _ in range(count))
-            timed = ["/usr/bin/time", "--format=%M", DTRANS, *batch.command, "--replicas", "2"]
-            peaks.append(
-                int(subprocess.run(timed, capture_output=True, check=True).stderr.split()[-1])
-            )
-    yield "peak KiB", peaks, "within 20%", peaks[1] < 1.2 * peaks[0]

@@ -1,17 +1,17 @@
 """The slow checks of number formats, and of the files and templates that people bring."""
 
+import hashlib
 import json
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from running import GPT2, SKIPPED, SMOLLM, WIKITEXT, dtrans, verdict
+from running import GPT2, REAL_MODELS, SKIPPED, SMOLLM, WIKITEXT, dtrans, verdict
 from transformers import PreTrainedTokenizerFast
 
 import checkpoints
 import gguf_files
 import llama_cpp
-from harness import Checkpoint
+from harness import BUILD, DTRANS, Checkpoint
 from test_chat import conversation, teach, typed
 
 TEMPLATES = {
@@ -21,37 +21,54 @@ TEMPLATES = {
 }
 
 
-def perplexity():
-    """The whole of WikiText in each dtype, and llama.cpp's Q4_0 weights scored in f32."""
+def score(model, dtype):
+    """The perplexity of all WikiText, which is also kept for `baseline`."""
+    source, sums = (llama_cpp.model(model, dtype), "f32") if dtype == "Q4_0" else (model, dtype)
+    found = dtrans("perplexity", source, "--dtype", sums, "-f", WIKITEXT)["perplexity"]
+    score_file(model, dtype).parent.mkdir(parents=True, exist_ok=True)
+    score_file(model, dtype).write_text(str(found))
+    return found
+
+
+def score_file(model, dtype):
+    digest = hashlib.sha256(DTRANS.read_bytes() + WIKITEXT.read_bytes()).hexdigest()[:16]
+    return BUILD / "acceptance/perplexity" / f"{Path(model).name}.{dtype}.{digest}"
+
+
+def baseline(model, dtype):
+    """The score that this very binary gave in an earlier check, or else a new one."""
+    file = score_file(model, dtype)
+    return float(file.read_text()) if file.exists() else score(model, dtype)
+
+
+def perplexity_in(model, dtype):
     if not WIKITEXT.exists():
         yield SKIPPED
         return
-    for model in GPT2, SMOLLM:
-        q4_0 = llama_cpp.model(model, "Q4_0")
-        runs = {x: [model, "--dtype", x] for x in ["f32", "f16", "bf16", "int8", "int4"]}
-        runs["Q4_0"] = [q4_0, "--dtype", "f32"]
-        with ThreadPoolExecutor(2) as pool:
-            results = pool.map(
-                lambda run: dtrans("perplexity", *run, "-f", WIKITEXT), runs.values()
-            )
-            score = {name: result["perplexity"] for name, result in zip(runs, results, strict=True)}
-        f32 = score["f32"]
-        if model == GPT2:
-            yield (
-                f"f32 perplexity, {model}",
-                f"{f32:.4f}",
-                "29.94 +- 0.05",
-                abs(f32 - 29.94) <= 0.05,
-            )
-        for dtype in "f16", "bf16", "int8":
-            loss = score[dtype] / f32 - 1
-            figure = f"{score[dtype]:.4f} against {f32:.4f}, {loss:+.2%}"
-            yield f"{dtype} perplexity, {model}", figure, "within 1%", abs(loss) <= 0.01
-        ours, theirs = score["int4"], score["Q4_0"]
-        yield f"int4 perplexity, {model}", f"{ours:.4f}", f"Q4_0's {theirs:.4f}", ours <= theirs
+    what, found = f"{dtype} perplexity, {model}", score(model, dtype)
+    if (model, dtype) == (GPT2, "f32"):
+        yield what, f"{found:.4f}", "29.94 +- 0.05", abs(found - 29.94) <= 0.05
+    elif dtype in ["f32", "Q4_0"]:
+        yield what, f"{found:.4f}", "none", True
+    elif dtype == "int4":
+        theirs = baseline(model, "Q4_0")
+        yield what, f"{found:.4f}", f"Q4_0's {theirs:.4f}", found <= theirs
         ours = dtrans("inspect", model, "--dtype", "int4")["weight_bytes"]
-        theirs = gguf_files.bytes_a_token(q4_0)
+        theirs = gguf_files.bytes_a_token(llama_cpp.model(model, "Q4_0"))
         yield f"int4 bytes a token, {model}", ours, f"1.1 times {theirs}", ours <= 1.1 * theirs
+    else:
+        f32 = baseline(model, "f32")
+        loss = found / f32 - 1
+        yield what, f"{found:.4f} against {f32:.4f}, {loss:+.2%}", "within 1%", abs(loss) <= 0.01
+
+
+def perplexity():
+    """The whole of WikiText in each dtype, and llama.cpp's Q4_0 weights scored in f32."""
+    return {
+        f"{name}_{dtype.lower()}": perplexity_in(model, dtype)
+        for name, model in REAL_MODELS.items()
+        for dtype in ["f32", "f16", "bf16", "int8", "Q4_0", "int4"]
+    }
 
 
 def gguf():

@@ -110,8 +110,13 @@ def fuzz_one(seeds):
     return f"fuzzing {name}", done[1] if done else f"see {log}", "no fault", status == 0
 
 
-def fuzz():
-    """Each parser for ten minutes, under the address and undefined-behaviour sanitizers."""
+def fuzz_at_once(parsers):
     assert build("asan", "fuzz")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from pool.map(fuzz_one, PARSERS)
+        yield from pool.map(fuzz_one, parsers)
+
+
+def fuzz():
+    """Each parser for ten minutes, under the address and undefined-behaviour sanitizers."""
+    pairs = [PARSERS[start : start + 2] for start in range(0, len(PARSERS), 2)]
+    return {"_and_".join(it.__name__ for it in pair): fuzz_at_once(pair) for pair in pairs}

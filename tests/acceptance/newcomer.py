@@ -87,19 +87,18 @@ def fetch_content():
         yield outcome("no libcurl", b"curl" not in subprocess.check_output(["ldd", program]))
 
 
+def run_page(page):
+    with tempfile.TemporaryDirectory() as folder:
+        prepare(Path(folder))
+        for line in commands(page):
+            result = run_command(line, folder)
+            status = result.returncode
+            yield f"{page.name}: {line}", status and result.stderr, 0, not status
+
+
 def documents():
     """The commands that the README and the docs show, as they are written."""
-    for page in PAGES:
-        with tempfile.TemporaryDirectory() as folder:
-            prepare(Path(folder))
-            for line in commands(page):
-                result = run_command(line, folder)
-                yield (
-                    f"{page.name}: {line}",
-                    result.returncode and result.stderr,
-                    0,
-                    not result.returncode,
-                )
+    return {page.stem.lower(): run_page(page) for page in PAGES if commands(page)}
 
 
 def long_prompts():

@@ -1,6 +1,7 @@
 """Running the binary and the unit tests for a check."""
 
 import json
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from harness import BUILD, DTRANS, PUBLIC_DATA, ROOT
 
 GPT2 = "openai-community/gpt2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REAL_MODELS = {"gpt2": GPT2, "smollm2": SMOLLM}
 WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
 SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
 
@@ -48,3 +50,16 @@ def unit_tests(pattern, **options):
         )
         suites = json.loads(Path(report.name).read_bytes())["testsuites"]
     return [test for suite in suites for test in suite["testsuite"]]
+
+
+def share_of_tests(pattern, part, parts):
+    """A filter for one of `parts` runs of neighbouring tests, counted from 1."""
+    command = [BUILD / "tests/unit_tests", f"--gtest_filter={pattern}", "--gtest_list_tests"]
+    listing = subprocess.check_output(command, text=True)
+    names = [
+        suite + test
+        for suite, lines in re.findall(r"(?m)^(\S+\.)(?:  #.*)?\n((?:  .*\n)+)", listing)
+        for test in re.findall(r"(?m)^  (\S+)", lines)
+    ]
+    assert len(names) >= parts, f"{pattern} matches only {names}"
+    return ":".join(names[len(names) * (part - 1) // parts : len(names) * part // parts])

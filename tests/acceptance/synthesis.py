@@ -50,26 +50,24 @@ def counts(report):
     return {kind: report[kind] for kind in KINDS}
 
 
+def synthesise_board(board):
+    report = dtrans("synth", "--hw", board)
+    most = 0.7 if board.startswith("u") else 1
+    fits = all(report[kind] <= most * report["available"][kind] for kind in KINDS)
+    yield board, counts(report), f"{most:.0%} of {report['available']}", fits
+    if board == "u280":
+        yield "its LUTs", report["lut"], f"DFX's {DFX_LUTS}", report["lut"] <= DFX_LUTS
+        yield "its largest fan-out", report["largest_fan_out"], "none", True
+    if board in ["u280", "kv260"]:
+        path = report["deepest_path"]
+        yield "its deepest path", path, f"{MOST_LEVELS} levels", path["levels"] <= MOST_LEVELS
+    if board == "ecp5":
+        yield "its routed clock", f"{report['fmax_mhz']:.1f} MHz", "75", report["fmax_mhz"] >= 75
+
+
 def boards():
-    """Each board's resources, deepest path and fan-out, and ecp5's routed clock. Half an hour."""
-    for board in "u280", "u55c", "kv260", "ecp5":
-        report = dtrans("synth", "--hw", board)
-        most = 0.7 if board.startswith("u") else 1
-        fits = all(report[kind] <= most * report["available"][kind] for kind in KINDS)
-        yield board, counts(report), f"{most:.0%} of {report['available']}", fits
-        if board == "u280":
-            yield "its LUTs", report["lut"], f"DFX's {DFX_LUTS}", report["lut"] <= DFX_LUTS
-            yield "its largest fan-out", report["largest_fan_out"], "none", True
-        if board in ["u280", "kv260"]:
-            path = report["deepest_path"]
-            yield "its deepest path", path, f"{MOST_LEVELS} levels", path["levels"] <= MOST_LEVELS
-        if board == "ecp5":
-            yield (
-                "its routed clock",
-                f"{report['fmax_mhz']:.1f} MHz",
-                "75",
-                report["fmax_mhz"] >= 75,
-            )
+    """Each board's resources, deepest path and fan-out, and ecp5's routed clock."""
+    return {board: synthesise_board(board) for board in ["u280", "u55c", "kv260", "ecp5"]}
 
 
 def area_scaling():
@@ -89,16 +87,20 @@ def area_scaling():
     )
 
 
-def resource_model():
-    """`estimate`'s resources beside Yosys's, for the boards and for cores that were held out."""
+def model_resources(board, changes):
     workload = [DATA / "models/llama", "--prompt-tokens", 1, "--new-tokens", 1]
     with tempfile.TemporaryDirectory() as folder:
-        for board, changes in [("u280", {}), ("kv260", {}), ("ecp5", {}), *HELD_OUT]:
-            hardware = varied(folder, board, changes)
-            counted = counts(dtrans("synth", "--hw", hardware, "--no-route"))
-            modelled = dtrans("estimate", *workload, "--hw", hardware)["resources"]
-            worst = max(abs(modelled[k] - counted[k]) / max(counted[k], 1) for k in KINDS)
-            yield f"{board} {changes}", f"{worst:.1%}: {modelled}, {counted}", "10%", worst <= 0.1
+        hardware = varied(folder, board, changes)
+        counted = counts(dtrans("synth", "--hw", hardware, "--no-route"))
+        modelled = dtrans("estimate", *workload, "--hw", hardware)["resources"]
+    worst = max(abs(modelled[k] - counted[k]) / max(counted[k], 1) for k in KINDS)
+    yield f"{board} {changes}", f"{worst:.1%}: {modelled}, {counted}", "10%", worst <= 0.1
+
+
+def resource_model():
+    """`estimate`'s resources beside Yosys's, for the boards and for cores that were held out."""
+    parts = {board: model_resources(board, {}) for board in ["u280", "kv260", "ecp5"]}
+    return parts | {f"held_out_{it}": model_resources(it, changes) for it, changes in HELD_OUT}
 
 
 def luts():
