@@ -68,7 +68,7 @@ class Lane : public Bench<Vlane_bench> {
     tick(20);
   }
 
-  void weigh(std::span<const Head> values) {
+  void run_pv(std::span<const Head> values) {
     for (part_i = 0; part_i < values[0].size(); ++part_i) {
       for (std::size_t position = 0; position < values.size(); ++position) {
         position_i = static_cast<CData>(position);
@@ -143,7 +143,7 @@ TEST(LaneUnits, AttendToTheVisiblePositionsOfABlock) {
     const auto values =
         random_heads(random, positions, parts, is_extreme ? -48 : -3, is_extreme ? 30 : 0);
     lane.score(query, keys, values, visible);
-    lane.weigh(values);
+    lane.run_pv(values);
 
     const numerics::Partial partial = numerics::attend_block(query, std::span(keys).first(visible),
                                                              std::span(values).first(visible));

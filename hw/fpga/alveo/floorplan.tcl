@@ -14,7 +14,7 @@ proc place {die pattern} {
   add_cells_to_pblock [get_pblocks pblock_dynamic_SLR$die] $cells -clear_locs
 }
 
-# The shared units are as large as eight lanes, and take the middle die.
+# The epilogue and the control units are as large as eight lanes, and take the middle die.
 set middle [expr {($dies - 1) / 2}]
 foreach unit {u_epilogue u_buffer u_dispatcher u_planner u_fetcher u_instructions u_stores} {
   place $middle $unit

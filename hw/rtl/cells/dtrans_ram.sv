@@ -1,5 +1,6 @@
 // A memory with one write port and one read port, and the output register that block RAM needs
-// to be fast: data follows its address by two cycles. Nothing reads a word as it is written.
+// to be fast: data follows its address by two cycles. A word that is read as it is written is
+// undefined in block RAM, though a simulator gives its old value.
 module dtrans_ram
   import dtrans_pipeline_pkg::*;
 #(
@@ -28,4 +29,13 @@ module dtrans_ram
   if (RamCycles != 2) begin : gen_depth_check
     $error("RamCycles in hw/pipeline.toml is not this unit's depth");
   end
+
+`ifndef SYNTHESIS
+  // For an assertion in a module that has a reset. Some collisions are harmless: a `load` reads
+  // its lane's queue, and a query its group's other rows, and neither uses the data.
+  logic collides, unused_collides;
+
+  assign collides = write_i && read_i && write_address_i == read_address_i;
+  assign unused_collides = collides;
+`endif
 endmodule

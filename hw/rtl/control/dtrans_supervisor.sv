@@ -57,7 +57,7 @@ module dtrans_supervisor
     retired_o <= start_i ? '0 : retired_o + count_t'(retires_i);
   end
 
-  // A write's error takes this long to become a fault, and must not come after the end.
+  // A write's error takes this long to become a fault, so the end waits for it.
   logic [EndCycles-3:0] complete_q;
   logic is_complete;
 
@@ -94,4 +94,14 @@ module dtrans_supervisor
       end
     end
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      WriteErrorComesBeforeTheEnd:
+      assert (write_error_q && fault_o == FaultNone -> running_o)
+      else $stop;
+    end
+  end
+`endif
 endmodule

@@ -201,6 +201,10 @@ module dtrans_epilogue
       else $stop;
 
       NormFactorIsOnTime: assert (has_factor == factor_is_due) else $stop;
+
+      RowsAreNotReadAsWritten:
+      assert (!u_elementwise.u_residuals.collides && !u_elementwise.u_rope_table.collides)
+      else $stop;
     end
   end
 `endif

@@ -103,4 +103,15 @@ module dtrans_gather
   if (ConstantsAt != RamCycles + 1 || MergeAt != 2 * RamCycles + RotateCycles) begin : gen_check
     $error("ConstantsAt or MergeAt in hw/pipeline.toml is not when this unit delivers");
   end
+
+`ifndef SYNTHESIS
+  // A page has the same addresses in every bank, so the first bank stands for all.
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      PageIsNotReadAsWritten:
+      assert (!gen_bank[0].u_values.collides && !gen_bank[0].u_constants.collides)
+      else $stop;
+    end
+  end
+`endif
 endmodule

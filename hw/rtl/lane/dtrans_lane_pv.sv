@@ -1,5 +1,6 @@
 // Sums weight times value along the positions, with a sum for each element of a beat. So values
-// are stored as they are made, not transposed. Two sweeps must end BeatBytes cycles apart.
+// are stored as they are made, not transposed. Two sweeps must end BeatBytes cycles apart,
+// which dtrans_lanes asserts.
 module dtrans_lane_pv
   import dtrans_hardware_pkg::*;
   import dtrans_lane_pkg::*;

@@ -1,5 +1,5 @@
 // numerics::linear_sum for two outputs and `Tokens` rows. Finished sums leave one a cycle, so
-// two of them must end at least TokenRows cycles apart.
+// two of them must end at least TokenRows cycles apart, which dtrans_lanes asserts.
 module dtrans_lane_sum
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;

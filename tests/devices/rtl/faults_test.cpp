@@ -149,6 +149,13 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
        "NormFactorIsOnTime"},
       {"lane/dtrans_lane_writer", "(has_next && is_free)", "((has_next || @) && is_free)",
        "NoPopWhenEmpty"},
+      {"epilogue/dtrans_gather", "(read_i.constants)", "(@ ? next_entry_q : read_i.constants)",
+       "PageIsNotReadAsWritten"},
+      {"epilogue/dtrans_output_elementwise", "(residual_of(done.block, done.row, at_result.word))",
+       "(residual_of(done.block, done.row, @ ? residual_read.word : at_result.word))",
+       "RowsAreNotReadAsWritten"},
+      {"control/dtrans_supervisor", "write_errors_q != '0;",
+       "write_errors_q != '0 || (ends_o && @);", "WriteErrorComesBeforeTheEnd"},
   };
   const auto patience_for = [](std::size_t slip) {
     return static_cast<std::uint32_t>(6000 + slip);
@@ -166,12 +173,15 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
   transport = std::make_shared<Watched>(simulate(hardware, {.sources = sources, .is_brief = true}));
   device = card::make_device(program, {hardware, map}, transport);
 
-  testing::internal::CaptureStdout();
   for (std::size_t index = 0; index < slips.size(); ++index) {
     transport->card->write_register(isa::kPatienceRegister, patience_for(index));
-    expect_fault("an assertion in the core failed: " + slips[index].assertion + ", at ");
+    const std::string words =
+        "an assertion in the core failed: " + slips[index].assertion + ", at ";
+    testing::internal::CaptureStdout();
+    const auto is_named = throws(ErrorKind::device, words, [&] { step(); });
+    EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
+    EXPECT_TRUE(is_named) << words;
   }
-  EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
   expect_to_work();
 }
 
