@@ -6,7 +6,8 @@
 
 #include "compiler/lowering/compile.h"
 #include "devices/cuda/cuda_device.h"
-#include "engine/generate.h"
+#include "engine/sequence.h"
+#include "formats/model/random_model.h"
 
 namespace dtrans {
 namespace {
@@ -15,29 +16,25 @@ constexpr std::size_t kPromptTokens = 512;
 constexpr std::size_t kNewTokens = 128;
 
 model::Shape shape_named(std::string_view name) {
-  model::Shape shape{.architecture = "llama",
-                     .layers = 32,
-                     .width = 4096,
-                     .hidden = 11008,
-                     .heads = 32,
-                     .kv_heads = 32,
-                     .head_size = 128,
-                     .vocabulary = 32000,
-                     .context = 1024,
-                     .norm_epsilon = 1e-5};
-  if (name == "7b") return shape;
-  shape = {.architecture = "llama",
-           .layers = 24,
-           .width = 1024,
-           .hidden = 4096,
-           .heads = 16,
-           .kv_heads = 16,
-           .head_size = 64,
-           .vocabulary = 50257,
-           .context = 1024,
-           .norm_epsilon = 1e-5};
-  shape.make_gpt2();
-  return shape;
+  if (name == "7b") {
+    return {.layers = 32,
+            .width = 4096,
+            .hidden = 11008,
+            .heads = 32,
+            .kv_heads = 32,
+            .head_size = 128,
+            .vocabulary = 32000,
+            .context = 1024};
+  }
+  return {.layers = 24,
+          .width = 1024,
+          .hidden = 4096,
+          .heads = 16,
+          .kv_heads = 16,
+          .head_size = 64,
+          .vocabulary = 50257,
+          .context = 1024,
+          .is_gpt2 = true};
 }
 
 DType dtype_named(std::string_view name) {
@@ -54,27 +51,33 @@ void fill(compiler::Program& program) {
   // Each half is a small number of either sign, as an f16 or as a bf16.
   const std::uint64_t kept = is_integer(program.dtype) ? ~std::uint64_t{0} : 0x83FF83FF83FF83FF;
   const std::uint64_t exponents = is_integer(program.dtype) ? 0 : 0x3800380038003800;
-  for (const auto& [name, region] : compiler::regions_of(program)) {
-    if (name.ends_with("weights") || name.ends_with("tokens")) {
-      for (std::uint64_t& word : std::span(program.at<std::uint64_t>(*region), region->bytes / 8))
-        word = (random() & kept) | exponents;
-    } else {
-      std::fill_n(program.at<float>(*region), region->bytes / 4,
-                  name.ends_with("scales") ? 1e-3F : 0.5F);
+  const auto fill_weights = [&](const compiler::Region& region) {
+    for (std::uint64_t& word : std::span(program.at<std::uint64_t>(region), region.bytes / 8))
+      word = (random() & kept) | exponents;
+  };
+  const auto fill_floats = [&](const compiler::Region& region, float value) {
+    std::fill_n(program.at<float>(region), region.bytes / 4, value);
+  };
+  for (const compiler::Region& region : compiler::regions_of(program)) fill_floats(region, 0.5F);
+  fill_weights(program.embedding.tokens);
+  fill_floats(program.embedding.scales, 1e-3F);
+  for (const compiler::Operation& operation : program.operations) {
+    if (const compiler::Matmul* const matmul = operation.matmul()) {
+      fill_weights(matmul->weights);
+      fill_floats(matmul->scales, 1e-3F);
     }
   }
 }
 
 void time_model(std::string_view shape, DType dtype) {
-  compiler::Program program = compiler::plan(shape_named(shape), dtype, 0);
+  compiler::Program program = compiler::plan(shape_named(shape).spec(), dtype, 0);
   cuda::require_gpu(program, {});
   fill(program);
   engine::Sequence sequence(program, cuda::make_device(program, {}));
   Generation timed;
   for (int round = 0; round < 2; ++round) {  // The first warms up.
     sequence.rewind(0);
-    timed = engine::generate(sequence, std::vector<Token>(kPromptTokens, 1), {},
-                             {.max_tokens = kNewTokens}, [](Token) { return true; });
+    timed = sequence.generate(std::vector<Token>(kPromptTokens, 1), {.max_tokens = kNewTokens});
   }
   fmt::print(
       "{{\"prompt\": {}, \"generation\": {}, \"bytes_a_token\": {}}}\n",

@@ -12,6 +12,8 @@ function(dtrans_configure target)
     # Nothing reads the exception flags, and this lets loops with comparisons vectorise.
     -fno-trapping-math
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    # A new enumerator does not compile until every switch over its type handles it.
+    -Werror=switch
     # GCC takes the files of a unity build for headers.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     $<$<BOOL:${DTRANS_WERROR}>:-Werror>)

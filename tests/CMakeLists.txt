@@ -27,6 +27,7 @@ find_package(rapidcheck REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 add_executable(unit_tests
+  api/engine_test.cpp
   api/session_test.cpp
   api/transformers_test.cpp
   fpga/backend/backend_test.cpp
@@ -45,12 +46,15 @@ add_executable(unit_tests
   hw/block_test.cpp
   hw/float_test.cpp
   hw/lane_test.cpp
+  formats/archive/archive_test.cpp
   formats/model/gguf_test.cpp
   base/numerics/attend_test.cpp
   base/numerics/functions_test.cpp
   base/numerics/half_test.cpp
-  base/numerics/linear_test.cpp
+  base/numerics/matmul_test.cpp
   compiler/quantiser/int4_test.cpp
+  engine/engine_property_test.cpp
+  engine/engine_test.cpp
   engine/sampler_test.cpp
   base/support/text_test.cpp
   base/support/thread_pool_test.cpp

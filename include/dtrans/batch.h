@@ -33,7 +33,7 @@ struct BatchOptions {
   std::filesystem::path input;
   /// Appears when it is whole. Until then the work is in a folder of this name plus `.state`.
   std::filesystem::path output;
-  /// Requests that share a pass. 0 means 16, or an accelerator's token rows.
+  /// The batch size: requests that share a pass. 0 means 16, or an accelerator's token rows.
   std::size_t together = 0;
 
   /// For requests that do not say. Their seeds count up from `sampling.seed`.

@@ -6,6 +6,7 @@
 #include "dtrans/batch.h"
 #include "dtrans/chat.h"
 #include "dtrans/diagnosis.h"
+#include "dtrans/engine.h"
 #include "dtrans/error.h"
 #include "dtrans/estimate.h"
 #include "dtrans/model.h"

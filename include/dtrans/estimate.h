@@ -22,7 +22,8 @@ struct Range {
 struct EstimateOptions {
   std::size_t prompt_tokens = 1;
   std::size_t new_tokens = 1;
-  /// Requests of these lengths that share the passes of generation. At most a tile of tokens.
+  /// The batch size: requests of these lengths that share the passes of generation. At most a tile
+  /// of tokens.
   std::size_t together = 1;
   /// Cards that share the layers out.
   std::size_t cards = 1;

@@ -24,8 +24,8 @@ struct Chat::State {
       : model(std::move(shared)),
         system(options.system),
         kind(choose_template(Internals::of(model).chat_template, options.chat_template)),
-        format(kind, Internals::of(model).chat_template, Internals::of(model.tokenizer()).pipeline,
-               Internals::of(model).special.bos),
+        format(kind, Internals::of(model).chat_template,
+               Internals::of(model).require_tokenizer().pipeline, Internals::of(model).special.bos),
         session(model, options.session) {}
 
   Model model;

@@ -1,148 +1,60 @@
-#include <algorithm>
-#include <cmath>
+#include "dtrans/estimate.h"
 
-#include "api/devices.h"
-#include "api/estimating.h"
 #include "api/internals.h"
-#include "base/support/fail.h"
 #include "base/support/replacement.h"
-#include "base/support/utf8.h"
-#include "compiler/ir/stages.h"
-#include "fpga/report/estimate_page.h"
-#include "fpga/synthesis/resource_model.h"
-#include "fpga/timing/counting.h"
-#include "fpga/timing/workload.h"
+#include "fpga/backend/schedule.h"
+#include "fpga/explore/search.h"
+#include "fpga/report/exploration_page.h"
 
 namespace dtrans {
 namespace {
 
-using compiler::Program;
-
-void require_lengths(const Program& program, const EstimateOptions& options) {
-  if (options.prompt_tokens == 0 || options.new_tokens == 0) {
-    fail(ErrorKind::invalid_argument,
-         "an estimate needs at least 1 prompt token and 1 new one, not {} and {}",
-         options.prompt_tokens, options.new_tokens);
-  }
-  if (options.prompt_tokens > program.context ||
-      options.new_tokens - 1 > program.context - options.prompt_tokens) {
-    fail(ErrorKind::limit,
-         "{} prompt tokens and {} new ones need {} positions, but the context holds {}",
-         options.prompt_tokens, options.new_tokens, options.prompt_tokens + options.new_tokens - 1,
-         program.context);
-  }
-}
-
-Phase phase_of(const timing::PhaseTiming& timed, const backend::Hardware& hardware,
-               const Estimate& whole) {
-  Phase phase{timed.tally.rounded(), timed.events, std::nullopt};
-  const double cycles = timed.tally.total;
-  if (hardware.energy) {
-    // The other cards idle while one works.
-    const double seconds =
-        static_cast<double>(whole.options.cards) * cycles / hardware.clock_mhz / 1e6;
-    phase.energy_mj = timing::energy_mj(*hardware.energy, timed.events, seconds);
-  }
-  if (cycles > 0) {
-    phase.memory_share = timed.events.memory_bytes() / cycles / whole.bytes_per_cycle;
-    phase.array_share = timed.events.multiply_adds / cycles / whole.multiply_adds_per_cycle;
-  }
-  return phase;
-}
-
-Trace trace_on(const backend::Hardware& hardware, const Program& program,
-               const EstimateOptions& options, std::size_t passes) {
-  const Program first = compiler::share_out(program, options.cards).front();
-  const backend::MemoryMap map = backend::map_memory(first, hardware, {.slots = options.together});
-  return timing::trace_workload({first, hardware, map, options.accelerator.without}, options,
-                                passes);
+compiler::Program plan_for(const std::string& model, const EstimateOptions& options) {
+  compiler::Program program = loader::plan(model, options.load);
+  design::require_lengths(program, options);
+  return program;
 }
 
 }  // namespace
 
-Program plan_for(const std::string& model, const EstimateOptions& options) {
-  Program program = open_source(model, options.load.monitor)->plan(options.load);
-  require_lengths(program, options);
-  return program;
-}
-
-Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
-                     const std::string& model, const EstimateOptions& options) {
-  Estimate result;
-  result.model = model;
-  result.options = options;
-  result.dtype = program.dtype;
-  result.hardware = hardware.name;
-  result.clock_mhz = hardware.clock_mhz;
-  result.bytes_per_cycle = timing::bytes_per_cycle(hardware);
-  result.multiply_adds_per_cycle = static_cast<double>(hardware.multiply_adds());
-  if (hardware.fpga) {
-    result.units = synthesis::model_resources(hardware, hardware.fpga->family);
-    result.available = hardware.fpga->resources;
-  }
-
-  timing::PhaseTiming prefill;
-  timing::PhaseTiming decode;
-  for (const Program& stage : compiler::share_out(program, options.cards)) {
-    const auto map = backend::map_memory(stage, hardware, {.slots = options.together});
-    const backend::Target target{stage, hardware, map, options.accelerator.without};
-    if (options.together == 0 || options.together > target.pass_rows()) {
-      fail(ErrorKind::invalid_argument, "a pass on hardware {} takes 1 to {} requests, not {}",
-           quote(hardware.name), target.pass_rows(), options.together);
-    }
-    result.card_weight_bytes = std::max(result.card_weight_bytes, stage.weight_bytes());
-    const double before = prefill.tally.total + decode.tally.total;
-    prefill.add(timing::time_prefill(target, options));
-    decode.add(timing::time_decode(target, options));
-    result.busiest_card_cycles =
-        std::max<std::uint64_t>(result.busiest_card_cycles,
-                                std::llround(prefill.tally.total + decode.tally.total - before));
-  }
-  result.prefill = phase_of(prefill, hardware, result);
-  result.decode = phase_of(decode, hardware, result);
-  result.is_sampled = prefill.is_sampled || decode.is_sampled;
-  return result;
-}
+// The hardware file is always read first, since planning may have to fetch the model's config.
 
 Estimate estimate(const std::string& model, const EstimateOptions& options) {
   const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
-  return estimate_on(hardware, plan_for(model, options), model, options);
+  return design::estimate_on(hardware, plan_for(model, options), model, options);
 }
 
 Estimate estimate(const Model& model, const EstimateOptions& options) {
-  const Program& program = Internals::of(model).program;
-  require_lengths(program, options);
-  return estimate_on(backend::load_hardware(options.accelerator.hardware), program,
-                     model.info().architecture, options);
+  const compiler::Program& program = Internals::of(model).program;
+  design::require_lengths(program, options);
+  return design::estimate_on(backend::load_hardware(options.accelerator.hardware), program,
+                             model.info().architecture, options);
 }
 
 Trace estimate_trace(const std::string& model, const EstimateOptions& options) {
   constexpr std::size_t kPasses = 8;
-  require_fusion(options.accelerator);
-  return trace_on(backend::load_hardware(options.accelerator.hardware), plan_for(model, options),
-                  options, kPasses);
+  backend::require_fusion(options.accelerator);
+  const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
+  return design::trace_on(hardware, plan_for(model, options), options, kPasses);
 }
 
 void write_report(const std::string& model, const EstimateOptions& options,
                   const std::filesystem::path& file) {
   Replacement replacement(file);
   const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
-  const Program program = plan_for(model, options);
-  page::Study study{estimate_on(hardware, program, model, options),
-                    trace_on(hardware, program, options, 1),
-                    {},
-                    {}};
-  EstimateOptions varied = options;
-  varied.accelerator.without.clear();
-  study.with_all = estimate_on(hardware, program, model, varied);
-  for (const Mechanism mechanism :
-       {Mechanism::fusion, Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
-    varied.accelerator.without = {mechanism};
-    if (mechanism == Mechanism::transform && options.together > hardware.token_rows) continue;
-    study.mechanisms.push_back({mechanism, estimate_on(hardware, program, model, varied)});
-  }
-  replacement.append(page::page_of(study));
+  replacement.append(
+      page::page_of(design::study_on(hardware, plan_for(model, options), model, options)));
   replacement.commit();
+}
+
+Exploration explore(const std::string& model, const EstimateOptions& options, double most_share) {
+  const backend::Hardware start = backend::load_hardware(options.accelerator.hardware);
+  design::fpga_of(start);
+  return design::search(start, plan_for(model, options), model, options, most_share);
+}
+
+void write_report(const Exploration& exploration, const std::filesystem::path& file) {
+  write_atomically(file, page::page_of(exploration));
 }
 
 }  // namespace dtrans

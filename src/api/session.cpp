@@ -2,20 +2,19 @@
 
 #include <optional>
 
-#include "api/devices.h"
 #include "api/internals.h"
-#include "engine/generate.h"
+#include "devices/open/open_device.h"
 #include "engine/perplexity.h"
 #include "engine/sequence.h"
-#include "formats/tokenizer/text_stream.h"
 
 namespace dtrans {
 
 struct Session::State {
   State(Model shared, const SessionOptions& asked)
       : model(std::move(shared)),
-        options(cpu_options(asked)),
-        sequence(Internals::of(model).program, open_device(Internals::of(model).program, asked)) {}
+        options(devices::cpu_options(asked)),
+        sequence(Internals::of(model).program,
+                 devices::open_device(Internals::of(model).program, asked)) {}
 
   Model model;
   cpu::Options options;
@@ -42,16 +41,16 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
   std::optional<tokenizer::TextStream> stream;
   if (model.tokenizer)
     stream.emplace(
-        Internals::continuation(state_->model, prompt.first(position() == 0 ? prompt.size() : 0)));
-  std::vector<Token> eos = model.special.eos;
-  eos.insert(eos.end(), options.more_eos.begin(), options.more_eos.end());
+        model.tokenizer->continuation(prompt.first(position() == 0 ? prompt.size() : 0)));
   std::string text;
-  Generation generation =
-      engine::generate(state_->sequence, prompt, eos, options, [&](Token token) {
-        const std::string piece = stream ? stream->push(token) : std::string();
-        text += piece;
-        return !options.on_token || options.on_token(token, piece);
-      });
+  GenerateOptions with_text = options;
+  with_text.more_eos = model.eos_with(options.more_eos);
+  with_text.on_token = [&](Token token, std::string_view /*no text*/) {
+    const std::string piece = stream ? stream->push(token) : std::string();
+    text += piece;
+    return !options.on_token || options.on_token(token, piece);
+  };
+  Generation generation = state_->sequence.generate(prompt, with_text);
   generation.text = stream ? text + stream->finish() : text;
   return generation;
 }

@@ -1,8 +1,8 @@
 #include "dtrans/verify.h"
 
-#include "api/devices.h"
 #include "api/internals.h"
 #include "base/support/fail.h"
+#include "devices/open/open_device.h"
 #include "engine/compare.h"
 
 namespace dtrans {
@@ -16,13 +16,14 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
          name_of(program.dtype));
   }
   const cpu::Options specification{Kernels::reference, 1};
-  engine::Sequence trusted(
-      program, cpu::make_device(
-                   program, options.device == Device::cpu ? specification : cpu_options(options)));
+  engine::Sequence trusted(program, cpu::make_device(program, options.device == Device::cpu
+                                                                  ? specification
+                                                                  : devices::cpu_options(options)));
   engine::require_feedable(program, 0, prompt);
-  engine::Sequence tested(program, open_device(program, options, {.traces = true}));
-  return engine::compare(program, {tested, trusted, *cpu::make_device(program, specification)},
-                         prompt, new_tokens, options.monitor);
+  engine::Sequence tested(program, devices::open_device(program, options, {.traces = true}));
+  engine::Sequence reference(program, cpu::make_device(program, specification));
+  return engine::compare(program, {tested, trusted, reference}, prompt, new_tokens,
+                         options.monitor);
 }
 
 }  // namespace dtrans

@@ -223,7 +223,7 @@ void add_batch(CLI::App& app, Arguments& arguments) {
            R"(A request a line, such as {"id": 1, "prompt": "Hello", "max_tokens": 20})")
       ->required();
   add_output_option(batch, arguments, "FILE", "A result a line, in the same order");
-  add_count(batch, "--together", arguments.together, 1,
+  add_count(batch, "--batch-size,--together", arguments.batch_size, 1,
             "Requests that share a pass (default 16; on a card, the core's token rows)");
   add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
             "For requests without max_tokens (default 128)");
@@ -304,7 +304,8 @@ void add_verify(CLI::App& app, Arguments& arguments) {
 void add_workload_options(CLI::App& command, Arguments& arguments) {
   add_count(command, "--prompt-tokens", arguments.prompt_tokens, 1, "Prompt length")->required();
   add_count(command, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate")->required();
-  add_count(command, "--together", arguments.together, 1, "Requests that share a pass (default 1)");
+  add_count(command, "--batch-size,--together", arguments.batch_size, 1,
+            "Requests that share a pass (default 1)");
   add_cards_option(command, arguments);
   add_format_options(command, arguments);
   add_schedule_options(command, arguments);

@@ -40,7 +40,7 @@ struct Arguments {
   std::optional<std::string> system;
   std::optional<ChatTemplate> chat_template;
 
-  std::size_t together = 0;
+  std::size_t batch_size = 0;
   ClusterOptions cluster;
   std::vector<std::size_t> fleets;
   FleetOptions fleet;

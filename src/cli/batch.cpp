@@ -12,7 +12,7 @@ namespace dtrans::cli {
 int batch(const Arguments& arguments) {
   BatchOptions options{.input = arguments.file.value_or(""),
                        .output = arguments.output,
-                       .together = arguments.together,
+                       .together = arguments.batch_size,
                        .max_tokens = arguments.new_tokens,
                        .sampling = arguments.sampling,
                        .is_seed_arbitrary = !arguments.has_seed,

@@ -30,6 +30,7 @@ JsonObject fields_of(const Estimate& it) {
   fields.update({
       {"dtype", name_of(it.dtype)},
       {"cards", it.options.cards},
+      {"batch_size", it.options.together},
       {"together", it.options.together},
       {"sampled", it.is_sampled},
       {"latency_ms", it.latency_ms()},
@@ -73,9 +74,10 @@ std::string text_of(const Estimate& it) {
   if (options.new_tokens > 1)
     add("generation", fmt::format("{:.1f} tokens a second", it.decode_tokens_per_second()));
   if (options.cards > 1 || options.together > 1) {
-    add("throughput", fmt::format("{:.1f} new tokens a second with their prompts, {} together, "
-                                  "while every card of {} is kept busy",
-                                  it.throughput(), options.together, options.cards));
+    add("throughput",
+        fmt::format("{:.1f} new tokens a second with their prompts, at batch size {}, "
+                    "while every card of {} is kept busy",
+                    it.throughput(), options.together, options.cards));
   }
   add("memory", fmt::format("{:.1f} MB moved", it.memory_bytes() / 1e6));
   const std::optional<Range> energy = it.energy_mj();

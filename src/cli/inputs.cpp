@@ -71,7 +71,7 @@ Sampling choose_sampling(const Arguments& arguments) {
 EstimateOptions estimate_options(const Arguments& arguments) {
   return {.prompt_tokens = arguments.prompt_tokens.value_or(1),
           .new_tokens = arguments.new_tokens,
-          .together = std::max<std::size_t>(arguments.together, 1),
+          .together = std::max<std::size_t>(arguments.batch_size, 1),
           .cards = arguments.session.cards,
           .load = arguments.load,
           .accelerator = arguments.session.accelerator,

@@ -1,4 +1,4 @@
 dtrans_library(dtrans_engine
-  SOURCES batcher.cpp chain.cpp compare.cpp cycles.cpp device.cpp generate.cpp perplexity.cpp
-    sampler.cpp sequence.cpp softmax.cpp
-  USES dtrans_support dtrans_numerics dtrans_ir dtrans_lowering)
+  SOURCES compare.cpp cycle_counter.cpp cycles.cpp device.cpp engine.cpp job.cpp paged_kv_cache.cpp perplexity.cpp
+    pipeline.cpp sampler.cpp sequence.cpp slot_kv_cache.cpp softmax.cpp top_logits.cpp
+  USES dtrans_support dtrans_numerics dtrans_ir)

@@ -7,8 +7,10 @@
 #include <map>
 #include <tuple>
 
+#include "base/support/counting.h"
 #include "base/support/fail.h"
 #include "dtrans/sampling.h"
+#include "engine/cycle_counter.h"
 
 namespace dtrans::engine {
 namespace {
@@ -41,16 +43,16 @@ bool is_same(float left, float right) {
 }
 
 std::optional<Difference> compare_traces(const Program& program, const Comparison& devices,
-                                         std::span<const Row> rows, const Monitor& monitor) {
+                                         std::span<const Token> tokens, const Monitor& monitor) {
   using Place = std::pair<std::size_t, std::size_t>;  // The embedding wraps round to come first.
   const auto place_of = [](const Outputs& it) { return Place{it.position, it.operation + 1}; };
 
   std::map<Place, std::vector<float>> expected;
-  devices.reference.trace(rows, monitor, [&](const Outputs& outputs) {
+  devices.reference.feed(tokens, monitor, [&](const Outputs& outputs) {
     expected[place_of(outputs)].assign(outputs.values.begin(), outputs.values.end());
   });
   std::map<std::pair<Place, std::size_t>, Difference> differences;
-  devices.tested.device().trace(rows, monitor, [&](const Outputs& outputs) {
+  devices.tested.feed(tokens, monitor, [&](const Outputs& outputs) {
     const auto right = std::span(expected.at(place_of(outputs))).subspan(outputs.first_index);
     const auto at = std::ranges::mismatch(outputs.values, right, is_same);
     if (at.in1 == outputs.values.end()) return;
@@ -66,11 +68,12 @@ std::optional<Difference> locate(const Program& program, const Comparison& devic
                                  std::span<const Token> tokens, std::size_t prompt_tokens,
                                  const Monitor& monitor) {
   const std::size_t length = equal_share(prompt_tokens, devices.tested.device().pass_rows());
-  for (std::size_t first = 0; first < tokens.size();) {
+  devices.tested.rewind(0);
+  for (std::size_t first = 0; first < tokens.size(); first = devices.tested.position()) {
     const std::size_t end = std::max(std::min(first + length, prompt_tokens), first + 1);
-    std::vector<Row> rows;
-    for (; first < end; ++first) rows.push_back({0, first, tokens[first]});
-    if (auto difference = compare_traces(program, devices, rows, monitor)) return difference;
+    if (auto difference = compare_traces(program, devices, tokens.subspan(first, end - first),
+                                         {.cancel = monitor.cancel}))
+      return difference;
     report(monitor, {"finding the first difference", end, tokens.size(), Progress::Unit::tokens});
   }
   return std::nullopt;
@@ -89,16 +92,16 @@ Verification compare(const Program& program, const Comparison& devices,
     const std::span<const float> expected = devices.trusted.feed(next, {.cancel = monitor.cancel});
     const std::span<const float> found =
         devices.tested.feed(next, result.steps == 0 ? monitor : Monitor{.cancel = monitor.cancel});
-    if (result.steps++ == 0) prefill = devices.tested.device().cycles();
+    if (result.steps++ == 0) prefill = cycles_of(devices.tested.device());
     result.difference = compare_logits(program, tokens.size() - 1, expected, found);
     if (result.difference || result.steps >= new_tokens || tokens.size() == program.context) break;
 
     report(monitor, {"comparing", result.steps, new_tokens, Progress::Unit::tokens});
-    tokens.push_back(sample(expected, {}, tokens.size()));
+    tokens.push_back(dtrans::sample(expected, {}, tokens.size()));
     next = std::span(tokens).last(1);
   }
   report(monitor, {"comparing", result.steps, result.steps, Progress::Unit::tokens});
-  result.accelerator = devices.tested.device().report_since({}, prefill);
+  result.accelerator = report_since(devices.tested.device(), {}, prefill);
 
   if (!result.difference) return result;
   if (auto first = locate(program, devices, tokens, prompt.size(), monitor))

@@ -12,10 +12,10 @@ namespace dtrans::engine {
 struct Comparison {
   Sequence& tested;
   Sequence& trusted;
-  Device& reference;  ///< As right as `trusted`, and able to trace.
+  Sequence& reference;  ///< As right as `trusted`, and shows every operation for every row.
 };
 
-/// Both sequences must be empty.
+/// All three sequences must be empty.
 Verification compare(const compiler::Program& program, const Comparison& devices,
                      std::span<const Token> prompt, std::size_t new_tokens, const Monitor& monitor);
 

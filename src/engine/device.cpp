@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/support/fail.h"
-#include "compiler/lowering/embedding.h"
+#include "compiler/ir/embed.h"
 
 namespace dtrans::engine {
 
@@ -18,7 +18,7 @@ void start_row(const compiler::Program& program, const Row& row, std::span<float
   if (program.takes_tokens) {
     compiler::embed(program, row.token, row.position, residual);
   } else {
-    std::copy_n(row.residual, program.width, residual.begin());
+    std::copy_n(row.residual, program.width(), residual.begin());
   }
 }
 

@@ -1,36 +1,42 @@
 // What runs a Program. A prompt, one new token and several requests that share a pass over the
-// weights are all the same call. Tokenizing, sampling and stopping sit above it.
+// weights are all the same call: a step of rows. The Engine decides what the rows are.
 #pragma once
 
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "compiler/ir/describe.h"
 #include "compiler/ir/program.h"
-#include "dtrans/accelerator.h"
 #include "dtrans/types.h"
 
 namespace dtrans::engine {
+
+/// How much of a row's logits its request needs.
+enum class Wants : std::uint8_t { nothing, top_k, all };
 
 struct Row {
   std::size_t slot = 0;  ///< Which sequence's KV cache.
   std::size_t position = 0;
   Token token = 0;
-  bool wants_logits = false;
-  const float* residual = nullptr;  ///< From the card before, if the program takes no tokens.
+  Wants wants = Wants::nothing;
+  std::uint16_t top_k = 0;          ///< For Wants::top_k.
+  const float* residual = nullptr;  ///< From the stage before, if the program takes no tokens.
+
+  [[nodiscard]] bool wants_logits() const { return wants != Wants::nothing; }
 };
 
-/// Throws unless every row's slot is one of the first `slots`.
-void require_slots(std::span<const Row> rows, std::size_t slots);
+/// A device may give all the logits to a row that wanted only the largest.
+struct RowLogits {
+  std::span<const float> values;
+  /// Whose they are, from the likeliest down. Empty if `values` has every token's, in order.
+  std::span<const Token> tokens = {};
+};
 
-/// Fills the program's width of `residual` with what the row's first layer takes.
-void start_row(const compiler::Program& program, const Row& row, std::span<float> residual);
-
-/// One span of the vocabulary's size for each row that wanted logits, in order. From a program
-/// without a head, every row's residual stream.
-using Logits = std::vector<std::span<const float>>;
+/// One for each row that wanted any, in order. From a program without a head, every row's residual
+/// stream.
+using Logits = std::vector<RowLogits>;
 
 /// Some of what an operation made for one row, before it is quantised.
 struct Outputs {
@@ -41,6 +47,8 @@ struct Outputs {
 };
 using Observer = std::function<void(const Outputs&)>;
 
+/// What else a device can do is in the interfaces of page_table.h, cycle_counter.h and health.h,
+/// which `dynamic_cast` finds.
 class Device {
  public:
   virtual ~Device() = default;
@@ -49,31 +57,21 @@ class Device {
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
   /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
-  /// position again replaces it. The result lasts until the next step.
-  virtual Logits step(std::span<const Row> rows, const Monitor& monitor) = 0;
-
-  /// A step that shows the outputs of every operation but the head.
-  virtual Logits trace(std::span<const Row> rows, const Monitor& monitor,
-                       const Observer& shown) = 0;
-
-  /// Of the weights in the device's own memory. `check_piece` throws if one has changed.
-  [[nodiscard]] virtual std::size_t weight_pieces() const { return 0; }
-  virtual void check_piece(std::size_t /*index*/) {}
-
-  /// Faults to inject. Each says whether this device can have it.
-  virtual bool flip_weight(std::uint64_t /*random_bits*/) { return false; }
-  virtual bool fail_reads() { return false; }
-
-  [[nodiscard]] virtual std::optional<BoardHealth> health() const { return std::nullopt; }
-
-  /// Of all steps so far, on an accelerator.
-  [[nodiscard]] virtual Cycles cycles() const { return {}; }
-
-  /// Takes what `cycles` gave before a prompt and after it.
-  [[nodiscard]] virtual std::optional<AcceleratorReport> report_since(
-      const Cycles& /*start*/, const Cycles& /*prefilled*/) const {
-    return std::nullopt;
+  /// position again replaces it. The result lasts until the next step. An `observer` is shown the
+  /// outputs of every operation but the head.
+  Logits step(std::span<const Row> rows, const Monitor& monitor, const Observer& observer = {}) {
+    return run(rows, monitor, observer);
   }
+
+ private:
+  virtual Logits run(std::span<const Row> rows, const Monitor& monitor,
+                     const Observer& observer) = 0;
 };
+
+/// Throws unless every row's slot is one of the first `slots`.
+void require_slots(std::span<const Row> rows, std::size_t slots);
+
+/// Fills the program's width of `residual` with what the row's first layer takes.
+void start_row(const compiler::Program& program, const Row& row, std::span<float> residual);
 
 }  // namespace dtrans::engine

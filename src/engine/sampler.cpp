@@ -50,26 +50,44 @@ class Ranking {
   std::size_t sorted_ = 0;
 };
 
-// Sets to zero the powers of the tokens that top-k and top-p rule out.
-void keep_likeliest(std::span<const float> logits, const Sampling& sampling,
-                    std::vector<float>& powers) {
+// Sets to zero the powers of the tokens that top-p rules out.
+void keep_nucleus(std::span<const float> logits, double top_p, std::vector<float>& powers) {
   Ranking ranking(logits);
-  std::size_t candidates = logits.size();
-  double total = engine::sum_of(powers);
-  if (sampling.top_k > 0 && sampling.top_k < candidates) {
-    candidates = sampling.top_k;
-    total = 0;
-    for (std::size_t rank = 0; rank < candidates; ++rank) total += powers[ranking.token_at(rank)];
-  }
+  const double total = engine::sum_of(powers);
   std::vector<float> kept(powers.size());
   double reached = 0;
-  for (std::size_t rank = 0; rank < candidates; ++rank) {
+  for (std::size_t rank = 0; rank < logits.size(); ++rank) {
     const std::size_t token = ranking.token_at(rank);
     kept[token] = powers[token];
     reached += powers[token];
-    if (reached >= sampling.top_p * total) break;
+    if (reached >= top_p * total) break;
   }
   powers = std::move(kept);
+}
+
+// Top-k, then top-p. The draw walks the tokens in the order of their ids, as it does without top-k.
+Token sample_top(const engine::RowLogits& top, std::size_t vocabulary, const Sampling& sampling,
+                 std::size_t position) {
+  const float largest = engine::largest_logit(top.values);
+  if (sampling.temperature == 0) return top.tokens[0];
+  std::vector<float> powers(sampling.top_k);
+  engine::exponentiate(top.values.first(powers.size()), largest, sampling.temperature, powers);
+  const double total = std::accumulate(powers.begin(), powers.end(), 0.0);
+
+  std::vector<engine::SparseValue> kept;
+  double reached = 0;
+  for (const float power : powers) {
+    kept.push_back({static_cast<std::size_t>(top.tokens[kept.size()]), power});
+    reached += power;
+    if (reached >= sampling.top_p * total) break;
+  }
+  std::ranges::sort(kept, {}, &engine::SparseValue::index);
+  double remaining = uniform(sampling.seed, position) * engine::sum_of(kept, vocabulary);
+  for (const auto& [token, power] : kept) {
+    remaining -= power;
+    if (remaining < 0) return static_cast<Token>(token);
+  }
+  return top.tokens[0];
 }
 
 }  // namespace
@@ -84,6 +102,17 @@ void engine::require_valid(const Sampling& sampling) {
   }
 }
 
+std::size_t engine::candidates_for(const Sampling& sampling, std::size_t vocabulary) {
+  if (sampling.temperature == 0) return 1;
+  return sampling.top_k > 0 ? std::min(sampling.top_k, vocabulary) : vocabulary;
+}
+
+Token engine::sample(const RowLogits& logits, std::size_t vocabulary, const Sampling& sampling,
+                     std::size_t position) {
+  if (logits.tokens.empty()) return dtrans::sample(logits.values, sampling, position);
+  return sample_top(logits, vocabulary, sampling, position);
+}
+
 Token sample(std::span<const float> logits, const Sampling& sampling, std::size_t position) {
   engine::require_valid(sampling);
   if (logits.empty()) fail(ErrorKind::invalid_argument, "there are no logits to sample from");
@@ -92,9 +121,13 @@ Token sample(std::span<const float> logits, const Sampling& sampling, std::size_
       static_cast<Token>(std::find(logits.begin(), logits.end(), largest) - logits.begin());
   if (sampling.temperature == 0) return likeliest;
 
+  if (engine::TopLogits top; sampling.top_k > 0 && sampling.top_k < logits.size()) {
+    engine::select_top(logits, sampling.top_k, top);
+    return sample_top({top.values, top.tokens}, logits.size(), sampling, position);
+  }
   std::vector<float> powers(logits.size());
   engine::exponentiate(logits, largest, sampling.temperature, powers);
-  if (sampling.top_k > 0 || sampling.top_p < 1) keep_likeliest(logits, sampling, powers);
+  if (sampling.top_k > 0 || sampling.top_p < 1) keep_nucleus(logits, sampling.top_p, powers);
 
   double remaining = uniform(sampling.seed, position) * engine::sum_of(powers);
   for (std::size_t token = 0; token < powers.size(); ++token) {

@@ -1,70 +1,132 @@
 #include "engine/sequence.h"
 
-#include <algorithm>
-
+#include "base/support/clock.h"
+#include "base/support/digest.h"
 #include "base/support/fail.h"
+#include "engine/cycle_counter.h"
+#include "engine/sampler.h"
 
 namespace dtrans::engine {
+namespace {
 
-std::span<const float> Sequence::feed(std::span<const Token> tokens, const Monitor& monitor) {
+// However a call ends, its job does not outlive it: the job's callback refers to the call's locals.
+class JobScope {
+ public:
+  explicit JobScope(Engine& engine) : engine_(engine) {}
+  JobScope(const JobScope&) = delete;
+  JobScope& operator=(const JobScope&) = delete;
+  ~JobScope() {
+    engine_.cancel(Job().id);
+    engine_.take_result();
+  }
+
+ private:
+  Engine& engine_;
+};
+
+}  // namespace
+
+std::span<const float> Sequence::feed(std::span<const Token> tokens, const Monitor& monitor,
+                                      const Observer& observer) {
+  const JobScope scope(engine_);
   std::span<const float> last;
-  run(
-      tokens, tokens.size() - 1,
-      [&](std::size_t /*index*/, std::span<const float> logits) { last = logits; }, monitor);
+  const auto keep = [&](std::size_t /*position*/, std::span<const float> it) { last = it; };
+  prefill(tokens, {}, {.on_logits = keep, .first_logits = position() + tokens.size() - 1}, monitor,
+          observer);
   return last;
 }
 
 void Sequence::feed_each(std::span<const Token> tokens, const Session::LogitsCallback& on_logits,
                          const Monitor& monitor) {
   if (!on_logits) fail(ErrorKind::invalid_argument, "feed_each needs a callback");
-  run(tokens, 0, on_logits, monitor);
+  const JobScope scope(engine_);
+  const std::size_t first = position();
+  const auto tell = [&](std::size_t at, std::span<const float> it) { on_logits(at - first, it); };
+  prefill(tokens, {}, {.on_logits = tell, .first_logits = first}, monitor);
 }
 
 void Sequence::rewind(std::size_t position) {
-  if (position > position_) {
-    fail(ErrorKind::invalid_argument, "cannot rewind to position {} from {}", position, position_);
+  if (position > tokens_.size()) {
+    fail(ErrorKind::invalid_argument, "cannot rewind to position {} from {}", position,
+         tokens_.size());
   }
-  position_ = position;
+  tokens_.resize(position);
 }
 
-void require_in_vocabulary(const compiler::Program& program, std::span<const Token> tokens) {
-  for (const Token token : tokens) {
-    if (token < 0 || static_cast<std::size_t>(token) >= program.vocabulary) {
-      fail(ErrorKind::bad_input,
-           "token {} is outside the model's vocabulary of {}; is the tokenizer the model's own?",
-           token, program.vocabulary);
+Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptions& options) {
+  require_valid(options.sampling);
+  const JobScope scope(engine_);
+  Generation result;
+  Digest digest;
+  const std::size_t last_of_prompt = position() + prompt.size() - 1;
+  Clock::time_point start = Clock::now();
+  const auto on_logits = [&](std::size_t at, std::span<const float> logits) {
+    if (at == last_of_prompt) {
+      result.prefill_seconds = seconds_since(start);
+      start = Clock::now();
+    } else {
+      result.decode_seconds = seconds_since(start);
+      ++result.decode_steps;
     }
+    if (options.max_tokens > 0) digest.add(std::as_bytes(logits));
+  };
+
+  const Cycles before = cycles_of(*device_);
+  std::optional<Cycles> prefilled;
+  try {
+    StepResult first = prefill(
+        prompt, {.max_tokens = options.max_tokens, .sampling = options.sampling},
+        {options.ignore_eos ? std::vector<Token>() : options.more_eos, on_logits, last_of_prompt},
+        options.monitor);
+    prefilled = cycles_of(*device_);
+    result.stop_reason = decode(std::move(first), options, result.tokens);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::cancelled) throw;
+    result.stop_reason = StopReason::cancelled;
   }
+  result.logits_digest = digest.value();
+  result.accelerator = report_since(*device_, before, prefilled.value_or(cycles_of(*device_)));
+  return result;
 }
 
-void require_feedable(const compiler::Program& program, std::size_t position,
-                      std::span<const Token> tokens) {
-  if (tokens.empty()) fail(ErrorKind::invalid_argument, "there are no tokens to feed");
-  if (tokens.size() > program.context - position) {
-    fail(ErrorKind::limit, "the prompt has {} tokens, but the context holds {}{}", tokens.size(),
-         program.context, position == 0 ? "" : fmt::format(", of which {} are in use", position));
-  }
-  require_in_vocabulary(program, tokens);
-}
+// Submits `job` for the sequence with `tokens` appended, and returns the step that fed the last.
+StepResult Sequence::prefill(std::span<const Token> tokens, Job job, JobOptions options,
+                             const Monitor& monitor, const Observer& observer) {
+  require_feedable(program_, position(), tokens);
+  job.tokens = tokens_;
+  job.tokens.insert(job.tokens.end(), tokens.begin(), tokens.end());
+  job.prompt_tokens = job.tokens.size();
+  job.slot = 0;
+  job.cached = position();
+  engine_.submit(std::move(job), std::move(options));
 
-void Sequence::run(std::span<const Token> tokens, std::size_t first_wanted,
-                   const Session::LogitsCallback& on_logits, const Monitor& monitor) {
-  require_feedable(program_, position_, tokens);
-  const std::size_t length = equal_share(tokens.size(), device_->pass_rows());
-  std::vector<Row> rows;
-  for (std::size_t first = 0; first < tokens.size(); first += length) {
+  StepResult step;
+  for (std::size_t fed = 0; fed < tokens.size();) {
     throw_if_cancelled(monitor);
-    const std::size_t end = std::min(first + length, tokens.size());
-    rows.clear();
-    for (std::size_t index = first; index < end; ++index) {
-      rows.push_back({0, position_ + index, tokens[index], index >= first_wanted});
-    }
-    std::size_t index = std::max(first, first_wanted);
-    for (const std::span<const float> logits : device_->step(rows, monitor))
-      on_logits(index++, logits);
-    report(monitor, {"reading the prompt", end, tokens.size(), Progress::Unit::tokens});
+    step = engine_.step(monitor, observer);
+    fed += step.rows;
+    report(monitor, {"reading the prompt", fed, tokens.size(), Progress::Unit::tokens});
   }
-  position_ += tokens.size();
+  tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
+  return step;
+}
+
+StopReason Sequence::decode(StepResult step, const GenerateOptions& options,
+                            std::vector<Token>& drawn) {
+  while (true) {
+    for (const Drawn& it : step.drawn) {
+      drawn.push_back(it.token);
+      if (options.on_token && !options.on_token(it.token, {})) return StopReason::cancelled;
+    }
+    if (!step.ended.empty()) {
+      const Job& job = step.ended.front();
+      if (job.stop_reason) return *job.stop_reason;
+      throw Error(job.error_kind, job.error);
+    }
+    throw_if_cancelled(options.monitor);
+    step = engine_.step({.cancel = options.monitor.cancel});
+    tokens_.push_back(drawn.back());
+  }
 }
 
 }  // namespace dtrans::engine

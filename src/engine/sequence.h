@@ -1,44 +1,45 @@
-// The tokens of one sequence on a device: checked, cut into passes and counted.
+// One sequence that its caller extends and rewinds: an Engine with one slot, and one job at a time.
 #pragma once
 
 #include <memory>
 #include <span>
 
-#include "base/support/counting.h"
-#include "compiler/ir/program.h"
 #include "dtrans/session.h"
-#include "engine/device.h"
+#include "engine/engine.h"
 
 namespace dtrans::engine {
 
-/// Throws unless there are some, all are in the vocabulary, and they fit from `position` on.
-void require_feedable(const compiler::Program& program, std::size_t position,
-                      std::span<const Token> tokens);
-void require_in_vocabulary(const compiler::Program& program, std::span<const Token> tokens);
-
+/// Its methods are those of dtrans::Session, which says what they do.
 class Sequence {
  public:
   /// `program` must outlive the sequence.
   Sequence(const compiler::Program& program, std::unique_ptr<Device> device)
-      : program_(program), device_(std::move(device)) {}
+      : program_(program), device_(std::move(device)), engine_(program, *device_, {}) {}
 
-  std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor);
+  std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor,
+                              const Observer& observer = {});
   void feed_each(std::span<const Token> tokens, const Session::LogitsCallback& on_logits,
                  const Monitor& monitor);
   void rewind(std::size_t position);
 
+  /// It knows no text: `options.on_token` is given none, and `Generation::text` stays empty.
+  /// `options.more_eos` are the only tokens that end it.
+  Generation generate(std::span<const Token> prompt, const GenerateOptions& options);
+
   [[nodiscard]] const compiler::Program& program() const { return program_; }
-  [[nodiscard]] Device& device() const { return *device_; }
-  [[nodiscard]] std::size_t position() const { return position_; }
+  [[nodiscard]] const Device& device() const { return *device_; }
+  [[nodiscard]] std::size_t position() const { return tokens_.size(); }
   [[nodiscard]] std::size_t context() const { return program_.context; }
 
  private:
-  void run(std::span<const Token> tokens, std::size_t first_wanted,
-           const Session::LogitsCallback& on_logits, const Monitor& monitor);
+  StepResult prefill(std::span<const Token> tokens, Job job, JobOptions options,
+                     const Monitor& monitor, const Observer& observer = {});
+  StopReason decode(StepResult step, const GenerateOptions& options, std::vector<Token>& drawn);
 
   const compiler::Program& program_;
   std::unique_ptr<Device> device_;
-  std::size_t position_ = 0;
+  Engine engine_;
+  std::vector<Token> tokens_;  // Those that have been fed.
 };
 
 }  // namespace dtrans::engine

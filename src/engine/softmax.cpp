@@ -11,6 +11,9 @@
 namespace dtrans::engine {
 namespace {
 
+// Sums are made in this many independent parts, so that they vectorise in a fixed order.
+constexpr std::size_t kPartialSums = 8;
+
 // Maps a float's bits to an integer in the same order, and back. Integer maxima vectorise.
 std::int32_t ordered(std::int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
 
@@ -42,7 +45,7 @@ void exponentiate(std::span<const float> logits, float largest, double temperatu
 }
 
 double sum_of(std::span<const float> values) {
-  std::array<double, 8> partial{};
+  std::array<double, kPartialSums> partial{};
   const std::size_t whole = values.size() - values.size() % partial.size();
   for (std::size_t first = 0; first < whole; first += partial.size()) {
     for (std::size_t i = 0; i < partial.size(); ++i) partial[i] += values[first + i];
@@ -50,6 +53,17 @@ double sum_of(std::span<const float> values) {
   double sum = 0;
   for (const double part : partial) sum += part;
   for (const float value : values.subspan(whole)) sum += value;
+  return sum;
+}
+
+double sum_of(std::span<const SparseValue> values, std::size_t size) {
+  std::array<double, kPartialSums> partial{};
+  auto next = values.begin();
+  for (; next != values.end() && next->index < size - size % partial.size(); ++next)
+    partial[next->index % partial.size()] += next->value;
+  double sum = 0;
+  for (const double part : partial) sum += part;
+  for (; next != values.end(); ++next) sum += next->value;
   return sum;
 }
 

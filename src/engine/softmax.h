@@ -14,4 +14,12 @@ void exponentiate(std::span<const float> logits, float largest, double temperatu
 
 double sum_of(std::span<const float> values);
 
+struct SparseValue {
+  std::size_t index;
+  float value;
+};
+
+/// The same bits as for `size` values that are zero but for these, which are in order of index.
+double sum_of(std::span<const SparseValue> values, std::size_t size);
+
 }  // namespace dtrans::engine

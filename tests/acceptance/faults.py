@@ -76,7 +76,7 @@ def faults():
             replay = seed % 2
             kinds = [kind for kind in quick if replay or kind != "miscompute"]
             campaign = ",".join([*(f"{kind}*4" for kind in kinds), "slow,hot", f"seed={seed}"])
-            options = ["--inject", campaign, "--replay", replay, "--spares", 2, "--together", 4]
+            options = ["--inject", campaign, "--replay", replay, "--spares", 2, "--batch-size", 4]
             launch(batch, *CLUSTER, *options).wait()
             count += len(batch.injected())
             yield from outcome(f"seed {seed}", batch, expected, batch.injected())
@@ -89,7 +89,7 @@ def signals():
     generator = random.Random(1)
     caused = []
     with tiny_batch(20_000) as (batch, expected):
-        options = [*CLUSTER, "--together", 2]
+        options = [*CLUSTER, "--batch-size", 2]
         supervisor = batch.start(*options)
         for victim, sent in [
             (v, s) for v in ["rank"] * 4 + ["supervisor"] for s in [signal.SIGKILL, signal.SIGSTOP]

@@ -54,13 +54,14 @@ def llama2c():
 
 
 def dtrans():
-    content = (DATA / "stored/version1.dtrans").read_bytes()
-    data, _, tokenizer = struct.unpack_from("<3Q", content, 24)
-    manifest = content[128 + data + tokenizer :]
-    for dtype in b"int8", b"int4", b"f16":
-        yield joined(manifest.replace(b'"int8"', b'"%s"' % dtype), "", data)
-    yield joined(manifest, content[128 + data :][:tokenizer], data)
-    yield joined("", "", "", content[:256])
+    for version in 1, 2:
+        content = (DATA / f"stored/version{version}.dtrans").read_bytes()
+        data, _, tokenizer = struct.unpack_from("<3Q", content, 24)
+        manifest = content[128 + data + tokenizer :]
+        for dtype in b"int8", b"int4", b"f16":
+            yield joined(manifest.replace(b'"int8"', b'"%s"' % dtype), "", data)
+        yield joined(manifest, content[128 + data :][:tokenizer], data)
+        yield joined("", "", "", content[:256])
 
 
 def tokenizers():

@@ -44,7 +44,7 @@ def rate_of(batch, *options):
 def batching():
     """Sixteen requests together beside one alone, and the journal's and the recorder's share."""
     with gpt2_batch(16, (128, 128)) as many, gpt2_batch(2, (128, 128)) as few:
-        rounds = [(rate_of(many), rate_of(few, "--together", 1)) for _ in range(5)]
+        rounds = [(rate_of(many), rate_of(few, "--batch-size", 1)) for _ in range(5)]
         gain = median(together / alone for together, alone in rounds)
         rates = ", ".join(f"{median(it):.0f}" for it in zip(*rounds, strict=True))
         yield "16 together over one alone", f"{gain:.2f}: {rates} tokens a second", "5", gain >= 5

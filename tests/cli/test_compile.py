@@ -34,16 +34,22 @@ def test_the_file_alone_gives_the_checkpoints_logits(gpt2, llama, tmp_path, monk
         assert as_json("inspect", tmp_path / "file")["dtype"] == dtype
 
 
-def test_a_file_of_version_1_still_opens(llama):
-    assert digest_of(DATA / "stored/version1.dtrans") == digest_of(llama.folder)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_file_opens_and_can_be_saved_again(llama, tmp_path, version):
+    stored = DATA / f"stored/version{version}.dtrans"
+    as_json("compile", stored, "-o", tmp_path / "again")
+    assert digest_of(stored) == digest_of(tmp_path / "again") == digest_of(llama.folder)
 
 
 def test_the_layout_is_as_documented(file):
     content = file.read_bytes()
     magic, version, _, data, _, tokenizer, _, manifest = struct.unpack_from("<8s7Q", content)
-    assert (magic, version) == (b"\x89DTRANS\n", 1)
+    assert (magic, version) == (b"\x89DTRANS\n", 2)
     assert len(content) == 128 + data + tokenizer + manifest
-    assert json.loads(content[-manifest:])["shape"]["feed_forward"] == 172
+    fields = json.loads(content[-manifest:])
+    assert fields["summary"]["feed_forward"] == 172
+    first = fields["program"]["operations"][0]
+    assert (first["kind"], first["source"], first["epilogue"]) == ("matmul", "residual", "rope")
 
 
 def test_another_dtype_or_a_longer_context_is_refused(llama, file):
@@ -72,9 +78,9 @@ def test_any_changed_byte_is_noticed(file):
 
 def test_a_newer_version(file):
     # The checksum is xxHash's own, of the 16 bytes before it.
-    preamble = struct.pack("<8sQQ", b"\x89DTRANS\n", 2, 0x4F514042A2815FC3)
+    preamble = struct.pack("<8sQQ", b"\x89DTRANS\n", 3, 0xA53F9D309FC46D56)
     file.write_bytes(preamble + file.read_bytes()[len(preamble) :])
-    assert_refused(dtrans("run", file), "version 2", "update dtrans")
+    assert_refused(dtrans("run", file), "version 3", "update dtrans")
 
 
 def assert_untouched(file, content):

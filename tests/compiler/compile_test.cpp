@@ -10,7 +10,6 @@
 namespace dtrans::test {
 namespace {
 
-using compiler::Linear;
 using compiler::Program;
 
 std::string_view bytes_of(const Program& program) {
@@ -34,11 +33,11 @@ TEST(Compile, KeepsOperandsAndConstantsInTheirRanges) {
     const Program program =
         compiler::compile(random_model(awkward_shape(random), random, scale), DType::int8, 0, 1);
     for (const compiler::Operation& operation : program.operations) {
-      const auto* linear = std::get_if<Linear>(&operation);
-      if (linear == nullptr) continue;
-      const auto* const weights = program.at<std::uint8_t>(linear->weights);
-      EXPECT_EQ(std::count(weights, weights + linear->weights.bytes, compiler::to_stored(-128)), 0);
-      for (const compiler::Region& region : {linear->gain, linear->scales, linear->bias}) {
+      const compiler::Matmul* const matmul = operation.matmul();
+      if (matmul == nullptr) continue;
+      const auto* const weights = program.at<std::uint8_t>(matmul->weights);
+      EXPECT_EQ(std::count(weights, weights + matmul->weights.bytes, compiler::to_stored(-128)), 0);
+      for (const compiler::Region& region : {matmul->gain(), matmul->scales, matmul->bias}) {
         for (const float value : std::span(program.at<float>(region), region.bytes / 4)) {
           ASSERT_TRUE(value == 0 || (std::fabs(value) >= 0x1p-40F && std::fabs(value) <= 0x1p32F))
               << value;
@@ -49,8 +48,7 @@ TEST(Compile, KeepsOperandsAndConstantsInTheirRanges) {
 }
 
 TEST(Plan, IsFiveOperationsALayerAndAHead) {
-  const model::Shape shape{.architecture = "llama",
-                           .layers = 2,
+  const model::Shape shape{.layers = 2,
                            .width = 100,
                            .hidden = 172,
                            .heads = 4,
@@ -58,22 +56,24 @@ TEST(Plan, IsFiveOperationsALayerAndAHead) {
                            .head_size = 8,
                            .vocabulary = 301,
                            .context = 100000};
-  const Program program = compiler::plan(shape, DType::int8, 0);
+  const Program program = compiler::plan(shape.spec(), DType::int8, 0);
   std::vector<std::string> listing;
   for (const auto& operation : std::span(program.operations).subspan(5)) {
     listing.push_back(operation_name(operation) + " " + describe(program, operation));
   }
-  EXPECT_EQ(listing, (std::vector<std::string>{
-                         "layer1.qkv linear 128 -> 512: norm, rotary, KV append",
-                         "layer1.attend attend: 4 heads of 64 over 2 KV heads",
-                         "layer1.attention_output linear 256 -> 128: residual add",
-                         "layer1.up linear 128 -> 384: norm, gated SiLU",
-                         "layer1.down linear 192 -> 128: residual add",
-                         "head linear 128 -> 320: norm, logits",
-                     }));
+  EXPECT_EQ(listing,
+            (std::vector<std::string>{
+                "layer1.qkv matmul residual[128] -> qkv[512]: RMSNorm, RoPE",
+                "layer1.attend attention qkv[512] -> attended[256]: KV append, 4 heads of 64 over "
+                "2 KV heads",
+                "layer1.attention_output matmul attended[256] -> residual[128]: residual add",
+                "layer1.up matmul residual[128] -> hidden[192]: RMSNorm, SwiGLU",
+                "layer1.down matmul hidden[192] -> residual[128]: residual add",
+                "head matmul residual[128] -> logits[320]: RMSNorm",
+            }));
   EXPECT_EQ(program.context, 8192U);
   EXPECT_TRUE(throws(ErrorKind::invalid_argument, "65536",
-                     [&] { compiler::plan(shape, DType::int8, 70000); }));
+                     [&] { compiler::plan(shape.spec(), DType::int8, 70000); }));
 }
 
 }  // namespace

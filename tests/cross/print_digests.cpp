@@ -20,7 +20,7 @@ void print_case(Kernels kernels, Random& random, float scale, DType dtype, DType
   // Rounding to int4 is all floats, which are slow under emulation.
   if (dtype == DType::int4) shape.layers = shape.heads = shape.kv_heads = 1;
   const model::Model model = random_model(shape, random, scale);
-  const std::vector<Token> tokens = random.tokens(model.shape.context, model.shape.vocabulary);
+  const std::vector<Token> tokens = random.tokens(model.spec.context, model.spec.vocabulary);
   const std::size_t cut = random.from(1, 60);
   // Calibrating is slower still, so only the last case does.
   const compiler::Program exact =

@@ -1,7 +1,8 @@
 #include <cmath>
 
-#include "dtrans/sampling.h"
+#include "engine/sampler.h"
 #include "helpers/checks.h"
+#include "helpers/random_model.h"
 
 namespace dtrans::test {
 namespace {
@@ -59,6 +60,20 @@ TEST(Sampler, GreedyTakesTheFirstOfEqualsAndSkipsMaskedTokens) {
   EXPECT_EQ(sample(logits, {}, 0), 1);
   for (std::size_t position = 0; position < 100; ++position)
     EXPECT_NE(sample(logits, {.temperature = 9}, position), 0);
+}
+
+TEST(Sampler, DrawsFromTheLargestFewWhatItDrawsFromAll) {
+  Random random(1);
+  for (std::size_t round = 0; round < 2000; ++round) {
+    std::vector<float> logits = random.floats(random.from(65, 3000), 6);
+    for (float& logit : logits) logit = round % 2 == 0 ? logit : std::round(logit);
+    const Sampling sampling{static_cast<double>(random.from(0, 8)) / 4, random.from(1, 64),
+                            static_cast<double>(random.from(0, 10)) / 10, round};
+    engine::TopLogits top;
+    ASSERT_TRUE(engine::select_top(logits, engine::candidates_for(sampling, logits.size()), top));
+    ASSERT_EQ(engine::sample({top.values, top.tokens}, logits.size(), sampling, round),
+              sample(logits, sampling, round));
+  }
 }
 
 TEST(Sampler, RefusesNonsense) {

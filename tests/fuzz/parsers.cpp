@@ -15,7 +15,7 @@
 #include "base/support/strings.h"
 #include "base/support/temporary_folder.h"
 #include "dtrans/dtrans.h"
-#include "engine/batcher.h"
+#include "engine/job.h"
 
 namespace dtrans {
 namespace {
@@ -102,7 +102,8 @@ void archive(const Parts& parts) {
     table += bytes_of(digest_of(std::span(&piece, section->empty() ? 0 : 1)));
   }
   table.resize(2 * table.size());
-  const std::string header = sealed("\211DTRANS\n" + bytes_of(std::uint64_t{1})) + sealed(table);
+  const std::uint64_t version = manifest.find("\"program\"") == std::string::npos ? 1 : 2;
+  const std::string header = sealed("\211DTRANS\n" + bytes_of(version)) + sealed(table);
   const fs::path path =
       write("model", whole_file.empty() ? header + data + tokenizer + manifest : whole_file);
   if (tokenizer.empty())

@@ -33,9 +33,7 @@ model::Shape small_shape(bool is_gpt2) {
   shape.head_size = 64;
   shape.vocabulary = 100;
   shape.context = 80;
-  shape.norm_epsilon = 1e-5;
-  shape.rotary_base = 1e4;
-  if (is_gpt2) shape.make_gpt2();
+  shape.is_gpt2 = is_gpt2;
   return shape;
 }
 

@@ -6,7 +6,7 @@
 
 #include "devices/card/card_device.h"
 #include "devices/rtl/simulation.h"
-#include "formats/model/shape.h"
+#include "formats/model/random_model.h"
 #include "fpga/backend/hardware.h"
 
 namespace dtrans::test {

@@ -17,11 +17,21 @@ model::Shape awkward_shape(Random& random) {
   shape.head_size = 2 * random.from(1, random.from(0, 3) == 0 ? 128 : 40);
   shape.vocabulary = random.from(2, 150);
   shape.context = random.from(1, 260);
-  shape.norm_epsilon = 1e-5;
-  shape.rotary_base = 1e4;
   shape.qkv_bias = random.from(0, 1) == 1;
-  if (random.from(0, 1) == 1) shape.make_gpt2();
+  shape.is_gpt2 = random.from(0, 1) == 1;
   return shape;
+}
+
+model::Spec mixed_spec(Random& random) {
+  model::Shape shape = awkward_shape(random);
+  shape.is_gpt2 = false;
+  model::Spec spec = shape.spec();
+  spec.layers.clear();
+  for (int layer = 0; layer < 3; ++layer) {
+    model::LayerSpec& it = spec.layers.emplace_back(awkward_shape(random).spec().layers[0]);
+    if (it.attention.rope) it.attention.rope->base = 100.0 * (layer + 1);
+  }
+  return spec;
 }
 
 compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads) {
@@ -35,10 +45,10 @@ std::vector<float> all_logits(engine::Device& device, const std::vector<Token>& 
   std::vector<float> all;
   std::vector<engine::Row> rows;
   for (std::size_t position = 0; position < tokens.size(); ++position) {
-    rows.push_back({0, position, tokens[position], true});
+    rows.push_back({0, position, tokens[position], Wants::all});
     if (rows.size() < std::min(cut, device.pass_rows()) && position + 1 < tokens.size()) continue;
-    for (const auto logits : device.step(rows, {}))
-      all.insert(all.end(), logits.begin(), logits.end());
+    for (const engine::RowLogits& logits : device.step(rows, {}))
+      all.insert(all.end(), logits.values.begin(), logits.values.end());
     rows.clear();
   }
   return all;

@@ -9,11 +9,17 @@
 
 namespace dtrans::test {
 
+using engine::Wants;
 using model::Random;
 using model::random_model;
 
 /// Either family, with sizes that divide nothing.
 model::Shape awkward_shape(Random& random);
+
+/// Three layers, each with heads, RoPE and a feed-forward of its own.
+model::Spec mixed_spec(Random& random);
+
+inline Wants all_if(bool wants_logits) { return wants_logits ? Wants::all : Wants::nothing; }
 
 /// In any dtype. int4 is not calibrated, which only its accuracy needs.
 compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads = 1);

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "base/numerics/attend.h"
-#include "base/numerics/linear.h"
+#include "base/numerics/matmul.h"
 #include "hw/bench.h"
 
 namespace dtrans::test {
@@ -119,7 +119,7 @@ TEST(LaneUnits, SumTwoOutputsForTwoTokens) {
       std::vector<std::int8_t> row;
       for (const Block& block : output)
         row.insert(row.end(), block.values.begin(), block.values.end());
-      for (const Head& token : tokens) expected.push_back(numerics::linear_sum({token, 0}, row));
+      for (const Head& token : tokens) expected.push_back(numerics::matmul_sum({token, 0}, row));
     }
   }
   lane.tick(50);

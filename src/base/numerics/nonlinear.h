@@ -34,8 +34,8 @@ DTRANS_ANYWHERE constexpr float activate(const Activation& activation, float x) 
   return x * (static_cast<float>(gate) * 0x1p-16F);
 }
 
-/// The rotary embedding of one pair of neighbouring outputs.
-DTRANS_ANYWHERE constexpr std::array<float, 2> turn(float first, float second, float cos,
+/// RoPE, the rotary embedding, on one pair of neighbouring outputs.
+DTRANS_ANYWHERE constexpr std::array<float, 2> rope(float first, float second, float cos,
                                                     float sin) {
   return {first * cos - second * sin, second * cos + first * sin};
 }

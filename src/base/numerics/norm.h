@@ -15,6 +15,8 @@ inline constexpr int kLeastNormExponent = -24;
 struct Norm {
   float inverse_width = 0;  ///< Of the model, without padding.
   float epsilon = 0;
+
+  bool operator==(const Norm&) const = default;
 };
 
 /// Exact, so blocks may be added in any order.

@@ -1,3 +1,3 @@
 dtrans_library(dtrans_ir
-  SOURCES layout.cpp program.cpp stages.cpp
+  SOURCES describe.cpp embed.cpp layout.cpp program.cpp stages.cpp
   USES dtrans_support dtrans_numerics)

@@ -1,98 +1,85 @@
 #include "compiler/ir/program.h"
 
-#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/support/match.h"
 
 namespace dtrans::compiler {
-namespace {
 
-std::string_view role_name(Role role) {
-  switch (role) {
-    case Role::qkv: return "qkv";
-    case Role::attention_output: return "attention_output";
-    case Role::up: return "up";
-    case Role::down: return "down";
-    case Role::head: return "head";
-  }
-  return "unknown";
+std::size_t Program::inputs_of(const Operation& operation) const {
+  return match(
+      operation.kind, [](const Matmul& it) { return it.inputs; },
+      [&](const Attention& it) {
+        const KvCache& cache = kv_caches[it.cache];
+        return (it.heads + 2 * cache.kv_heads) * cache.head_size;
+      });
 }
 
-std::string_view finish_name(const Program& program, Finish finish) {
-  switch (finish) {
-    case Finish::split_heads:
-      return program.rotary.is_present() ? "rotary, KV append" : "KV append";
-    case Finish::add_residual: return "residual add";
-    case Finish::gelu: return "GELU";
-    case Finish::gated_silu: return "gated SiLU";
-    case Finish::logits: return "logits";
-  }
-  return "unknown";
+std::size_t Program::results_of(const Operation& operation) const {
+  return match(
+      operation.kind, [](const Matmul& it) { return it.results(); },
+      [&](const Attention& it) { return it.heads * kv_caches[it.cache].head_size; });
 }
 
-}  // namespace
+std::size_t Program::widest_matmul_input() const {
+  std::size_t widest = 0;
+  for (const Operation& operation : operations) {
+    if (const Matmul* matmul = operation.matmul()) widest = std::max(widest, matmul->inputs);
+  }
+  return widest;
+}
+
+bool Program::has_tied_head() const {
+  return has_head &&
+         embedding.tokens.offset == std::get<Matmul>(operations.back().kind).weights.offset;
+}
 
 std::size_t Program::weight_bytes() const {
   std::size_t bytes = 0;
-  for (const Operation& operation : operations) {
-    if (const auto* linear = std::get_if<Linear>(&operation)) bytes += linear->bytes();
-  }
+  for (const Operation& operation : operations) bytes += compiler::weight_bytes(operation);
   return bytes;
 }
 
-std::size_t Program::kv_bytes_per_position() const {
-  const std::size_t exponents = is_integer(dtype) ? head_size / kBlock : 0;
-  return layers * kv_heads * 2 * (bytes_of(operand_dtype(dtype), head_size) + exponents);
+std::size_t Program::kv_head_bytes(const KvCache& cache) const {
+  const std::size_t exponents = is_integer(dtype) ? cache.head_size / kBlock : 0;
+  return 2 * (bytes_of(operand_dtype(dtype), cache.head_size) + exponents);
 }
 
-std::vector<NamedRegion> regions_of(Program& program) {
-  std::vector<NamedRegion> regions;
-  const auto add = [&](std::string name, Region& region) {
-    if (region.is_present()) regions.push_back({std::move(name), &region});
-  };
-  for (Operation& operation : program.operations) {
-    auto* const linear = std::get_if<Linear>(&operation);
-    if (linear == nullptr) continue;
-    const std::string name = operation_name(operation);
-    add(name + ".gain", linear->gain);
-    add(name + ".scales", linear->scales);
-    add(name + ".bias", linear->bias);
-    add(name + ".weights", linear->weights);
-  }
-  if (!program.embedding.shares_head) add("embedding.tokens", program.embedding.tokens);
-  add("embedding.scales", program.embedding.scales);
-  add("embedding.positions", program.embedding.positions);
-  add("rotary", program.rotary);
+std::size_t Program::kv_bytes_per_position() const {
+  std::size_t bytes = 0;
+  for (const KvCache& cache : kv_caches) bytes += cache.kv_heads * kv_head_bytes(cache);
+  return bytes;
+}
+
+std::vector<Region> regions_of(const Operation& operation) {
+  std::vector<Region> regions = match(
+      operation.kind,
+      [](const Matmul& it) {
+        return std::vector{it.gain(), it.scales, it.bias, it.weights};
+      },
+      [](const Attention& /*no constants*/) { return std::vector<Region>(); });
+  std::erase_if(regions, [](const Region& region) { return !region.is_present(); });
   return regions;
 }
 
-std::string operation_name(const Operation& operation) {
-  if (const auto* attend = std::get_if<Attend>(&operation)) {
-    return fmt::format("layer{}.attend", attend->layer);
-  }
-  const auto& linear = std::get<Linear>(operation);
-  if (linear.role == Role::head) return "head";
-  return fmt::format("layer{}.{}", linear.layer, role_name(linear.role));
+std::size_t weight_bytes(const Operation& operation) {
+  std::size_t bytes = 0;
+  for (const Region& region : regions_of(operation)) bytes += region.bytes;
+  return bytes;
 }
 
-std::string operation_name(const Program& program, std::size_t index) {
-  return index == kEmbedding ? "embedding" : operation_name(program.operations.at(index));
-}
-
-std::optional<std::size_t> layer_of(const Program& program, std::size_t index) {
-  if (index == kEmbedding || (program.has_head && index + 1 == program.operations.size()))
-    return std::nullopt;
-  return std::visit([](const auto& operation) { return operation.layer; },
-                    program.operations.at(index));
-}
-
-std::string describe(const Program& program, const Operation& operation) {
-  if (const auto* linear = std::get_if<Linear>(&operation)) {
-    return fmt::format("linear {} -> {}: {}{}{}", linear->inputs, linear->outputs,
-                       linear->has_norm() ? "norm, " : "",
-                       linear->bias.is_present() ? "bias, " : "",
-                       finish_name(program, linear->finish));
-  }
-  return fmt::format("attend: {} heads of {} over {} KV heads", program.heads, program.head_size,
-                     program.kv_heads);
+std::vector<Region> regions_of(const Program& program) {
+  std::vector<Region> regions;
+  const auto add = [&](const Region& region) {
+    if (region.is_present()) regions.push_back(region);
+  };
+  for (const Operation& operation : program.operations)
+    std::ranges::for_each(regions_of(operation), add);
+  if (!program.has_tied_head()) add(program.embedding.tokens);
+  add(program.embedding.scales);
+  add(program.embedding.positions);
+  for (const RopeTable& table : program.rope_tables) add(table.angles);
+  return regions;
 }
 
 }  // namespace dtrans::compiler

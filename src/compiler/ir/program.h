@@ -1,99 +1,60 @@
-// A Program is a short list of fused operations and the bytes that they read. It knows no model
-// family, instruction set or hardware. Every size in it but the vocabulary is a multiple of 64:
-// the compiler pads with zeros, so that no device has a tail to handle.
+// A Program is a list of fused operations, the buffers between them and the bytes that they read.
+// It knows no model family, instruction set or hardware. Every size in it but the vocabulary is a
+// multiple of 64: the compiler pads with zeros, so that no device has a tail to handle.
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "base/numerics/norm.h"
 #include "base/support/pages.h"
 #include "compiler/ir/layout.h"
+#include "compiler/ir/operation.h"
 #include "dtrans/types.h"
 
 namespace dtrans::compiler {
 
-/// A place in `Program::data`. Empty if the operation does without.
-struct Region {
-  std::size_t offset = 0;
-  std::size_t bytes = 0;
-
-  [[nodiscard]] bool is_present() const { return bytes > 0; }
+/// Holds up to `width` floats for each row of a step.
+struct Buffer {
+  std::string name;
+  std::size_t width = 0;
 };
 
-enum class Role { qkv, attention_output, up, down, head };
+/// What one attention keeps of each position: keys and values, both [kv_heads, head_size].
+struct KvCache {
+  std::size_t kv_heads = 0;
+  std::size_t head_size = 0;
 
-/// What a `linear` does with its outputs, after their scale and bias.
-enum class Finish {
-  split_heads,   ///< Queries, keys, values: turn the first two if rotary, append the last two.
-  add_residual,  ///< Adds them to the residual stream.
-  gelu,          ///< Passes them on through GELU.
-  gated_silu,    ///< Passes on SiLU of each even output times the odd one after it.
-  logits,        ///< Returns them.
+  bool operator==(const KvCache&) const = default;
 };
 
-/// With a norm it reads the residual stream; without, the result of the operation before it.
-struct Linear {
-  Role role = Role::head;
-  std::size_t layer = 0;
-  std::size_t inputs = 0;
-  std::size_t outputs = 0;
-  Finish finish = Finish::logits;
-  Region gain;     ///< f32 for each input: the norm's. Present exactly if there is a norm.
-  Region scales;   ///< f32 for each output.
-  Region bias;     ///< f32 for each output.
-  Region weights;  ///< See layout.h.
-
-  [[nodiscard]] bool has_norm() const { return gain.is_present(); }
-  /// What is left of the outputs once they are finished: a gate yields nothing.
-  [[nodiscard]] std::size_t results() const {
-    return finish == Finish::gated_silu ? outputs / 2 : outputs;
-  }
-  [[nodiscard]] std::size_t bytes() const {
-    return gain.bytes + scales.bytes + bias.bytes + weights.bytes;
-  }
+struct RopeTable {
+  std::size_t head_size = 0;
+  Region angles;  ///< f32 [context, head_size / 2, 2]: a cosine and a sine for each pair.
 };
-
-/// Causal attention of the queries just made over this layer's KV cache.
-struct Attend {
-  std::size_t layer = 0;
-};
-
-using Operation = std::variant<Linear, Attend>;
 
 /// The residual stream starts as a token's row plus a position's.
 struct Embedding {
   /// In the integer types, int8 rows. Floats are in tiles, so a tied head serves as both.
   Region tokens;
-  Region scales;     ///< In the integer types, f32 for each token.
-  Region positions;  ///< f32 rows; absent if positions are rotary.
-  bool shares_head = false;
+  Region scales;     ///< In the integer types, f32 [vocabulary].
+  Region positions;  ///< f32 [context, width], if positions are learned.
   /// For a LayerNorm, each row's mean over this many columns is taken off. Otherwise 0.
   std::size_t centred_width = 0;
 };
 
 struct Program {
   DType dtype = DType::int8;
-  std::size_t layers = 0;
-  std::size_t width = 0;
-  std::size_t hidden = 0;
-  std::size_t heads = 0;
-  std::size_t kv_heads = 0;
-  std::size_t head_size = 0;
   std::size_t vocabulary = 0;
   std::size_t context = 0;
-  numerics::Norm norm;
 
-  /// A stage of a model that cards share may start or end with the residual stream, in place of
-  /// tokens and logits.
+  /// A pipeline stage may start or end with the residual stream, in place of tokens and logits.
   bool takes_tokens = true;
-  bool has_head = true;
+  bool has_head = true;  ///< Then the last operation is a matmul, whose results are the logits.
 
+  std::vector<Buffer> buffers;
+  std::vector<KvCache> kv_caches;
+  std::vector<RopeTable> rope_tables;
   Embedding embedding;
-  Region rotary;  ///< For each position, an f32 cosine and sine for each pair of a head.
   std::vector<Operation> operations;
 
   std::size_t data_bytes = 0;
@@ -104,39 +65,41 @@ struct Program {
     return region.is_present() ? data.at<T>(region.offset) : nullptr;
   }
 
-  [[nodiscard]] Weights weights_of(const Linear& linear) const {
-    return {dtype, at<std::byte>(linear.weights)};
+  [[nodiscard]] Weights weights_of(const Matmul& matmul) const {
+    return {dtype, at<std::byte>(matmul.weights)};
   }
 
-  /// The outputs of a `split_heads` that the rotary embedding turns: the first this many.
-  [[nodiscard]] std::size_t rotary_outputs() const {
-    return rotary.is_present() ? (heads + kv_heads) * head_size : 0;
-  }
+  [[nodiscard]] std::size_t width() const { return buffers[kResidual].width; }
 
-  /// Of a row: its logits, or else its residual stream.
-  [[nodiscard]] std::size_t outputs() const { return has_head ? vocabulary : width; }
+  /// What a step gives for a row: its logits, or else its residual stream.
+  [[nodiscard]] BufferId output_buffer() const {
+    return has_head ? operations.back().result : kResidual;
+  }
+  [[nodiscard]] std::size_t outputs() const { return has_head ? vocabulary : width(); }
+
+  /// The floats of its source that an operation reads, and of its result that it writes.
+  [[nodiscard]] std::size_t inputs_of(const Operation& operation) const;
+  [[nodiscard]] std::size_t results_of(const Operation& operation) const;
+  [[nodiscard]] std::size_t widest_matmul_input() const;
+
+  [[nodiscard]] bool is_head(const Operation& operation) const {
+    return has_head && &operation == &operations.back();
+  }
+  /// Whether the embedding is the head's weights.
+  [[nodiscard]] bool has_tied_head() const;
 
   /// Read for each new token.
   [[nodiscard]] std::size_t weight_bytes() const;
+  /// Of one KV head's key and value, and of all.
+  [[nodiscard]] std::size_t kv_head_bytes(const KvCache& cache) const;
   [[nodiscard]] std::size_t kv_bytes_per_position() const;
 };
 
-struct NamedRegion {
-  std::string name;  ///< Such as "layer3.qkv.weights".
-  Region* region;
-};
+/// The constants that an operation reads, apart from RoPE's table. None is empty.
+std::vector<Region> regions_of(const Operation& operation);
+std::size_t weight_bytes(const Operation& operation);
 
-/// Those that are present, in order. An embedding that shares the head's weights is not listed.
-std::vector<NamedRegion> regions_of(Program& program);
-
-/// The name that all tools use for an operation, such as "layer3.qkv".
-std::string operation_name(const Operation& operation);
-
-/// Stands for the embedding where an operation's index is wanted.
-inline constexpr std::size_t kEmbedding = ~std::size_t{0};
-std::string operation_name(const Program& program, std::size_t index);
-std::optional<std::size_t> layer_of(const Program& program, std::size_t index);
-
-std::string describe(const Program& program, const Operation& operation);
+/// Every region, once.
+std::vector<Region> regions_of(const Program& program);
 
 }  // namespace dtrans::compiler

@@ -8,30 +8,40 @@
 namespace dtrans::compiler {
 namespace {
 
-Program stage_of(const Program& whole, std::size_t first, std::size_t layers) {
+std::size_t count_layers(const Program& whole) {
+  std::size_t layers = 0;
+  for (const Operation& operation : whole.operations)
+    layers = operation.layer ? *operation.layer + 1 : layers;
+  return layers;
+}
+
+Program stage_of(const Program& whole, std::size_t first, std::size_t end, bool has_head) {
   Program stage = whole;
-  stage.layers = layers;
   stage.takes_tokens = first == 0;
-  stage.has_head = first + layers == whole.layers;
-  stage.operations.clear();
-  for (std::size_t index = 0; index < whole.operations.size(); ++index) {
-    const std::optional<std::size_t> layer = layer_of(whole, index);
-    if (layer ? *layer < first || *layer >= first + layers : !stage.has_head) continue;
-    Operation& kept = stage.operations.emplace_back(whole.operations[index]);
-    if (layer) std::visit([first](auto& operation) { operation.layer -= first; }, kept);
+  stage.has_head = has_head;
+  if (!has_head) stage.buffers[whole.output_buffer()].width = 0;
+  std::erase_if(stage.operations, [&](const Operation& it) {
+    return it.layer ? *it.layer < first || *it.layer >= end : !has_head;
+  });
+  stage.kv_caches.clear();
+  for (Operation& operation : stage.operations) {
+    if (auto* const attention = std::get_if<Attention>(&operation.kind)) {
+      stage.kv_caches.push_back(whole.kv_caches[attention->cache]);
+      attention->cache = stage.kv_caches.size() - 1;
+    }
   }
   return stage;
 }
 
-// Layers are alike, so all that there is to choose is how many go with the head.
-std::size_t layers_beside_head(const Program& whole, std::size_t cards) {
-  const std::size_t head = std::get<Linear>(whole.operations.back()).bytes();
-  const std::size_t layer = (whole.weight_bytes() - head) / whole.layers;
+// The other cards share the rest evenly, so all that there is to choose is this.
+std::size_t layers_beside_head(const Program& whole, std::size_t layers, std::size_t cards) {
+  const std::size_t head = weight_bytes(whole.operations.back());
+  const std::size_t layer = (whole.weight_bytes() - head) / layers;
   const auto largest_with = [&](std::size_t beside) {
-    return std::max(head + beside * layer, divide_up(whole.layers - beside, cards - 1) * layer);
+    return std::max(head + beside * layer, divide_up(layers - beside, cards - 1) * layer);
   };
   std::size_t best = 1;
-  for (std::size_t beside = 2; beside + cards - 1 <= whole.layers; ++beside)
+  for (std::size_t beside = 2; beside + cards - 1 <= layers; ++beside)
     best = largest_with(beside) < largest_with(best) ? beside : best;
   return best;
 }
@@ -39,17 +49,18 @@ std::size_t layers_beside_head(const Program& whole, std::size_t cards) {
 }  // namespace
 
 std::vector<Program> share_out(const Program& whole, std::size_t cards) {
-  if (cards == 0 || cards > whole.layers) {
+  const std::size_t layers = count_layers(whole);
+  if (cards == 0 || cards > layers) {
     fail(ErrorKind::invalid_argument, "a model of {0} layers can go on 1 to {0} cards, not {1}",
-         whole.layers, cards);
+         layers, cards);
   }
   if (cards == 1) return {whole};
-  const std::size_t rest = whole.layers - layers_beside_head(whole, cards);
+  const std::size_t rest = layers - layers_beside_head(whole, layers, cards);
   std::vector<Program> stages;
   for (std::size_t card = 0; card < cards; ++card) {
     const std::size_t first = rest * card / (cards - 1);
-    const std::size_t end = card + 1 == cards ? whole.layers : rest * (card + 1) / (cards - 1);
-    stages.push_back(stage_of(whole, first, end - first));
+    const std::size_t end = card + 1 == cards ? layers : rest * (card + 1) / (cards - 1);
+    stages.push_back(stage_of(whole, first, end, card + 1 == cards));
   }
   return stages;
 }

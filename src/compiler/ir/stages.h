@@ -1,4 +1,4 @@
-// One model's layers, shared out among cards.
+// Pipeline parallelism: one model's layers, shared out among cards.
 #pragma once
 
 #include <vector>
@@ -7,9 +7,9 @@
 
 namespace dtrans::compiler {
 
-/// A program for each card, which shares `whole`'s data and numbers its own layers from 0. The
-/// largest reads as few bytes as can be, with the head counted. Throws if a card would have no
-/// layer.
+/// A stage for each card. It shares `whole`'s data, and has only its own layers' KV caches. If the
+/// layers are of one size, the largest stage reads as few bytes as can be, with the head counted.
+/// Throws if a card would have no layer.
 std::vector<Program> share_out(const Program& whole, std::size_t cards);
 
 }  // namespace dtrans::compiler

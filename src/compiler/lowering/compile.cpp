@@ -1,33 +1,43 @@
 #include "compiler/lowering/compile.h"
 
 #include "base/support/fail.h"
+#include "base/support/match.h"
 #include "base/support/thread_pool.h"
 #include "compiler/lowering/convert.h"
 #include "compiler/lowering/embedding.h"
 #include "compiler/lowering/gather.h"
-#include "compiler/lowering/rotary.h"
+#include "compiler/lowering/rope.h"
 
 namespace dtrans::compiler {
 
 Program compile(const model::Model& model, DType dtype, std::size_t context, std::size_t threads,
                 const Monitor& monitor) {
-  Program program = plan(model.shape, dtype, context);
+  Plan planned = plan_with_roles(model.spec, dtype, context);
+  Program& program = planned.program;
   program.data = Pages(program.data_bytes, "the model");
 
   const std::string task = fmt::format("converting to {}", name_of(dtype));
   ThreadPool pool(threads);
-  for (const Operation& operation : program.operations) {
-    const auto* linear = std::get_if<Linear>(&operation);
-    if (linear == nullptr) continue;
+  for (std::size_t index = 0; index < program.operations.size(); ++index) {
     throw_if_cancelled(monitor);
-    report(monitor, {task, linear->scales.offset, program.data_bytes});
-    convert(gather(model, program, *linear, pool), program, *linear, pool);
+    const Operation& operation = program.operations[index];
+    const Role role = planned.roles[index];
+    match(
+        operation.kind,
+        [&](const Matmul& it) {
+          report(monitor, {task, it.scales.offset, program.data_bytes});
+          convert(gather(model, dtype, operation, role, pool), program, it, pool);
+        },
+        [](const Attention& /*no constants*/) {});
   }
   throw_if_cancelled(monitor);
   write_embedding(model, program, pool);
-  if (program.rotary.is_present()) write_rotary(model, program);
+  for (std::size_t table = 0; table < program.rope_tables.size(); ++table) {
+    write_rope_table(model, model.spec.layers[planned.rope_layers[table]].attention,
+                     program.rope_tables[table], program);
+  }
   report(monitor, {task, program.data_bytes, program.data_bytes});
-  return program;
+  return std::move(program);
 }
 
 }  // namespace dtrans::compiler

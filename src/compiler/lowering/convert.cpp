@@ -16,13 +16,13 @@ struct ColumnStatistics {
 };
 
 // Sums in a fixed number of slices, so that the threads do not decide the order.
-ColumnStatistics measure_columns(const Matrix& matrix, const Linear& linear, ThreadPool& pool) {
+ColumnStatistics measure_columns(const Matrix& matrix, const Matmul& matmul, ThreadPool& pool) {
   constexpr std::size_t kSlices = 16;
-  std::vector<double> sums(kSlices * linear.inputs);
-  std::vector<double> squares(kSlices * linear.inputs);
+  std::vector<double> sums(kSlices * matmul.inputs);
+  std::vector<double> squares(kSlices * matmul.inputs);
   pool.for_each(kSlices, [&](std::size_t slice) {
-    std::vector<float> row(linear.inputs);
-    const std::size_t count = linear.outputs / kSlices;
+    std::vector<float> row(matmul.inputs);
+    const std::size_t count = matmul.outputs / kSlices;
     for (std::size_t output = slice * count; output < (slice + 1) * count; ++output) {
       matrix.read_row(output, row);
       for (std::size_t input = 0; input < row.size(); ++input) {
@@ -35,18 +35,18 @@ ColumnStatistics measure_columns(const Matrix& matrix, const Linear& linear, Thr
 
   double rows = 0;
   double bias_sum = 0;
-  for (std::size_t output = 0; output < linear.outputs; ++output) {
+  for (std::size_t output = 0; output < matmul.outputs; ++output) {
     rows += matrix.factors[output] != 0 ? 1 : 0;
     bias_sum += matrix.bias[output];
   }
   ColumnStatistics statistics;
   statistics.mean_bias = matrix.centre ? static_cast<float>(bias_sum / rows) : 0;
-  for (std::size_t input = 0; input < linear.inputs; ++input) {
+  for (std::size_t input = 0; input < matmul.inputs; ++input) {
     double sum = 0;
     double square = 0;
     for (std::size_t slice = 0; slice < kSlices; ++slice) {
-      sum += sums[slice * linear.inputs + input];
-      square += squares[slice * linear.inputs + input];
+      sum += sums[slice * matmul.inputs + input];
+      square += squares[slice * matmul.inputs + input];
     }
     const double mean = matrix.centre ? sum / rows : 0;
     statistics.mean.push_back(static_cast<float>(mean));
@@ -106,37 +106,37 @@ float write_int8_row(std::span<float> row, std::span<const float> column_factors
 
 }  // namespace
 
-void convert(const Matrix& matrix, Program& program, const Linear& linear, ThreadPool& pool) {
+void convert(const Matrix& matrix, Program& program, const Matmul& matmul, ThreadPool& pool) {
   const bool is_int8 = program.dtype == DType::int8;
-  const bool balances = is_int8 && linear.has_norm();
+  const bool balances = is_int8 && matmul.prologue.has_value();
   const ColumnStatistics columns =
-      balances || matrix.centre ? measure_columns(matrix, linear, pool) : ColumnStatistics{};
+      balances || matrix.centre ? measure_columns(matrix, matmul, pool) : ColumnStatistics{};
   const GainSplit gain =
       balances ? balance(matrix.gain, columns.spread) : GainSplit{matrix.gain, {}};
   for (std::size_t input = 0; input < gain.activations.size(); ++input) {
-    program.at<float>(linear.gain)[input] = constant(gain.activations[input], matrix.names[0]);
+    program.at<float>(matmul.gain())[input] = constant(gain.activations[input], matrix.names[0]);
   }
 
-  pool.for_each(linear.outputs / kBlock, [&](std::size_t band) {
-    std::vector<float> row(linear.inputs);
+  pool.for_each(matmul.outputs / kBlock, [&](std::size_t band) {
+    std::vector<float> row(matmul.inputs);
     for (std::size_t output = band * kBlock; output < (band + 1) * kBlock; ++output) {
       const double factor = matrix.factors[output];
       matrix.read_row(output, row);
       if (matrix.centre && factor != 0) {
         for (std::size_t input = 0; input < row.size(); ++input) row[input] -= columns.mean[input];
       }
-      if (linear.bias.is_present()) {
+      if (matmul.bias.is_present()) {
         const double bias = matrix.bias[output] - columns.mean_bias + dot(row, matrix.shift);
-        program.at<float>(linear.bias)[output] = constant(factor * bias, matrix.name_of(output));
+        program.at<float>(matmul.bias)[output] = constant(factor * bias, matrix.name_of(output));
       }
       float scale = 1;
       if (is_int8) {
-        scale = write_int8_row(row, gain.weights, output, program.weights_of(linear));
+        scale = write_int8_row(row, gain.weights, output, program.weights_of(matmul));
       } else {
         require_in_range(program.dtype, row, matrix.name_of(output));
-        program.weights_of(linear).write_row(output, row);
+        program.weights_of(matmul).write_row(output, row);
       }
-      program.at<float>(linear.scales)[output] = constant(factor * scale, matrix.name_of(output));
+      program.at<float>(matmul.scales)[output] = constant(factor * scale, matrix.name_of(output));
     }
   });
 }

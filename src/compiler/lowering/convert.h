@@ -1,4 +1,4 @@
-// Writes one `linear`'s weights, scales, bias and gain in the program's dtype.
+// Writes one `matmul`'s weights, scales, bias and gain in the program's dtype.
 #pragma once
 
 #include "base/support/thread_pool.h"
@@ -7,6 +7,6 @@
 
 namespace dtrans::compiler {
 
-void convert(const Matrix& matrix, Program& program, const Linear& linear, ThreadPool& pool);
+void convert(const Matrix& matrix, Program& program, const Matmul& matmul, ThreadPool& pool);
 
 }  // namespace dtrans::compiler

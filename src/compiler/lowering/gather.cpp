@@ -1,7 +1,6 @@
 #include "compiler/lowering/gather.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "base/support/utf8.h"
@@ -21,41 +20,36 @@ struct Spread {
   }
 };
 
-struct Part {
+// One tensor of the checkpoint, and where its rows go.
+struct Projection {
   const model::Affine* affine;
   Spread outputs = {};
   float factor = 1;
 };
 
 struct Recipe {
-  std::vector<Part> parts;
+  std::vector<Projection> projections;
   const model::Affine* norm = nullptr;
   Spread inputs = {};
 };
 
-// log2(e) is folded in, so that softmax works in base 2.
-float score_factor(const model::Shape& shape, std::size_t layer) {
-  double factor = std::numbers::log2e;
-  if (shape.scores_over_root_head_size) factor /= std::sqrt(static_cast<double>(shape.head_size));
-  if (shape.scores_over_layer_number) factor /= static_cast<double>(layer + 1);
-  return static_cast<float>(factor);
-}
-
-Recipe recipe_for(const model::Model& model, const Program& program, const Linear& linear) {
-  if (linear.role == Role::head) return {{{&model.head}}, &model.final_norm};
-  const model::Layer& layer = model.layers[linear.layer];
-  const auto heads_from = [&](std::size_t head) {
-    return Spread{head * program.head_size, model.shape.head_size, program.head_size};
+Recipe recipe_for(const model::Model& model, const Operation& operation, Role role) {
+  if (!operation.layer) return {{{&model.head}}, &model.final_norm};
+  const model::Layer& layer = model.layers[*operation.layer];
+  const auto& [attention, feed_forward] = model.spec.layers[*operation.layer];
+  const auto heads_from = [size = attention.head_size](std::size_t head) {
+    return Spread{head * numerics::padded(size), size, numerics::padded(size)};
   };
-  switch (linear.role) {
+  switch (role) {
     case Role::qkv:
-      return {{{&layer.query, heads_from(0), score_factor(model.shape, linear.layer)},
-               {&layer.key, heads_from(program.heads)},
-               {&layer.value, heads_from(program.heads + program.kv_heads)}},
+      return {{{&layer.query, heads_from(0), query_factor(attention)},
+               {&layer.key, heads_from(attention.heads)},
+               {&layer.value, heads_from(attention.heads + attention.kv_heads)}},
               &layer.attention_norm};
     case Role::attention_output: return {{{&layer.attention_output}}, nullptr, heads_from(0)};
     case Role::up:
-      if (linear.finish == Finish::gelu) return {{{&layer.up}}, &layer.feed_forward_norm};
+      if (feed_forward.activation == model::Activation::gelu)
+        return {{{&layer.up}}, &layer.feed_forward_norm};
       return {{{&layer.gate, {0, 1, 2}}, {&layer.up, {1, 1, 2}}}, &layer.feed_forward_norm};
     default: return {{{&layer.down}}};
   }
@@ -70,60 +64,65 @@ std::vector<float> read_padded(const model::Tensor& vector, std::size_t size) {
 
 model::RowReader combined_rows(const Recipe& recipe, std::size_t outputs, ThreadPool& pool) {
   struct Origin {
-    std::size_t part;
+    std::size_t projection;
     std::size_t row;
   };
-  const std::size_t none = recipe.parts.size();
+  const std::size_t none = recipe.projections.size();
   std::vector<Origin> origins(outputs, {none, 0});
-  std::vector<model::RowReader> readers(recipe.parts.size());
-  pool.for_each(recipe.parts.size(), [&](std::size_t index) {
-    const Part& part = recipe.parts[index];
-    readers[index] = part.affine->weight.open();
-    for (std::size_t row = 0; row < part.affine->weight.rows; ++row) {
-      origins[part.outputs.place(row)] = {index, row};
+  std::vector<model::RowReader> readers(recipe.projections.size());
+  pool.for_each(recipe.projections.size(), [&](std::size_t index) {
+    const Projection& projection = recipe.projections[index];
+    readers[index] = projection.affine->weight.open();
+    for (std::size_t row = 0; row < projection.affine->weight.rows; ++row) {
+      origins[projection.outputs.place(row)] = {index, row};
     }
   });
-  return
-      [none, origins = std::move(origins), readers = std::move(readers), inputs = recipe.inputs,
-       columns = recipe.parts[0].affine->weight.columns](std::size_t output, std::span<float> out) {
-        const auto [part, row] = origins[output];
-        const std::size_t filled = part == none ? 0 : columns;
-        std::fill(out.begin() + static_cast<std::ptrdiff_t>(filled), out.end(), 0.0F);
-        if (filled == 0) return;
-        readers[part](row, out.first(columns));
-        if (inputs.length == inputs.stride) return;
-        for (std::size_t i = columns; i-- > 0;) std::swap(out[i], out[inputs.place(i)]);
-      };
+  return [none, origins = std::move(origins), readers = std::move(readers), inputs = recipe.inputs,
+          columns = recipe.projections[0].affine->weight.columns](std::size_t output,
+                                                                  std::span<float> out) {
+    const auto [projection, row] = origins[output];
+    const std::size_t filled = projection == none ? 0 : columns;
+    std::fill(out.begin() + static_cast<std::ptrdiff_t>(filled), out.end(), 0.0F);
+    if (filled == 0) return;
+    readers[projection](row, out.first(columns));
+    if (inputs.length == inputs.stride) return;
+    for (std::size_t i = columns; i-- > 0;) std::swap(out[i], out[inputs.place(i)]);
+  };
 }
 
 }  // namespace
 
-Matrix gather(const model::Model& model, const Program& program, const Linear& linear,
+float query_factor(const model::AttentionSpec& attention) {
+  return static_cast<float>(std::numbers::log2e * attention.scale());
+}
+
+Matrix gather(const model::Model& model, DType dtype, const Operation& operation, Role role,
               ThreadPool& pool) {
-  const Recipe recipe = recipe_for(model, program, linear);
+  const auto& matmul = std::get<Matmul>(operation.kind);
+  const Recipe recipe = recipe_for(model, operation, role);
   Matrix matrix;
-  matrix.read_row = combined_rows(recipe, linear.outputs, pool);
-  matrix.factors.resize(linear.outputs);
-  matrix.bias.resize(linear.outputs);
-  matrix.parts.resize(linear.outputs);
-  for (const auto& [affine, outputs, factor] : recipe.parts) {
+  matrix.read_row = combined_rows(recipe, matmul.outputs, pool);
+  matrix.factors.resize(matmul.outputs);
+  matrix.bias.resize(matmul.outputs);
+  matrix.tensors.resize(matmul.outputs);
+  for (const auto& [affine, outputs, factor] : recipe.projections) {
     const std::vector<float> bias = read_padded(affine->bias, affine->weight.rows);
     for (std::size_t row = 0; row < affine->weight.rows; ++row) {
       matrix.factors[outputs.place(row)] = factor;
-      matrix.parts[outputs.place(row)] = static_cast<std::uint8_t>(matrix.names.size());
+      matrix.tensors[outputs.place(row)] = static_cast<std::uint8_t>(matrix.names.size());
       if (!bias.empty()) matrix.bias[outputs.place(row)] = bias[row];
     }
     matrix.names.push_back(quote(affine->weight.name));
   }
   if (recipe.norm != nullptr) {
-    matrix.gain = read_padded(recipe.norm->weight, linear.inputs);
-    matrix.shift = read_padded(recipe.norm->bias, linear.inputs);
+    matrix.gain = read_padded(recipe.norm->weight, matmul.inputs);
+    matrix.shift = read_padded(recipe.norm->bias, matmul.inputs);
   }
   // If all that enters the residual stream has zero mean, its LayerNorm is an RMSNorm.
   // Softmax cannot see a shift of all logits, and without one the head quantises far better.
   matrix.centre =
-      (linear.finish == Finish::add_residual && model.shape.norm == model::NormKind::layer) ||
-      (linear.finish == Finish::logits && is_integer(program.dtype));
+      (matmul.epilogue == Epilogue::add_residual && model.spec.norm == model::NormKind::layer) ||
+      (role == Role::head && is_integer(dtype));
   return matrix;
 }
 

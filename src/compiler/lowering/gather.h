@@ -1,21 +1,21 @@
-// Collects the tensors of one `linear` into a single padded matrix.
+// Collects the tensors of one `matmul` into a single padded matrix.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "base/support/thread_pool.h"
-#include "compiler/ir/program.h"
+#include "compiler/lowering/plan.h"
 #include "formats/model/model.h"
 
 namespace dtrans::compiler {
 
 /// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
 struct Matrix {
-  std::vector<std::string> names;   ///< Of its tensors, for errors.
-  std::vector<std::uint8_t> parts;  ///< Which of them each output is from.
-  model::RowReader read_row;        ///< Of W. Padding reads as zero.
-  std::vector<float> factors;       ///< 0 for an output that is padding.
+  std::vector<std::string> names;     ///< Of its tensors, for errors.
+  std::vector<std::uint8_t> tensors;  ///< Which of them each output is from.
+  model::RowReader read_row;          ///< Of W. Padding reads as zero.
+  std::vector<float> factors;         ///< 0 for an output that is padding.
   std::vector<float> bias;
   std::vector<float> gain;   ///< Empty without a norm.
   std::vector<float> shift;  ///< Empty without a LayerNorm.
@@ -23,11 +23,14 @@ struct Matrix {
   bool centre = false;
 
   [[nodiscard]] const std::string& name_of(std::size_t output) const {
-    return names[parts[output]];
+    return names[tensors[output]];
   }
 };
 
-Matrix gather(const model::Model& model, const Program& program, const Linear& linear,
+/// What queries are multiplied by: the scores' scale, and log2(e), so that softmax is in base 2.
+float query_factor(const model::AttentionSpec& attention);
+
+Matrix gather(const model::Model& model, DType dtype, const Operation& operation, Role role,
               ThreadPool& pool);
 
 }  // namespace dtrans::compiler

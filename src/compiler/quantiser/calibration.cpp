@@ -6,12 +6,12 @@
 #include "base/support/counting.h"
 #include "base/support/fail.h"
 #include "devices/cpu/cpu_device.h"
-#include "dtrans/sampling.h"
+#include "engine/engine.h"
 
 namespace dtrans::quantiser {
 namespace {
 
-using compiler::Linear;
+using compiler::Matmul;
 using compiler::Program;
 using numerics::kBlock;
 
@@ -20,10 +20,10 @@ constexpr std::size_t kMostSequences = 64;
 // One matrix's inputs, as the arithmetic sees them, until there are 64 tokens to add at once.
 class Collector {
  public:
-  Collector(const Program& program, const Linear& linear)
-      : gain_(program.at<float>(linear.gain)),
-        samples_(linear.inputs / kBlock),
-        moments_(linear.inputs / kBlock) {}
+  Collector(const Program& program, const Matmul& matmul)
+      : gain_(program.at<float>(matmul.gain())),
+        samples_(matmul.inputs / kBlock),
+        moments_(matmul.inputs / kBlock) {}
 
   void add(std::span<const float> inputs, const Workers& workers) {
     for (std::size_t block = 0; block < samples_.size(); ++block)
@@ -66,10 +66,40 @@ class Collector {
 std::map<std::size_t, Collector> collectors_for(const Program& program) {
   std::map<std::size_t, Collector> collectors;
   for (std::size_t index = 0; index < program.operations.size(); ++index) {
-    if (const auto* linear = std::get_if<Linear>(&program.operations[index]))
-      collectors.try_emplace(index, program, *linear);
+    if (const Matmul* matmul = program.operations[index].matmul())
+      collectors.try_emplace(index, program, *matmul);
   }
   return collectors;
+}
+
+// For each matmul, the operation that last wrote its source, and then its own index.
+std::multimap<std::size_t, std::size_t> matmuls_by_producer(const Program& program) {
+  std::multimap<std::size_t, std::size_t> matmuls;
+  std::vector<std::size_t> producers(program.buffers.size(), compiler::kEmbedding);
+  for (std::size_t index = 0; const compiler::Operation& operation : program.operations) {
+    if (operation.matmul() != nullptr) matmuls.emplace(producers[operation.source], index);
+    producers[operation.result] = index++;
+  }
+  return matmuls;
+}
+
+// The sequences start from tokens spread over the vocabulary, and share every step.
+void write_text(const Program& program, std::size_t sequences, engine::Device& device,
+                const engine::Observer& observer, const Monitor& monitor) {
+  engine::Engine engine(program, device, {.batch_size = sequences});
+  for (std::size_t index = 0; index < sequences; ++index) {
+    const auto first = static_cast<Token>((2 * index + 1) * program.vocabulary / (2 * sequences));
+    engine.submit({.id = index,
+                   .tokens = {first},
+                   .prompt_tokens = 1,
+                   .max_tokens = program.context,
+                   .sampling = {.temperature = 1, .seed = index}});
+  }
+  for (std::size_t done = 0; !engine.is_idle();) {
+    done += engine.step(monitor, observer).drawn.size();
+    report(monitor,
+           {"calibrating for int4", done, program.context * sequences, Progress::Unit::tokens});
+  }
 }
 
 }  // namespace
@@ -80,28 +110,16 @@ std::map<std::size_t, Triangles> calibrate(const Program& int8, std::size_t toke
   program.context = std::min({program.context, kLongestSample, tokens});
   const Workers workers{pool, cpu::add_product_kernel(kernels)};
   std::map<std::size_t, Collector> collectors = collectors_for(program);
+  const auto matmuls = matmuls_by_producer(program);
   const engine::Observer collect = [&](const engine::Outputs& outputs) {
-    const auto next = collectors.find(outputs.operation + 1);  // The embedding's wraps round to 0.
-    if (next != collectors.end()) next->second.add(outputs.values, workers);
+    for (auto [at, end] = matmuls.equal_range(outputs.operation); at != end; ++at)
+      collectors.at(at->second).add(outputs.values, workers);
   };
 
   if (tokens > 0) {
-    std::vector<engine::Row> rows(std::min(divide_up(tokens, program.context), kMostSequences));
-    for (std::size_t slot = 0; slot < rows.size(); ++slot) {
-      const std::size_t first = (2 * slot + 1) * program.vocabulary / (2 * rows.size());
-      rows[slot] = {slot, 0, static_cast<Token>(first), true};
-    }
-    const auto device = cpu::make_device(program, {kernels, pool.size(), rows.size()});
-    for (std::size_t position = 1; position <= program.context; ++position) {
-      throw_if_cancelled(monitor);
-      const engine::Logits logits = device->trace(rows, monitor, collect);
-      pool.for_each(rows.size(), [&](std::size_t slot) {
-        rows[slot].position = position;
-        rows[slot].token = sample(logits[slot], {.temperature = 1, .seed = slot}, position);
-      });
-      report(monitor, {"calibrating for int4", position * rows.size(),
-                       program.context * rows.size(), Progress::Unit::tokens});
-    }
+    const std::size_t sequences = std::min(divide_up(tokens, program.context), kMostSequences);
+    write_text(program, sequences, *cpu::make_device(program, {kernels, pool.size(), sequences}),
+               collect, monitor);
   }
   std::map<std::size_t, Triangles> moments;
   for (auto& [index, collector] : collectors) moments.emplace(index, collector.take());

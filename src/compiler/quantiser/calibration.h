@@ -11,8 +11,8 @@ namespace dtrans::quantiser {
 /// No sequence is longer, so any context from this up gives the same result.
 inline constexpr std::size_t kLongestSample = 1024;
 
-/// Samples about `tokens` from an int8 program. Returns the moments of every `linear` but the
-/// head, by its index.
+/// Samples about `tokens` from an int8 program. Returns the moments of every matmul's
+/// inputs, by its index.
 std::map<std::size_t, Triangles> calibrate(const compiler::Program& int8, std::size_t tokens,
                                            Kernels kernels, ThreadPool& pool,
                                            const Monitor& monitor);

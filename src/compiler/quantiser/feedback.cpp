@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/numerics/elementary.h"
-#include "base/numerics/linear.h"
+#include "base/numerics/matmul.h"
 
 namespace dtrans::quantiser {
 namespace {

@@ -20,27 +20,25 @@ model::Shape smallest_shape(const backend::Hardware& hardware) {
   shape.layers = shape.heads = shape.kv_heads = 1;
   shape.width = shape.hidden = shape.head_size = shape.context = kBlock;
   shape.vocabulary = kBlock * hardware.lanes;
-  shape.norm_epsilon = 1e-5;
-  shape.rotary_base = 1e4;
   return shape;
 }
 
 void compare(const compiler::Program& program, engine::Device& card, std::span<const Token> tokens,
              const Monitor& monitor) {
   std::vector<engine::Row> rows;
-  for (const Token token : tokens) rows.push_back({0, rows.size(), token, true});
+  for (const Token token : tokens) rows.push_back({0, rows.size(), token, engine::Wants::all});
   const auto specification = cpu::make_device(program, {Kernels::reference, 1});
   const engine::Logits expected = specification->step(rows, monitor);
   const engine::Logits found = card.step(rows, monitor);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (std::size_t i = 0; i < program.vocabulary; ++i) {
-      if (std::bit_cast<std::uint32_t>(found[row][i]) ==
-          std::bit_cast<std::uint32_t>(expected[row][i]))
+      if (std::bit_cast<std::uint32_t>(found[row].values[i]) ==
+          std::bit_cast<std::uint32_t>(expected[row].values[i]))
         continue;
       fail(ErrorKind::device,
            "the card failed its known-answer test in {}: logit {} of row {} is {}, not {}; its "
            "bitstream may have missed timing, or its memory may be faulty",
-           name_of(program.dtype), i, row, found[row][i], expected[row][i]);
+           name_of(program.dtype), i, row, found[row].values[i], expected[row].values[i]);
     }
   }
 }
@@ -52,7 +50,7 @@ void run_known_answer_test(const backend::Hardware& hardware,
   model::Random random(1);
   model::Shape shape = smallest_shape(hardware);
   const model::Model llama = model::random_model(shape, random);
-  shape.make_gpt2();
+  shape.is_gpt2 = true;
   const model::Model gpt2 = model::random_model(shape, random);
 
   for (const compiler::Program& program :

@@ -1,6 +1,6 @@
 dtrans_library(dtrans_cpu
-  SOURCES cpu_device.cpp reference_device.cpp vector_device.cpp
-  USES dtrans_support dtrans_engine dtrans_numerics dtrans_ir dtrans_lowering)
+  SOURCES cpu_device.cpp kv_cache.cpp reference_device.cpp vector_device.cpp
+  USES dtrans_support dtrans_engine dtrans_numerics dtrans_ir)
 
 target_sources(dtrans_cpu PRIVATE kernels/portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -59,8 +59,9 @@ std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
                                             const Options& options) {
   const Kernels kernels = choose_kernels(options.kernels);
   if (kernels == Kernels::reference) return make_reference_device(program);
-  return std::make_unique<VectorDevice>(program, *find_kernels(kernels), options.threads,
-                                        options.slots, options.cache);
+  return std::make_unique<VectorDevice>(
+      program, *find_kernels(kernels), options.threads,
+      KvCache(program, {options.slots, program.context, options.pages}, options.cache));
 }
 
 AddProduct add_product_kernel(Kernels kernels) {

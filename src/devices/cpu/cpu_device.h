@@ -13,6 +13,7 @@ struct Options {
   Kernels kernels = Kernels::automatic;
   std::size_t threads = 0;
   std::size_t slots = 1;
+  std::size_t pages = 0;  ///< Of KV memory. With 0, every slot can hold a whole context.
   /// Holds the KV cache, so that another process can go on from it. Not for `reference`.
   const File* cache = nullptr;
 };

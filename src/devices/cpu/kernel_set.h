@@ -13,7 +13,7 @@
 
 namespace dtrans::cpu {
 
-/// The most rows in one `linear` task: their sums and one tile of weights fit the L1 cache.
+/// The most rows in one `matmul` task: their sums and one tile of weights fit the L1 cache.
 inline constexpr std::size_t kTaskRows = 96;
 inline constexpr std::size_t kTaskQueries = 24;
 
@@ -24,10 +24,10 @@ struct BlockTerm {
   std::int32_t rounding;
 };
 
-/// One `linear` over the rows of a pass.
-struct LinearWork {
+/// One `matmul` over the rows of a step.
+struct MatmulWork {
   const compiler::Program& program;
-  const compiler::Linear& linear;
+  const compiler::Matmul& matmul;
   std::span<const engine::Row> rows;
   const float* source;
   std::size_t source_stride;
@@ -46,11 +46,11 @@ struct Query {
   std::size_t position;
 };
 
-struct LinearKernels {
+struct MatmulKernels {
   /// Norms and quantises one row of the source.
-  void (*prepare)(const LinearWork& work, std::size_t row);
-  /// Computes and finishes 64 outputs of at most kTaskRows rows.
-  void (*multiply)(const LinearWork& work, std::size_t band, std::size_t first_row,
+  void (*prepare)(const MatmulWork& work, std::size_t row);
+  /// Computes 64 outputs of at most kTaskRows rows, with their epilogue.
+  void (*multiply)(const MatmulWork& work, std::size_t band, std::size_t first_row,
                    std::size_t rows);
 };
 
@@ -70,7 +70,7 @@ struct alignas(64) FloatTile {
 using AddProduct = void (*)(const FloatTile& left, const FloatTile& right, FloatTile& sum);
 
 struct KernelSet {
-  std::array<LinearKernels, static_cast<std::size_t>(DType::stored)> linear;  ///< By DType.
+  std::array<MatmulKernels, static_cast<std::size_t>(DType::stored)> matmul;  ///< By DType.
   AttendKernels integer_attention;
   AttendKernels float_attention;
   AddProduct add_product;

@@ -1,73 +1,62 @@
-// The KV cache, in the same tiles as the weights. A key tile's outputs are positions; a value
+// The paged KV cache, in the same tiles as the weights. A key tile's outputs are positions; a value
 // tile's inputs are.
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
+#include <vector>
 
-#include "base/numerics/block.h"
-#include "base/support/counting.h"
 #include "base/support/pages.h"
 #include "compiler/ir/program.h"
+#include "engine/page_table.h"
 
 namespace dtrans::cpu {
 
-/// One KV head of one layer and slot. For each block of 64 positions, it has a key tile for each
-/// 64 elements of the head, then as many value tiles. In int8, 64 exponents follow each tile.
-/// Its blocks lie end to end in runs, which a processor reads as one stream.
+/// One KV head of one layer and slot. A page has a key tile for each block of the head's elements,
+/// then as many value tiles. In int8, 64 exponents follow each tile.
 struct KvHead {
-  std::byte* start;
-  std::size_t parts;
+  std::byte* start;           ///< Of its share of page 0.
+  const engine::Page* pages;  ///< For each block of positions.
+  std::size_t head_blocks;
   std::size_t tile_bytes;
-  std::size_t run_blocks;   ///< A power of two.
-  std::size_t block_bytes;  ///< Of all heads and layers.
+  std::size_t extent_pages;  ///< A power of two.
+  std::size_t page_bytes;    ///< Of all heads and layers.
 
-  [[nodiscard]] std::size_t run_bytes() const { return run_blocks * 2 * parts * tile_bytes; }
-  [[nodiscard]] std::byte* keys(std::size_t block, std::size_t part) const {
-    const std::size_t within = block & (run_blocks - 1);
-    return start + (block - within) * block_bytes + (within * 2 * parts + part) * tile_bytes;
+  /// Of one page, and from one head to the next.
+  [[nodiscard]] std::size_t bytes() const { return 2 * head_blocks * tile_bytes; }
+  [[nodiscard]] std::size_t stride() const { return extent_pages * bytes(); }
+
+  [[nodiscard]] std::byte* in_page(engine::Page page) const {
+    const std::size_t within = page & (extent_pages - 1);
+    return start + (page - within) * page_bytes + within * bytes();
   }
-  [[nodiscard]] std::byte* values(std::size_t block, std::size_t part) const {
-    return keys(block, parts + part);
+  [[nodiscard]] std::byte* keys(std::size_t block, std::size_t head_block) const {
+    return in_page(pages[block]) + head_block * tile_bytes;
+  }
+  [[nodiscard]] std::byte* values(std::size_t block, std::size_t head_block) const {
+    return keys(block, head_blocks + head_block);
   }
 };
 
-/// Runs are outermost, so a sequence takes memory only as it grows.
+/// Pages lie in extents: [extents, layers and heads, pages of the extent, tiles]. A head then reads
+/// neighbouring pages as one stream, and memory is taken only as pages come into use.
 class KvCache {
  public:
   /// In `file`, if there is one.
-  KvCache(const compiler::Program& program, std::size_t slots, const File* file)
-      : slots_(slots),
-        parts_(program.head_size / numerics::kBlock),
-        heads_(program.kv_heads),
-        run_blocks_(std::min(std::bit_ceil(numerics::blocks_in(program.context)), kLongestRun)),
-        block_bytes_(program.kv_bytes_per_position() * numerics::kBlock),
-        head_bytes_(block_bytes_ / (program.layers * heads_)),
-        slot_bytes_(block_bytes_ * round_up(numerics::blocks_in(program.context), run_blocks_)),
-        pages_(file != nullptr
-                   ? Pages::share(*file, slots * slot_bytes_)
-                   : Pages(slots * slot_bytes_, "the KV cache (a shorter context needs less)")) {}
+  KvCache(const compiler::Program& program, engine::PageTable table, const File* file);
 
-  [[nodiscard]] std::size_t slots() const { return slots_; }
+  [[nodiscard]] engine::PageTable& table() { return table_; }
+  [[nodiscard]] const engine::PageTable& table() const { return table_; }
 
-  [[nodiscard]] KvHead head(std::size_t slot, std::size_t layer, std::size_t head) const {
-    const std::size_t offset = (layer * heads_ + head) * head_bytes_ * run_blocks_;
-    return {pages_.at<std::byte>(slot * slot_bytes_ + offset), parts_, head_bytes_ / (2 * parts_),
-            run_blocks_, block_bytes_};
-  }
+  /// `cache` is an index in the program's `kv_caches`.
+  [[nodiscard]] KvHead head(std::size_t slot, std::size_t cache, std::size_t head) const;
+
+  void copy_page(engine::Page from, engine::Page to) const;
 
  private:
-  static constexpr std::size_t kLongestRun = 16;
-
-  std::size_t slots_;
-  std::size_t parts_;
-  std::size_t heads_;
-  std::size_t run_blocks_;
-  std::size_t block_bytes_;
-  std::size_t head_bytes_;
-  std::size_t slot_bytes_;
-  Pages pages_;
+  const compiler::Program& program_;
+  engine::PageTable table_;
+  Pages memory_;
+  std::vector<KvHead> first_heads_;  // Of each cache.
 };
 
 }  // namespace dtrans::cpu

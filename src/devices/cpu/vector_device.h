@@ -10,25 +10,29 @@
 #include "devices/cpu/kernel_set.h"
 #include "devices/cpu/kv_cache.h"
 #include "engine/device.h"
+#include "engine/top_logits.h"
 
 namespace dtrans::cpu {
 
-class VectorDevice final : public engine::Device {
+class VectorDevice final : public engine::Device, public engine::PagedKv {
  public:
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
-               std::size_t slots, const File* cache);
+               KvCache cache);
 
   [[nodiscard]] std::size_t pass_rows() const override { return kPassRows; }
-  engine::Logits step(std::span<const engine::Row> rows, const Monitor& monitor) override;
-  engine::Logits trace(std::span<const engine::Row> rows, const Monitor& monitor,
-                       const engine::Observer& shown) override;
+
+  [[nodiscard]] std::size_t kv_pages() const override { return cache_.table().pages(); }
+  void map_page(std::size_t slot, std::size_t block, engine::Page page) override {
+    cache_.table().map(slot, block, page);
+  }
+  void copy_page(engine::Page from, engine::Page to) override { cache_.copy_page(from, to); }
 
  private:
   static constexpr std::size_t kPassRows = 2 * kTaskRows;
 
-  /// A row of floats for each row of a pass.
+  /// One of the program's buffers: [kPassRows, width].
   struct Activations {
-    Activations(std::size_t rows, std::size_t width);
+    explicit Activations(std::size_t width);
     [[nodiscard]] float* row(std::size_t index) const { return pages.at<float>() + index * stride; }
 
     std::size_t stride;
@@ -41,30 +45,26 @@ class VectorDevice final : public engine::Device {
     std::size_t count;
   };
 
-  engine::Logits forward(std::span<const engine::Row> rows, const Monitor& monitor,
-                         const engine::Observer& shown);
-  void show(std::size_t operation, const engine::Observer& shown) const;
-  void run_linear(const compiler::Linear& linear);
-  void append(std::size_t layer);
-  void attend(std::size_t layer);
+  engine::Logits run(std::span<const engine::Row> rows, const Monitor& monitor,
+                     const engine::Observer& observer) override;
+  void run_matmul(const compiler::Operation& operation, const compiler::Matmul& matmul);
+  void append(const compiler::Operation& operation, const compiler::Attention& attention);
+  void attend(const compiler::Operation& operation, const compiler::Attention& attention);
   void keep_rows_that_want_logits();
   void find_runs();
-  [[nodiscard]] const Activations& source_of(const compiler::Linear& linear) const;
-  [[nodiscard]] const Activations& result_of(const compiler::Linear& linear) const;
+  engine::Logits collect_logits();
 
   const compiler::Program& program_;
   const KernelSet& kernels_;
   const AttendKernels& attention_;
   KvCache cache_;
-  Activations residual_;
-  Activations qkv_;
-  Activations passed_;  // The attended values, or the feed-forward's hidden ones.
-  Activations logits_;
+  std::vector<Activations> buffers_;
   Pages operands_;
   std::vector<BlockTerm> terms_;
   std::vector<float> row_scales_;
   std::vector<engine::Row> rows_;
   std::vector<Run> runs_;
+  std::vector<engine::TopLogits> top_logits_;  // By row.
   ThreadPool pool_;
 };
 

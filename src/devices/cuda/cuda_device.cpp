@@ -1,148 +1,189 @@
 #include "devices/cuda/cuda_device.h"
 
 #include "base/support/fail.h"
+#include "base/support/match.h"
 #include "devices/cuda/image.h"
+#include "engine/page_table.h"
 
 namespace dtrans::cuda {
 namespace {
 
-using compiler::Finish;
-using compiler::Linear;
+using compiler::Attention;
+using compiler::kResidual;
+using compiler::Matmul;
+using compiler::Operation;
 using compiler::Program;
+using engine::Page;
 using engine::Row;
 
 constexpr std::size_t kPassRows = 256;
 
 int narrow(std::size_t count) { return static_cast<int>(count); }
 
-// In floats for a row, and in pieces for the cache.
-struct Sizes {
-  Sizes(const Program& program, std::size_t sequences)
-      : slots(sequences),
-        rows(std::min(kPassRows, program.context * slots)),
-        qkv((program.heads + 2 * program.kv_heads) * program.head_size),
-        passed(std::max(program.hidden, program.heads * program.head_size)),
-        input(std::max(program.width, passed)),
-        logits(numerics::padded(program.outputs())),
-        layer_cache(slots * program.kv_heads * numerics::blocks_in(program.context) * 2 *
-                    numerics::blocks_in(program.head_size) *
-                    pieces_in_tile(compiler::operand_dtype(program.dtype))) {}
+// A page is [caches, kv_heads, tiles, quads]. This gives where each cache starts, then the end.
+std::vector<std::size_t> lay_out_page(const Program& program) {
+  const std::size_t tile_quads = quads_in_tile(compiler::operand_dtype(program.dtype));
+  std::vector<std::size_t> starts = {0};
+  for (const compiler::KvCache& it : program.kv_caches)
+    starts.push_back(starts.back() +
+                     it.kv_heads * 2 * numerics::blocks_in(it.head_size) * tile_quads);
+  return starts;
+}
 
-  std::size_t slots;
+struct Sizes {
+  Sizes(const Program& program, const engine::PageTable& table)
+      : rows(std::min(kPassRows, program.context * table.slots())),
+        input(program.widest_matmul_input()),
+        output(numerics::padded(program.outputs())),
+        cache_starts(lay_out_page(program)),
+        page(cache_starts.back()),
+        cache(table.pages() * page) {}
+
   std::size_t rows;
-  std::size_t qkv;
-  std::size_t passed;
+  // In floats for a row.
   std::size_t input;
-  std::size_t logits;
-  std::size_t layer_cache;
+  std::size_t output;
+  // In quads.
+  std::vector<std::size_t> cache_starts;
+  std::size_t page;
+  std::size_t cache;
 };
+
+engine::PageTable page_table_for(const Program& program, const Options& options) {
+  return {options.slots, program.context, options.pages};
+}
 
 Gpu open_gpu(const Program& program, const Options& options) {
   Gpu gpu(options.index);
-  const Sizes sizes(program, options.slots);
-  gpu.require_memory(Image::bytes_for(program), program.layers * sizes.layer_cache * sizeof(Piece),
-                     sizes.rows *
-                         (program.width + sizes.qkv + sizes.passed + sizes.input + sizes.logits) *
-                         sizeof(float));
+  const Sizes sizes(program, page_table_for(program, options));
+  std::size_t row_floats = sizes.input;
+  for (const compiler::Buffer& buffer : program.buffers) row_floats += buffer.width;
+  gpu.require_memory(Image::bytes_for(program), sizes.cache * sizeof(Quad),
+                     sizes.rows * row_floats * sizeof(float));
   return gpu;
 }
 
-// All that changes between two steps of as many rows, beside the embeddings.
-struct Pass {
+// All that changes between two steps of as many rows, beside the embeddings and the page table.
+struct StepInputs {
   std::array<Place, kPassRows> places;
   std::array<int, kPassRows> wanted;
 };
 
-class CudaDevice final : public engine::Device {
+class CudaDevice final : public engine::Device, public engine::PagedKv {
  public:
   CudaDevice(const Program& program, const Options& options, const Monitor& monitor)
       : program_(program),
         gpu_(open_gpu(program, options)),
-        sizes_(program, options.slots),
+        table_(page_table_for(program, options)),
         image_(program, options.threads, monitor) {
+    for (const compiler::Buffer& it : program.buffers)
+      buffers_.emplace_back(sizes_.rows * std::max<std::size_t>(it.width, 1));
     // Positions yet to come are multiplied by zero, so they must not hold a NaN.
-    check(cudaMemsetAsync(cache_.data(), 0, program.layers * sizes_.layer_cache * sizeof(Piece),
-                          stream_.get()),
+    check(cudaMemsetAsync(cache_.data(), 0, sizes_.cache * sizeof(Quad), stream_.get()),
           "clear the KV cache");
-    *host_pass_.data() = {};
+    *host_inputs_.data() = {};
   }
 
   [[nodiscard]] std::size_t pass_rows() const override { return sizes_.rows; }
 
-  engine::Logits step(std::span<const Row> rows, const Monitor& /*a step is brief*/) override {
+  [[nodiscard]] std::size_t kv_pages() const override { return table_.pages(); }
+
+  void map_page(std::size_t slot, std::size_t block, Page page) override {
+    table_.map(slot, block, page);
+    has_new_table_ = true;
+  }
+
+  void copy_page(Page from, Page to) override {
+    gpu_.make_current();
+    stream_.copy(cache_.data() + to * sizes_.page, cache_.data() + from * sizes_.page, sizes_.page);
+  }
+
+ private:
+  engine::Logits run(std::span<const Row> rows, const Monitor& /*a step is brief*/,
+                     const engine::Observer& observer) override {
     begin(rows);
     const auto queue = [this] {
       queue_inputs();
-      for (const compiler::Operation& operation : program_.operations) queue_operation(operation);
+      for (const Operation& operation : program_.operations) queue_operation(operation);
       queue_logits();
     };
-    // For a few rows, starting the kernels one by one would take longer than running them.
-    if (rows_ <= kMostStreamedRows) {
+    if (observer) {
+      queue_observed(rows, observer);
+    } else if (rows_ <= kMostStreamedRows) {
+      // For a few rows, starting the kernels one by one would take longer than running them.
       graphs_.try_emplace({rows_, wanted_}, stream_, queue).first->second.launch(stream_);
     } else {
       queue();
     }
-    return end();
+    wait();
+    engine::Logits logits;
+    for (std::size_t row = 0; row < wanted_; ++row)
+      logits.push_back({{host_logits_.data() + row * sizes_.output, program_.outputs()}});
+    return logits;
   }
 
-  engine::Logits trace(std::span<const Row> rows, const Monitor& /*a step is brief*/,
-                       const engine::Observer& shown) override {
-    const PinnedBuffer<float> copy(rows.size() * std::max(sizes_.qkv, sizes_.input));
-    const auto show = [&](std::size_t operation, const float* outputs, std::size_t count) {
-      stream_.download(copy.data(), outputs, rows.size() * count);
-      wait();
-      for (std::size_t row = 0; row < rows.size(); ++row)
-        shown({operation, rows[row].position, 0, {copy.data() + row * count, count}});
-    };
-    begin(rows);
-    queue_inputs();
-    show(compiler::kEmbedding, residual_.data(), program_.width);
-    for (std::size_t index = 0; index < program_.operations.size(); ++index) {
-      queue_operation(program_.operations[index]);
-      const auto* const linear = std::get_if<Linear>(&program_.operations[index]);
-      if (linear == nullptr) show(index, passed_.data(), program_.heads * program_.head_size);
-      if (linear != nullptr && linear->finish != Finish::logits)
-        show(index, result_of(*linear), linear->results());
-    }
-    queue_logits();
-    return end();
-  }
-
- private:
   void begin(std::span<const Row> rows) {
-    engine::require_slots(rows, sizes_.slots);
+    engine::require_slots(rows, table_.slots());
     gpu_.make_current();
-    Pass& pass = *host_pass_.data();
+    if (std::exchange(has_new_table_, false)) {
+      std::ranges::copy(table_.entries(), host_table_.data());
+      stream_.upload(device_table_.data(), host_table_.data(), table_.entries().size());
+    }
+    StepInputs& inputs = *host_inputs_.data();
+    const std::size_t width = program_.width();
     rows_ = wanted_ = 0;
     for (const Row& row : rows) {
-      engine::start_row(program_, row,
-                        {embeddings_.data() + rows_ * program_.width, program_.width});
-      pass.places.at(rows_) = {narrow(row.slot), narrow(row.position)};
-      if (row.wants_logits || !program_.has_head) pass.wanted.at(wanted_++) = narrow(rows_);
+      engine::start_row(program_, row, {embeddings_.data() + rows_ * width, width});
+      inputs.places.at(rows_) = {narrow(row.slot), narrow(row.position)};
+      if (row.wants_logits() || !program_.has_head) inputs.wanted.at(wanted_++) = narrow(rows_);
       ++rows_;
     }
   }
 
-  void queue_inputs() const {
-    stream_.upload(pass_.data(), host_pass_.data(), 1);
-    stream_.upload(residual_.data(), embeddings_.data(), rows_ * program_.width);
+  void queue_observed(std::span<const Row> rows, const engine::Observer& observer) const {
+    const auto show = [&](std::size_t operation, compiler::BufferId buffer, std::size_t count) {
+      const PinnedBuffer<float> copy(rows.size() * count);
+      stream_.download(copy.data(), buffers_[buffer].data(), rows.size() * count);
+      wait();
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        observer({operation, rows[row].position, 0, {copy.data() + row * count, count}});
+    };
+    queue_inputs();
+    show(compiler::kEmbedding, kResidual, program_.width());
+    for (std::size_t index = 0; index < program_.operations.size(); ++index) {
+      const Operation& operation = program_.operations[index];
+      queue_operation(operation);
+      if (!program_.is_head(operation))
+        show(index, operation.result, program_.results_of(operation));
+    }
+    queue_logits();
   }
 
-  void queue_operation(const compiler::Operation& operation) const {
+  void queue_inputs() const {
+    stream_.upload(inputs_.data(), host_inputs_.data(), 1);
+    stream_.upload(buffers_[kResidual].data(), embeddings_.data(), rows_ * program_.width());
+  }
+
+  // An operation reads rows as wide as its source's last writer made them, with no gaps between.
+  void queue_operation(const Operation& operation) const {
+    if (program_.is_head(operation) && wanted_ == 0) return;
     const Launch launch{stream_.get(), gpu_.resident_warps};
-    const auto* const linear = std::get_if<Linear>(&operation);
-    if (linear != nullptr && linear->finish == Finish::logits && wanted_ == 0) return;
-    const cudaError_t error =
-        linear != nullptr ? launch_linear(program_.dtype, work_for(*linear), launch)
-                          : launch_attend(program_.dtype,
-                                          work_for(std::get<compiler::Attend>(operation)), launch);
+    const cudaError_t error = match(
+        operation.kind,
+        [&](const Matmul& it) {
+          return launch_matmul(program_.dtype, work_for(operation, it), launch);
+        },
+        [&](const Attention& it) {
+          return launch_attend(program_.dtype, work_for(operation, it), launch);
+        });
     if (error != cudaSuccess)
       check(error, fmt::format("start {}", compiler::operation_name(operation)));
   }
 
   void queue_logits() const {
-    const float* const outputs = program_.has_head ? logits_.data() : residual_.data();
-    if (wanted_ > 0) stream_.download(host_logits_.data(), outputs, wanted_ * sizes_.logits);
+    if (wanted_ == 0) return;
+    stream_.download(host_logits_.data(), buffers_[program_.output_buffer()].data(),
+                     wanted_ * sizes_.output);
   }
 
   void wait() const {
@@ -150,88 +191,77 @@ class CudaDevice final : public engine::Device {
     done_.wait();
   }
 
-  [[nodiscard]] engine::Logits end() const {
-    wait();
-    engine::Logits logits;
-    for (std::size_t row = 0; row < wanted_; ++row)
-      logits.emplace_back(host_logits_.data() + row * sizes_.logits, program_.outputs());
-    return logits;
-  }
-
-  [[nodiscard]] float* result_of(const Linear& linear) const {
-    switch (linear.finish) {
-      case Finish::split_heads: return qkv_.data();
-      case Finish::add_residual: return residual_.data();
-      case Finish::logits: return logits_.data();
-      default: return passed_.data();
-    }
-  }
-
-  [[nodiscard]] LinearWork work_for(const Linear& linear) const {
-    const bool is_head = linear.finish == Finish::logits;
+  [[nodiscard]] MatmulWork work_for(const Operation& operation, const Matmul& matmul) const {
+    const bool is_head = program_.is_head(operation);
+    const compiler::RopeTable rope = matmul.epilogue == compiler::Epilogue::rope
+                                         ? program_.rope_tables[matmul.rope.table]
+                                         : compiler::RopeTable();
     return {
         .rows = narrow(is_head ? wanted_ : rows_),
-        .blocks = narrow(numerics::blocks_in(linear.inputs)),
-        .outputs = narrow(linear.outputs),
-        .finish = linear.finish,
+        .blocks = narrow(numerics::blocks_in(matmul.inputs)),
+        .outputs = narrow(matmul.outputs),
+        .epilogue = matmul.epilogue,
         .tables = image_.tables(),
-        .source = linear.has_norm() ? residual_.data() : passed_.data(),
-        .source_rows = is_head ? pass_.data()->wanted.data() : nullptr,
-        .gain = image_.at<float>(linear.gain),
-        .norm = program_.norm,
-        .operands = reinterpret_cast<Piece*>(operands_.data()),
+        .source = buffers_[operation.source].data(),
+        .source_rows = is_head ? inputs_.data()->wanted.data() : nullptr,
+        .gain = image_.at<float>(matmul.gain()),
+        .norm = matmul.prologue ? matmul.prologue->constants : numerics::Norm(),
+        .operands = reinterpret_cast<Quad*>(operands_.data()),
         .exponents = exponents_.data(),
         .row_scales = row_scales_.data(),
-        .weights = image_.at<Piece>(linear.weights),
-        .scales = image_.at<float>(linear.scales),
-        .bias = image_.at<float>(linear.bias),
-        .result = result_of(linear),
-        .places = pass_.data()->places.data(),
-        .rotary = image_.at<float>(program_.rotary),
-        .rotary_outputs =
-            linear.finish == Finish::split_heads ? narrow(program_.rotary_outputs()) : 0,
-        .head_size = narrow(program_.head_size),
+        .weights = image_.at<Quad>(matmul.weights),
+        .scales = image_.at<float>(matmul.scales),
+        .bias = image_.at<float>(matmul.bias),
+        .result = buffers_[operation.result].data(),
+        .places = inputs_.data()->places.data(),
+        .rope_angles = image_.at<float>(rope.angles),
+        .rope_outputs = narrow(matmul.rope.values),
+        .head_size = narrow(rope.head_size),
     };
   }
 
-  [[nodiscard]] AttendWork work_for(const compiler::Attend& attend) const {
+  [[nodiscard]] AttendWork work_for(const Operation& operation, const Attention& attention) const {
+    const compiler::KvCache& shape = program_.kv_caches[attention.cache];
     return {
         .rows = narrow(rows_),
-        .heads = narrow(program_.heads),
-        .kv_heads = narrow(program_.kv_heads),
-        .parts = narrow(numerics::blocks_in(program_.head_size)),
+        .heads = narrow(attention.heads),
+        .kv_heads = narrow(shape.kv_heads),
+        .head_blocks = narrow(numerics::blocks_in(shape.head_size)),
         .tables = image_.tables(),
-        .places = pass_.data()->places.data(),
-        .qkv = qkv_.data(),
-        .result = passed_.data(),
-        .cache = cache_.data() + attend.layer * sizes_.layer_cache,
+        .places = inputs_.data()->places.data(),
+        .qkv = buffers_[operation.source].data(),
+        .result = buffers_[operation.result].data(),
+        .cache = cache_.data() + sizes_.cache_starts[attention.cache],
+        .page_quads = narrow(sizes_.page),
+        .page_table = device_table_.data(),
         .cache_blocks = narrow(numerics::blocks_in(program_.context)),
     };
   }
 
   const Program& program_;
   Gpu gpu_;
-  Sizes sizes_;
+  engine::PageTable table_;
+  bool has_new_table_ = true;
+  Sizes sizes_{program_, table_};
   Image image_;
   std::size_t rows_ = 0;
   std::size_t wanted_ = 0;
 
-  DeviceBuffer<Piece> cache_{program_.layers * sizes_.layer_cache};
-  DeviceBuffer<Pass> pass_{1};
-  DeviceBuffer<float> residual_{sizes_.rows * program_.width};
-  DeviceBuffer<float> qkv_{sizes_.rows * sizes_.qkv};
-  DeviceBuffer<float> passed_{sizes_.rows * sizes_.passed};
-  DeviceBuffer<float> logits_{sizes_.rows * sizes_.logits};
+  DeviceBuffer<Quad> cache_{sizes_.cache};
+  DeviceBuffer<Page> device_table_{table_.entries().size()};
+  DeviceBuffer<StepInputs> inputs_{1};
+  std::vector<DeviceBuffer<float>> buffers_;  // The program's.
   DeviceBuffer<float> operands_{sizes_.rows * sizes_.input};
   DeviceBuffer<int> exponents_{sizes_.rows * numerics::blocks_in(sizes_.input)};
   DeviceBuffer<RowScale> row_scales_{sizes_.rows};
 
-  PinnedBuffer<Pass> host_pass_{1};
-  PinnedBuffer<float> embeddings_{sizes_.rows * program_.width};
-  PinnedBuffer<float> host_logits_{sizes_.rows * sizes_.logits};
+  PinnedBuffer<Page> host_table_{table_.entries().size()};
+  PinnedBuffer<StepInputs> host_inputs_{1};
+  PinnedBuffer<float> embeddings_{sizes_.rows * program_.width()};
+  PinnedBuffer<float> host_logits_{sizes_.rows * sizes_.output};
 
-  std::map<std::pair<std::size_t, std::size_t>, Graph>
-      graphs_;  // By rows, and those that want logits.
+  // By the count of rows, and of those that want logits.
+  std::map<std::pair<std::size_t, std::size_t>, Graph> graphs_;
   Event done_;
   Stream stream_;
 };

@@ -10,39 +10,42 @@
 namespace dtrans::cuda {
 namespace {
 
-using compiler::Linear;
+using compiler::Matmul;
 using compiler::Program;
 using compiler::Region;
 
-constexpr std::size_t kLine = kStrip * sizeof(Piece);
+constexpr std::size_t kLine = kStrip * sizeof(Quad);
 // Holds a band of the longest row in f32.
 constexpr std::size_t kStagingBytes = numerics::kLongestRow * numerics::kBlock * sizeof(float);
 
-struct Part {
+struct Constant {
   Region region;
-  const Linear* matrix = nullptr;  // If these are its weights.
+  const Matmul* matrix = nullptr;  // If these are its weights.
 };
 
-std::vector<Part> parts_of(const Program& program) {
-  std::vector<Part> parts = {{program.rotary}};
+std::vector<Constant> constants_of(const Program& program) {
+  std::vector<Constant> constants;
+  for (const compiler::RopeTable& table : program.rope_tables) constants.push_back({table.angles});
   for (const compiler::Operation& operation : program.operations) {
-    if (const auto* it = std::get_if<Linear>(&operation))
-      parts.insert(parts.end(), {{it->gain}, {it->scales}, {it->bias}, {it->weights, it}});
+    const Matmul* const matmul = operation.matmul();
+    for (const Region& region : compiler::regions_of(operation)) {
+      const bool is_matrix = matmul != nullptr && region.offset == matmul->weights.offset;
+      constants.push_back({region, is_matrix ? matmul : nullptr});
+    }
   }
-  std::erase_if(parts, [](const Part& part) { return !part.region.is_present(); });
-  return parts;
+  return constants;
 }
 
 // `Unit` is what a step holds for one output. `flip` takes the offset off integers.
 template <class Unit>
 void band_to_strips(const Unit* band, std::size_t steps, Unit flip, Unit* strips) {
-  constexpr std::size_t kInPiece = sizeof(Piece) / sizeof(Unit);
-  for (std::size_t first = 0; first < steps; first += kInPiece) {
+  constexpr std::size_t kInQuad = sizeof(Quad) / sizeof(Unit);
+  for (std::size_t first = 0; first < steps; first += kInQuad) {
     for (std::size_t output = 0; output < numerics::kBlock; ++output) {
-      Unit* const piece =
-          strips + (output / kStrip * steps + first) * kStrip + output % kStrip * kInPiece;
-      for (std::size_t i = 0; i < kInPiece; ++i)
-        piece[i] = band[(first + i) * numerics::kBlock + output] ^ flip;
+      Unit* const quad =
+          strips + (output / kStrip * steps + first) * kStrip + output % kStrip * kInQuad;
+      for (std::size_t i = 0; i < kInQuad; ++i)
+        quad[i] = band[(first + i) * numerics::kBlock + output] ^ flip;
     }
   }
 }
@@ -112,7 +115,7 @@ class Uploader {
   Stream stream_;
 };
 
-void add_matrix(const Program& program, const Linear& matrix, Uploader& uploader,
+void add_matrix(const Program& program, const Matmul& matrix, Uploader& uploader,
                 ThreadPool& pool) {
   const std::size_t bands = matrix.outputs / numerics::kBlock;
   const std::size_t bytes = matrix.weights.bytes / bands;
@@ -131,7 +134,7 @@ void add_matrix(const Program& program, const Linear& matrix, Uploader& uploader
 
 std::size_t Image::bytes_for(const Program& program) {
   std::size_t bytes = round_up(sizeof(Tables), kLine);
-  for (const Part& part : parts_of(program)) bytes += round_up(part.region.bytes, kLine);
+  for (const Constant& it : constants_of(program)) bytes += round_up(it.region.bytes, kLine);
   return bytes;
 }
 
@@ -143,7 +146,7 @@ Image::Image(const Program& program, std::size_t threads, const Monitor& monitor
   const Tables tables{numerics::kReciprocal, numerics::kInverseRoot, numerics::kSoftmaxPowers,
                       numerics::kGelu, numerics::kSilu};
   uploader.add(std::as_bytes(std::span(&tables, 1)));
-  for (const auto& [region, matrix] : parts_of(program)) {
+  for (const auto& [region, matrix] : constants_of(program)) {
     throw_if_cancelled(monitor);
     offsets_[region.offset] = uploader.offset();
     if (matrix != nullptr) {

@@ -1,6 +1,6 @@
 // Picks each kernel and its shape. This is the one file that nvcc compiles.
 #include "devices/cuda/kernels/attend.h"
-#include "devices/cuda/kernels/linear.h"
+#include "devices/cuda/kernels/matmul.h"
 
 namespace dtrans::cuda {
 namespace {
@@ -31,7 +31,7 @@ cudaError_t start(void (*kernel)(Work), const Work& work, const Launch& launch, 
 }
 
 template <class Format>
-cudaError_t start_linear(const LinearWork& work, const Launch& launch) {
+cudaError_t start_matmul(const MatmulWork& work, const Launch& launch) {
   const cudaError_t error =
       start(prepare<Format>, work, launch, {work.rows, 1}, std::min(work.blocks, kMostWarps));
   if (error != cudaSuccess) return error;
@@ -49,23 +49,23 @@ cudaError_t start_linear(const LinearWork& work, const Launch& launch) {
 template <class Format>
 cudaError_t start_attend(const AttendWork& work, const Launch& launch) {
   const cudaError_t error =
-      start(append<Format>, work, launch, {work.kv_heads * work.parts, work.rows}, 2);
+      start(append<Format>, work, launch, {work.kv_heads * work.head_blocks, work.rows}, 2);
   if (error != cudaSuccess) return error;
   const Grid grid{work.heads, work.rows};
   return start(attend<Format>, work, launch, grid,
-               warps_for(grid, launch, work.parts * kBlock / kWarp,
+               warps_for(grid, launch, work.head_blocks * kBlock / kWarp,
                          std::min(work.cache_blocks, kMostAttendWarps)));
 }
 
 }  // namespace
 
-cudaError_t launch_linear(DType dtype, const LinearWork& work, const Launch& launch) {
+cudaError_t launch_matmul(DType dtype, const MatmulWork& work, const Launch& launch) {
   switch (dtype) {
-    case DType::int8: return start_linear<Int8>(work, launch);
-    case DType::int4: return start_linear<Int4>(work, launch);
-    case DType::f16: return start_linear<Half>(work, launch);
-    case DType::bf16: return start_linear<BrainHalf>(work, launch);
-    default: return start_linear<Float>(work, launch);
+    case DType::int8: return start_matmul<Int8>(work, launch);
+    case DType::int4: return start_matmul<Int4>(work, launch);
+    case DType::f16: return start_matmul<Half>(work, launch);
+    case DType::bf16: return start_matmul<BrainHalf>(work, launch);
+    default: return start_matmul<Float>(work, launch);
   }
 }
 

@@ -72,6 +72,11 @@ class Stream {
     check(cudaMemcpyAsync(pinned, device, count * sizeof(T), cudaMemcpyDeviceToHost, get()),
           "return results");
   }
+  template <class T>
+  void copy(T* to, const T* from, std::size_t count) const {
+    check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToDevice, get()),
+          "copy data");
+  }
 
  private:
   Owned<cudaStream_t, cudaStreamDestroy> stream_;

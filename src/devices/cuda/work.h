@@ -15,24 +15,24 @@ namespace dtrans::cuda {
 inline constexpr int kBlock = numerics::kBlock;
 inline constexpr int kWarp = 32;
 
-/// What one thread loads at once.
-struct alignas(16) Piece {
+/// Four words: what one thread loads at once.
+struct alignas(16) Quad {
   std::array<std::uint32_t, 4> words;
 };
 
-/// A matrix is cut into strips of this many outputs. A strip holds a piece of each output's weights
+/// A matrix is cut into strips of this many outputs. A strip holds a quad of each output's weights
 /// in turn, so that eight threads read one line. Integers are signed.
 inline constexpr int kStrip = 8;
 
 /// Of 64 values.
-constexpr int pieces_in_block(DType dtype) {
-  return static_cast<int>(compiler::bytes_of(dtype, kBlock) / sizeof(Piece));
+constexpr int quads_in_block(DType dtype) {
+  return static_cast<int>(compiler::bytes_of(dtype, kBlock) / sizeof(Quad));
 }
 
 /// A tile of the KV cache is like a strip of 64 outputs, which are positions for keys and elements
 /// for values. In int8, a line with each position's exponent follows.
-constexpr int pieces_in_tile(DType operands) {
-  return kBlock * pieces_in_block(operands) + (operands == DType::int8 ? kStrip : 0);
+constexpr int quads_in_tile(DType operands) {
+  return kBlock * quads_in_block(operands) + (operands == DType::int8 ? kStrip : 0);
 }
 
 struct Tables {
@@ -53,11 +53,11 @@ struct RowScale {
   float scale;
 };
 
-struct LinearWork {
+struct MatmulWork {
   int rows;
   int blocks;
   int outputs;
-  compiler::Finish finish;
+  compiler::Epilogue epilogue;
   const Tables* tables;
 
   const float* source;
@@ -66,18 +66,18 @@ struct LinearWork {
   numerics::Norm norm;
 
   // From `prepare` to the multiplication, by row.
-  Piece* operands;
+  Quad* operands;
   int* exponents;
   RowScale* row_scales;
 
-  const Piece* weights;
+  const Quad* weights;
   const float* scales;
   const float* bias;
   float* result;
 
   const Place* places;
-  const float* rotary;
-  int rotary_outputs;
+  const float* rope_angles;
+  int rope_outputs;
   int head_size;
 };
 
@@ -85,14 +85,16 @@ struct AttendWork {
   int rows;
   int heads;
   int kv_heads;
-  int parts;  ///< Blocks in a head.
+  int head_blocks;
   const Tables* tables;
   const Place* places;
   const float* qkv;
   float* result;
 
-  /// One layer's, by slot, KV head and block of positions: a key tile for each part, then values.
-  Piece* cache;
+  /// This layer's share of page 0: [kv_heads, key tiles then value tiles, quads].
+  Quad* cache;
+  int page_quads;                   ///< From one page to the next.
+  const std::uint32_t* page_table;  ///< [slots, cache_blocks]
   int cache_blocks;
 };
 
@@ -105,7 +107,7 @@ struct Launch {
 inline constexpr int kMostStreamedRows = 16;
 
 /// Each queues two kernels, whose shapes do not depend on the rows' positions.
-cudaError_t launch_linear(DType dtype, const LinearWork& work, const Launch& launch);
+cudaError_t launch_matmul(DType dtype, const MatmulWork& work, const Launch& launch);
 cudaError_t launch_attend(DType dtype, const AttendWork& work, const Launch& launch);
 
 }  // namespace dtrans::cuda

@@ -11,6 +11,7 @@
 #include "base/support/signature.h"
 #include "base/support/text_file.h"
 #include "base/support/thread_pool.h"
+#include "formats/archive/version1.h"
 #include "formats/tokenizer/saved.h"
 
 namespace dtrans::archive {
@@ -21,7 +22,7 @@ using Section = Archive::Section;
 constexpr std::string_view kMagic =
     "\x89"
     "DTRANS\n";
-constexpr std::size_t kPieceBytes = 4 << 20;
+constexpr std::size_t kChunkBytes = 4 << 20;
 constexpr std::size_t kDataStart = 128;
 
 // The same in every version, so that a newer file can be told from an altered one.
@@ -39,17 +40,17 @@ struct Table {
 
 static_assert(sizeof(Checked<Preamble>) + sizeof(Checked<Table>) == kDataStart);
 
-// A hash of its pieces' hashes, so that threads can share the work.
+// A hash of its chunks' hashes, so that threads can share the work.
 std::uint64_t checksum_of(std::string_view bytes, ThreadPool& pool, const Monitor& monitor = {}) {
-  constexpr std::size_t kPiecesAtOnce = 64;
-  std::vector<std::uint64_t> hashes(divide_up(bytes.size(), kPieceBytes));
-  for (std::size_t first = 0; first < hashes.size(); first += kPiecesAtOnce) {
+  constexpr std::size_t kChunksAtOnce = 64;
+  std::vector<std::uint64_t> hashes(divide_up(bytes.size(), kChunkBytes));
+  for (std::size_t first = 0; first < hashes.size(); first += kChunksAtOnce) {
     throw_if_cancelled(monitor);
-    const std::size_t count = std::min(kPiecesAtOnce, hashes.size() - first);
+    const std::size_t count = std::min(kChunksAtOnce, hashes.size() - first);
     pool.for_each(count, [&](std::size_t task) {
-      hashes[first + task] = digest_of(bytes.substr((first + task) * kPieceBytes, kPieceBytes));
+      hashes[first + task] = digest_of(bytes.substr((first + task) * kChunkBytes, kChunkBytes));
     });
-    report(monitor, {"checking the weights", std::min((first + count) * kPieceBytes, bytes.size()),
+    report(monitor, {"checking the weights", std::min((first + count) * kChunkBytes, bytes.size()),
                      bytes.size()});
   }
   return digest_of(std::span(hashes));
@@ -69,7 +70,12 @@ std::string_view data_of(const compiler::Program& program) {
        quote_path(path), part);
 }
 
-Table read_table(const File& file) {
+struct Header {
+  std::uint64_t version;
+  Table table;
+};
+
+Header read_header(const File& file) {
   BinaryReader reader(file);
   const auto preamble = reader.read<Checked<Preamble>>();
   const std::uint64_t version = preamble.fields.version;
@@ -87,7 +93,7 @@ Table read_table(const File& file) {
          quote_path(file.path()),
          size > file.size() ? "is truncated" : "is altered, by trailing bytes", size, file.size());
   }
-  return table;
+  return {version, table};
 }
 
 }  // namespace
@@ -112,13 +118,13 @@ void write(const std::filesystem::path& path, const Contents& contents,
   header.write(with_checksum(preamble));
   header.write(with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)}));
 
-  // Whole pieces of the file, not of the data, so that the system can cache it in huge pages.
-  std::size_t done = std::min(kPieceBytes - kDataStart, data.size());
+  // Whole chunks of the file, not of the data, so that the system can cache it in huge pages.
+  std::size_t done = std::min(kChunkBytes - kDataStart, data.size());
   file.append(header.bytes.append(data.substr(0, done)));
-  for (; done < data.size(); done += kPieceBytes) {
+  for (; done < data.size(); done += kChunkBytes) {
     throw_if_cancelled(monitor);
     report(monitor, {"writing", done, data.size()});
-    file.append(data.substr(done, kPieceBytes));
+    file.append(data.substr(done, kChunkBytes));
   }
   file.append(saved + manifest);
   throw_if_cancelled(monitor);
@@ -127,11 +133,12 @@ void write(const std::filesystem::path& path, const Contents& contents,
 }
 
 Archive::Archive(const std::filesystem::path& path) : file_(path) {
-  const Table table = read_table(file_);
+  const auto [version, table] = read_header(file_);
   data_ = table.data;
   tokenizer_ = table.tokenizer;
-  const std::string manifest =
+  std::string manifest =
       read_section(kDataStart + data_.bytes + tokenizer_.bytes, table.manifest, "manifest");
+  if (version == 1) manifest = migrate_version1(Json::parse(manifest, path));
   contents_ = read_manifest(Json::parse(manifest, path), data_.bytes);
 }
 

@@ -11,7 +11,7 @@ namespace dtrans::archive {
 
 /// All that a compiled model is, but its tokenizer.
 struct Contents {
-  model::Shape shape;  ///< What only the weights depend on, such as the rotary base, is not kept.
+  model::Summary summary;
   compiler::Program program;
   model::SpecialTokens special;
   std::string chat_template;

@@ -1,12 +1,26 @@
-// A Hugging Face checkpoint as a Model: which tensor name plays which role.
+// A Hugging Face checkpoint as a Model.
 #pragma once
 
 #include "base/support/folder.h"
-#include "formats/model/model.h"
+#include "formats/model/layer_tensors.h"
 
 namespace dtrans::model {
 
-/// Checks every tensor's name, type and dimensions against `shape`, and reads none of them.
-Model open_checkpoint(Folder& folder, const Shape& shape);
+/// What a family calls its tensors, without a leading "model." or "transformer.".
+struct CheckpointNames {
+  const char* token_embedding = nullptr;
+  const char* position_embedding = nullptr;  ///< If positions are learned.
+  const char* layers = nullptr;              ///< "h" if the first layer's start with "h.0.".
+  OpenLayer open_layer = nullptr;
+  const char* final_norm = nullptr;
+  const char* typical_matrix = nullptr;  ///< Its type counts as the checkpoint's.
+};
+
+/// Checks every tensor's name, type and dimensions against `spec`, and reads none of them.
+Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& family);
+
+/// transformers' RoPE pairs each element of a head's first half with one of its second half.
+/// This puts the outputs in the order in which each pair is two neighbours.
+Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size);
 
 }  // namespace dtrans::model

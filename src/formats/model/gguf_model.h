@@ -1,13 +1,20 @@
-// A GGUF file as a Model: what its keys and its tensors' names mean.
+// A GGUF file as a Model: the keys and the tensors' names that families share.
 #pragma once
 
 #include "formats/model/gguf.h"
-#include "formats/model/model.h"
+#include "formats/model/layer_tensors.h"
 
 namespace dtrans::model {
 
-/// Refuses, by name, any feature that would change the result and that we lack.
-Model open_model(const Gguf& gguf);
+/// The sizes. Every head has its own keys and values, and an equal share of the width.
+Spec read_common_keys(const Gguf& gguf, TensorList& tensors);
+
+/// Refuses, by name, any kind of RoPE that we lack.
+RopeSpec read_rope(const Gguf& gguf, const std::string& architecture, std::size_t head_size);
+
+/// Checks every tensor against `spec`, and refuses one that has no role.
+Model open_gguf_tensors(const Gguf& gguf, TensorList& tensors, const Spec& spec,
+                        OpenLayer open_layer);
 
 SpecialTokens read_special_tokens(const Gguf& gguf);
 

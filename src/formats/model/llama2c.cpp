@@ -19,7 +19,7 @@ struct Sizes {
 };
 
 // In version 0, a negative vocabulary means a separate classifier.
-std::optional<Shape> shape_of(const Sizes& sizes) {
+std::optional<Spec> spec_of(const Sizes& sizes) {
   const auto within = [](std::int64_t size, std::size_t most) {
     return size >= 1 && static_cast<std::size_t>(size) <= most;
   };
@@ -30,20 +30,21 @@ std::optional<Shape> shape_of(const Sizes& sizes) {
       !within(sizes.context, kLongestDeclaredContext) || sizes.width % sizes.heads != 0) {
     return std::nullopt;
   }
-  Shape shape;
-  shape.architecture = "llama";
-  shape.layers = sizes.layers;
-  shape.width = sizes.width;
-  shape.hidden = sizes.hidden;
-  shape.heads = sizes.heads;
-  shape.kv_heads = sizes.kv_heads;
-  shape.head_size = shape.width / shape.heads;
-  shape.vocabulary = vocabulary;
-  shape.context = sizes.context;
-  shape.norm_epsilon = 1e-5;
-  shape.rotary_base = 10000;
-  shape.tied_head = sizes.vocabulary > 0;
-  return shape;
+  LayerSpec layer;
+  layer.attention.heads = sizes.heads;
+  layer.attention.kv_heads = sizes.kv_heads;
+  layer.attention.head_size = sizes.width / sizes.heads;
+  layer.attention.rope = RopeSpec();
+  layer.feed_forward.hidden = sizes.hidden;
+  Spec spec;
+  spec.architecture = "llama";
+  spec.width = sizes.width;
+  spec.vocabulary = vocabulary;
+  spec.context = sizes.context;
+  spec.norm_epsilon = 1e-5;
+  spec.tied_head = sizes.vocabulary > 0;
+  spec.layers.assign(sizes.layers, layer);
+  return spec;
 }
 
 // Version 2: a tensor's int8 values, then an f32 scale for each group, which may span two rows.
@@ -64,7 +65,7 @@ RowReader grouped_rows(const StoredTensor& tensor, std::size_t weights, std::siz
 // Hands out the tensors in the order in which they lie.
 struct Body {
   std::shared_ptr<const File> file;
-  Shape shape;
+  Spec spec;
   std::uint64_t end;  // Of those so far.
   const Encoding* floats;
   std::size_t group = 0;  // Of a matrix's int8 values; 0 if they are floats.
@@ -86,41 +87,44 @@ struct Body {
             [reader = grouped_rows(tensor, weights, group)] { return reader; }};
   }
 
-  Tensor table(const std::string& name) { return next(name, shape.vocabulary, shape.width, true); }
-  Tensor norm(const std::string& name) { return next(name, 1, shape.width, false); }
+  [[nodiscard]] std::size_t head_size() const { return spec.layers[0].attention.head_size; }
+  Tensor table(const std::string& name) { return next(name, spec.vocabulary, spec.width, true); }
+  Tensor norm(const std::string& name) { return next(name, 1, spec.width, false); }
 
   void norms(Model& model, Affine Layer::*role, const char* name) {
-    for (std::size_t layer = 0; layer < shape.layers; ++layer)
+    for (std::size_t layer = 0; layer < spec.layers.size(); ++layer)
       (model.layers[layer].*role).weight = norm(fmt::format("{}[{}]", name, layer));
   }
 
   void matrices(Model& model, Affine Layer::*role, const char* name, std::size_t outputs,
                 std::size_t inputs) {
-    for (std::size_t layer = 0; layer < shape.layers; ++layer) {
+    for (std::size_t layer = 0; layer < spec.layers.size(); ++layer) {
       (model.layers[layer].*role).weight =
           next(fmt::format("{}[{}]", name, layer), outputs, inputs, true);
     }
   }
 
   void attention(Model& model) {
-    matrices(model, &Layer::query, "wq", shape.width, shape.width);
-    matrices(model, &Layer::key, "wk", shape.kv_heads * shape.head_size, shape.width);
-    matrices(model, &Layer::value, "wv", shape.kv_heads * shape.head_size, shape.width);
-    matrices(model, &Layer::attention_output, "wo", shape.width, shape.width);
+    const std::size_t keys = spec.layers[0].attention.kv_heads * head_size();
+    matrices(model, &Layer::query, "wq", spec.width, spec.width);
+    matrices(model, &Layer::key, "wk", keys, spec.width);
+    matrices(model, &Layer::value, "wv", keys, spec.width);
+    matrices(model, &Layer::attention_output, "wo", spec.width, spec.width);
   }
 
   void feed_forward(Model& model) {
-    matrices(model, &Layer::gate, "w1", shape.hidden, shape.width);
-    matrices(model, &Layer::down, "w2", shape.width, shape.hidden);
-    matrices(model, &Layer::up, "w3", shape.hidden, shape.width);
+    const std::size_t hidden = spec.layers[0].feed_forward.hidden;
+    matrices(model, &Layer::gate, "w1", hidden, spec.width);
+    matrices(model, &Layer::down, "w2", spec.width, hidden);
+    matrices(model, &Layer::up, "w3", hidden, spec.width);
   }
 
   Model read(bool is_versioned) {
     Model model;
-    model.shape = shape;
+    model.spec = spec;
     model.stored = group == 0 ? floats : find_encoding("q8_0");
     model.identity = file->identity();
-    model.layers.resize(shape.layers);
+    model.layers.resize(spec.layers.size());
     if (is_versioned) {
       norms(model, &Layer::attention_norm, "rms_att_weight");
       norms(model, &Layer::feed_forward_norm, "rms_ffn_weight");
@@ -135,17 +139,17 @@ struct Body {
       norms(model, &Layer::feed_forward_norm, "rms_ffn_weight");
       feed_forward(model);
       model.final_norm.weight = norm("rms_final_weight");
-      end += floats->bytes_for(shape.context * shape.head_size);  // Rotary tables.
+      end += floats->bytes_for(spec.context * head_size());  // RoPE tables.
     }
-    model.head.weight = shape.tied_head ? model.token_embedding : table("wcls");
+    model.head.weight = spec.tied_head ? model.token_embedding : table("wcls");
     return model;
   }
 };
 
-Shape read_shape(BinaryReader& reader) {
-  const std::optional<Shape> shape = shape_of(reader.read<Sizes>());
-  const std::string problem = shape ? shape->problem_with_heads() : "has sizes out of range";
-  if (shape && problem.empty()) return *shape;
+Spec read_spec(BinaryReader& reader) {
+  const std::optional<Spec> spec = spec_of(reader.read<Sizes>());
+  const std::string problem = spec ? spec->layers[0].attention.problem() : "has sizes out of range";
+  if (spec && problem.empty()) return *spec;
   fail(ErrorKind::bad_input, "{} is damaged: its llama2.c header {}", quote_path(reader.path()),
        problem);
 }
@@ -159,8 +163,8 @@ Body versioned_body(const std::shared_ptr<const File>& file) {
     fail(ErrorKind::unsupported, "{} has llama2.c version {}, newer than the 2 that dtrans reads",
          quote_path(file->path()), version);
   }
-  Body body{file, read_shape(reader), kVersionedHeader, find_encoding("f32")};
-  body.shape.tied_head = reader.read<std::uint8_t>() != 0;
+  Body body{file, read_spec(reader), kVersionedHeader, find_encoding("f32")};
+  body.spec.tied_head = reader.read<std::uint8_t>() != 0;
   if (version == 2) body.group = reader.read<std::uint32_t>();
   if (version == 2 && body.group == 0)
     fail(ErrorKind::bad_input, "{} is damaged: its group size is 0", quote_path(file->path()));
@@ -170,12 +174,12 @@ Body versioned_body(const std::shared_ptr<const File>& file) {
 // An eighth number of 0 or 1 is a dtype, unless the size shows that it is the first weight.
 Body unversioned_body(const std::shared_ptr<const File>& file) {
   BinaryReader reader(*file);
-  Body plain{file, read_shape(reader), sizeof(Sizes), find_encoding("f32")};
+  Body plain{file, read_spec(reader), sizeof(Sizes), find_encoding("f32")};
   const auto dtype = reader.read<std::uint32_t>();
   Body measured = plain;
   measured.read(false);
   if (dtype > 1 || measured.end == file->size()) return plain;
-  return {file, plain.shape, reader.offset(), find_encoding(dtype == 0 ? "f16" : "f32")};
+  return {file, plain.spec, reader.offset(), find_encoding(dtype == 0 ? "f16" : "f32")};
 }
 
 }  // namespace
@@ -184,7 +188,7 @@ bool starts_like_llama2c(std::string_view start) {
   if (start.starts_with(kMagic)) return true;
   Sizes sizes{};
   std::memcpy(&sizes, start.data(), std::min(start.size(), sizeof sizes));
-  return shape_of(sizes).has_value();
+  return spec_of(sizes).has_value();
 }
 
 Model open_llama2c(const std::filesystem::path& path) {

@@ -1,4 +1,4 @@
-// A Model is a shape and its tensors by role, the same whichever file they came from.
+// A Model is a spec and its tensors by role, the same whichever file they came from.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/model/encoding.h"
-#include "formats/model/shape.h"
+#include "formats/model/spec.h"
 #include "formats/model/tensor.h"
 
 namespace dtrans::model {
@@ -19,7 +19,7 @@ struct Affine {
 
 struct Layer {
   Affine attention_norm;
-  Affine query;  ///< In the query and the key, each rotary pair is two neighbouring outputs.
+  Affine query;  ///< In the query and the key, each RoPE pair is two neighbouring outputs.
   Affine key;
   Affine value;
   Affine attention_output;
@@ -30,12 +30,12 @@ struct Layer {
 };
 
 struct Model {
-  Shape shape;
+  Spec spec;
   const Encoding* stored = nullptr;  ///< Of a typical matrix.
   std::string identity;              ///< Changes whenever its files may have.
   Tensor token_embedding;
   Tensor position_embedding;  ///< Absent unless positions are learned.
-  Tensor rotary_divisors;     ///< If present, each pair's frequency is divided by its own.
+  Tensor rope_divisors;       ///< If present, each pair's frequency is divided by its own.
   std::vector<Layer> layers;
   Affine final_norm;
   Affine head;

@@ -29,40 +29,60 @@ std::vector<Token> Random::tokens(std::size_t count, std::size_t vocabulary) {
   return tokens;
 }
 
-Model random_model(const Shape& shape, Random& random, float scale) {
+Spec Shape::spec() const {
+  const LayerSpec layer{
+      .attention = {.heads = heads,
+                    .kv_heads = kv_heads,
+                    .head_size = head_size,
+                    .rope = is_gpt2 ? std::nullopt : std::optional(RopeSpec()),
+                    .qkv_bias = qkv_bias || is_gpt2,
+                    .output_bias = is_gpt2},
+      .feed_forward = {is_gpt2 ? Activation::gelu : Activation::swiglu, hidden, is_gpt2}};
+  return {.architecture = "random",
+          .width = width,
+          .vocabulary = vocabulary,
+          .context = context,
+          .norm = is_gpt2 ? NormKind::layer : NormKind::rms,
+          .norm_epsilon = 1e-5,
+          .learned_positions = is_gpt2,
+          .layers = std::vector(layers, layer)};
+}
+
+Model random_model(const Spec& spec, Random& random, float scale) {
   const auto matrix = [&](std::size_t outputs, std::size_t inputs, bool bias) {
     Affine affine{tensor_of(random.floats(outputs * inputs, scale), inputs), {}};
     if (bias) affine.bias = tensor_of(random.floats(outputs, scale), outputs);
     return affine;
   };
   const auto norm = [&] {
-    Affine affine{tensor_of(random.floats(shape.width, 2), shape.width), {}};
-    if (shape.norm == NormKind::layer)
-      affine.bias = tensor_of(random.floats(shape.width, scale), shape.width);
+    Affine affine{tensor_of(random.floats(spec.width, 2), spec.width), {}};
+    if (spec.norm == NormKind::layer)
+      affine.bias = tensor_of(random.floats(spec.width, scale), spec.width);
     return affine;
   };
   Model model;
-  model.shape = shape;
-  std::vector<float> embedding = random.floats(shape.vocabulary * shape.width, scale);
+  model.spec = spec;
+  std::vector<float> embedding = random.floats(spec.vocabulary * spec.width, scale);
   for (std::size_t i = 0; i < embedding.size(); i += 211) embedding[i] *= 100;
-  model.token_embedding = tensor_of(embedding, shape.width);
-  model.position_embedding = matrix(shape.context, shape.width, false).weight;
-  for (std::size_t layer = 0; layer < shape.layers; ++layer) {
+  model.token_embedding = tensor_of(embedding, spec.width);
+  model.position_embedding = matrix(spec.context, spec.width, false).weight;
+  for (const auto& [attention, feed_forward] : spec.layers) {
+    const std::size_t queries = attention.heads * attention.head_size;
+    const std::size_t keys = attention.kv_heads * attention.head_size;
     model.layers.push_back({
         .attention_norm = norm(),
-        .query = matrix(shape.heads * shape.head_size, shape.width, shape.qkv_bias),
-        .key = matrix(shape.kv_heads * shape.head_size, shape.width, shape.qkv_bias),
-        .value = matrix(shape.kv_heads * shape.head_size, shape.width, shape.qkv_bias),
-        .attention_output =
-            matrix(shape.width, shape.heads * shape.head_size, shape.attention_output_bias),
+        .query = matrix(queries, spec.width, attention.qkv_bias),
+        .key = matrix(keys, spec.width, attention.qkv_bias),
+        .value = matrix(keys, spec.width, attention.qkv_bias),
+        .attention_output = matrix(spec.width, queries, attention.output_bias),
         .feed_forward_norm = norm(),
-        .gate = matrix(shape.hidden, shape.width, shape.feed_forward_bias),
-        .up = matrix(shape.hidden, shape.width, shape.feed_forward_bias),
-        .down = matrix(shape.width, shape.hidden, shape.feed_forward_bias),
+        .gate = matrix(feed_forward.hidden, spec.width, feed_forward.bias),
+        .up = matrix(feed_forward.hidden, spec.width, feed_forward.bias),
+        .down = matrix(spec.width, feed_forward.hidden, feed_forward.bias),
     });
   }
   model.final_norm = norm();
-  model.head = matrix(shape.vocabulary, shape.width, false);
+  model.head = matrix(spec.vocabulary, spec.width, false);
   return model;
 }
 

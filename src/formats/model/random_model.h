@@ -27,7 +27,27 @@ class Random {
   std::mt19937_64 bits_;
 };
 
+/// The sizes of a model whose layers are all alike: a Llama, unless `is_gpt2`.
+struct Shape {
+  std::size_t layers = 0;
+  std::size_t width = 0;
+  std::size_t hidden = 0;
+  std::size_t heads = 0;
+  std::size_t kv_heads = 0;
+  std::size_t head_size = 0;
+  std::size_t vocabulary = 0;
+  std::size_t context = 0;
+  bool qkv_bias = false;
+  bool is_gpt2 = false;
+
+  [[nodiscard]] Spec spec() const;
+};
+
 /// Some channels are a hundred times the rest, as in real models.
-Model random_model(const Shape& shape, Random& random, float scale = 0.2F);
+Model random_model(const Spec& spec, Random& random, float scale = 0.2F);
+
+inline Model random_model(const Shape& shape, Random& random, float scale = 0.2F) {
+  return random_model(shape.spec(), random, scale);
+}
 
 }  // namespace dtrans::model

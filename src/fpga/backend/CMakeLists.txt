@@ -12,7 +12,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc PROPER
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 dtrans_library(dtrans_backend
-  SOURCES encoding.cpp hardware.cpp image.cpp memory_map.cpp released_names.cpp resources.cpp
+  SOURCES encoding.cpp geometry.cpp hardware.cpp image.cpp memory_map.cpp released_names.cpp resources.cpp
           schedule.cpp sources.cpp ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cc
-  USES dtrans_support dtrans_numerics dtrans_ir dtrans_lowering dtrans_engine tomlplusplus::tomlplusplus)
+  USES dtrans_support dtrans_numerics dtrans_ir dtrans_engine tomlplusplus::tomlplusplus)
 target_include_directories(dtrans_backend SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -8,8 +8,8 @@
 namespace dtrans::backend {
 namespace {
 
-using compiler::Finish;
-using compiler::Linear;
+using compiler::Epilogue;
+using compiler::Matmul;
 using numerics::kBlock;
 
 // The constants of one output. Adding minus zero changes nothing, not even the sign of a zero.
@@ -67,20 +67,20 @@ class StreamWriter {
 
 const float* Image::next_gain(std::size_t operation) const {
   for (; operation < program_.operations.size(); ++operation) {
-    const auto* const linear = std::get_if<Linear>(&program_.operations.at(operation));
-    if (linear != nullptr && linear->has_norm()) return program_.at<float>(linear->gain);
+    const auto* const matmul = program_.operations.at(operation).matmul();
+    if (matmul != nullptr && matmul->prologue) return program_.at<float>(matmul->gain());
   }
   return nullptr;
 }
 
 Bytes Image::stream(const Stream& stream, std::size_t lane) const {
-  const auto& linear = std::get<Linear>(program_.operations[stream.operation]);
-  const bool is_gated = linear.finish == Finish::gated_silu;
+  const auto& matmul = std::get<Matmul>(program_.operations[stream.operation].kind);
+  const bool is_gated = matmul.epilogue == Epilogue::swiglu;
   const std::size_t outputs = stream.blocks * kBlock * (is_gated ? 2 : 1);
-  const float* const scales = program_.at<float>(linear.scales);
-  const float* const biases = program_.at<float>(linear.bias);
+  const float* const scales = program_.at<float>(matmul.scales);
+  const float* const biases = program_.at<float>(matmul.bias);
   const float* const gains =
-      linear.finish == Finish::add_residual ? next_gain(stream.operation + 1) : nullptr;
+      matmul.epilogue == Epilogue::add_residual ? next_gain(stream.operation + 1) : nullptr;
 
   // The core takes a block of gates and then its block of outputs; the program alternates them.
   const auto row_of = [&](std::size_t output) {
@@ -96,19 +96,19 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
 
   Bytes bytes(stream.lines * kLineBytes);
   StreamWriter writer(bytes.data(), hardware_.beat_bytes, program_.dtype);
-  std::vector<std::int8_t> even(linear.inputs);
-  std::vector<std::int8_t> odd(linear.inputs);
+  std::vector<std::int8_t> even(matmul.inputs);
+  std::vector<std::int8_t> odd(matmul.inputs);
   for (std::size_t index = 0; index < outputs / hardware_.lanes; index += 2) {
     if (index % kTableEntries == 0) writer.add_table(&constants[index * sizeof(Entry)]);
-    program_.weights_of(linear).read_row(row_of(index * hardware_.lanes + lane), even);
-    program_.weights_of(linear).read_row(row_of((index + 1) * hardware_.lanes + lane), odd);
+    program_.weights_of(matmul).read_row(row_of(index * hardware_.lanes + lane), even);
+    program_.weights_of(matmul).read_row(row_of((index + 1) * hardware_.lanes + lane), odd);
     writer.add_pair(even, odd);
   }
   return bytes;
 }
 
 Bytes Image::embedding(const engine::Row& row, std::size_t lane) const {
-  const std::size_t width = program_.width;
+  const std::size_t width = program_.width();
   const float* const gains = next_gain(0);
   if (!program_.takes_tokens) {
     return tables(width, lane, hardware_.lanes,
@@ -126,9 +126,10 @@ Bytes Image::embedding(const engine::Row& row, std::size_t lane) const {
   });
 }
 
-Bytes Image::turns(std::size_t position, std::size_t lane) const {
-  const float* const row = program_.at<float>(program_.rotary) + position * program_.head_size;
-  return tables(program_.head_size, lane, hardware_.lanes,
+Bytes Image::rope_angles(std::size_t position, std::size_t lane) const {
+  const compiler::RopeTable& table = program_.rope_tables[0];
+  const float* const row = program_.at<float>(table.angles) + position * table.head_size;
+  return tables(table.head_size, lane, hardware_.lanes,
                 [&](std::size_t i) { return Entry{.bias = row[i]}; });
 }
 

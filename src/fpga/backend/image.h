@@ -21,7 +21,7 @@ class Image {
 
   /// What a `load` turns into the first residual stream, and into the cosines and sines.
   [[nodiscard]] Bytes embedding(const engine::Row& row, std::size_t lane) const;
-  [[nodiscard]] Bytes turns(std::size_t position, std::size_t lane) const;
+  [[nodiscard]] Bytes rope_angles(std::size_t position, std::size_t lane) const;
 
  private:
   /// Of the first norm from this operation on, or null.

@@ -14,13 +14,14 @@
 namespace dtrans::backend {
 namespace {
 
-using compiler::Finish;
-using compiler::Linear;
+using compiler::Epilogue;
+using compiler::Matmul;
 using compiler::Program;
 using numerics::kBlock;
-using Piece = Stream::Piece;
+using Projection = Stream::Projection;
 
-void require_within_limits(const Program& program, const Hardware& hardware) {
+void require_within_limits(const Program& program, const Geometry& geometry,
+                           const Hardware& hardware) {
   if (!is_integer(program.dtype)) {
     fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}",
          name_of(program.dtype));
@@ -30,21 +31,22 @@ void require_within_limits(const Program& program, const Hardware& hardware) {
     fail(ErrorKind::limit, "the model's {} is {}, but hardware {} takes {} ({})", what, size,
          quote(hardware.name), most, key);
   };
-  require(program.width, hardware.max_width, "width", "limits.width");
-  require(program.hidden, hardware.max_hidden, "feed-forward width", "limits.feed_forward");
-  require(program.head_size, hardware.max_head, "head size", "limits.head_size");
+  require(program.width(), hardware.max_width, "width", "limits.width");
+  require(geometry.hidden, hardware.max_hidden, "feed-forward width", "limits.feed_forward");
+  require(geometry.head_size, hardware.max_head, "head size", "limits.head_size");
 
   // Attention reads its queries from one end of the activation buffer, and writes the other.
   const std::size_t buffer = hardware.max_width + hardware.max_hidden;
-  require(program.heads * program.head_size, buffer / 2, "width of all heads, each padded to 64,",
+  require(geometry.heads * geometry.head_size, buffer / 2, "width of all heads, each padded to 64,",
           "half of limits.width and limits.feed_forward together");
-  require(program.heads * program.head_size + program.width, buffer, "width with that of all heads",
-          "limits.width and limits.feed_forward together");
+  require(geometry.heads * geometry.head_size + program.width(), buffer,
+          "width with that of all heads", "limits.width and limits.feed_forward together");
 }
 
 // Large teams share out a long context, but idle on a short one and keep the merge waiting.
 // This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
-std::size_t choose_team(const Program& program, const Hardware& hardware) {
+std::size_t choose_team(const Program& program, const Geometry& geometry,
+                        const Hardware& hardware) {
   constexpr std::size_t kTypicalBlocks = 16;
   constexpr std::size_t kMergeLoop = depths::kMergeLoop;
   const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
@@ -55,8 +57,8 @@ std::size_t choose_team(const Program& program, const Hardware& hardware) {
     std::size_t cycles = 0;
     for (std::size_t blocks = 1;
          blocks <= std::min(kTypicalBlocks, numerics::blocks_in(program.context)); ++blocks) {
-      cycles += divide_up(program.kv_heads, hardware.lanes / members) * divide_up(blocks, members) *
-                std::max(pass, merge);
+      cycles += divide_up(geometry.kv_heads, hardware.lanes / members) *
+                divide_up(blocks, members) * std::max(pass, merge);
     }
     if (cycles >= fewest) continue;
     fewest = cycles;
@@ -67,17 +69,18 @@ std::size_t choose_team(const Program& program, const Hardware& hardware) {
 
 class Mapper {
  public:
-  Mapper(const Program& program, const Hardware& hardware)
-      : program_(program), hardware_(hardware) {}
+  Mapper(const Program& program, const Geometry& geometry, const Hardware& hardware)
+      : program_(program), geometry_(geometry), hardware_(hardware) {}
 
   MemoryMap map(const MapOptions& options) && {
-    add_trace(program_.width / kBlock);
+    map_.geometry = geometry_;
+    add_trace(program_.width() / kBlock);
     for (std::size_t index = 0; index < program_.operations.size(); ++index) add_operation(index);
     add_caches(options.slots);
 
     const std::size_t rows = hardware_.tile_tokens;
-    map_.embeddings = take(rows, table_lines(program_.width));
-    map_.turns = take(rows, program_.rotary.is_present() ? table_lines(program_.head_size) : 0);
+    map_.embeddings = take(rows, table_lines(program_.width()));
+    map_.rope_angles = take(rows, geometry_.has_rope ? table_lines(geometry_.head_size) : 0);
     map_.logits = take(rows, divide_up(numerics::blocks_in(program_.outputs()), hardware_.lanes));
     map_.traces = take(rows, options.traces ? trace_lines_ : 0);
     map_.program = take(1, divide_up(kLongestProgram * isa::kInstructionBytes, kLineBytes)).address;
@@ -99,43 +102,44 @@ class Mapper {
   }
 
   void add_operation(std::size_t index) {
-    const std::size_t queries = program_.heads * program_.head_size;
-    const std::size_t keys = program_.kv_heads * program_.head_size;
-    const auto* const linear = std::get_if<Linear>(&program_.operations[index]);
-    if (linear == nullptr) {
+    const std::size_t queries = geometry_.heads * geometry_.head_size;
+    const std::size_t keys = geometry_.kv_heads * geometry_.head_size;
+    const auto* const matmul = program_.operations[index].matmul();
+    if (matmul == nullptr) {
       add_trace(queries / kBlock);
-    } else if (linear->finish == Finish::split_heads) {
+    } else if (feeds_attention(program_, index)) {
       // Keys and values first, so that they reach memory while the queries are made.
-      add_stream(index, *linear, Piece::keys, queries, keys);
-      add_stream(index, *linear, Piece::values, queries + keys, keys);
-      add_stream(index, *linear, Piece::queries, 0, queries);
+      add_stream(index, *matmul, Projection::keys, queries, keys);
+      add_stream(index, *matmul, Projection::values, queries + keys, keys);
+      add_stream(index, *matmul, Projection::queries, 0, queries);
     } else {
-      add_stream(index, *linear, Piece::whole, 0, linear->outputs);
+      add_stream(index, *matmul, Projection::whole, 0, matmul->outputs);
     }
   }
 
-  void add_stream(std::size_t index, const Linear& linear, Piece piece, std::size_t first,
+  void add_stream(std::size_t index, const Matmul& matmul, Projection projection, std::size_t first,
                   std::size_t outputs) {
     const std::size_t lines =
         table_lines(outputs) +
-        divide_up(compiler::bytes_of(program_.dtype, outputs / hardware_.lanes * linear.inputs),
+        divide_up(compiler::bytes_of(program_.dtype, outputs / hardware_.lanes * matmul.inputs),
                   kLineBytes);
-    const std::size_t blocks = outputs / kBlock / (linear.finish == Finish::gated_silu ? 2 : 1);
-    map_.streams.push_back({index, piece, first, blocks, take(1, lines).address, lines});
-    if (linear.finish != Finish::logits) add_trace(blocks);
+    const std::size_t blocks = outputs / kBlock / (matmul.epilogue == Epilogue::swiglu ? 2 : 1);
+    map_.streams.push_back({index, projection, first, blocks, take(1, lines).address, lines});
+    if (!program_.is_head(program_.operations[index])) add_trace(blocks);
   }
 
   void add_caches(std::size_t slots) {
     map_.slots = slots;
-    map_.team = choose_team(program_, hardware_);
+    map_.team = choose_team(program_, geometry_, hardware_);
     const std::size_t members = std::size_t{1} << map_.team;
-    const std::size_t tile_lines = 1 + 2 * kBlock * program_.head_size / kLineBytes;
+    const std::size_t tile_lines = 1 + 2 * kBlock * geometry_.head_size / kLineBytes;
     map_.head_stride = divide_up(numerics::blocks_in(program_.context), members) * tile_lines;
-    map_.caches = take(slots * program_.layers,
-                       divide_up(program_.kv_heads, hardware_.lanes / members) * map_.head_stride);
+    map_.caches = take(slots * program_.kv_caches.size(),
+                       divide_up(geometry_.kv_heads, hardware_.lanes / members) * map_.head_stride);
   }
 
   const Program& program_;
+  const Geometry& geometry_;
   const Hardware& hardware_;
   MemoryMap map_;
   std::size_t trace_lines_ = 0;
@@ -144,8 +148,9 @@ class Mapper {
 }  // namespace
 
 MemoryMap map_memory(const Program& program, const Hardware& hardware, const MapOptions& options) {
-  require_within_limits(program, hardware);
-  MemoryMap map = Mapper(program, hardware).map(options);
+  const Geometry geometry = geometry_of(program);
+  require_within_limits(program, geometry, hardware);
+  MemoryMap map = Mapper(program, geometry, hardware).map(options);
   if (map.lines * kLineBytes > hardware.lane_bytes()) {
     const auto mebibytes = [&](std::size_t lane_bytes) {
       return divide_up(lane_bytes * hardware.lanes, 1 << 20);

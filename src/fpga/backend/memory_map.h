@@ -7,6 +7,7 @@
 
 #include "base/support/counting.h"
 #include "compiler/ir/program.h"
+#include "fpga/backend/geometry.h"
 #include "fpga/backend/hardware.h"
 
 namespace dtrans::backend {
@@ -14,12 +15,13 @@ namespace dtrans::backend {
 inline constexpr std::size_t kTableEntries = 16;
 inline constexpr std::size_t kLongestProgram = 65535;
 
-/// The weights and constants of one `linear` instruction, in the order that the lanes use them.
+/// The weights and constants of one `matmul` instruction, in the order that the lanes use them.
 struct Stream {
-  enum class Piece { whole, keys, values, queries };
+  /// The matmul before attention is three instructions.
+  enum class Projection { whole, keys, values, queries };
 
   std::size_t operation = 0;
-  Piece piece = Piece::whole;
+  Projection projection = Projection::whole;
   std::size_t first_output = 0;  ///< Among the operation's.
   std::size_t blocks = 0;        ///< That it yields: a gate yields nothing.
   std::size_t address = 0;
@@ -41,6 +43,7 @@ struct MapOptions {
 };
 
 struct MemoryMap {
+  Geometry geometry;
   std::vector<Stream> streams;
 
   std::size_t team = 0;         ///< 2^team lanes share a KV head.
@@ -49,7 +52,7 @@ struct MemoryMap {
   std::size_t slots = 0;
 
   /// For each row of the tile.
-  Area embeddings, turns, logits, traces;
+  Area embeddings, rope_angles, logits, traces;
   /// Within a row's trace: the embedding's place, then each stream's or `attend`'s but the head's.
   std::vector<std::size_t> trace_offsets;
 

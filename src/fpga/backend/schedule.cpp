@@ -4,21 +4,23 @@
 
 #include "base/numerics/block.h"
 #include "base/support/fail.h"
+#include "base/support/match.h"
 
 namespace dtrans::backend {
 namespace {
 
-using compiler::Finish;
-using compiler::Linear;
+using compiler::Epilogue;
+using compiler::Matmul;
 using engine::Row;
 using isa::Instruction;
 using numerics::kBlock;
-using Piece = Stream::Piece;
+using Projection = Stream::Projection;
 
 constexpr std::size_t kFurthestAhead = 31;
 
-// Rows that go through the layers together. The counts are of instructions that must have retired.
-struct Part {
+// Half of a tile's rows, or all of a short one's, which go through the layers together. The counts
+// are of instructions that must have retired.
+struct Half {
   std::size_t first_row;
   std::size_t rows;
   std::size_t has_inputs = 0;
@@ -39,13 +41,12 @@ class Scheduler {
       const auto end = std::find_if(stream, map_.streams.end(), [&](const Stream& each) {
         return each.operation != operation_;
       });
-      if (const auto* linear = std::get_if<Linear>(&operation); linear == nullptr) {
-        attend(std::get<compiler::Attend>(operation).layer);
-      } else if (linear->finish == Finish::logits) {
-        head(*linear, *stream);
-      } else {
-        multiply(*linear, {stream, end});
-      }
+      match(
+          operation.kind,
+          [&](const Matmul& it) {
+            program_.is_head(operation) ? head(it, *stream) : multiply(it, {stream, end});
+          },
+          [&](const compiler::Attention& it) { attend(it.cache); });
       stream = end;
     }
     if (count() > kLongestProgram) {
@@ -60,17 +61,18 @@ class Scheduler {
     return !target_.without.contains(mechanism);
   }
   [[nodiscard]] std::size_t count() const { return schedule_.instructions.size(); }
-  [[nodiscard]] bool has_wide_heads() const { return program_.head_size > kBlock; }
+  [[nodiscard]] bool has_wide_heads() const { return map_.geometry.head_size > kBlock; }
 
   // Each half reads the weights for itself, so halves pay only where memory has time to spare.
   void split() {
     const std::size_t token_rows = target_.hardware.token_rows;
     if (!uses(Mechanism::alternating) || rows_.size() < 4 * token_rows) {
-      parts_ = {{0, rows_.size()}};
+      halves_.push_back({0, rows_.size()});
       return;
     }
-    const std::size_t half = divide_up(rows_.size(), token_rows) * (token_rows / 2);
-    parts_ = {{0, half}, {half, rows_.size() - half}};
+    const std::size_t middle = divide_up(rows_.size(), token_rows) * (token_rows / 2);
+    halves_.push_back({0, middle});
+    halves_.push_back({middle, rows_.size() - middle});
   }
 
   // Outputs go to the end of the activation buffer that the inputs are not at.
@@ -116,75 +118,80 @@ class Scheduler {
                          .bytes = area.lines * kLineBytes,
                          .outputs = values / kBlock};
     };
-    const std::size_t trace = add_trace(0, program_.width / kBlock);
-    for (Part& part : parts_) {
-      for (std::size_t row = part.first_row; row < part.first_row + part.rows; ++row) {
-        if (program_.rotary.is_present()) {
-          Instruction turns = load(row, map_.turns, program_.head_size);
-          turns.sink = isa::Sink::rope_table;
-          push(turns, 0, 0);
+    const std::size_t trace = add_trace(0, program_.width() / kBlock);
+    for (Half& half : halves_) {
+      for (std::size_t row = half.first_row; row < half.first_row + half.rows; ++row) {
+        if (map_.geometry.has_rope) {
+          Instruction angles = load(row, map_.rope_angles, map_.geometry.head_size);
+          angles.sink = isa::Sink::rope_table;
+          push(angles, 0, 0);
         }
-        Instruction embedding = load(row, map_.embeddings, program_.width);
+        Instruction embedding = load(row, map_.embeddings, program_.width());
         embedding.epilogue = isa::Epilogue::set_residual;
         emit(embedding, trace, 0);
       }
-      part.has_inputs = count();
+      half.has_inputs = count();
     }
   }
 
-  [[nodiscard]] Instruction stream_instruction(const Linear& linear, const Stream& stream) const {
+  [[nodiscard]] Instruction stream_instruction(const Matmul& matmul, const Stream& stream) const {
     return {.opcode = isa::Opcode::matmul,
             .format = program_.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
-            .norm = linear.has_norm(),
+            .norm = matmul.prologue.has_value(),
             .address = stream.address,
             .bytes = stream.lines * kLineBytes,
             .source = source_,
-            .inputs = linear.inputs / kBlock,
+            .inputs = matmul.inputs / kBlock,
             .outputs = stream.blocks};
   }
 
-  [[nodiscard]] isa::Epilogue epilogue_of(const Linear& linear, Piece piece) const {
-    switch (linear.finish) {
-      case Finish::add_residual: return isa::Epilogue::add_residual;
-      case Finish::gelu: return isa::Epilogue::gelu;
-      case Finish::gated_silu: return isa::Epilogue::swiglu;
-      default: break;
+  static isa::Epilogue epilogue_of(const Matmul& matmul, Projection projection) {
+    switch (matmul.epilogue) {
+      case Epilogue::none: break;
+      case Epilogue::rope:
+        return projection == Projection::values ? isa::Epilogue::none : isa::Epilogue::rope;
+      case Epilogue::gelu: return isa::Epilogue::gelu;
+      case Epilogue::swiglu: return isa::Epilogue::swiglu;
+      case Epilogue::add_residual: return isa::Epilogue::add_residual;
     }
-    const bool turns = program_.rotary.is_present() && piece != Piece::values;
-    return turns ? isa::Epilogue::rope : isa::Epilogue::none;
+    return isa::Epilogue::none;
   }
 
-  void multiply(const Linear& linear, std::span<const Stream> streams) {
+  void multiply(const Matmul& matmul, std::span<const Stream> streams) {
     const std::size_t destination = other_end(streams.back().blocks);
     const std::size_t first_trace = traces_;
     for (const Stream& stream : streams) add_trace(stream.first_output, stream.blocks);
 
-    for (Part& part : parts_) {
+    for (Half& half : halves_) {
       std::size_t trace = first_trace;
       for (const Stream& stream : streams) {
-        Instruction instruction = stream_instruction(linear, stream);
-        instruction.epilogue = epilogue_of(linear, stream.piece);
-        instruction.wide_head = stream.piece != Piece::whole && has_wide_heads();
-        instruction.first_row = part.first_row;
-        instruction.rows = part.rows;
-        const bool appends = stream.piece == Piece::keys || stream.piece == Piece::values;
+        Instruction instruction = stream_instruction(matmul, stream);
+        instruction.epilogue = epilogue_of(matmul, stream.projection);
+        instruction.wide_head = stream.projection != Projection::whole && has_wide_heads();
+        instruction.first_row = half.first_row;
+        instruction.rows = half.rows;
+        const bool appends =
+            stream.projection == Projection::keys || stream.projection == Projection::values;
         if (appends) {
-          instruction.sink = stream.piece == Piece::keys ? isa::Sink::keys : isa::Sink::values;
-          instruction.target = map_.caches.at(linear.layer);
+          instruction.sink =
+              stream.projection == Projection::keys ? isa::Sink::keys : isa::Sink::values;
+          const auto& attention =
+              std::get<compiler::Attention>(program_.operations[operation_ + 1].kind);
+          instruction.target = map_.caches.at(attention.cache);
           instruction.team = map_.team;
           instruction.head_stride = map_.head_stride;
         } else if (operation_ + 1 == program_.operations.size()) {
           // For the next card.
           instruction.sink = isa::Sink::memory;
-          instruction.target = map_.logits.at(part.first_row);
+          instruction.target = map_.logits.at(half.first_row);
           instruction.row_stride = map_.logits.lines;
         } else {
           instruction.destination = destination;
         }
-        emit(instruction, trace++, part.has_inputs);
-        if (appends) part.has_appended = count();
+        emit(instruction, trace++, half.has_inputs);
+        if (appends) half.has_appended = count();
       }
-      part.has_inputs = count();
+      half.has_inputs = count();
     }
     source_ = destination;
   }
@@ -201,39 +208,39 @@ class Scheduler {
     return length;
   }
 
-  void attend(std::size_t layer) {
-    const std::size_t parts = program_.head_size / kBlock;
-    const std::size_t group = program_.heads / program_.kv_heads;
+  void attend(std::size_t cache) {
+    const std::size_t head_blocks = map_.geometry.head_size / kBlock;
+    const std::size_t group = map_.geometry.heads / map_.geometry.kv_heads;
     const std::size_t members = std::min({group, target_.hardware.queries, kMostMembers});
-    const std::size_t trace = add_trace(0, program_.heads * parts);
+    const std::size_t trace = add_trace(0, map_.geometry.heads * head_blocks);
     Instruction instruction{.opcode = isa::Opcode::attend,
                             .serial = !uses(Mechanism::overlap),
                             .wide_head = has_wide_heads(),
-                            .address = map_.caches.at(layer),
+                            .address = map_.caches.at(cache),
                             .source = source_,
-                            .destination = other_end(program_.heads * parts),
+                            .destination = other_end(map_.geometry.heads * head_blocks),
                             .team = map_.team,
                             .head_stride = map_.head_stride,
-                            .heads = program_.kv_heads,
-                            .group = group * parts};
-    for (Part& part : parts_) {
-      const std::size_t end = part.first_row + part.rows;
-      for (std::size_t row = part.first_row; row < end; row += instruction.rows) {
+                            .heads = map_.geometry.kv_heads,
+                            .group = group * head_blocks};
+    for (Half& half : halves_) {
+      const std::size_t end = half.first_row + half.rows;
+      for (std::size_t row = half.first_row; row < end; row += instruction.rows) {
         instruction.first_row = row;
         instruction.rows = run_from(row, std::min(end - row, target_.hardware.queries / members));
         for (std::size_t done = 0; done < group; done += members) {
-          instruction.skip = done * parts;
+          instruction.skip = done * head_blocks;
           instruction.members = std::min(members, group - done);
-          emit(instruction, trace, part.has_inputs, part.has_appended);
+          emit(instruction, trace, half.has_inputs, half.has_appended);
         }
       }
-      part.has_inputs = count();
+      half.has_inputs = count();
     }
     source_ = instruction.destination;
   }
 
-  void head(const Linear& linear, const Stream& stream) {
-    Instruction instruction = stream_instruction(linear, stream);
+  void head(const Matmul& matmul, const Stream& stream) {
+    Instruction instruction = stream_instruction(matmul, stream);
     instruction.sink = isa::Sink::memory;
     instruction.row_stride = map_.logits.lines;
     for (auto next = rows_.begin();;) {
@@ -243,7 +250,7 @@ class Scheduler {
       instruction.first_row = first - rows_.begin();
       instruction.rows = next - first;
       instruction.target = map_.logits.at(instruction.first_row);
-      push(instruction, parts_.back().has_inputs, 0);
+      push(instruction, halves_.back().has_inputs, 0);
     }
   }
 
@@ -255,7 +262,7 @@ class Scheduler {
   std::span<const Row> rows_;
   bool traced_;
 
-  std::vector<Part> parts_;
+  std::vector<Half> halves_;
   std::size_t operation_ = compiler::kEmbedding;
   std::size_t source_ = 0;
   std::size_t traces_ = 0;
@@ -270,6 +277,12 @@ std::size_t Target::pass_rows() const {
 
 Schedule schedule(const Target& target, std::span<const Row> rows, bool traced) {
   return Scheduler(target, rows, traced).run();
+}
+
+void require_fusion(const AcceleratorOptions& options) {
+  if (!options.without.contains(Mechanism::fusion)) return;
+  fail(ErrorKind::invalid_argument,
+       "fusion is built into the core, so without it there are only totals, from `estimate`");
 }
 
 }  // namespace dtrans::backend

@@ -38,4 +38,7 @@ struct Target {
 /// A traced pass runs each instruction twice: first into memory, and then for good.
 Schedule schedule(const Target& target, std::span<const engine::Row> rows, bool traced = false);
 
+/// Throws if fusion is switched off, since no instructions can say that.
+void require_fusion(const AcceleratorOptions& options);
+
 }  // namespace dtrans::backend

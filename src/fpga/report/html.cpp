@@ -49,7 +49,7 @@ std::string describe(const Estimate& it) {
   std::string text =
       fmt::format("{} on {} at {} MHz, for {} prompt tokens and {} new ones", name_of(it.dtype),
                   escape(it.hardware), it.clock_mhz, options.prompt_tokens, options.new_tokens);
-  if (options.together > 1) text += fmt::format(", {} requests together", options.together);
+  if (options.together > 1) text += fmt::format(", at batch size {}", options.together);
   if (options.cards > 1) text += fmt::format(", over {} cards", options.cards);
   for (const Mechanism off : options.accelerator.without)
     text += fmt::format(", without {}", name_of(off));

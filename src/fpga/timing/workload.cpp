@@ -13,6 +13,7 @@ namespace dtrans::timing {
 namespace {
 
 using backend::Target;
+using engine::Wants;
 using Rows = std::vector<engine::Row>;
 
 // For a phase, as `work_of` counts it: about a tenth of a second.
@@ -22,7 +23,8 @@ constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 Pass pass_of(const Target& target, const Rows& rows, const backend::Schedule& schedule) {
   Pass pass{schedule.instructions, {}, target.map.program};
   for (const engine::Row& row : rows)
-    pass.rows.push_back({row.position, row.slot * target.program.layers * target.map.caches.lines});
+    pass.rows.push_back(
+        {row.position, row.slot * target.program.kv_caches.size() * target.map.caches.lines});
   return pass;
 }
 
@@ -32,22 +34,23 @@ struct Series {
   std::function<Rows(std::size_t index)> rows_of;
 };
 
-// As engine::Sequence cuts it.
+// As the Engine cuts it.
 Series prompt_passes(const Target& target, std::size_t tokens) {
   const std::size_t length = equal_share(tokens, target.pass_rows());
-  return {divide_up(tokens, length), [=](std::size_t index) {
-            Rows rows;
-            for (std::size_t at = index * length; at < std::min(tokens, (index + 1) * length); ++at)
-              rows.push_back({.position = at, .wants_logits = at + 1 == tokens});
-            return rows;
-          }};
+  return {
+      divide_up(tokens, length), [=](std::size_t index) {
+        Rows rows;
+        for (std::size_t at = index * length; at < std::min(tokens, (index + 1) * length); ++at)
+          rows.push_back({.position = at, .wants = at + 1 == tokens ? Wants::all : Wants::nothing});
+        return rows;
+      }};
 }
 
 Series generation_passes(const EstimateOptions& options) {
   return {options.new_tokens - 1, [&options](std::size_t index) {
             Rows rows;
             for (std::size_t slot = 0; slot < options.together; ++slot)
-              rows.push_back({slot, options.prompt_tokens + index, 0, true});
+              rows.push_back({slot, options.prompt_tokens + index, 0, Wants::all});
             return rows;
           }};
 }

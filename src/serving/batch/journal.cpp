@@ -102,7 +102,7 @@ void Journal::add(std::span<const engine::Drawn> tokens) {
 }
 
 void Journal::add_end(const engine::Job& job) {
-  add({{{job.index, static_cast<std::uint32_t>(job.drawn().size()), kEnd}}});
+  add({{{job.id, static_cast<std::uint32_t>(job.drawn().size()), kEnd}}});
 }
 
 void Journal::add_resume() {

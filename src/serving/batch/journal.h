@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/support/file.h"
-#include "engine/batcher.h"
+#include "engine/job.h"
 
 namespace dtrans::batch {
 

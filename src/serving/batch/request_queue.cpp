@@ -37,13 +37,13 @@ std::optional<engine::Job> RequestQueue::take() {
       results_.add(request, {});
       continue;
     }
-    if (const auto kept = recovered_.extract(job.index)) {
+    if (const auto kept = recovered_.extract(job.id)) {
       const auto& [tokens, is_checked] = kept.mapped();
       codec_.require_in_vocabulary(tokens);
       job.tokens.insert(job.tokens.end(), tokens.begin(), tokens.end());
       job.unchecked = is_checked ? 0 : tokens.size();
     }
-    ids_[job.index] = std::move(request.id);
+    ids_[job.id] = std::move(request.id);
     return std::move(job);
   }
   return std::nullopt;
@@ -54,7 +54,7 @@ void RequestQueue::requeue(engine::Job job) {
   job.error.clear();
   job.slot.reset();
   job.cached = 0;
-  const std::uint64_t index = job.index;
+  const std::uint64_t index = job.id;
   requeued_[index] = std::move(job);
 }
 
@@ -66,7 +66,7 @@ void RequestQueue::record(std::span<const engine::Drawn> tokens) {
 void RequestQueue::end(engine::Job job) {
   journal_.add_end(job);
   const std::string text = codec_.decode(job);
-  std::string id = std::move(ids_.extract(job.index).mapped());
+  std::string id = std::move(ids_.extract(job.id).mapped());
   results_.add({std::move(id), std::move(job)}, text);
 }
 

@@ -73,7 +73,7 @@ void parse(const Line& line, const Defaults& defaults, const Requests::Encode& e
       .temperature = fields["temp"].number_or(usual.temperature, 0, 1e6),
       .top_k = fields["top_k"].whole_or(usual.top_k, 0, kLargestCount),
       .top_p = fields["top_p"].number_or(usual.top_p, 0, 1),
-      .seed = fields["seed"].whole_or((usual.seed + job.index) & kLargestSeed, 0, kLargestSeed),
+      .seed = fields["seed"].whole_or((usual.seed + job.id) & kLargestSeed, 0, kLargestSeed),
   };
   job.tokens = encode(fields["prompt"].string());
   job.prompt_tokens = job.tokens.size();
@@ -115,7 +115,7 @@ void Requests::skip(std::size_t count) {
 
 Request Requests::next(const Defaults& defaults, const Encode& encode) {
   Request request;
-  request.job.index = taken_;
+  request.job.id = taken_;
   const Line line = take();
   try {
     parse(line, defaults, encode, request);

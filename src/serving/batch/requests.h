@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/support/digest.h"
-#include "engine/batcher.h"
+#include "engine/job.h"
 #include "serving/batch/lines.h"
 
 namespace dtrans::batch {
@@ -16,7 +16,7 @@ struct Defaults {
 
 struct Request {
   std::string id = "null";  ///< As JSON.
-  engine::Job job;          ///< If the line is bad, only its index and error are set.
+  engine::Job job;          ///< If the line is bad, only its id and error are set.
 };
 
 class Requests {

@@ -22,7 +22,7 @@ std::string line_of(const Request& request, const std::string& text) {
   }
   const std::string line = fields.dump(-1, ' ', false, Fields::error_handler_t::replace);
   if (line.size() <= kLongestLine) return line + "\n";
-  fail(ErrorKind::limit, "result {} is longer than the limit of {} MiB", job.index + 1,
+  fail(ErrorKind::limit, "result {} is longer than the limit of {} MiB", job.id + 1,
        kLongestLine >> 20);
 }
 
@@ -46,7 +46,7 @@ Results::Results(const std::filesystem::path& unfinished, bool resumes)
 }
 
 void Results::add(const Request& request, const std::string& text) {
-  waiting_[request.job.index] = {line_of(request, text), !request.job.stop_reason};
+  waiting_[request.job.id] = {line_of(request, text), !request.job.stop_reason};
   while (const auto next = waiting_.extract(written_.lines())) {
     const auto& [line, is_error] = next.mapped();
     file_.append(line);

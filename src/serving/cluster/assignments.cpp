@@ -9,7 +9,7 @@ std::vector<engine::Job> Assignments::begin(std::optional<std::size_t> slots) {
   std::vector<engine::Job> jobs;
   for (const auto& [index, assigned] : assigned_) {
     free.erase(assigned.job.slot.value_or(0));
-    if (!assigned.job.stop_reason && assigned.job.error.empty()) jobs.push_back(assigned.job);
+    if (!assigned.job.has_ended()) jobs.push_back(assigned.job);
   }
   free_slots_ = slots ? std::optional(free) : std::nullopt;
   return jobs;
@@ -21,7 +21,7 @@ std::vector<engine::Job> Assignments::take(std::size_t most) {
     std::optional<engine::Job> job = queue_.take();
     if (!job) break;
     if (free_slots_) job->slot = free_slots_->extract(free_slots_->begin()).value();
-    assigned_[job->index] = {*job, job->drawn().size() - job->unchecked};
+    assigned_[job->id] = {*job, job->drawn().size() - job->unchecked};
     jobs.push_back(*job);
   }
   return jobs;
@@ -38,8 +38,8 @@ void Assignments::apply_report(PassReport report) {
     unverified_.push_back({report.pass, drawn});
   }
   for (engine::Job& job : report.ended) {
-    ended_.emplace_back(report.pass, job.index);
-    engine::Job& kept = assigned_.at(job.index).job;
+    ended_.emplace_back(report.pass, job.id);
+    engine::Job& kept = assigned_.at(job.id).job;
     kept = std::move(job);
   }
 

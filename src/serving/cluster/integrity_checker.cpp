@@ -16,18 +16,21 @@ constexpr std::size_t kChunkBytes = 1 << 20;
 
 IntegrityChecker::IntegrityChecker(const compiler::Program& stage, engine::Device& device,
                                    const RankConfig& config, const Monitor& monitor)
-    : stage_(stage), device_(device), monitor_(monitor), replay_(stage, config, monitor) {
+    : stage_(stage),
+      card_(dynamic_cast<engine::HealthChecks*>(&device)),
+      injection_(dynamic_cast<engine::FaultInjection*>(&device)),
+      monitor_(monitor),
+      replay_(stage, config, monitor) {
+  const std::size_t card_chunks = card_ != nullptr ? card_->weight_chunks() : 0;
   for (const compiler::Operation& operation : stage.operations) {
-    const auto* const it = std::get_if<compiler::Linear>(&operation);
-    if (it == nullptr || device.weight_pieces() > 0) continue;
-    for (const compiler::Region& region : {it->gain, it->scales, it->bias, it->weights})
-      add_chunks(region);
+    if (card_chunks > 0) break;
+    for (const compiler::Region& region : compiler::regions_of(operation)) add_chunks(region);
   }
-  add_chunks(stage.rotary);
+  for (const compiler::RopeTable& table : stage.rope_tables) add_chunks(table.angles);
   if (const compiler::Embedding& it = stage.embedding; stage.takes_tokens) {
     for (const compiler::Region& region : {it.tokens, it.scales, it.positions}) add_chunks(region);
   }
-  checked_after_.resize(chunks_.size() + device.weight_pieces());
+  checked_after_.resize(chunks_.size() + card_chunks);
 }
 
 void IntegrityChecker::add_chunks(const compiler::Region& region) {
@@ -60,7 +63,7 @@ void IntegrityChecker::check_next(std::uint64_t pass) {
   pulse(monitor_);
   const std::size_t index = next_;
   if (index >= chunks_.size()) {
-    device_.check_piece(index - chunks_.size());
+    card_->check_weight_chunk(index - chunks_.size());
   } else if (const auto& [bytes, checksum] = chunks_[index]; digest_of(bytes) != checksum) {
     fail(ErrorKind::corrupt, "the weights in its host's memory have changed, from byte {} on",
          bytes.data() - stage_.data.at<std::byte>());
@@ -71,7 +74,10 @@ void IntegrityChecker::check_next(std::uint64_t pass) {
 
 // The mapping is private, so the file is not changed.
 void IntegrityChecker::flip_weight(std::uint64_t random_bits) {
-  if (device_.flip_weight(random_bits)) return;
+  if (injection_ != nullptr) {
+    injection_->flip_weight(random_bits);
+    return;
+  }
   const std::span bytes = chunks_[random_bits % chunks_.size()].bytes;
   std::byte* const place = &bytes[(random_bits >> 16) % bytes.size()];
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));

@@ -2,6 +2,7 @@
 // has matched after it, and its sampled rows have been replayed.
 #pragma once
 
+#include "engine/health.h"
 #include "serving/cluster/replay.h"
 #include "serving/cluster/work_clock.h"
 
@@ -34,7 +35,8 @@ class IntegrityChecker {
   void check_next(std::uint64_t pass);
 
   const compiler::Program& stage_;
-  engine::Device& device_;
+  engine::HealthChecks* card_;  // Both are null if the device reads the weights from the host.
+  engine::FaultInjection* injection_;
   const Monitor& monitor_;
   Replay replay_;
   std::vector<WeightChunk> chunks_;  // In the host's memory.

@@ -5,27 +5,35 @@
 
 #include <utility>
 
-#include "base/support/counting.h"
 #include "base/support/fail.h"
 
 namespace dtrans::cluster {
-Leader::Leader(const RankConfig& config, engine::Batcher::Room room, const std::vector<Token>& eos,
-               Worker& worker, StatusReporter& reporter)
-    : config_(config), worker_(worker), reporter_(reporter), input_(STDIN_FILENO) {
-  for (; groups_.size() < config.ranks; room.first_slot += room.slots)
-    groups_.emplace_back(room, eos);
-}
+
+// A replay compares all of a row's logits, and follows a request from its first position. So the
+// ranks ask for all logits, and share no prefixes.
+Leader::Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
+               std::vector<Token> eos, Worker& worker, StatusReporter& reporter)
+    : config_(config),
+      worker_(worker),
+      reporter_(reporter),
+      input_(STDIN_FILENO),
+      eos_(std::move(eos)),
+      engine_(stage, device,
+              {.batch_size = config.batch_size,
+               .microbatches = config.ranks,
+               .wants_all_logits = true}) {}
 
 void Leader::lead() {
   while (true) {
     read_dispatches();
-    for (engine::Batcher& group : groups_) {
-      if (std::ranges::count(in_flight_, &group) > 0) continue;
-      fill(group);
-      if (group.size() > 0) start(&group);
+    while (in_flight_ < config_.ranks) {
+      std::vector<engine::Row> rows = engine_.begin_step();
+      if (rows.empty()) break;
+      start(std::move(rows));
     }
-    if (in_flight_.empty() && !is_verified_) start(nullptr);
-    if (in_flight_.empty()) {
+    // A pass without rows completes the checks, and reports jobs that had nothing left to compute.
+    if (in_flight_ == 0 && (!is_verified_ || !engine_.is_idle())) start({});
+    if (in_flight_ == 0) {
       wait_for_dispatch();
     } else {
       finish_oldest();
@@ -38,7 +46,7 @@ void Leader::read_dispatches() {
     std::optional<Dispatch> dispatch = unpack<Dispatch>(from_hex(line));
     if (!dispatch)
       reporter_.give_up(Failure::launcher, "a message from the supervisor was damaged");
-    std::ranges::move(dispatch->jobs, std::back_inserter(waiting_));
+    for (engine::Job& job : dispatch->jobs) engine_.submit(std::move(job), {.eos = eos_});
     if (dispatch->fault) fault_ = dispatch->fault;
     last_dispatch_ = clock_.now();
   }
@@ -54,36 +62,23 @@ void Leader::wait_for_dispatch() {
   counted_ = Clock::now();
 }
 
-// No group takes more than its share, or a few requests would keep only one card busy.
-void Leader::fill(engine::Batcher& group) {
-  std::size_t jobs = waiting_.size();
-  for (const engine::Batcher& each : groups_) jobs += each.size();
-  const std::size_t share = divide_up(jobs, groups_.size());
-  for (; !waiting_.empty() && group.has_room() && group.size() < share; waiting_.pop_front())
-    group.add(std::move(waiting_.front()));
-}
-
-void Leader::start(engine::Batcher* group) {
+void Leader::start(std::vector<engine::Row> rows) {
   ++passes_;
-  worker_.send({passes_,
-                passes_,
-                std::exchange(fault_, std::nullopt),
-                group != nullptr ? group->plan() : std::vector<engine::Row>(),
-                {}});
-  in_flight_.push_back(group);
+  ++in_flight_;
+  worker_.send({passes_, passes_, std::exchange(fault_, std::nullopt), std::move(rows), {}});
 }
 
 void Leader::finish_oldest() {
   Microbatch microbatch = worker_.receive();
   const engine::Logits logits = worker_.work(microbatch);
-  engine::Batcher::Pass pass;
-  if (engine::Batcher* const group = in_flight_.front()) pass = group->finish(logits);
-  in_flight_.pop_front();
+  engine::StepResult pass =
+      microbatch.rows.empty() ? engine_.take_result() : engine_.end_step(logits);
+  --in_flight_;
   is_verified_ = microbatch.checked == passes_;
 
   const double seconds = seconds_since(std::exchange(counted_, Clock::now()));
   reporter_.report({microbatch.pass, microbatch.checked,
-                    microbatch.rows.empty() ? 0 : seconds * pass.new_share, std::move(pass.drawn),
+                    microbatch.rows.empty() ? 0 : seconds * pass.new_share(), std::move(pass.drawn),
                     std::move(pass.ended)});
 }
 

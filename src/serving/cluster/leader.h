@@ -1,7 +1,8 @@
-// The last rank of a ring. It keeps one microbatch in flight for each pipeline stage, and samples
-// the tokens.
+// The last rank of a ring. It runs the replica's Engine, and sends each step round the ring, with
+// one in flight for each pipeline stage.
 #pragma once
 
+#include "engine/engine.h"
 #include "serving/cluster/awake_clock.h"
 #include "serving/cluster/line_reader.h"
 #include "serving/cluster/worker.h"
@@ -10,17 +11,16 @@ namespace dtrans::cluster {
 
 class Leader {
  public:
-  /// `room` describes the first microbatch; the others take the slots that follow.
-  Leader(const RankConfig& config, engine::Batcher::Room room, const std::vector<Token>& eos,
-         Worker& worker, StatusReporter& reporter);
+  /// `stage` and `device` are this rank's own.
+  Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
+         std::vector<Token> eos, Worker& worker, StatusReporter& reporter);
 
   [[noreturn]] void lead();
 
  private:
   void read_dispatches();
   void wait_for_dispatch();
-  void fill(engine::Batcher& group);
-  void start(engine::Batcher* group);
+  void start(std::vector<engine::Row> rows);
   void finish_oldest();
 
   const RankConfig& config_;
@@ -30,10 +30,10 @@ class Leader {
   AwakeClock clock_;
   double last_dispatch_ = 0;
 
-  std::deque<engine::Job> waiting_;
+  std::vector<Token> eos_;
+  engine::Engine engine_;
   std::optional<Fault> fault_;
-  std::vector<engine::Batcher> groups_;
-  std::deque<engine::Batcher*> in_flight_;  // Null for a pass that only checks.
+  std::size_t in_flight_ = 0;
   std::uint64_t passes_ = 0;
   bool is_verified_ = false;                  // The launch before may have left passes to verify.
   Clock::time_point counted_ = Clock::now();  // Useful time is reported up to here.

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "dtrans/diagnosis.h"
-#include "engine/batcher.h"
+#include "engine/device.h"
+#include "engine/job.h"
 #include "serving/cluster/faults.h"
 #include "serving/cluster/packet.h"
 

@@ -7,10 +7,13 @@ namespace dtrans::cluster {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789abcdef";
+// Raise this when a message changes, so that builds with one version number still refuse each
+// other.
+constexpr std::uint64_t kProtocolRevision = 1;
 
 std::uint64_t checksum_of(std::string_view bytes) {
   constexpr std::string_view kRelease = DTRANS_VERSION;
-  return digest_of(bytes) ^ digest_of(kRelease);
+  return digest_of(bytes) ^ digest_of(kRelease) ^ kProtocolRevision;
 }
 
 void require_bytes(std::string_view bytes, std::size_t count) {

@@ -17,8 +17,8 @@ namespace {
     Microbatch microbatch = worker.receive();
     const engine::Logits outputs = worker.work(microbatch);
     microbatch.residuals.clear();
-    for (const std::span<const float> row : outputs)
-      microbatch.residuals.insert(microbatch.residuals.end(), row.begin(), row.end());
+    for (const engine::RowLogits& row : outputs)
+      microbatch.residuals.insert(microbatch.residuals.end(), row.values.begin(), row.values.end());
     worker.send(microbatch);
   }
 }
@@ -42,7 +42,7 @@ template <class Work>
 
 }  // namespace
 
-void serve(const RankConfig& config, const std::function<LoadedModel(const Monitor&)>& load) {
+void serve(const RankConfig& config, const std::function<RankModel(const Monitor&)>& load) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   StatusReporter reporter(config);
   or_give_up(reporter, [&] {
@@ -51,15 +51,13 @@ void serve(const RankConfig& config, const std::function<LoadedModel(const Monit
     const std::unique_ptr<File> cache = open_persistent_cache(config);
     RingLink link(config, reporter);
     or_give_up(reporter, [&] {
-      const LoadedModel model = load(reporter.monitor());
+      const RankModel model = load(reporter.monitor());
       const compiler::Program stage = compiler::share_out(model.whole, config.ranks)[config.rank];
       const auto device = model.open(stage, cache.get());
       Worker worker(stage, *device, config, reporter, link, recorder);
       reporter.set_running();
       if (!config.leads()) follow(worker);
-      Leader(config, {0, config.batch_size, device->pass_rows(), stage.context}, model.eos, worker,
-             reporter)
-          .lead();
+      Leader(config, stage, *device, model.eos, worker, reporter).lead();
     });
   });
 }

@@ -6,7 +6,7 @@
 namespace dtrans::cluster {
 
 /// What a rank needs from the layers above.
-struct LoadedModel {
+struct RankModel {
   compiler::Program whole;
   std::vector<Token> eos;
   std::function<std::unique_ptr<engine::Device>(const compiler::Program& stage, const File* cache)>
@@ -14,6 +14,6 @@ struct LoadedModel {
 };
 
 [[noreturn]] void serve(const RankConfig& config,
-                        const std::function<LoadedModel(const Monitor&)>& load);
+                        const std::function<RankModel(const Monitor&)>& load);
 
 }  // namespace dtrans::cluster

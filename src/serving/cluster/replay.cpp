@@ -19,7 +19,7 @@ void Replay::start_request(std::size_t slot) {
 void Replay::note(const Microbatch& microbatch, const engine::Logits& outputs) {
   auto output = outputs.begin();
   for (const engine::Row& row : microbatch.rows) {
-    const auto* const made = row.wants_logits || !stage_.has_head ? &*output++ : nullptr;
+    const auto* const made = row.wants_logits() || !stage_.has_head ? &*output++ : nullptr;
     if (row.position == 0) start_request(row.slot);
     const auto sampled = sampled_.find(row.slot);
     if (sampled == sampled_.end()) continue;
@@ -29,8 +29,8 @@ void Replay::note(const Microbatch& microbatch, const engine::Logits& outputs) {
     const bool follows = waiting.empty() || waiting.back().row.position + 1 == row.position;
     if (!follows || waiting.size() == cpu_->pass_rows()) replay(waiting);
     PendingRow& pending = waiting.emplace_back(PendingRow{microbatch.pass, row, {}, {}});
-    if (!stage_.takes_tokens) pending.residual.assign(row.residual, row.residual + stage_.width);
-    if (made != nullptr) pending.digest = digest_of(*made);
+    if (!stage_.takes_tokens) pending.residual.assign(row.residual, row.residual + stage_.width());
+    if (made != nullptr) pending.digest = digest_of(made->values);
   }
 }
 
@@ -47,7 +47,7 @@ void Replay::replay(std::vector<PendingRow>& pending) {
   const engine::Logits outputs = cpu_->step(rows, monitor_);
   auto output = outputs.begin();
   for (const PendingRow& it : pending) {
-    if (it.digest && *it.digest != digest_of(*output++)) {
+    if (it.digest && *it.digest != digest_of(output++->values)) {
       fail(ErrorKind::corrupt, "its result for position {} of a request differs from the CPU's",
            it.row.position);
     }

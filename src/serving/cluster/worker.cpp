@@ -14,6 +14,11 @@ constexpr double kBetweenReadings = 0.2;
 // Amounts within about a tenth of each other are alike.
 std::int64_t bucket_of(double amount) { return std::lround(10 * std::log(amount)); }
 
+BoardHealth health_of(const engine::Device& device) {
+  const auto* const card = dynamic_cast<const engine::HealthChecks*>(&device);
+  return card != nullptr ? card->health().value_or(BoardHealth()) : BoardHealth();
+}
+
 }  // namespace
 
 Worker::Worker(const compiler::Program& stage, engine::Device& device, const RankConfig& config,
@@ -27,7 +32,7 @@ Worker::Worker(const compiler::Program& stage, engine::Device& device, const Ran
       checker_(stage, device, config, reporter.monitor()),
       cache_share_(static_cast<double>(stage.kv_bytes_per_position()) /
                    static_cast<double>(stage.weight_bytes())),
-      at_start_(device.health().value_or(BoardHealth())) {}
+      at_start_(health_of(device)) {}
 
 engine::Logits Worker::work(Microbatch& microbatch) {
   if (microbatch.fault && microbatch.fault->rank == config_.rank) pending_fault_ = microbatch.fault;
@@ -49,7 +54,7 @@ engine::Logits Worker::work(Microbatch& microbatch) {
 
 engine::Logits Worker::compute(Microbatch& microbatch) {
   for (std::size_t row = 0; row < microbatch.rows.size() && !stage_.takes_tokens; ++row)
-    microbatch.rows[row].residual = &microbatch.residuals.at(row * stage_.width);
+    microbatch.rows[row].residual = &microbatch.residuals.at(row * stage_.width());
 
   recorder_.begin(Operation::compute, microbatch.pass, microbatch.rows.size());
   // Straggler detection needs a history of normal passes, so a `slow` fault is delayed.
@@ -66,9 +71,9 @@ engine::Logits Worker::compute(Microbatch& microbatch) {
   const double seconds = spent();
   reporter_.add({workload_of(microbatch), seconds});
   if (!outputs.empty() && std::exchange(miscomputes_, false)) {
-    wrong_outputs_.assign(outputs[0].begin(), outputs[0].end());
+    wrong_outputs_.assign(outputs[0].values.begin(), outputs[0].values.end());
     wrong_outputs_[0] += 100;
-    outputs[0] = wrong_outputs_;
+    outputs[0].values = wrong_outputs_;
   }
   recorder_.end();
 
@@ -83,7 +88,7 @@ std::uint64_t Worker::workload_of(const Microbatch& microbatch) const {
   double positions = 0;
   for (const engine::Row& row : microbatch.rows) {
     ++rows;
-    logits += stage_.has_head && row.wants_logits ? 1 : 0;
+    logits += stage_.has_head && row.wants_logits() ? 1 : 0;
     positions += static_cast<double>(row.position);
   }
   const std::array<std::int64_t, 5> traits = {static_cast<std::int64_t>(stage_.operations.size()),
@@ -95,7 +100,7 @@ std::uint64_t Worker::workload_of(const Microbatch& microbatch) const {
 
 void Worker::read_sensors() {
   sensed_ = Clock::now();
-  const BoardHealth now = device_.health().value_or(BoardHealth());
+  const BoardHealth now = health_of(device_);
   const auto count_of = [&](auto errors) {
     const std::uint64_t before = (at_start_.*errors).value_or(0);
     return std::max((now.*errors).value_or(0), before) - before +
@@ -122,7 +127,9 @@ void Worker::inject(const Fault& fault) {
       break;
     case FaultKind::uncorrected: injected_health_.uncorrected_errors = 1; break;
     case FaultKind::bus:
-      if (!device_.fail_reads()) fail(ErrorKind::device, "its memory answered with a bus error");
+      if (auto* const card = dynamic_cast<engine::FaultInjection*>(&device_);
+          card == nullptr || !card->fail_reads())
+        fail(ErrorKind::device, "its memory answered with a bus error");
       break;
     case FaultKind::flip: checker_.flip_weight(fault.random_bits); break;
     case FaultKind::miscompute: miscomputes_ = true; break;

@@ -53,6 +53,20 @@ TEST_P(Integers, AreTheSpecificationForAnyShapeThreadsAndCut) {
   }));
 }
 
+TEST_P(Integers, AreTheSpecificationWhereLayersDiffer) {
+  Random random(7);
+  for (int round = 0; round < 8; ++round) {
+    const Program program = quick_program(random_model(mixed_spec(random), random), GetParam());
+    const std::vector<Token> tokens = random.tokens(program.context, program.vocabulary);
+    const auto logits = [&](Kernels kernels, std::size_t threads, std::size_t cut) {
+      return all_logits(*cpu::make_device(program, {kernels, threads}), tokens, cut);
+    };
+    const std::vector<float> expected = logits(Kernels::reference, 1, 1);
+    for (const Kernels kernels : vector_kernels())
+      EXPECT_TRUE(same_bits(logits(kernels, 3, random.from(1, 200)), expected)) << round;
+  }
+}
+
 TEST_P(Integers, AreTheSpecificationAndFiniteAtExtremeScales) {
   Random random(3);
   for (const float scale : {0.0F, 1e-30F, 1e-12F, 1e-9F, 1e-6F, 1e-3F, 10.0F, 256.0F, 3000.0F}) {
@@ -114,21 +128,22 @@ void check_shared_passes(const Case& test, Kernels kernels, Random& random) {
   const auto device = cpu::make_device(program, {kernels, 3, kSlots});
   for (int pass = 0; pass < 12; ++pass) {
     std::vector<engine::Row> rows;
-    engine::Logits expected;
+    std::vector<std::span<const float>> expected;
     for (int run = 0; run < 5; ++run) {
       const std::size_t slot = random.from(0, kSlots - 1);
       std::size_t& position = positions[slot];
       for (std::size_t left = random.from(1, 20); left > 0 && position < program.context;
            --left, ++position) {
-        rows.push_back({slot, position, tokens[slot][position], random.from(0, 3) == 0});
-        if (!rows.back().wants_logits) continue;
+        rows.push_back({slot, position, tokens[slot][position], all_if(random.from(0, 3) == 0)});
+        if (!rows.back().wants_logits()) continue;
         expected.emplace_back(
             std::span(alone[slot]).subspan(position * program.vocabulary, program.vocabulary));
       }
     }
     const engine::Logits logits = device->step(rows, {});
     ASSERT_EQ(logits.size(), expected.size());
-    for (std::size_t i = 0; i < logits.size(); ++i) ASSERT_TRUE(same_bits(logits[i], expected[i]));
+    for (std::size_t i = 0; i < logits.size(); ++i)
+      ASSERT_TRUE(same_bits(logits[i].values, expected[i]));
   }
 }
 

@@ -50,13 +50,14 @@ inline void expect_agreement(const compiler::Program& program, Random& random,
       if (std::ranges::none_of(rows, [&](const auto& it) {
             return it.slot == slot && it.position >= positions[slot];
           }))
-        rows.push_back({slot, positions[slot]++, token, wants_logits});
+        rows.push_back({slot, positions[slot]++, token, all_if(wants_logits)});
     }
     const engine::Logits found = gpu->step(rows, {});
     const engine::Logits expected = cpu->step(rows, {});
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t row = 0; row < found.size(); ++row)
-      ASSERT_NO_FATAL_FAILURE(expect_close(found[row], expected[row], tolerance_of(program.dtype)))
+      ASSERT_NO_FATAL_FAILURE(
+          expect_close(found[row].values, expected[row].values, tolerance_of(program.dtype)))
           << "up to position " << positions[0];
   }
 }

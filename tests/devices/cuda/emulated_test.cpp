@@ -30,17 +30,14 @@ const bool kIsInspected =
 
 compiler::Program small_program(DType dtype, std::size_t width = 64) {
   Random random(1);
-  const model::Shape shape{.architecture = "llama",
-                           .layers = 1,
+  const model::Shape shape{.layers = 1,
                            .width = width,
                            .hidden = 64,
                            .heads = 2,
                            .kv_heads = 1,
                            .head_size = 64,
                            .vocabulary = 64,
-                           .context = 200,
-                           .norm_epsilon = 1e-5,
-                           .rotary_base = 1e4};
+                           .context = 200};
   return quick_program(random_model(shape, random), dtype);
 }
 
@@ -64,8 +61,7 @@ TEST_P(Transactions, AreCoalescedAndFreeOfBankConflicts) {
   expect_agreement(program, random, {1});
   std::size_t weights = 0;
   for (const compiler::Operation& operation : program.operations) {
-    if (const auto* linear = std::get_if<compiler::Linear>(&operation))
-      weights += linear->weights.bytes;
+    if (const compiler::Matmul* const matmul = operation.matmul()) weights += matmul->weights.bytes;
   }
   EXPECT_EQ(counts.streamed.in_lines, weights);
   EXPECT_EQ(counts.cached.in_lines, counts.cached.asked);
@@ -93,20 +89,22 @@ TEST(EmulatedGpu, UploadsOneBufferWhileItFillsTheOther) {
   constexpr std::size_t kBytes = 40 << 20;
   program.operations.clear();
   program.data = Pages(kBytes, "a test");
-  program.rotary = {0, kBytes};
+  program.has_head = false;
+  const compiler::Region angles = program.rope_tables[0].angles = {0, kBytes};
   for (std::size_t i = 0; i < kBytes / 8; i += 97) program.data.at<std::size_t>()[i] = i;
 
   const cuda::Image image(program, 1, {});
   EXPECT_EQ(counts.most_copies_in_flight, 2U);
   const cuda::PinnedBuffer<char> copy(kBytes);
-  cuda::Stream().download(copy.data(), image.at<char>(program.rotary), kBytes);
+  cuda::Stream().download(copy.data(), image.at<char>(angles), kBytes);
   EXPECT_EQ(std::memcmp(copy.data(), program.data.at<char>(), kBytes), 0);
 }
 
 TEST(EmulatedGpu, ReportsAFailureOfAnyCallAndLeaksNothing) {
   const compiler::Program program = small_program(DType::int8);
   const auto use = [&] {
-    cuda::make_device(program, {.threads = 1})->step(std::vector<engine::Row>{{0, 0, 1, true}}, {});
+    cuda::make_device(program, {.threads = 1})
+        ->step(std::vector<engine::Row>{{0, 0, 1, Wants::all}}, {});
   };
   use();
   for (std::size_t call = counts.calls; call > 0; --call) {
@@ -143,8 +141,8 @@ TEST(Emulator, CountsPlantedWaste) {
   run_two_warps([] { shared.store(2 * cuda::this_thread(), 0); });
   EXPECT_EQ(counts.bank_conflicts, 2U);
 
-  alignas(128) static constexpr std::array<cuda::Piece, 256> kPieces{};
-  run_two_warps([] { cuda::load_once(cuda::at(kPieces.data(), cuda::this_thread(), 4)); });
+  alignas(128) static constexpr std::array<cuda::Quad, 256> kQuads{};
+  run_two_warps([] { cuda::load_once(cuda::at(kQuads.data(), cuda::this_thread(), 4)); });
   EXPECT_EQ(counts.streamed.asked, 1024U);
   EXPECT_EQ(counts.streamed.in_sectors, 2048U);
   EXPECT_EQ(counts.streamed.in_lines, 4096U);

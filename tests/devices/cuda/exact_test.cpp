@@ -1,8 +1,7 @@
 // The `cuda` device against the CPU. These run in the emulator, and on a GPU by scripts/gpu.
 #include "base/support/environment.h"
 #include "devices/cuda/agreement.h"
-#include "engine/batcher.h"
-#include "engine/generate.h"
+#include "engine/sequence.h"
 #include "formats/model/llama2c.h"
 
 namespace dtrans::test {
@@ -23,17 +22,14 @@ INSTANTIATE_TEST_SUITE_P(Small, GpuShapes, testing::Range(0, 8));
 INSTANTIATE_TEST_SUITE_P(Acceptance, GpuShapes, testing::Range(8, 104));
 
 model::Shape narrow_shape(std::size_t context) {
-  return {.architecture = "llama",
-          .layers = 1,
+  return {.layers = 1,
           .width = 64,
           .hidden = 64,
           .heads = 1,
           .kv_heads = 1,
           .head_size = 64,
           .vocabulary = 64,
-          .context = context,
-          .norm_epsilon = 1e-5,
-          .rotary_base = 1e4};
+          .context = context};
 }
 
 TEST(Gpu, AttendsOverMoreBlocksThanItHasWarps) {
@@ -56,43 +52,56 @@ TEST(Gpu, IsExactAtExtremeScales) {
                      random, {18, 1});
 }
 
+TEST(Gpu, RunsLayersThatDiffer) {
+  Random random(7);
+  for (const DType dtype : {DType::int8, DType::f32})
+    expect_agreement(quick_program(random_model(mixed_spec(random), random), dtype), random,
+                     {20, 1});
+}
+
 TEST(Gpu, TracesWhatTheSpecificationComputes) {
   Random random(4);
   const auto program = quick_program(random_model(awkward_shape(random), random), DType::int8);
   const auto values_of = [](engine::Device& device) {
     std::map<std::array<std::size_t, 2>, std::vector<float>> values;
-    device.trace(std::vector<engine::Row>{{0, 0, 1}, {0, 1, 0, true}}, {},
-                 [&](const engine::Outputs& it) {
-                   values[{it.operation, it.position}].assign(it.values.begin(), it.values.end());
-                 });
+    device.step(std::vector<engine::Row>{{0, 0, 1}, {0, 1, 0, Wants::all}}, {},
+                [&](const engine::Outputs& it) {
+                  values[{it.operation, it.position}].assign(it.values.begin(), it.values.end());
+                });
     return values;
   };
   EXPECT_EQ(values_of(*cuda::make_device(program, {})),
             values_of(*cpu::make_device(program, {Kernels::reference})));
 }
 
-TEST(Gpu, GivesABatchTheCpusTokens) {
+// The prompts part inside a page and between two, and there are too few pages for all at once.
+TEST(Gpu, GivesABatchThatSharesPagesTheTokensOfLoneRuns) {
   Random random(6);
-  const auto program = quick_program(random_model(narrow_shape(40), random), DType::int4);
-  const auto tokens_on = [&](engine::Device& device) {
-    engine::Batcher batcher({0, 3, device.pass_rows(), program.context}, {});
-    std::map<std::uint64_t, std::vector<Token>> tokens;
-    for (std::uint64_t next = 0; tokens.size() < 6;) {
-      for (; next < 6 && batcher.has_room(); ++next) {
-        engine::Job job;
-        job.index = job.sampling.seed = next;
-        job.prompt_tokens = job.max_tokens = 1 + 2 * next;
-        job.tokens = Random(next).tokens(job.prompt_tokens, program.vocabulary);
-        job.sampling.temperature = 1;
-        batcher.add(job);
-      }
-      const auto pass = batcher.finish(device.step(batcher.plan(), {}));
-      for (const engine::Job& job : pass.ended) tokens[job.index] = job.tokens;
+  const auto program = quick_program(random_model(narrow_shape(160), random), DType::int4);
+  const std::vector<Token> common = random.tokens(128, program.vocabulary);
+  const auto gpu = cuda::make_device(program, {.slots = 3, .pages = 4});
+  engine::Engine engine(program, *gpu, {.batch_size = 3, .prefix_cache_tokens = 160});
+  std::vector<std::vector<Token>> alone;
+  for (const std::size_t shared : {128, 70, 64, 100, 128}) {
+    engine::Job job{alone.size(),
+                    random.tokens(shared + 2, program.vocabulary),
+                    shared + 2,
+                    4,
+                    {.temperature = 1, .seed = alone.size()}};
+    std::copy_n(common.begin(), shared, job.tokens.begin());
+    alone.push_back(engine::Sequence(program, cpu::make_device(program, {}))
+                        .generate(job.tokens, {job.max_tokens, job.sampling})
+                        .tokens);
+    engine.submit(job);
+  }
+  std::size_t cached = 0;
+  while (!engine.is_idle()) {
+    for (const engine::Job& job : engine.step({}).ended) {
+      EXPECT_TRUE(std::ranges::equal(job.drawn(), alone[job.id])) << job.id;
+      cached += job.cached;
     }
-    return tokens;
-  };
-  EXPECT_EQ(tokens_on(*cuda::make_device(program, {.slots = 3})),
-            tokens_on(*cpu::make_device(program, {Kernels::automatic, 1, 3})));
+  }
+  EXPECT_GE(cached, 70U + 64 + 100);
 }
 
 class GpuStories : public testing::TestWithParam<DType> {};
@@ -106,9 +115,7 @@ TEST_P(GpuStories, GivesTheCpusDigest) {
   const auto digest_on = [&](std::unique_ptr<engine::Device> device) {
     engine::Sequence sequence(program, std::move(device));
     const std::vector<Token> once_upon_a_time = {1, 403, 407, 261, 378};
-    return engine::generate(sequence, once_upon_a_time, {}, {.max_tokens = 4},
-                            [](Token) { return true; })
-        .logits_digest;
+    return sequence.generate(once_upon_a_time, {.max_tokens = 4}).logits_digest;
   };
   EXPECT_EQ(digest_on(cuda::make_device(program, {})), digest_on(cpu::make_device(program, {})));
 }

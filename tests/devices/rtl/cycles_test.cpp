@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/lowering/compile.h"
+#include "engine/cycle_counter.h"
 #include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -29,12 +30,12 @@ class Cycle : public testing::Test {
                           {hardware, backend::map_memory(program, hardware), std::move(without)},
                           simulation));
     sequence.feed(std::vector<Token>(kPrompt), {});
-    const Cycles prefill = sequence.device().cycles();
+    const Cycles prefill = engine::cycles_of(sequence.device());
     if (decodes) {
       for (std::size_t lane = 0; lane < hardware.lanes; ++lane) simulation->port(lane).traffic = {};
       sequence.feed(std::vector<Token>(1), {});
     }
-    Measured measured{sequence.device().cycles(), {}};
+    Measured measured{engine::cycles_of(sequence.device()), {}};
     if (decodes) measured.cycles -= prefill;
     for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
       measured.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;

@@ -23,8 +23,8 @@ std::unique_ptr<engine::Device> cpu_device(const compiler::Program& program) {
 
 std::vector<std::uint32_t> bits_of(const engine::Logits& logits) {
   std::vector<std::uint32_t> bits;
-  for (const std::span<const float> row : logits) {
-    for (const float logit : row) bits.push_back(std::bit_cast<std::uint32_t>(logit));
+  for (const engine::RowLogits& row : logits) {
+    for (const float logit : row.values) bits.push_back(std::bit_cast<std::uint32_t>(logit));
   }
   return bits;
 }
@@ -56,7 +56,7 @@ void expect_same_logits(engine::Device& card, const compiler::Program& program, 
       if (positions[slot] == program.context) continue;
       const bool wants_logits = random.from(0, 2) > 0 || positions[slot] + 1 == program.context;
       rows.push_back(
-          {slot, positions[slot]++, random.tokens(1, program.vocabulary)[0], wants_logits});
+          {slot, positions[slot]++, random.tokens(1, program.vocabulary)[0], all_if(wants_logits)});
     }
     ASSERT_EQ(bits_of(card.step(rows, {})), bits_of(cpu->step(rows, {})))
         << "up to position " << positions[0];
@@ -108,9 +108,9 @@ TEST(Verify, NamesAPlantedSlip) {
                    program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
                    simulate(hardware, {.sources = sources, .is_brief = true})));
   engine::Sequence trusted(program, cpu_device(program));
-  const auto reference = cpu::make_device(program, {Kernels::reference, 1});
+  engine::Sequence reference(program, cpu::make_device(program, {Kernels::reference, 1}));
   const Verification result =
-      engine::compare(program, {tested, trusted, *reference}, random.tokens(11, 100), 2, {});
+      engine::compare(program, {tested, trusted, reference}, random.tokens(11, 100), 2, {});
 
   // Halved scores first matter where there are two positions to weigh.
   const Difference first = result.difference.value_or(Difference());
@@ -134,7 +134,7 @@ TEST_P(Traces, ShowWhatTheSpecificationComputes) {
 
   const auto values_of = [&](engine::Device& device) {
     std::map<std::array<std::size_t, 3>, float> values;
-    device.trace(rows, {}, [&](const engine::Outputs& it) {
+    device.step(rows, {}, [&](const engine::Outputs& it) {
       for (std::size_t i = 0; i < it.values.size(); ++i)
         values[{it.operation + 1, it.position, it.first_index + i}] = it.values[i];
     });

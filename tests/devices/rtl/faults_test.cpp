@@ -68,7 +68,8 @@ class Faults : public testing::Test {
 
   void expect_to_work() const {
     const auto cpu = cpu::make_device(program, {Kernels::reference, 1});
-    EXPECT_TRUE(std::ranges::equal(device->step(rows, {})[0], cpu->step(rows, {})[0]));
+    EXPECT_TRUE(
+        std::ranges::equal(device->step(rows, {})[0].values, cpu->step(rows, {})[0].values));
   }
 
   // Runs a step with one instruction changed in the card's memory, and then puts it right.
@@ -92,7 +93,7 @@ class Faults : public testing::Test {
   backend::MemoryMap map = backend::map_memory(program, hardware);
   std::shared_ptr<Watched> transport = std::make_shared<Watched>(simulate(hardware));
   std::unique_ptr<engine::Device> device = card::make_device(program, {hardware, map}, transport);
-  std::vector<engine::Row> rows = {{0, 0, 7, true}};
+  std::vector<engine::Row> rows = {{0, 0, 7, Wants::all}};
 };
 
 // A step of one row starts with these.

@@ -7,6 +7,7 @@
 #include "base/support/environment.h"
 #include "base/support/text_file.h"
 #include "devices/cpu/cpu_device.h"
+#include "engine/cycle_counter.h"
 #include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -29,11 +30,11 @@ class Twins {
 
   Cycles feed(std::size_t count) {
     const std::vector<Token> tokens = random_.tokens(count, program_.vocabulary);
-    const Cycles before = card_.device().cycles();
+    const Cycles before = engine::cycles_of(card_.device());
     const std::span<const std::byte> found = std::as_bytes(card_.feed(tokens, {}));
     EXPECT_TRUE(std::ranges::equal(found, std::as_bytes(cpu_.feed(tokens, {}))))
         << "at position " << card_.position() - 1;
-    return card_.device().cycles() -= before;
+    return engine::cycles_of(card_.device()) -= before;
   }
 
  private:
@@ -131,7 +132,6 @@ TEST(AcceptanceLarge, TwoLayersOfLlama3) {
   shape.head_size = 128;
   shape.vocabulary = 128256;
   shape.context = 8192;
-  shape.rotary_base = 5e5;
   Twins twins(shape, "u280");
   twins.feed(17);
   twins.feed(1);

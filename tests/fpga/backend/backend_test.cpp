@@ -24,7 +24,8 @@ model::Shape llama(std::size_t layers, std::size_t width, std::size_t hidden) {
 }
 
 std::size_t lines_of(const model::Shape& shape, const std::string& hardware) {
-  return backend::map_memory(compiler::plan(shape, DType::int8, 0), hardware_named(hardware)).lines;
+  return backend::map_memory(compiler::plan(shape.spec(), DType::int8, 0), hardware_named(hardware))
+      .lines;
 }
 
 TEST(Encoding, PutsFieldsWhereTheManualSays) {
@@ -53,6 +54,21 @@ TEST(MemoryMap, HoldsLlama3OnTheLargerCard) {
   const auto bytes =
       static_cast<double>(lines_of(llama(32, 4096, 14336), "u55c") * backend::kLineBytes * 32);
   EXPECT_NEAR(bytes, 7.505e9 + 0x1p29, 0.15e9);
+}
+
+TEST(MemoryMap, NamesTheFirstOperationThatTheCoreCannotRun) {
+  const auto refuses = [](const char* operation, const auto& change_second_layer) {
+    model::Spec spec = small_shape(false).spec();
+    change_second_layer(spec.layers[1].attention);
+    return throws(ErrorKind::unsupported, operation, [&] {
+      backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware_named("u280"));
+    });
+  };
+  EXPECT_TRUE(refuses("layer1.qkv", [](model::AttentionSpec& it) { it.rope = {{.base = 500}}; }));
+  EXPECT_TRUE(refuses("layer1.attend", [](model::AttentionSpec& it) {
+    it.rope.reset();
+    it.kv_heads = 2;
+  }));
 }
 
 TEST(MemoryMap, RefusesWithBothSizes) {

@@ -2,7 +2,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "api/estimating.h"
+#include "engine/cycle_counter.h"
+#include "fpga/explore/estimate.h"
 #include "fpga/timing/workload.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -86,16 +87,16 @@ struct Workload {
     const std::size_t length = equal_share(tokens, card->pass_rows());
     std::vector<engine::Row> rows;
     for (std::size_t at = 0; at < tokens * options.together; ++at) {
-      rows.push_back({at / tokens, at % tokens, 0, (at + 1) % tokens == 0});
-      if (rows.size() == length || rows.back().wants_logits)
+      rows.push_back({at / tokens, at % tokens, 0, all_if((at + 1) % tokens == 0)});
+      if (rows.size() == length || rows.back().wants_logits())
         card->step(std::exchange(rows, {}), {});
     }
-    const Cycles prefilled = card->cycles();
+    const Cycles prefilled = engine::cycles_of(*card);
     for (std::size_t at = 0; at < (options.new_tokens - 1) * options.together; ++at) {
-      rows.push_back({at % options.together, tokens + at / options.together, 0, true});
+      rows.push_back({at % options.together, tokens + at / options.together, 0, Wants::all});
       if (rows.size() == options.together) card->step(std::exchange(rows, {}), {});
     }
-    Simulated result{card->report_since({}, prefilled).value_or(AcceleratorReport()), {}};
+    Simulated result{engine::report_since(*card, {}, prefilled).value_or(AcceleratorReport()), {}};
     for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
       result.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
       result.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
@@ -120,7 +121,7 @@ void expect_near(const Cycles& modelled, const Cycles& counted, const std::strin
 }
 
 void expect_agreement(const Workload& it) {
-  const Estimate modelled = estimate_on(it.hardware, it.program, "", it.options);
+  const Estimate modelled = design::estimate_on(it.hardware, it.program, "", it.options);
   const auto [counted, traffic] = it.simulate_it();
   expect_near(modelled.prefill.cycles, counted.prefill, "prefill");
   expect_near(modelled.decode.cycles, counted.decode, "decode");

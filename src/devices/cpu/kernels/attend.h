@@ -3,7 +3,7 @@
 
 namespace dtrans::cpu::DTRANS_ISA {
 
-inline constexpr std::size_t kMostParts = numerics::kLargestHead / kBlock;
+inline constexpr std::size_t kMostHeadBlocks = numerics::kLargestHead / kBlock;
 
 template <class T>
 using PerQuery = std::array<T, kTaskQueries>;
@@ -41,7 +41,7 @@ template <class Attention>
 void attend(const KvHead& cache, std::span<const Query> queries) {
   Attention attention;
   for (std::size_t query = 0; query < queries.size(); ++query) {
-    attention.begin(query, queries[query].values, cache.parts);
+    attention.begin(query, queries[query].values, cache.head_blocks);
   }
   BlockWork work{cache, queries, 0, 0};
   for (; work.block <= queries.back().position / kBlock; ++work.block) {
@@ -49,7 +49,7 @@ void attend(const KvHead& cache, std::span<const Query> queries) {
     attention.add_block(work);
   }
   for (std::size_t query = 0; query < queries.size(); ++query) {
-    attention.end(query, queries[query].result, cache.parts);
+    attention.end(query, queries[query].result, cache.head_blocks);
   }
 }
 
@@ -60,7 +60,7 @@ DTRANS_INLINE void multiply_block(const BlockWork& work, const std::byte* tile,
   const bool is_last = work.block == work.queries.back().position / kBlock;
   // After its last block, a thread most likely goes on to the first block of the next head.
   const std::byte* const next =
-      is_last ? work.cache.start + work.cache.run_bytes() : work.cache.keys(work.block + 1, 0);
+      is_last ? work.cache.keys(0, 0) + work.cache.stride() : work.cache.keys(work.block + 1, 0);
   const std::byte* const upcoming = next + (tile - work.cache.keys(work.block, 0));
   __builtin_prefetch(upcoming + kTileBytes<Format>);
   multiply_tile<Format>(tile, static_cast<const std::byte*>(operands), work.first_query,

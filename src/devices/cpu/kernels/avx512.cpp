@@ -86,7 +86,7 @@ const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Kernels = avx512::kKernels;
 constinit const dtrans::cpu::KernelSet dtrans::cpu::kAvx512Bf16Kernels = [] {
   using Pairs = avx512::BrainHalfPairs;
   KernelSet kernels = avx512::kKernels;
-  kernels.linear[static_cast<std::size_t>(DType::bf16)] = {avx512::prepare<Pairs>,
-                                                           avx512::linear<Pairs>};
+  kernels.matmul[static_cast<std::size_t>(DType::bf16)] = {avx512::prepare<Pairs>,
+                                                           avx512::matmul<Pairs>};
   return kernels;
 }();

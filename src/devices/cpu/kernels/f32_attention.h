@@ -8,19 +8,20 @@ class FloatAttention {
   static void append(const KvHead& cache, std::size_t position, const float* key,
                      const float* value) {
     const std::size_t within = position % kBlock;
-    for (std::size_t part = 0; part < cache.parts; ++part) {
-      place_key<DType::f32>(cache.keys(position / kBlock, part), within, key + part * kBlock);
-      store_block(cache.values(position / kBlock, part) + within * kStepBytes<Float>,
-                  load_block(value + part * kBlock));
+    for (std::size_t head_block = 0; head_block < cache.head_blocks; ++head_block) {
+      place_key<DType::f32>(cache.keys(position / kBlock, head_block), within,
+                            key + head_block * kBlock);
+      store_block(cache.values(position / kBlock, head_block) + within * kStepBytes<Float>,
+                  load_block(value + head_block * kBlock));
     }
   }
 
-  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t parts) {
+  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t head_blocks) {
     maximum_[query] = splat(kNothing);
     total_[query] = F32{};
-    for (std::size_t part = 0; part < parts; ++part) {
-      queries_[part][query] = load_block(values + part * kBlock);
-      weighted_[part][query] = Lanes<F32>{};
+    for (std::size_t head_block = 0; head_block < head_blocks; ++head_block) {
+      queries_[head_block][query] = load_block(values + head_block * kBlock);
+      weighted_[head_block][query] = Lanes<F32>{};
     }
   }
 
@@ -28,24 +29,26 @@ class FloatAttention {
     const std::size_t count = work.queries.size();
     for (std::size_t query = work.first_query; query < count; ++query)
       powers_[query] = Lanes<F32>{};
-    for (std::size_t part = 0; part < work.cache.parts; ++part) {
-      multiply_block<Float>(work, work.cache.keys(work.block, part), queries_[part].data(), kBlock,
-                            Float::LinearSink{powers_.data(), nullptr});
+    for (std::size_t head_block = 0; head_block < work.cache.head_blocks; ++head_block) {
+      multiply_block<Float>(work, work.cache.keys(work.block, head_block),
+                            queries_[head_block].data(), kBlock,
+                            Float::MatmulSink{powers_.data(), nullptr});
     }
     for (std::size_t query = work.first_query; query < count; ++query) {
-      exponentiate(query, work.visible_to(query), work.cache.parts);
+      exponentiate(query, work.visible_to(query), work.cache.head_blocks);
     }
-    for (std::size_t part = 0; part < work.cache.parts; ++part) {
-      multiply_block<Float>(work, work.cache.values(work.block, part), powers_.data(),
+    for (std::size_t head_block = 0; head_block < work.cache.head_blocks; ++head_block) {
+      multiply_block<Float>(work, work.cache.values(work.block, head_block), powers_.data(),
                             work.visible_to(count - 1),
-                            Float::LinearSink{weighted_[part].data(), nullptr});
+                            Float::MatmulSink{weighted_[head_block].data(), nullptr});
     }
   }
 
-  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t parts) const {
-    for (std::size_t part = 0; part < parts; ++part) {
+  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t head_blocks) const {
+    for (std::size_t head_block = 0; head_block < head_blocks; ++head_block) {
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
-        store(result + part * kBlock + v * kLanes, weighted_[part][query][v] / total_[query]);
+        store(result + head_block * kBlock + v * kLanes,
+              weighted_[head_block][query][v] / total_[query]);
       }
     }
   }
@@ -56,8 +59,8 @@ class FloatAttention {
   // Zero from 2^-64 down, before products with it go subnormal, which is slow.
   DTRANS_INLINE static F32 power_of(F32 x) { return x < -64 ? F32{} : exp2(max(x, splat(-64.0F))); }
 
-  // Turns the scores into powers, and brings what was summed so far to the new maximum.
-  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible, std::size_t parts) {
+  // Changes the scores into powers, and brings what was summed so far to the new maximum.
+  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible, std::size_t head_blocks) {
     Lanes<F32>& powers = powers_[query];
     hide_future(powers, visible, splat(kNothing));
     const F32 maximum = max(maximum_[query], max_of(powers));
@@ -65,13 +68,13 @@ class FloatAttention {
     for (std::size_t v = 0; v < kBlockVectors; ++v) powers[v] = power_of(powers[v] - maximum);
     maximum_[query] = maximum;
     total_[query] = total_[query] * fading + sum_of(powers);
-    for (std::size_t part = 0; part < parts; ++part) {
-      for (std::size_t v = 0; v < kBlockVectors; ++v) weighted_[part][query][v] *= fading;
+    for (std::size_t head_block = 0; head_block < head_blocks; ++head_block) {
+      for (std::size_t v = 0; v < kBlockVectors; ++v) weighted_[head_block][query][v] *= fading;
     }
   }
 
-  std::array<PerQuery<Lanes<F32>>, kMostParts> queries_;
-  std::array<PerQuery<Lanes<F32>>, kMostParts> weighted_;
+  std::array<PerQuery<Lanes<F32>>, kMostHeadBlocks> queries_;
+  std::array<PerQuery<Lanes<F32>>, kMostHeadBlocks> weighted_;
   PerQuery<Lanes<F32>> powers_;
   PerQuery<F32> maximum_;
   PerQuery<F32> total_;

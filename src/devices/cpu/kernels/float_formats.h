@@ -1,4 +1,4 @@
-// What `linear` does in the float types, which differ only in how a weight is widened. See
+// What `matmul` does in the float types, which differ only in how a weight is widened. See
 // target.h.
 #pragma once
 
@@ -31,7 +31,7 @@ struct Float {
     return multiply_add(operand, weights, sums);
   }
 
-  struct LinearSink {
+  struct MatmulSink {
     Lanes<F32>* sums;
     const BlockTerm* unused_terms;
 
@@ -115,7 +115,7 @@ inline void add_product(const FloatTile& left, const FloatTile& right, FloatTile
   const auto* const tile = reinterpret_cast<const std::byte*>(&right);
   multiply_tile<Unfused>(tile, reinterpret_cast<const std::byte*>(&left), 0, kBlock, kBlock,
                          tile + sizeof right,
-                         Float::LinearSink{reinterpret_cast<Lanes<F32>*>(&sum), nullptr});
+                         Float::MatmulSink{reinterpret_cast<Lanes<F32>*>(&sum), nullptr});
 }
 
 }  // namespace dtrans::cpu::DTRANS_ISA

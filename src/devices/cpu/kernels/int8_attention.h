@@ -1,5 +1,5 @@
-// base/numerics/attend.h on vectors, bit for bit. A lane is a position until the values are
-// weighed, and an element of the head after that. See target.h.
+// base/numerics/attend.h on vectors, bit for bit. A lane is a position in the QK stage and the
+// softmax, and an element of the head in the PV stage. See target.h.
 #pragma once
 
 namespace dtrans::cpu::DTRANS_ISA {
@@ -9,42 +9,46 @@ class Int8Attention {
   static void append(const KvHead& cache, std::size_t position, const float* key,
                      const float* value) {
     const std::size_t within = position % kBlock;
-    for (std::size_t part = 0; part < cache.parts; ++part) {
-      append_key(cache.keys(position / kBlock, part), within, key + part * kBlock);
-      append_value(cache.values(position / kBlock, part), within, value + part * kBlock);
+    for (std::size_t head_block = 0; head_block < cache.head_blocks; ++head_block) {
+      append_key(cache.keys(position / kBlock, head_block), within, key + head_block * kBlock);
+      append_value(cache.values(position / kBlock, head_block), within,
+                   value + head_block * kBlock);
     }
   }
 
-  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t parts) {
+  DTRANS_INLINE void begin(std::size_t query, const float* values, std::size_t head_blocks) {
     maximum_[query] = kNothing;
     total_[query] = 0;
-    for (std::size_t index = 0; index < parts; ++index) {
-      Part& part = parts_[index];
+    for (std::size_t index = 0; index < head_blocks; ++index) {
+      HeadBlock& head_block = head_blocks_[index];
       const VectorBlock block =
           quantise(load_block(values + index * kBlock), numerics::Rotation::hadamard);
-      store_bytes(part.query[query].data(), block.values);
-      part.query_start[query] = offset_correction(block.values);
-      part.query_exponent[query] = block.exponent;
-      part.weighted_exponent[query] = kNothing;
-      for (std::size_t v = 0; v < kBlockVectors; ++v) part.weighted[query][v] = I32{};
+      store_bytes(head_block.query[query].data(), block.values);
+      head_block.query_start[query] = offset_correction(block.values);
+      head_block.query_exponent[query] = block.exponent;
+      head_block.weighted_exponent[query] = kNothing;
+      for (std::size_t v = 0; v < kBlockVectors; ++v) head_block.weighted[query][v] = I32{};
     }
   }
 
   DTRANS_INLINE void add_block(const BlockWork& work) {
-    for (std::size_t part = 0; part < work.cache.parts; ++part) score(work, part);
+    for (std::size_t head_block = 0; head_block < work.cache.head_blocks; ++head_block)
+      multiply_qk(work, head_block);
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
       exponentiate(query, work.visible_to(query));
     }
-    for (std::size_t part = 0; part < work.cache.parts; ++part) weigh(work, part);
+    for (std::size_t head_block = 0; head_block < work.cache.head_blocks; ++head_block)
+      multiply_pv(work, head_block);
   }
 
-  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t parts) const {
-    for (std::size_t index = 0; index < parts; ++index) {
-      const Part& part = parts_[index];
-      const float scale =
-          numerics::attend_scale(part.weighted_exponent[query], maximum_[query], total_[query]);
+  DTRANS_INLINE void end(std::size_t query, float* result, std::size_t head_blocks) const {
+    for (std::size_t index = 0; index < head_blocks; ++index) {
+      const HeadBlock& head_block = head_blocks_[index];
+      const float scale = numerics::attend_scale(head_block.weighted_exponent[query],
+                                                 maximum_[query], total_[query]);
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
-        store(result + index * kBlock + v * kLanes, to_float(part.weighted[query][v]) * scale);
+        store(result + index * kBlock + v * kLanes,
+              to_float(head_block.weighted[query][v]) * scale);
       }
     }
   }
@@ -53,7 +57,7 @@ class Int8Attention {
   // Far enough below any real score, or exponent, to shift everything out.
   static constexpr std::int32_t kNothing = -(1 << 30);
 
-  struct Part {
+  struct HeadBlock {
     PerQuery<Lanes<I32>> weighted;
     PerQuery<std::array<std::int8_t, kBlock>> query;
     PerQuery<std::int32_t> query_start;
@@ -104,15 +108,16 @@ class Int8Attention {
     tile[kTileBytes<Int8> + within] = static_cast<std::byte>(block.exponent);
   }
 
-  DTRANS_INLINE void score(const BlockWork& work, std::size_t index) {
-    const Part& part = parts_[index];
+  DTRANS_INLINE void multiply_qk(const BlockWork& work, std::size_t index) {
+    const HeadBlock& head_block = head_blocks_[index];
     const std::byte* const tile = work.cache.keys(work.block, index);
-    multiply_block<Int8>(work, tile, part.query.data(), kBlock,
-                         ProductSink{products_.data(), part.query_start.data()});
+    multiply_block<Int8>(work, tile, head_block.query.data(), kBlock,
+                         ProductSink{products_.data(), head_block.query_start.data()});
     const Lanes<I32> key_exponents = exponents_of(tile);
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
-        const I32 shift = numerics::kRotationBits - part.query_exponent[query] - key_exponents[v];
+        const I32 shift =
+            numerics::kRotationBits - head_block.query_exponent[query] - key_exponents[v];
         const I32 term = products_[query][v] * (1 << numerics::kScoreFractionBits) >>
                          min(max(shift, I32{}), splat(numerics::kLongestShift));
         scores_[query][v] = index == 0 ? term : scores_[query][v] + term;
@@ -142,7 +147,7 @@ class Int8Attention {
     maximum_[query] = merged;
   }
 
-  DTRANS_INLINE void weigh(const BlockWork& work, std::size_t index) {
+  DTRANS_INLINE void multiply_pv(const BlockWork& work, std::size_t index) {
     const std::byte* const tile = work.cache.values(work.block, index);
     const Lanes<I32> value_exponents = exponents_of(tile);
     alignas(kCacheLine) PerQuery<std::array<std::int8_t, kBlock>> weights;
@@ -164,19 +169,20 @@ class Int8Attention {
     multiply_block<Int8>(work, tile, weights.data(), work.visible_to(work.queries.size() - 1),
                          ProductSink{products_.data(), starts.data()});
 
-    Part& part = parts_[index];
+    HeadBlock& head_block = head_blocks_[index];
     for (std::size_t query = work.first_query; query < work.queries.size(); ++query) {
-      const int earlier = part.weighted_exponent[query];
+      const int earlier = head_block.weighted_exponent[query];
       const int merged = std::max(earlier, block_exponents[query]);
       for (std::size_t v = 0; v < kBlockVectors; ++v) {
-        part.weighted[query][v] = round_shift(part.weighted[query][v], merged - earlier) +
-                                  round_shift(products_[query][v], merged - block_exponents[query]);
+        head_block.weighted[query][v] =
+            round_shift(head_block.weighted[query][v], merged - earlier) +
+            round_shift(products_[query][v], merged - block_exponents[query]);
       }
-      part.weighted_exponent[query] = merged;
+      head_block.weighted_exponent[query] = merged;
     }
   }
 
-  std::array<Part, kMostParts> parts_;
+  std::array<HeadBlock, kMostHeadBlocks> head_blocks_;
   PerQuery<Lanes<I32>> products_;
   PerQuery<Lanes<I32>> scores_;
   PerQuery<Lanes<I32>> mantissas_;

@@ -1,4 +1,4 @@
-// What `linear` does in int8 and int4: base/numerics/linear.h, norm.h and nonlinear.h on vectors.
+// What `matmul` does in int8 and int4: base/numerics/matmul.h, norm.h and nonlinear.h on vectors.
 // See target.h.
 #pragma once
 
@@ -23,7 +23,7 @@ struct Int8 {
   }
 
   /// Adds one block's products to the rows' sums.
-  struct LinearSink {
+  struct MatmulSink {
     Lanes<I32>* sums;
     const BlockTerm* terms;
 
@@ -104,7 +104,7 @@ struct Int4 : Int8 {
     return dot_nibbles(sums, weights, operand);
   }
 
-  struct LinearSink {
+  struct MatmulSink {
     Lanes<I32>* sums;
     const BlockTerm* terms;
 

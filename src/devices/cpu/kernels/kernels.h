@@ -6,7 +6,7 @@
 #include "devices/cpu/kernels/float_formats.h"
 #include "devices/cpu/kernels/int8_blocks.h"
 #include "devices/cpu/kernels/integer_formats.h"
-#include "devices/cpu/kernels/linear.h"
+#include "devices/cpu/kernels/matmul.h"
 
 #include "devices/cpu/kernels/attend.h"
 #include "devices/cpu/kernels/f32_attention.h"
@@ -15,16 +15,16 @@
 namespace dtrans::cpu::DTRANS_ISA {
 
 template <class... Formats>
-constexpr auto linear_kernels() {
-  decltype(KernelSet::linear) kernels{};
+constexpr auto matmul_kernels() {
+  decltype(KernelSet::matmul) kernels{};
   ((kernels[static_cast<std::size_t>(Formats::kDType)] = {prepare<typename Formats::Arithmetic>,
-                                                          linear<Formats>}),
+                                                          matmul<Formats>}),
    ...);
   return kernels;
 }
 
 inline constexpr KernelSet kKernels{
-    .linear = linear_kernels<Int8, Int4, Half, BrainHalf, Float>(),
+    .matmul = matmul_kernels<Int8, Int4, Half, BrainHalf, Float>(),
     .integer_attention = {Int8Attention::append, attend<Int8Attention>},
     .float_attention = {FloatAttention::append, attend<FloatAttention>},
     .add_product = add_product,

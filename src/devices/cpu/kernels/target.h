@@ -19,7 +19,7 @@
 
 #include "base/numerics/attend.h"
 #include "base/numerics/block.h"
-#include "base/numerics/linear.h"
+#include "base/numerics/matmul.h"
 #include "base/numerics/norm.h"
 #include "base/numerics/tables.h"
 #include "base/support/counting.h"

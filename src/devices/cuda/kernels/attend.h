@@ -5,55 +5,54 @@
 
 namespace dtrans::cuda {
 
-inline constexpr int kMostParts = numerics::kLargestHead / kBlock;
+inline constexpr int kMostHeadBlocks = numerics::kLargestHead / kBlock;
 inline constexpr int kMostAttendWarps = 16;
 
 /// `tile` counts the block's key tiles, then its value tiles.
 template <class Format>
-DTRANS_DEVICE Piece* tile_of(const AttendWork& work, Place place, int kv_head, int block,
-                             int tile) {
-  const int block_pieces = 2 * work.parts * Format::kTilePieces;
-  Piece* const head =
-      at(work.cache, place.slot * work.kv_heads + kv_head, work.cache_blocks * block_pieces);
-  return at(head, block, block_pieces, tile * Format::kTilePieces);
+DTRANS_DEVICE Quad* tile_of(const AttendWork& work, Place place, int kv_head, int block, int tile) {
+  const auto page = static_cast<int>(*at(work.page_table, place.slot, work.cache_blocks, block));
+  Quad* const head =
+      at(work.cache, page, work.page_quads, kv_head * 2 * work.head_blocks * Format::kTileQuads);
+  return at(head, tile, Format::kTileQuads);
 }
 
 template <class Format>
-DTRANS_DEVICE std::int8_t* exponents_of(Piece* tile) {
-  return reinterpret_cast<std::int8_t*>(tile + kBlock * Format::kPieces);
+DTRANS_DEVICE std::int8_t* exponents_of(Quad* tile) {
+  return reinterpret_cast<std::int8_t*>(tile + kBlock * Format::kQuads);
 }
 
 template <class Format>
-DTRANS_DEVICE int exponent_at(Piece* tile, int position) {
+DTRANS_DEVICE int exponent_at(Quad* tile, int position) {
   return Format::kIsInteger ? exponents_of<Format>(tile)[position] : 0;
 }
 
 /// Block `index` of a row's queries, keys and values.
 DTRANS_DEVICE Pair<float> load_qkv(const AttendWork& work, int index) {
-  const int blocks = (work.heads + 2 * work.kv_heads) * work.parts;
+  const int blocks = (work.heads + 2 * work.kv_heads) * work.head_blocks;
   return load_block(at(work.qkv, grid_row() * blocks + index, kBlock));
 }
 
-/// One part of one row's KV head: the first warp has the key, and the second the value.
+/// One block of one row's KV head: the first warp has the key, and the second the value.
 template <class Format>
 __global__ void __launch_bounds__(2 * kWarp) append(const AttendWork work) {
-  constexpr int kInPiece = kBlock / Format::kPieces;
+  constexpr int kInQuad = kBlock / Format::kQuads;
   const bool is_key = this_warp() == 0;
   const Place place = work.places[grid_row()];
   const int within = place.position % kBlock;
-  const int first = (work.heads + this_warp() * work.kv_heads) * work.parts;
+  const int first = (work.heads + this_warp() * work.kv_heads) * work.head_blocks;
   const auto made = Format::make_block(load_qkv(work, first + grid_column()),
                                        is_key ? Rotation::hadamard : Rotation::none);
 
-  Piece* const tile =
-      tile_of<Format>(work, place, grid_column() / work.parts, place.position / kBlock,
-                      this_warp() * work.parts + grid_column() % work.parts);
+  Quad* const tile =
+      tile_of<Format>(work, place, grid_column() / work.head_blocks, place.position / kBlock,
+                      this_warp() * work.head_blocks + grid_column() % work.head_blocks);
   DTRANS_UNROLLED
   for (int half = 0; half < 2; ++half) {
     const int element = half * kWarp + this_lane();
     const int input = is_key ? element : within;
-    Piece* const piece = at(tile, input / kInPiece, kBlock, is_key ? within : element);
-    reinterpret_cast<typename Format::Operand*>(piece)[input % kInPiece] = made.values[half];
+    Quad* const quad = at(tile, input / kInQuad, kBlock, is_key ? within : element);
+    reinterpret_cast<typename Format::Operand*>(quad)[input % kInQuad] = made.values[half];
   }
   if (Format::kIsInteger && this_lane() == 0)
     exponents_of<Format>(tile)[within] = static_cast<std::int8_t>(made.exponent);
@@ -61,24 +60,23 @@ __global__ void __launch_bounds__(2 * kWarp) append(const AttendWork work) {
 
 /// Block `index` of `operands` times a tile.
 template <class Format, class SharedOperands>
-DTRANS_DEVICE Pair<typename Format::Number> multiply_cached(const Piece* tile,
+DTRANS_DEVICE Pair<typename Format::Number> multiply_cached(const Quad* tile,
                                                             const SharedOperands& operands,
                                                             int index) {
   Pair<typename Format::Number> products{};
   DTRANS_UNROLLED_BY(4)
-  for (int piece = 0; piece < Format::kPieces; ++piece) {
-    const Operands<Format> loaded = {
-        operands.template load<Piece>(index * Format::kPieces + piece)};
+  for (int quad = 0; quad < Format::kQuads; ++quad) {
+    const Operands<Format> loaded = {operands.template load<Quad>(index * Format::kQuads + quad)};
     DTRANS_UNROLLED
     for (int half = 0; half < 2; ++half)
-      products[half] = multiply_piece<Format>(
-          products[half], load_cached(at(tile, piece, kBlock, half * kWarp + this_lane())), loaded);
+      products[half] = multiply_quad<Format>(
+          products[half], load_cached(at(tile, quad, kBlock, half * kWarp + this_lane())), loaded);
   }
   return products;
 }
 
-/// What one query's warps share. A lane is a position until the values are weighed, and an element
-/// of the head after that.
+/// What one query's warps share. A lane is a position in the QK stage and the softmax, and
+/// an element of the head in the PV stage.
 template <class Format>
 class Attention {
  public:
@@ -97,38 +95,38 @@ class Attention {
     }
   };
 
-  DTRANS_DEVICE void take_query(int part, Pair<float> values) {
+  DTRANS_DEVICE void take_query(int head_block, Pair<float> values) {
     const auto made = Format::make_block(values, Rotation::hadamard);
-    query_.store(part * kBlock + this_lane(), made.values[0]);
-    query_.store(part * kBlock + kWarp + this_lane(), made.values[1]);
-    if (this_lane() == 0) query_exponents_.store(part, made.exponent);
+    query_.store(head_block * kBlock + this_lane(), made.values[0]);
+    query_.store(head_block * kBlock + kWarp + this_lane(), made.values[1]);
+    if (this_lane() == 0) query_exponents_.store(head_block, made.exponent);
   }
 
   /// numerics::attend_block, by one warp.
-  DTRANS_DEVICE void attend_block(const AttendWork& work, Piece* tiles, int visible) {
-    const Powers powers = exponentiate(score(tiles, work.parts), visible, *work.tables);
-    for (int part = 0; part < work.parts; ++part)
-      weigh(powers, at(tiles, work.parts + part, Format::kTilePieces), part);
+  DTRANS_DEVICE void attend_block(const AttendWork& work, Quad* tiles, int visible) {
+    const Powers powers = exponentiate(multiply_qk(tiles, work.head_blocks), visible, *work.tables);
+    for (int head_block = 0; head_block < work.head_blocks; ++head_block)
+      multiply_pv(powers, at(tiles, work.head_blocks + head_block, Format::kTileQuads), head_block);
   }
 
   /// numerics::merge with one warp's block, for this thread's element.
   DTRANS_DEVICE void merge(int warp, Scaled& total, Scaled& weighted) const {
     total.add(totals_.load(warp), maxima_.load(warp));
-    weighted.add(weighted_.load(warp * kMostParts * kBlock + this_thread()),
-                 weighted_exponents_.load(warp * kMostParts + this_thread() / kBlock));
+    weighted.add(weighted_.load(warp * kMostHeadBlocks * kBlock + this_thread()),
+                 weighted_exponents_.load(warp * kMostHeadBlocks + this_thread() / kBlock));
   }
 
  private:
   using Powers = Pair<typename Format::Power>;
 
-  DTRANS_DEVICE Pair<Number> score(Piece* tiles, int parts) const {
+  DTRANS_DEVICE Pair<Number> multiply_qk(Quad* tiles, int head_blocks) const {
     Pair<Number> scores{};
-    for (int part = 0; part < parts; ++part) {
-      Piece* const tile = at(tiles, part, Format::kTilePieces);
-      const Pair<Number> products = multiply_cached<Format>(tile, query_, part);
+    for (int head_block = 0; head_block < head_blocks; ++head_block) {
+      Quad* const tile = at(tiles, head_block, Format::kTileQuads);
+      const Pair<Number> products = multiply_cached<Format>(tile, query_, head_block);
       DTRANS_UNROLLED
       for (int half = 0; half < 2; ++half)
-        scores[half] += Format::score_term(products[half], query_exponents_.load(part),
+        scores[half] += Format::score_term(products[half], query_exponents_.load(head_block),
                                            exponent_at<Format>(tile, half * kWarp + this_lane()));
     }
     return scores;
@@ -154,7 +152,7 @@ class Attention {
     return powers;
   }
 
-  DTRANS_DEVICE void weigh(const Powers& powers, Piece* tile, int part) {
+  DTRANS_DEVICE void multiply_pv(const Powers& powers, Quad* tile, int head_block) {
     Pair<Number> exponents;
     DTRANS_UNROLLED
     for (int half = 0; half < 2; ++half)
@@ -171,20 +169,20 @@ class Attention {
     const Pair<Number> sums = multiply_cached<Format>(tile, weights_, this_warp());
     __syncwarp();
 
-    const int index = this_warp() * kMostParts + part;
+    const int index = this_warp() * kMostHeadBlocks + head_block;
     weighted_.store(index * kBlock + this_lane(), sums[0]);
     weighted_.store(index * kBlock + kWarp + this_lane(), sums[1]);
     if (this_lane() == 0) weighted_exponents_.store(index, largest);
   }
 
-  Shared<typename Format::Operand, kMostParts * kBlock> query_;
-  Shared<int, kMostParts> query_exponents_;
+  Shared<typename Format::Operand, kMostHeadBlocks * kBlock> query_;
+  Shared<int, kMostHeadBlocks> query_exponents_;
   // By warp.
   Shared<typename Format::Operand, kMostAttendWarps * kBlock> weights_;
   Shared<Number, kMostAttendWarps> maxima_;
   Shared<Number, kMostAttendWarps> totals_;
-  Shared<Number, kMostAttendWarps * kMostParts * kBlock> weighted_;
-  Shared<Number, kMostAttendWarps * kMostParts> weighted_exponents_;
+  Shared<Number, kMostAttendWarps * kMostHeadBlocks * kBlock> weighted_;
+  Shared<Number, kMostAttendWarps * kMostHeadBlocks> weighted_exponents_;
 };
 
 /// One head of one row, with a thread at least for each of its elements. The warps take blocks of
@@ -196,9 +194,9 @@ __global__ void __launch_bounds__(kMostAttendWarps* kWarp, 1) attend(const Atten
   const int kv_head = head / (work.heads / work.kv_heads);
   const Place place = work.places[grid_row()];
   const int blocks = place.position / kBlock + 1;
-  const bool has_element = this_thread() < work.parts * kBlock;
-  if (this_warp() < work.parts)
-    attention.take_query(this_warp(), load_qkv(work, head * work.parts + this_warp()));
+  const bool has_element = this_thread() < work.head_blocks * kBlock;
+  if (this_warp() < work.head_blocks)
+    attention.take_query(this_warp(), load_qkv(work, head * work.head_blocks + this_warp()));
 
   typename Attention<Format>::Scaled total;
   typename Attention<Format>::Scaled weighted;
@@ -212,7 +210,7 @@ __global__ void __launch_bounds__(kMostAttendWarps* kWarp, 1) attend(const Atten
       attention.merge(warp, total, weighted);
   }
   if (!has_element) return;
-  *at(work.result, grid_row() * work.heads + head, work.parts * kBlock, this_thread()) =
+  *at(work.result, grid_row() * work.heads + head, work.head_blocks * kBlock, this_thread()) =
       static_cast<float>(weighted.value) *
       Format::attend_scale(weighted.exponent, total.exponent, total.value, *work.tables);
 }

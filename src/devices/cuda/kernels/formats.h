@@ -43,9 +43,9 @@ struct Int8 {
   using Number = int;
   using Operand = std::int8_t;
   using Squares = numerics::SumOfSquares;
-  static constexpr int kPieces = pieces_in_block(DType::int8);
-  static constexpr int kOperandPieces = kPieces;
-  static constexpr int kTilePieces = pieces_in_tile(DType::int8);
+  static constexpr int kQuads = quads_in_block(DType::int8);
+  static constexpr int kOperandQuads = kQuads;
+  static constexpr int kTileQuads = quads_in_tile(DType::int8);
   static constexpr bool kIsInteger = true;
 
   DTRANS_DEVICE static WarpBlock<Operand> make_block(Pair<float> values, Rotation rotation) {
@@ -62,7 +62,7 @@ struct Int8 {
     sum.add(warp_sum(static_cast<std::uint64_t>(squares)), wide.exponent);
   }
 
-  DTRANS_DEVICE static float norm_factor(const Squares& sum, const LinearWork& work) {
+  DTRANS_DEVICE static float norm_factor(const Squares& sum, const MatmulWork& work) {
     return sum.norm_factor(work.norm, work.tables->inverse_root);
   }
 
@@ -100,7 +100,7 @@ struct Int8 {
 };
 
 struct Int4 : Int8 {
-  static constexpr int kPieces = pieces_in_block(DType::int4);
+  static constexpr int kQuads = quads_in_block(DType::int4);
 
   DTRANS_DEVICE static int multiply_add(int sum, std::uint32_t weights, int part,
                                         std::uint32_t operands) {
@@ -112,9 +112,9 @@ struct Float {
   using Number = float;
   using Operand = float;
   using Squares = float;
-  static constexpr int kPieces = pieces_in_block(DType::f32);
-  static constexpr int kOperandPieces = kPieces;
-  static constexpr int kTilePieces = pieces_in_tile(DType::f32);
+  static constexpr int kQuads = quads_in_block(DType::f32);
+  static constexpr int kOperandQuads = kQuads;
+  static constexpr int kTileQuads = quads_in_tile(DType::f32);
   static constexpr bool kIsInteger = false;
 
   DTRANS_DEVICE static WarpBlock<float> make_block(Pair<float> values, Rotation /*integers only*/) {
@@ -123,7 +123,7 @@ struct Float {
   DTRANS_DEVICE static void add_squares(float& sum, Pair<float> values) {
     sum += warp_sum(values[0] * values[0] + values[1] * values[1]);
   }
-  DTRANS_DEVICE static float norm_factor(float sum, const LinearWork& work) {
+  DTRANS_DEVICE static float norm_factor(float sum, const MatmulWork& work) {
     return 1 / sqrtf(sum * work.norm.inverse_width + work.norm.epsilon);
   }
   DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t weight, int /*part*/,
@@ -159,7 +159,7 @@ struct Float {
 };
 
 struct Half : Float {
-  static constexpr int kPieces = pieces_in_block(DType::f16);
+  static constexpr int kQuads = quads_in_block(DType::f16);
 
   DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t weights, int part,
                                           std::uint32_t operand) {
@@ -170,7 +170,7 @@ struct Half : Float {
 };
 
 struct BrainHalf : Float {
-  static constexpr int kPieces = pieces_in_block(DType::bf16);
+  static constexpr int kQuads = quads_in_block(DType::bf16);
 
   DTRANS_DEVICE static WarpBlock<float> make_block(Pair<float> values, Rotation /*integers only*/) {
     return {{numerics::from_bf16(numerics::to_bf16(values[0])),
@@ -183,30 +183,31 @@ struct BrainHalf : Float {
   }
 };
 
-/// The pieces of operands that one piece of weights meets.
+/// The quads of operands that one quad of weights meets.
 template <class Format>
-inline constexpr int kParts = Format::kOperandPieces / Format::kPieces;
+inline constexpr int kOperandsPerWeight = Format::kOperandQuads / Format::kQuads;
 template <class Format>
-using Operands = std::array<Piece, kParts<Format>>;
+using Operands = std::array<Quad, kOperandsPerWeight<Format>>;
 
-/// `load(i)` gives piece `i` of a block's operands.
+/// `load(i)` gives quad `i` of a block's operands.
 template <class Format, class Load>
-DTRANS_DEVICE Operands<Format> operands_for(int piece, const Load& load) {
+DTRANS_DEVICE Operands<Format> operands_for(int quad, const Load& load) {
   Operands<Format> operands;
   DTRANS_UNROLLED
-  for (int part = 0; part < kParts<Format>; ++part)
-    operands[part] = load(piece * kParts<Format> + part);
+  for (int part = 0; part < kOperandsPerWeight<Format>; ++part)
+    operands[part] = load(quad * kOperandsPerWeight<Format> + part);
   return operands;
 }
 
 template <class Format>
-DTRANS_DEVICE typename Format::Number multiply_piece(typename Format::Number sum,
-                                                     const Piece& weights,
-                                                     const Operands<Format>& operands) {
+DTRANS_DEVICE typename Format::Number multiply_quad(typename Format::Number sum,
+                                                    const Quad& weights,
+                                                    const Operands<Format>& operands) {
   DTRANS_UNROLLED
-  for (int word = 0; word < 4 * kParts<Format>; ++word) {
-    sum = Format::multiply_add(sum, weights.words[word / kParts<Format>], word % kParts<Format>,
-                               operands[word / 4].words[word % 4]);
+  for (int word = 0; word < 4 * kOperandsPerWeight<Format>; ++word) {
+    sum =
+        Format::multiply_add(sum, weights.words[word / kOperandsPerWeight<Format>],
+                             word % kOperandsPerWeight<Format>, operands[word / 4].words[word % 4]);
   }
   return sum;
 }

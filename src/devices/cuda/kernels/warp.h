@@ -64,16 +64,16 @@ DTRANS_DEVICE Pair<float> load_block(const float* values) {
   return {values[this_lane()], values[this_lane() + kWarp]};
 }
 
-DTRANS_DEVICE Piece piece_of(uint4 words) { return {{words.x, words.y, words.z, words.w}}; }
+DTRANS_DEVICE Quad quad_of(uint4 words) { return {{words.x, words.y, words.z, words.w}}; }
 
 /// For what is read once, and should push nothing else out of the caches.
-DTRANS_DEVICE Piece load_once(const Piece* piece) {
-  return piece_of(__ldcs(reinterpret_cast<const uint4*>(piece)));
+DTRANS_DEVICE Quad load_once(const Quad* quad) {
+  return quad_of(__ldcs(reinterpret_cast<const uint4*>(quad)));
 }
 
 /// For what other thread blocks read too.
-DTRANS_DEVICE Piece load_cached(const Piece* piece) {
-  return piece_of(__ldg(reinterpret_cast<const uint4*>(piece)));
+DTRANS_DEVICE Quad load_cached(const Quad* quad) {
+  return quad_of(__ldg(reinterpret_cast<const uint4*>(quad)));
 }
 
 /// An array in shared memory. It has calls in place of subscripts, so that the tests' emulator can
@@ -82,7 +82,7 @@ template <class T, int kCount>
 class Shared {
  public:
   DTRANS_DEVICE void store(int index, const T& value) {
-    T* const place = reinterpret_cast<T*>(pieces_.data()) + index;
+    T* const place = reinterpret_cast<T*>(quads_.data()) + index;
     DTRANS_WATCH_SHARED(this, place, sizeof(T), true);
     *place = value;
   }
@@ -90,13 +90,13 @@ class Shared {
   /// `index` counts `As`.
   template <class As = T>
   [[nodiscard]] DTRANS_DEVICE As load(int index) const {
-    const As* const place = reinterpret_cast<const As*>(pieces_.data()) + index;
+    const As* const place = reinterpret_cast<const As*>(quads_.data()) + index;
     DTRANS_WATCH_SHARED(this, place, sizeof(As), false);
     return *place;
   }
 
  private:
-  std::array<Piece, (kCount * sizeof(T) + sizeof(Piece) - 1) / sizeof(Piece)> pieces_;
+  std::array<Quad, (kCount * sizeof(T) + sizeof(Quad) - 1) / sizeof(Quad)> quads_;
 };
 
 }  // namespace dtrans::cuda

@@ -162,9 +162,8 @@ cudaError_t cudaFreeHost(void* memory) { return release(pinned, memory); }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  const bool is_upload = kind == cudaMemcpyHostToDevice;
-  if (!holds(on_device, is_upload ? to : from, bytes) ||
-      !holds(pinned, is_upload ? from : to, bytes))
+  if (!holds(kind == cudaMemcpyDeviceToHost ? pinned : on_device, to, bytes) ||
+      !holds(kind == cudaMemcpyHostToDevice ? pinned : on_device, from, bytes))
     return cudaErrorInvalidValue;
   if (stream->capture) return queue(*stream, [=] { std::memcpy(to, from, bytes); });
   counts.most_copies_in_flight = std::max(counts.most_copies_in_flight, ++stream->copies_in_flight);

@@ -1,0 +1,26 @@
+// From a model's spec to its operations and the places of their data. No weight is needed.
+#pragma once
+
+#include "compiler/ir/program.h"
+#include "formats/model/spec.h"
+
+namespace dtrans::compiler {
+
+inline constexpr std::size_t kLongestDefaultContext = 8192;
+
+/// A `context` of 0 means the model's, at most 8192. Throws if it is longer than the model's.
+std::size_t checked_context(const model::Spec& spec, std::size_t context);
+
+/// What an operation does in its layer, and so which of the model's tensors it takes.
+enum class Role { qkv, attend, attention_output, up, down, head };
+
+struct Plan {
+  Program program;
+  std::vector<Role> roles;               ///< For each operation.
+  std::vector<std::size_t> rope_layers;  ///< For each RoPE table, the first layer that uses it.
+};
+
+Plan plan_with_roles(const model::Spec& spec, DType dtype, std::size_t context);
+Program plan(const model::Spec& spec, DType dtype, std::size_t context);
+
+}  // namespace dtrans::compiler

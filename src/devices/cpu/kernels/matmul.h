@@ -1,0 +1,112 @@
+// The `matmul` operation, for any Format. See target.h.
+#pragma once
+
+namespace dtrans::cpu::DTRANS_ISA {
+
+DTRANS_INLINE void prefetch_block(const float* values) {
+  for (std::size_t i = 0; i < kBlock; i += kCacheLine / sizeof(float))
+    __builtin_prefetch(values + i);
+}
+
+template <class Format>
+void prepare(const MatmulWork& work, std::size_t row) {
+  const float* const source = work.source + row * work.source_stride;
+  const float* const gain = work.program.at<float>(work.matmul.gain());
+  const std::size_t blocks = work.matmul.inputs / kBlock;
+  const std::size_t rows = work.rows.size();
+  for (std::size_t block = 0; block < blocks; ++block) {
+    Lanes<F32> values = load_block(source + block * kBlock);
+    prefetch_block(source + work.source_stride + block * kBlock);
+    if (gain != nullptr) {
+      const Lanes<F32> gains = load_block(gain + block * kBlock);
+      for (std::size_t v = 0; v < kBlockVectors; ++v) values[v] *= gains[v];
+    }
+    const std::size_t place = block * rows + row;
+    Format::prepare_block(values, work.operands + place * kOperandBytes<Format>, work.terms[place]);
+  }
+  const float norm_factor =
+      gain == nullptr ? 1 : Format::norm_factor(source, blocks, work.matmul.prologue->constants);
+  work.row_scales[row] = Format::settle_row(work.terms + row, blocks, rows) * norm_factor;
+}
+
+/// numerics::rope on each pair; `angles` holds a cosine and a sine for each.
+DTRANS_INLINE F32 rope(F32 values, F32 angles) {
+  const F32 straight = values * spread_in_pairs<0>(angles);
+  const F32 crossed = swap_lanes<1>(values) * spread_in_pairs<1>(angles);
+  return (lane_numbers() & 1) != 0 ? straight + crossed : straight - crossed;
+}
+
+template <class Format>
+DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::size_t row,
+                                Lanes<F32> outputs) {
+  const compiler::Program& program = work.program;
+  const std::size_t first = band * kBlock;
+  float* const result = work.result + row * work.result_stride;
+  switch (work.matmul.epilogue) {
+    case compiler::Epilogue::none: break;
+    case compiler::Epilogue::rope:
+      if (first < work.matmul.rope.values) {
+        const compiler::RopeTable& table = program.rope_tables[work.matmul.rope.table];
+        const Lanes<F32> angles =
+            load_block(program.at<float>(table.angles) + work.rows[row].position * table.head_size +
+                       first % table.head_size);
+        for (std::size_t v = 0; v < kBlockVectors; ++v) outputs[v] = rope(outputs[v], angles[v]);
+      }
+      break;
+    case compiler::Epilogue::add_residual:
+      for (std::size_t v = 0; v < kBlockVectors; ++v)
+        outputs[v] += load<F32>(result + first + v * kLanes);
+      break;
+    case compiler::Epilogue::gelu:
+      for (std::size_t v = 0; v < kBlockVectors; ++v)
+        outputs[v] = Format::activate(numerics::kGelu, outputs[v]);
+      break;
+    case compiler::Epilogue::swiglu:
+      for (std::size_t v = 0; v < kBlockVectors; v += 2) {
+        const F32 gate =
+            Format::activate(numerics::kSilu, every_other<0>(outputs[v], outputs[v + 1]));
+        store(result + (first + v * kLanes) / 2, gate * every_other<1>(outputs[v], outputs[v + 1]));
+      }
+      return;
+  }
+  store_block(result + first, outputs);
+}
+
+/// Each tile of weights is read once and stays in L1 while the rows pass it.
+template <class Format>
+void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std::size_t rows) {
+  const std::size_t blocks = work.matmul.inputs / kBlock;
+  const std::byte* tile =
+      work.program.at<std::byte>(work.matmul.weights) + band * blocks * kTileBytes<Format>;
+
+  const float* const scales_at = work.program.at<float>(work.matmul.scales) + band * kBlock;
+  const float* const bias = work.program.at<float>(work.matmul.bias);
+  prefetch_block(scales_at);
+  if (bias != nullptr) prefetch_block(bias + band * kBlock);
+
+  std::array<Lanes<typename Format::Sum>, kTaskRows> sums;
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
+  }
+  for (std::size_t block = 0; block < blocks; ++block, tile += kTileBytes<Format>) {
+    const std::size_t place = block * work.rows.size() + first_row;
+    multiply_tile<Format>(tile, work.operands + place * kOperandBytes<Format>, 0, rows, kBlock,
+                          tile + kTileBytes<Format>,
+                          typename Format::MatmulSink{sums.data(), work.terms + place});
+  }
+
+  const Lanes<F32> scales = load_block(scales_at);
+  for (std::size_t row = 0; row < rows; ++row) {
+    // Rows lie too far apart for the processor to foresee.
+    if (row + 8 < rows)
+      prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
+    Lanes<F32> outputs;
+    for (std::size_t v = 0; v < kBlockVectors; ++v) {
+      outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];
+      if (bias != nullptr) outputs[v] += load<F32>(bias + band * kBlock + v * kLanes);
+    }
+    run_epilogue<Format>(work, band, first_row + row, outputs);
+  }
+}
+
+}  // namespace dtrans::cpu::DTRANS_ISA

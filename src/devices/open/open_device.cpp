@@ -1,0 +1,98 @@
+#include "devices/open/open_device.h"
+
+#include "base/support/fail.h"
+#include "base/support/thread_pool.h"
+#include "devices/card/card_device.h"
+#include "devices/card/known_answer.h"
+#include "devices/cuda/cuda_device.h"
+#include "devices/rtl/simulation.h"
+#include "devices/xrt/xrt_transport.h"
+#include "engine/engine.h"
+#include "engine/pipeline.h"
+#include "fpga/backend/schedule.h"
+
+namespace dtrans::devices {
+namespace {
+
+// Sets the hardware's clock to the board's.
+std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
+                                            const SessionOptions& options) {
+  const AcceleratorOptions& asked = options.accelerator;
+  auto board = std::make_shared<xrt::XrtTransport>(options.device_index, asked.xclbin,
+                                                   asked.deadline_seconds);
+  card::run_known_answer_test(hardware, board, options.monitor);
+  if (const std::optional<double> clock = board->clock_mhz(); !clock) {
+    notify(options.monitor,
+           fmt::format("the xclbin names no clock, so times assume {} MHz", hardware.clock_mhz));
+  } else if (*clock != hardware.clock_mhz) {
+    notify(options.monitor, fmt::format("the xclbin's clock is {} MHz, not the hardware file's {}",
+                                        *clock, hardware.clock_mhz));
+    hardware.clock_mhz = *clock;
+  }
+  return board;
+}
+
+}  // namespace
+
+std::size_t checked_batch_size(std::size_t asked, const SessionOptions& options) {
+  if (asked > engine::kLargestBatch) {
+    fail(ErrorKind::invalid_argument, "a batch size of {} is more than the limit of {}", asked,
+         engine::kLargestBatch);
+  }
+  if (asked > 0) return asked;
+  if (!is_card(options.device)) return 16;
+  return backend::load_hardware(options.accelerator.hardware).token_rows;
+}
+
+cpu::Options cpu_options(const SessionOptions& options) {
+  const Kernels kernels = cpu::choose_kernels(options.kernels);
+  if (kernels == Kernels::reference) return {kernels, 1};
+  return {kernels, options.threads == 0 ? usable_cores() : options.threads};
+}
+
+std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
+                                            const SessionOptions& options, const Room& room) {
+  if (options.cards != 1) {
+    return engine::make_pipeline(program, options.cards,
+                                 [&](const compiler::Program& stage, std::size_t index) {
+                                   SessionOptions one = options;
+                                   one.cards = 1;
+                                   one.device_index += index;
+                                   if (index > 0) one.accelerator.waveform.clear();
+                                   return open_device(stage, one, room);
+                                 });
+  }
+  if (options.device == Device::cpu) {
+    cpu::Options chosen = cpu_options(options);
+    chosen.slots = room.slots;
+    chosen.pages = room.pages;
+    chosen.cache = room.cache;
+    return cpu::make_device(program, chosen);
+  }
+  if (options.device == Device::cuda)
+    return cuda::make_device(
+        program, {options.device_index, room.slots, options.threads, room.pages}, options.monitor);
+
+  const AcceleratorOptions& asked = options.accelerator;
+  backend::require_fusion(asked);
+  backend::Hardware hardware = backend::load_hardware(asked.hardware);
+  backend::MemoryMap map =
+      backend::map_memory(program, hardware, {.slots = room.slots, .traces = room.traces});
+  std::shared_ptr<card::Transport> transport;
+  if (options.device == Device::xrt) {
+    transport = open_board(hardware, options);
+  } else {
+    require_memory(program.data_bytes + map.program * backend::kLineBytes * hardware.lanes,
+                   "the model and the simulated card's memory");
+    transport = std::make_shared<rtl::Simulation>(
+        hardware,
+        rtl::SimulationOptions{.waveform = asked.waveform,
+                               .random_stalls = asked.random_stalls,
+                               .traces = asked.traces},
+        options.monitor);
+  }
+  return card::make_device(program, {hardware, std::move(map), asked.without}, std::move(transport),
+                           options.monitor);
+}
+
+}  // namespace dtrans::devices

@@ -1,0 +1,27 @@
+// From SessionOptions to a device.
+#pragma once
+
+#include <memory>
+
+#include "compiler/ir/program.h"
+#include "devices/cpu/cpu_device.h"
+#include "dtrans/session.h"
+
+namespace dtrans::devices {
+
+cpu::Options cpu_options(const SessionOptions& options);
+
+/// Settles 0 as the device's default, and throws past the limit.
+std::size_t checked_batch_size(std::size_t asked, const SessionOptions& options);
+
+struct Room {
+  std::size_t slots = 1;
+  std::size_t pages = 0;        ///< As in cpu::Options. A card has none.
+  bool traces = false;          ///< Whether a card can show every operation's outputs.
+  const File* cache = nullptr;  ///< As in cpu::Options.
+};
+
+std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
+                                            const SessionOptions& options, const Room& room = {});
+
+}  // namespace dtrans::devices

@@ -1,0 +1,274 @@
+#include "engine/engine.h"
+
+#include <utility>
+
+#include "base/support/counting.h"
+#include "engine/paged_kv_cache.h"
+#include "engine/sampler.h"
+#include "engine/slot_kv_cache.h"
+
+namespace dtrans::engine {
+namespace {
+
+// To wait a step costs less than to compute this many positions a second time.
+constexpr std::size_t kWorthWaitingFor = 16;
+
+std::unique_ptr<KvCache> make_kv_cache(Device& device, const Config& config) {
+  const std::size_t slots = config.batch_size * config.microbatches;
+  auto* const paged = dynamic_cast<PagedKv*>(&device);
+  if (config.prefix_cache_tokens && paged != nullptr && paged->kv_pages() > 0) {
+    const std::size_t kept =
+        std::min(*config.prefix_cache_tokens, paged->kv_pages() * kPagePositions);
+    return std::make_unique<PagedKvCache>(*paged, slots, divide_up(kept, kPagePositions));
+  }
+  return std::make_unique<SlotKvCache>(slots, config.prefix_cache_tokens.value_or(0) > 0);
+}
+
+}  // namespace
+
+bool Engine::Entry::draws_at(std::size_t position) const {
+  return job.max_tokens > 0 && position + 1 + job.unchecked >= job.tokens.size();
+}
+
+bool Engine::Entry::reports_at(std::size_t position) const {
+  return options.on_logits && position >= options.first_logits;
+}
+
+// The cache has no logits, so a position whose logits are needed is always computed.
+std::span<const Token> Engine::Entry::reusable_prefix() const {
+  const std::size_t before_draws = job.tokens.size() - 1 - job.unchecked;
+  return std::span(job.tokens)
+      .first(options.on_logits ? std::min(before_draws, options.first_logits) : before_draws);
+}
+
+Engine::Engine(const compiler::Program& program, Device& device, const Config& config)
+    : program_(program), device_(device), config_(config), kv_(make_kv_cache(device, config)) {}
+
+void Engine::submit(Job job, JobOptions options) {
+  Entry& entry = waiting_.emplace_back(Entry{std::move(job), std::move(options)});
+  entry.computed_before = entry.job.drawn().empty() ? 0 : entry.job.tokens.size() - 1;
+  stop_at_limits(entry);
+  retire_if_ended(waiting_, std::prev(waiting_.end()));
+}
+
+bool Engine::cancel(std::uint64_t id) {
+  for (Entries* const list : {&running_, &waiting_}) {
+    const auto entry = std::ranges::find(*list, id, [](const Entry& it) { return it.job.id; });
+    if (entry == list->end() || entry->job.has_ended()) continue;
+    entry->job.stop_reason = StopReason::cancelled;
+    retire_if_ended(*list, entry);
+    return true;
+  }
+  return false;
+}
+
+StepResult Engine::step(const Monitor& monitor, const Observer& observer) {
+  const std::vector<Row> rows = begin_step();
+  if (rows.empty()) return take_result();
+  Logits logits;
+  try {
+    logits = device_.step(rows, monitor, observer);
+  } catch (...) {
+    retire_oldest_step();
+    throw;
+  }
+  return end_step(logits);
+}
+
+StepResult Engine::take_result() { return std::exchange(result_, {}); }
+
+Stats Engine::stats() const {
+  return {waiting_.size(), running_.size(), rows_, preemptions_, kv_->usage()};
+}
+
+// Scheduling.
+
+// No microbatch takes more than its share of the jobs, or a few would keep only one card busy.
+std::vector<Row> Engine::begin_step() {
+  const std::size_t most_jobs =
+      std::min(config_.batch_size, divide_up(size(), config_.microbatches));
+  Step step;
+  const auto has_room = [&] {
+    return step.jobs.size() < most_jobs && step.rows.size() < device_.pass_rows();
+  };
+  bool has_pages = true;
+  for (auto entry = running_.begin(); entry != running_.end() && has_room(); ++entry) {
+    if (!entry->is_in_flight && !schedule(*entry, step)) has_pages = false;
+  }
+  while (has_pages && has_room() && admit_next(step)) has_pages = schedule(running_.back(), step);
+  if (step.rows.empty()) return {};
+  return in_flight_.emplace_back(std::move(step)).rows;
+}
+
+// The token that fills the context is drawn, but never fed.
+std::size_t Engine::end_of(const Entry& entry) const {
+  return std::min(entry.job.tokens.size(), program_.context);
+}
+
+Row Engine::row_at(const Entry& entry, std::size_t position) const {
+  Row row{entry.slot, position, entry.job.tokens[position]};
+  if (entry.reports_at(position)) {
+    row.wants = Wants::all;
+  } else if (entry.draws_at(position)) {
+    const std::size_t enough = candidates_for(entry.job.sampling, program_.vocabulary);
+    const bool are_few = enough <= kMostTopLogits && enough < program_.vocabulary;
+    row.wants = are_few && !config_.wants_all_logits ? Wants::top_k : Wants::all;
+    if (row.wants == Wants::top_k) row.top_k = static_cast<std::uint16_t>(enough);
+  }
+  return row;
+}
+
+// Requests that arrive together often start alike. The first computes the prefix for them all.
+bool Engine::gains_by_waiting(const Entry& entry, const Step& step) const {
+  if (!kv_->shares_while_running()) return false;
+  const std::span<const Token> prefix = entry.reusable_prefix();
+  const std::size_t worthwhile = kv_->cached(prefix) + kWorthWaitingFor;
+  return std::ranges::any_of(step.jobs, [&](const auto& scheduled) {
+    return common_prefix(scheduled.first->job.tokens, prefix) >= worthwhile;
+  });
+}
+
+bool Engine::admit_next(const Step& step) {
+  if (waiting_.empty() || running_.size() == config_.batch_size * config_.microbatches)
+    return false;
+  Entry& entry = waiting_.front();
+  Job& job = entry.job;
+  if (gains_by_waiting(entry, step)) return false;
+  const std::optional<KvCache::Lease> lease =
+      job.slot ? KvCache::Lease{*job.slot, job.cached}
+               : kv_->acquire(entry.reusable_prefix(), end_of(entry));
+  if (!lease) return false;
+  entry.slot = lease->slot;
+  entry.computed = lease->cached;
+  if (!std::exchange(entry.has_started, true)) job.cached = lease->cached;
+  // Equal chunks, since a short last one would read all the weights for only a few rows.
+  entry.chunk_rows = equal_share(end_of(entry) - entry.computed, device_.pass_rows());
+  running_.splice(running_.end(), waiting_, waiting_.begin());
+  return true;
+}
+
+// False if pages were short.
+bool Engine::schedule(Entry& entry, Step& step) {
+  const std::size_t rows = std::min(entry.chunk_rows, device_.pass_rows() - step.rows.size());
+  const std::size_t wanted_end = std::min(entry.computed + rows, end_of(entry));
+  std::size_t end = kv_->reserve(entry.slot, wanted_end);
+  const bool had_pages = end == wanted_end;
+  while (end == entry.computed && preempt_younger_than(entry))
+    end = kv_->reserve(entry.slot, wanted_end);
+  if (end == entry.computed) return false;
+
+  for (std::size_t position = entry.computed; position < end; ++position)
+    step.rows.push_back(row_at(entry, position));
+  step.jobs.emplace_back(&entry, end - entry.computed);
+  entry.is_in_flight = true;
+  return had_pages;
+}
+
+// The pages hold a whole context, so the oldest job can always go on.
+bool Engine::preempt_younger_than(const Entry& entry) {
+  Entry& youngest = running_.back();
+  if (&youngest == &entry || youngest.is_in_flight) return false;
+  kv_->release(youngest.slot);
+  youngest.computed_before = std::max(youngest.computed_before, youngest.computed);
+  waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
+  ++preemptions_;
+  return true;
+}
+
+// Sampling and stopping.
+
+// If a callback throws, the jobs after it keep their place, and their rows are computed again.
+StepResult Engine::end_step(const Logits& logits) {
+  try {
+    std::span<const Row> rows = in_flight_.front().rows;
+    std::span<const RowLogits> unread = logits;
+    for (const auto& [entry, count] : in_flight_.front().jobs) {
+      const auto wanted = std::ranges::count_if(rows.first(count), &Row::wants_logits);
+      collect(*entry, rows.first(count), unread.first(wanted));
+      rows = rows.subspan(count);
+      unread = unread.subspan(wanted);
+    }
+  } catch (...) {
+    retire_oldest_step();
+    throw;
+  }
+  retire_oldest_step();
+  return take_result();
+}
+
+void Engine::collect(Entry& entry, std::span<const Row> rows, std::span<const RowLogits> logits) {
+  rows_ += rows.size();
+  result_.rows += rows.size();
+  result_.repeated_rows += std::ranges::count_if(
+      rows, [&](const Row& row) { return row.position < entry.computed_before; });
+  auto next = logits.begin();
+  for (const Row& row : rows) {
+    if (entry.job.has_ended()) return;
+    const RowLogits found = row.wants_logits() ? *next++ : RowLogits();
+    if (entry.reports_at(row.position)) {
+      entry.options.on_logits(row.position, found.values);
+      entry.options.first_logits = row.position + 1;
+      if (entry.job.has_ended()) return;
+    }
+    entry.computed = row.position + 1;
+    const bool goes_on = !entry.draws_at(row.position) || draw(entry, found);
+    stop_at_limits(entry);
+    if (!goes_on) return;
+  }
+}
+
+// True if the token was the next of a draft. If not, the job's later rows had the wrong tokens.
+bool Engine::draw(Entry& entry, const RowLogits& logits) {
+  Job& job = entry.job;
+  const std::size_t position = entry.computed;
+  Token token = 0;
+  try {
+    token = sample(logits, program_.vocabulary, job.sampling, position);
+  } catch (const Error& error) {
+    job.error = error.what();
+    job.error_kind = error.kind();
+    return false;
+  }
+  if (position < job.tokens.size() && job.tokens[position] == token) {
+    --job.unchecked;
+    return true;
+  }
+  job.tokens.resize(position);
+  job.unchecked = 0;
+  if (std::ranges::count(entry.options.eos, token) > 0) {
+    job.stop_reason = StopReason::eos;
+  } else {
+    result_.drawn.push_back({job.id, static_cast<std::uint32_t>(job.drawn().size()), token});
+    job.tokens.push_back(token);
+  }
+  return false;
+}
+
+void Engine::stop_at_limits(Entry& entry) const {
+  Job& job = entry.job;
+  const bool is_still_scoring =
+      job.max_tokens == 0 && entry.options.on_logits && entry.computed < job.tokens.size();
+  if (job.has_ended() || job.unchecked > 0 || is_still_scoring) return;
+  if (job.tokens.size() > program_.context) job.stop_reason = StopReason::context;
+  if (job.drawn().size() >= job.max_tokens) job.stop_reason = StopReason::length;
+}
+
+void Engine::retire_oldest_step() {
+  for (const auto& [entry, count] : in_flight_.front().jobs) {
+    entry->is_in_flight = false;
+    if (!entry->job.slot)
+      kv_->commit(entry->slot, std::span(entry->job.tokens).first(entry->computed));
+  }
+  in_flight_.pop_front();
+  for (auto entry = running_.begin(); entry != running_.end();) retire_if_ended(running_, entry++);
+}
+
+// A job in flight keeps its slot until the device has finished with it.
+void Engine::retire_if_ended(Entries& list, Entries::iterator entry) {
+  if (!entry->job.has_ended() || entry->is_in_flight) return;
+  if (&list == &running_ && !entry->job.slot) kv_->release(entry->slot);
+  result_.ended.push_back(std::move(entry->job));
+  list.erase(entry);
+}
+
+}  // namespace dtrans::engine

@@ -1,0 +1,61 @@
+// One request as the Engine holds it. It is plain data, so that it can be sent to a rank, written
+// to a journal, and resumed anywhere.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "compiler/ir/program.h"
+#include "dtrans/error.h"
+#include "dtrans/session.h"
+
+namespace dtrans::engine {
+
+struct Job {
+  std::uint64_t id = 0;
+  /// The prompt, then those drawn. A job that resumes starts with some drawn already.
+  std::vector<Token> tokens = {};
+  std::size_t prompt_tokens = 0;
+  std::size_t max_tokens = 0;
+  Sampling sampling = {};
+  /// The last so many tokens are a draft, such as those of a card that no check has cleared. They
+  /// are drawn again while the KV cache refills, and the job goes on from the first that differs.
+  std::size_t unchecked = 0;
+
+  /// Set by a caller that assigns the slots itself, and knows that this one holds `cached`
+  /// positions of the job. Such a caller turns the prefix cache off.
+  std::optional<std::size_t> slot = {};
+  /// Otherwise the Engine sets it, to the positions that the prefix cache supplied.
+  std::size_t cached = 0;
+
+  // When it ends, it has a reason or an error.
+  std::optional<StopReason> stop_reason = {};
+  std::string error = {};
+  ErrorKind error_kind = ErrorKind::bad_input;
+
+  [[nodiscard]] bool has_ended() const { return stop_reason || !error.empty(); }
+  [[nodiscard]] std::span<const Token> drawn() const {
+    return std::span(tokens).subspan(prompt_tokens);
+  }
+
+  static auto fields_of(auto& it) {
+    return std::tie(it.id, it.tokens, it.prompt_tokens, it.max_tokens, it.sampling, it.unchecked,
+                    it.slot, it.cached, it.stop_reason, it.error, it.error_kind);
+  }
+};
+
+struct Drawn {
+  std::uint64_t job;
+  std::uint32_t ordinal;  ///< Among that job's new tokens. It replaces any from there on.
+  Token token;
+};
+
+/// Throws unless there are some, all are in the vocabulary, and they fit from `position` on.
+void require_feedable(const compiler::Program& program, std::size_t position,
+                      std::span<const Token> tokens);
+void require_in_vocabulary(const compiler::Program& program, std::span<const Token> tokens);
+
+}  // namespace dtrans::engine

@@ -1,0 +1,74 @@
+#include "engine/pipeline.h"
+
+#include "compiler/ir/stages.h"
+#include "engine/cycle_counter.h"
+#include "engine/page_table.h"
+
+namespace dtrans::engine {
+namespace {
+
+class Pipeline final : public Device, public PagedKv, public CycleCounter {
+ public:
+  Pipeline(std::vector<compiler::Program> stages, const OpenStage& open)
+      : stages_(std::move(stages)) {
+    for (const compiler::Program& stage : stages_) devices_.push_back(open(stage, devices_.size()));
+  }
+
+  [[nodiscard]] std::size_t pass_rows() const override { return devices_[0]->pass_rows(); }
+
+  // The devices are of one kind, and have as many pages each.
+  [[nodiscard]] std::size_t kv_pages() const override {
+    const auto* const paged = dynamic_cast<const PagedKv*>(devices_[0].get());
+    return paged != nullptr ? paged->kv_pages() : 0;
+  }
+
+  void map_page(std::size_t slot, std::size_t block, Page page) override {
+    for (const auto& device : devices_) dynamic_cast<PagedKv&>(*device).map_page(slot, block, page);
+  }
+
+  void copy_page(Page from, Page to) override {
+    for (const auto& device : devices_) dynamic_cast<PagedKv&>(*device).copy_page(from, to);
+  }
+
+  [[nodiscard]] Cycles cycles() const override {
+    Cycles all;
+    for (const auto& device : devices_) all += cycles_of(*device);
+    return all;
+  }
+
+  [[nodiscard]] std::optional<AcceleratorReport> describe() const override {
+    return report_since(*devices_[0], {}, {});
+  }
+
+ private:
+  Logits run(std::span<const Row> asked, const Monitor& monitor,
+             const Observer& observer) override {
+    std::vector<Row> rows(asked.begin(), asked.end());
+    std::size_t first_operation = 0;
+    const Observer renumbered = [&](Outputs it) {
+      if (it.operation == compiler::kEmbedding && first_operation > 0) return;
+      it.operation += first_operation;
+      observer(it);
+    };
+    Logits outputs;
+    for (std::size_t card = 0; card < devices_.size(); ++card) {
+      for (std::size_t row = 0; row < outputs.size(); ++row)
+        rows[row].residual = outputs[row].values.data();
+      outputs = devices_[card]->step(rows, monitor, observer ? renumbered : observer);
+      first_operation += stages_[card].operations.size();
+    }
+    return outputs;
+  }
+
+  std::vector<compiler::Program> stages_;
+  std::vector<std::unique_ptr<Device>> devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_pipeline(const compiler::Program& whole, std::size_t cards,
+                                      const OpenStage& open) {
+  return std::make_unique<Pipeline>(compiler::share_out(whole, cards), open);
+}
+
+}  // namespace dtrans::engine

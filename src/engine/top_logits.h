@@ -1,0 +1,23 @@
+// The largest few logits, which are all that a greedy or a top-k draw needs.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dtrans/types.h"
+
+namespace dtrans::engine {
+
+/// The most that a row asks a device for, short of all.
+inline constexpr std::size_t kMostTopLogits = 64;
+
+/// From the likeliest down; of equal logits, the lower token first.
+struct TopLogits {
+  std::vector<float> values;
+  std::vector<Token> tokens;
+};
+
+/// `count` is from 1 to the number of logits. False if one is NaN, since there is then no order.
+bool select_top(std::span<const float> logits, std::size_t count, TopLogits& top);
+
+}  // namespace dtrans::engine

@@ -1,0 +1,35 @@
+// A family maps a config and the names of tensors to a spec for each layer. It is one file in this
+// folder, which defines a function of the file's name. docs/adding-a-family.md makes one.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "formats/model/checkpoint.h"
+#include "formats/model/config.h"
+#include "formats/model/gguf_model.h"
+
+namespace dtrans::families {
+
+using model::Affine;
+using model::Layer;
+using model::LayerSpec;
+using model::LayerTensors;
+using model::Spec;
+
+struct Family {
+  std::string_view name;  ///< `model_type` in config.json, and `general.architecture` in GGUF.
+
+  /// Must refuse, by name, any key that would change the result and that it does not follow.
+  Spec (*read_config)(const Json& config) = nullptr;
+  model::CheckpointNames checkpoint = {};
+
+  /// Both null if it cannot be read from GGUF.
+  Spec (*read_gguf)(const model::Gguf& gguf, model::TensorList& tensors) = nullptr;
+  model::OpenLayer open_gguf_layer = nullptr;
+
+  /// What transformers takes for BOS and EOS if the config has none.
+  std::optional<Token> default_special_token = {};
+};
+
+}  // namespace dtrans::families

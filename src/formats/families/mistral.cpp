@@ -1,0 +1,19 @@
+// Mistral: Llama with a sliding window, and no biases.
+#include "formats/families/llama.h"
+
+namespace dtrans::families {
+namespace {
+
+Spec read_mistral_config(const Json& config) {
+  Spec spec = read_llama_like_config(config);
+  model::cap_context_at_window(config, spec);
+  return spec;
+}
+
+}  // namespace
+
+Family mistral() {
+  return {.name = "mistral", .read_config = read_mistral_config, .checkpoint = llama_names()};
+}
+
+}  // namespace dtrans::families

@@ -1,0 +1,20 @@
+// Qwen2 and Qwen2.5: Llama with biases on the queries, keys and values.
+#include "formats/families/llama.h"
+
+namespace dtrans::families {
+namespace {
+
+Spec read_qwen2_config(const Json& config) {
+  Spec spec = read_llama_like_config(config);
+  for (LayerSpec& layer : spec.layers) layer.attention.qkv_bias = true;
+  if (config["use_sliding_window"].boolean_or(false)) model::cap_context_at_window(config, spec);
+  return spec;
+}
+
+}  // namespace
+
+Family qwen2() {
+  return {.name = "qwen2", .read_config = read_qwen2_config, .checkpoint = llama_names()};
+}
+
+}  // namespace dtrans::families

@@ -1,0 +1,104 @@
+#include "serving/runner/cluster_plan.h"
+
+#include "base/support/fail.h"
+#include "base/support/process.h"
+#include "compiler/ir/stages.h"
+#include "devices/open/open_device.h"
+#include "fpga/backend/memory_map.h"
+#include "fpga/backend/schedule.h"
+#include "serving/cluster/launcher.h"
+#include "serving/cluster/ring_link.h"
+
+namespace dtrans::runner {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A microbatch is in flight for each pipeline stage, and every card holds the KV slots of them all.
+void require_room(const compiler::Program& program, const backend::Hardware& hardware,
+                  std::size_t cards, std::size_t batch_size) {
+  for (const compiler::Program& stage : compiler::share_out(program, cards))
+    backend::map_memory(stage, hardware, {.slots = cards * batch_size});
+}
+
+std::size_t fewest_cards(const compiler::Program& program, const SessionOptions& session,
+                         std::size_t batch_size) {
+  compiler::share_out(program, session.cards);
+  if (!is_card(session.device)) return 1;
+  backend::require_fusion(session.accelerator);
+  const backend::Hardware hardware = backend::load_hardware(session.accelerator.hardware);
+  require_room(program, hardware, session.cards, batch_size);
+  std::size_t fewest = session.cards;
+  try {
+    for (; fewest > 1; --fewest) require_room(program, hardware, fewest - 1, batch_size);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::limit) throw;
+  }
+  return fewest;
+}
+
+// A rank on another host may start in another folder.
+std::string from_anywhere(const fs::path& name) {
+  return path_exists(name) ? fs::absolute(name) : name;
+}
+
+fs::path program_for(const ClusterOptions& options) {
+  if (!options.program.empty()) return fs::absolute(options.program);
+  if (const auto found = find_program("dtrans")) return *found;
+  fail(ErrorKind::not_found, "ranks run the dtrans program, which is not on the PATH");
+}
+
+}  // namespace
+
+bool needs_supervisor(const BatchOptions& options) {
+  const ClusterOptions& it = options.cluster;
+  return options.session.cards != 1 || it.replicas != 1 || it.spares > 0 || !it.hostfile.empty() ||
+         !it.inject.empty() || options.session.device == Device::xrt;
+}
+
+cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptions& options,
+                              std::size_t batch_size) {
+  const compiler::Program& program = model.program;
+  const SessionOptions& session = options.session;
+  const AcceleratorOptions& accelerator = session.accelerator;
+  if (!accelerator.waveform.empty())
+    fail(ErrorKind::invalid_argument, "a waveform can be written only for a lone card");
+  devices::cpu_options(session);
+
+  cluster::Cluster it;
+  it.options = options.cluster;
+  it.options.program = program_for(it.options);
+  it.fewest_cards = fewest_cards(program, session, batch_size);
+  it.cards = cluster::find_cards(it.options, session.cards);
+  it.campaign = cluster::parse_campaign(it.options.inject, it.cards.size());
+  if (session.cards > 1 || std::ranges::any_of(it.cards, &cluster::Card::is_remote))
+    cluster::find_mpirun();
+
+  it.config.context = program.context;
+  it.config.session = session;
+  it.config.ranks = session.cards;
+  it.config.batch_size = batch_size;
+  it.config.replay_share = it.options.replay_share;
+  it.config.without.assign(accelerator.without.begin(), accelerator.without.end());
+  it.config.hardware = from_anywhere(accelerator.hardware);
+  it.config.xclbin = from_anywhere(accelerator.xclbin);
+  return it;
+}
+
+// A link of its own, so that the ranks keep these weights if the user compiles others.
+SharedModel::SharedModel(const loader::LoadedModel& model, fs::path file, const Monitor& monitor)
+    : file_(std::move(file)) {
+  std::error_code error;
+  fs::remove(file_, error);
+  fs::create_hard_link(model.file, file_, error);
+  if (!error && fs::last_write_time(file_, error) == model.file_written) return;
+  fs::remove(file_, error);
+  model.save(file_, monitor);
+}
+
+SharedModel::~SharedModel() {
+  std::error_code ignored;
+  fs::remove(file_, ignored);
+}
+
+}  // namespace dtrans::runner

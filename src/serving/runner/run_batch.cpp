@@ -1,0 +1,169 @@
+#include <fmt/format.h>
+
+#include "base/support/clock.h"
+#include "base/support/fail.h"
+#include "base/support/replacement.h"
+#include "devices/open/open_device.h"
+#include "engine/engine.h"
+#include "engine/sampler.h"
+#include "formats/tokenizer/saved.h"
+#include "serving/batch/request_queue.h"
+#include "serving/runner/cluster_plan.h"
+#include "serving/runner/runner.h"
+
+namespace dtrans::runner {
+namespace {
+
+namespace fs = std::filesystem;
+
+batch::Identity identity_of(const loader::LoadedModel& model, const batch::Requests& requests,
+                            const BatchOptions& options) {
+  const std::string parts =
+      fmt::format("{} {} {}", digest_of({model.program.data.at<char>(), model.program.data_bytes}),
+                  digest_of(tokenizer::save(model.require_tokenizer().pipeline)),
+                  fmt::join(model.special.eos, ","));
+  const auto& [temperature, top_k, top_p, seed] = options.sampling;
+  return {requests.digest(), digest_of(fmt::format("{} {}", parts, model.program.context)),
+          digest_of(fmt::format("{} {:a} {} {:a}", options.max_tokens, temperature, top_k, top_p)),
+          seed};
+}
+
+fs::path checked_output(const BatchOptions& options) {
+  std::error_code ignored;
+  if (fs::equivalent(options.input, options.output, ignored))
+    fail(ErrorKind::invalid_argument, "the output {} would replace the requests",
+         quote_path(options.output));
+  return Replacement(options.output).target();
+}
+
+batch::RequestQueue::TextCodec codec_of(const loader::LoadedModel& model) {
+  const compiler::Program& program = model.program;
+  return {
+      [&](std::string_view prompt) {
+        std::vector<Token> tokens = model.require_tokenizer().encode_prompt(prompt);
+        engine::require_feedable(program, 0, tokens);
+        return tokens;
+      },
+      [&](const engine::Job& job) {
+        tokenizer::TextStream stream =
+            model.require_tokenizer().continuation(std::span(job.tokens).first(job.prompt_tokens));
+        std::string text;
+        for (const Token token : job.drawn()) text += stream.push(token);
+        return text + stream.finish();
+      },
+      [&](std::span<const Token> tokens) { engine::require_in_vocabulary(program, tokens); },
+  };
+}
+
+class Run {
+ public:
+  Run(const loader::LoadedModel& model, const BatchOptions& options)
+      : model_(model),
+        options_(options),
+        batch_size_(devices::checked_batch_size(options.together, options.session)),
+        cluster_(needs_supervisor(options)
+                     ? std::optional(plan_cluster(model, options, batch_size_))
+                     : std::nullopt),
+        requests_(options.input),
+        output_(checked_output(options)),
+        state_(batch::state_folder(fs::absolute(output_))),
+        journal_(state_, identity_of(model, requests_, options), options.is_seed_arbitrary),
+        defaults_{options.max_tokens, options.sampling} {
+    defaults_.sampling.seed = journal_.seed();
+  }
+
+  BatchSummary finish() {
+    // Until it is replaced, an output that was there before this work says nothing about it.
+    const fs::path finished = state_ / "finished";
+    std::error_code ignored;
+    if (journal_.is_new()) fs::remove(finished, ignored);
+    batch::Tally tally = path_exists(finished) && path_exists(output_)
+                             ? batch::tally_of(File(output_))
+                             : batch::Tally();
+    if (tally.lines() == requests_.count()) {
+      journal_.recover(tally.lines());
+      notify(options_.monitor, fmt::format("{} is already complete", quote_path(output_)));
+    } else {
+      batch::Results results(state_ / "results", !journal_.is_new());
+      cluster::EventLog event_log(state_, !journal_.is_new());
+      try {
+        work(results, event_log);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::io) event_log.stopped(false);
+        throw;
+      }
+      event_log.stopped(true);
+      results.publish(output_);
+      write_atomically(finished, "");
+      tally = results.written();
+    }
+    const double seconds = seconds_since(start_);
+    return {tally.completed, tally.failed, journal_.resumes(),
+            new_tokens_,     seconds,      useful_seconds_ / seconds};
+  }
+
+ private:
+  void work(batch::Results& results, cluster::EventLog& event_log) {
+    batch::RequestQueue queue(requests_, journal_, results, defaults_, codec_of(model_));
+    if (!journal_.is_new()) {
+      notify(options_.monitor,
+             fmt::format("resuming after {} of {} requests", results.ended(), requests_.count()));
+    }
+    if (cluster_) {
+      cluster_->state = state_;
+      cluster_->config.model = state_ / "model.dtrans";
+      const SharedModel shared(model_, cluster_->config.model, options_.monitor);
+      useful_seconds_ = cluster::supervise(*cluster_, queue, event_log, options_.monitor);
+    } else {
+      work_here(queue);
+    }
+    report(options_.monitor, queue.progress());
+    new_tokens_ = queue.new_tokens();
+  }
+
+  void work_here(batch::RequestQueue& queue) {
+    const std::size_t slots = std::clamp<std::size_t>(queue.left(), 1, batch_size_);
+    const auto device = devices::open_device(model_.program, options_.session, {.slots = slots});
+    // One context of cached pages keeps any prompt for the requests after it, and bounds memory.
+    engine::Engine engine(model_.program, *device,
+                          {.batch_size = slots, .prefix_cache_tokens = model_.program.context});
+    while (queue.left() > 0) {
+      throw_if_cancelled(options_.monitor);
+      report(options_.monitor, queue.progress());
+      while (engine.size() < slots) {
+        std::optional<engine::Job> job = queue.take();
+        if (!job) break;
+        engine.submit(*std::move(job), {.eos = model_.special.eos});
+      }
+
+      const Clock::time_point start = Clock::now();
+      engine::StepResult step = engine.step({.cancel = options_.monitor.cancel});
+      useful_seconds_ += seconds_since(start) * step.new_share();
+      queue.record(step.drawn);
+      for (engine::Job& job : step.ended) queue.end(std::move(job));
+    }
+  }
+
+  const loader::LoadedModel& model_;
+  const BatchOptions& options_;
+  Clock::time_point start_ = Clock::now();
+  std::size_t batch_size_;
+  std::optional<cluster::Cluster> cluster_;
+  batch::Requests requests_;
+  fs::path output_;
+  fs::path state_;
+  batch::Journal journal_;
+  batch::Defaults defaults_;
+
+  std::size_t new_tokens_ = 0;
+  double useful_seconds_ = 0;
+};
+
+}  // namespace
+
+BatchSummary run_batch(const loader::LoadedModel& model, const BatchOptions& options) {
+  engine::require_valid(options.sampling);
+  return Run(model, options).finish();
+}
+
+}  // namespace dtrans::runner

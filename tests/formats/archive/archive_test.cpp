@@ -1,0 +1,72 @@
+// Version 2 of the `.dtrans` file stores a program's operations, and version 1 is migrated to them.
+#include "formats/archive/archive.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/support/temporary_folder.h"
+#include "formats/archive/saved_program.h"
+#include "helpers/cards.h"
+#include "helpers/checks.h"
+#include "helpers/random_model.h"
+#include "helpers/reference.h"
+
+namespace dtrans::test {
+namespace {
+
+using Fields = nlohmann::ordered_json;
+
+TEST(Archive, KeepsAProgramWhoseLayersDiffer) {
+  const TemporaryFolder folder(std::filesystem::temp_directory_path());
+  Random random(1);
+  for (const DType dtype : {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32}) {
+    const model::Spec spec = mixed_spec(random);
+    const compiler::Program made = quick_program(random_model(spec, random), dtype);
+    archive::write(folder.path() / "file", {spec.summary(), made, {}, {}}, nullptr, {});
+    const compiler::Program read = archive::Archive(folder.path() / "file").map_program(1, {});
+    const std::vector<Token> tokens = random.tokens(spec.context, spec.vocabulary);
+    EXPECT_EQ(all_logits(*cpu::make_device(read, {.threads = 1}), tokens, 50),
+              all_logits(*cpu::make_device(made, {.threads = 1}), tokens, 50));
+  }
+}
+
+// Both files are of the same checkpoint, and each was written by a build of its own version.
+TEST(Archive, MigratesVersion1ToWhatVersion2Stores) {
+  const auto program_in = [](const char* file) {
+    return archive::write_program(archive::Archive(data_path(file)).contents().program);
+  };
+  EXPECT_EQ(program_in("stored/version1.dtrans"), program_in("stored/version2.dtrans"));
+}
+
+TEST(Archive, NamesWhatIsWrongWithAProgram) {
+  Random random(2);
+  const auto program = quick_program(random_model(small_shape(false), random), DType::int8);
+  const std::vector<std::tuple<std::string, Fields, std::string>> changes = {
+      {"/operations/0/kind", "convolution", "convolution"},
+      {"/operations/0/epilogue", "relu", "relu"},
+      {"/operations/0/name", "<b>", "small letters"},
+      {"/operations/0/source", "nowhere", "not the name of a buffer"},
+      {"/operations/0/rope/table", 1, "table"},
+      {"/operations/0/weights/bytes", 64, "too few"},
+      {"/operations/0/weights/offset", program.data_bytes - 64, "bytes"},
+      {"/operations/0/scales/offset", 4, "multiple of 64"},
+      {"/operations/1/heads", 4, "holds 256 values at this point, not 384"},
+      {"/operations/1/cache", 1, "not yet in use"},
+      {"/operations/2/epilogue", "none", "residual stream"},
+      {"/operations/5/layer", 2, "layer"},
+      {"/buffers/1/width", 64, "too narrow"},
+      {"/vocabulary", 64, "buffer of logits"},
+  };
+  for (const auto& [path, value, words] : changes) {
+    Fields saved = archive::write_program(program);
+    saved.at(Fields::json_pointer(path)) = value;
+    try {
+      archive::read_program(Json::parse(saved.dump(), "the program"), program.data_bytes);
+      ADD_FAILURE() << path << " was accepted";
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dtrans::test
