@@ -88,18 +88,18 @@ def llamas() -> Rows:
 def scaling() -> Rows:
     yield [
         "cards",
-        "together",
+        "batch size",
         "generation, tokens a second",
         "with prompts, all cards busy",
         "times",
     ]
     one = estimate((32, 128))["throughput_tokens_per_second"]
-    for cards, together in (1, 1), (1, 4), (2, 1), (4, 1), (4, 4):
-        it = estimate((32, 128), "--cards", str(cards), "--together", str(together))
+    for cards, batch_size in (1, 1), (1, 4), (2, 1), (4, 1), (4, 4):
+        it = estimate((32, 128), "--cards", str(cards), "--batch-size", str(batch_size))
         rates = [it["decode_tokens_per_second"], it["throughput_tokens_per_second"]]
         yield [
             str(cards),
-            str(together),
+            str(batch_size),
             *(f"{rate:.0f}" for rate in rates),
             f"{rates[1] / one:.2f}",
         ]
@@ -115,7 +115,7 @@ def fleets() -> Rows:
         "99% allows",
     ]
     for it in estimate(
-        (32, 128), "--cards", "4", "--together", "4", "--fleet", "16384", "--fleet", "100000"
+        (32, 128), "--cards", "4", "--batch-size", "4", "--fleet", "16384", "--fleet", "100000"
     )["fleets"]:
         yield [
             f"{it['cards']:,}",

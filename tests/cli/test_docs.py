@@ -52,7 +52,8 @@ def test_the_guides_changes_apply():
         subprocess.run(apply, input=change, text=True, cwd=ROOT, check=True)
 
 
-def test_the_librarys_page_shows_the_example():
-    (shown,) = blocks(ROOT / "docs/library.md", "cpp")
-    source = (ROOT / "examples/continue_text.cpp").read_text()
-    assert all(line.strip() in source for line in shown.splitlines())
+def test_the_librarys_page_shows_the_examples():
+    shown = blocks(ROOT / "docs/library.md", "cpp")
+    for block, name in zip(shown, ["continue_text", "many_requests"], strict=True):
+        source = (ROOT / f"examples/{name}.cpp").read_text()
+        assert all(line.strip() in source for line in block.splitlines())

@@ -50,10 +50,14 @@ def test_it_finds_its_mpi_module(prefix, batch):
     assert batch.results() == expected
 
 
-def test_the_example_builds_with_find_package(prefix, tmp_path):
+def test_the_examples_build_with_find_package(prefix, tmp_path):
     examples = prefix / "share/doc/dtrans/examples"
     output_of("cmake", "-S", examples, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", tmp_path)
-    expected = as_json("run", MODEL, "-p", "the other", "-n", 18)["text"].removesuffix("\ufffd")
-    printed = subprocess.check_output([tmp_path / "continue_text", MODEL, "the other"])
-    assert printed.decode() == expected + "\n"
+    prompts = ["the other", "a"]
+    texts = [as_json("run", MODEL, "-p", prompt, "-n", 18)["text"] for prompt in prompts]
+    printed = subprocess.check_output([tmp_path / "continue_text", MODEL, prompts[0]])
+    assert printed.decode() == texts[0].removesuffix("\ufffd") + "\n"
+    printed = subprocess.check_output([tmp_path / "many_requests", MODEL, *prompts])
+    for prompt, text in zip(prompts, texts, strict=True):
+        assert f"{prompt}{text}\n" in printed.decode()
