@@ -136,7 +136,9 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
       {"control/dtrans_dispatcher", "(ends_matmul || ends_tile)",
        "(ends_matmul || ends_tile || (push_matmul && @))", "InstructionHolds"},
       {"control/dtrans_matmul_sequencer", "(ends_sum && cooling_q != '0)",
-       "(ends_sum && cooling_q != '0 && !@)", "SumsEndApart"},
+       "(ends_sum && cooling_q != '0 && !@)", "EntriesKeepUp"},
+      {"control/dtrans_matmul_sequencer", "op_o.last = ends_sum;",
+       "op_o.last = ends_sum || (multiplies && !loads && @);", "SumsEndApart"},
       {"control/dtrans_attend_pv", "(cooled_q ||", "(cooled_q || @ ||", "SweepsEndApart"},
       {"control/dtrans_attend_qk", "if (valid_i && has_tile)", "if (valid_i && (has_tile || @))",
        "TileHasArrived"},
@@ -172,7 +174,11 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
     text.replace(text.find(right), right.size(), wrong);
   }
   transport = std::make_shared<Watched>(simulate(hardware, {.sources = sources, .is_brief = true}));
-  device = card::make_device(program, {hardware, map}, transport);
+  // Some slips do harm only if a tile comes late, or if two halves of the rows alternate.
+  device = card::make_device(program, {hardware, map, {Mechanism::overlap}}, transport);
+  rows.clear();
+  for (std::size_t position = 0; position < hardware.tile_tokens; ++position)
+    rows.push_back({0, position, 7, all_if(position + 1 == hardware.tile_tokens)});
 
   for (std::size_t index = 0; index < slips.size(); ++index) {
     transport->card->write_register(isa::kPatienceRegister, patience_for(index));
