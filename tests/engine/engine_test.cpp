@@ -180,11 +180,18 @@ TEST(Resuming, AStepThatThrowsLosesNothing) {
 }
 
 TEST(PrefixCache, JobsThatArriveTogetherComputeTheirPrefixOnce) {
-  Scheduler it({.batch_size = 8, .prefix_cache_tokens = 0}, {.context = 1024, .slots = 8});
-  for (Token id = 0; id < 8; ++id) it.engine.submit(job_of(id, prompt_of(1000, 5, id), 10));
+  Scheduler it({.batch_size = 8, .prefix_cache_tokens = 0}, {.context = 1100, .slots = 8});
+  for (Token id = 0; id < 8; ++id) it.engine.submit(job_of(id, prompt_of(1012, 5, id), 10));
   it.drain();
-  EXPECT_EQ(it.engine.stats().rows, 1000U + 8 * (5 + 9));
-  EXPECT_EQ(it.ended[7].cached, 1000U);
+  EXPECT_EQ(it.engine.stats().rows, 1012U + 8 * (5 + 9));
+  EXPECT_EQ(it.ended[7].cached, 1012U);
+}
+
+TEST(PrefixCache, NoJobWaitsToShareOnlyAFewPositions) {
+  Scheduler it({.batch_size = 2, .prefix_cache_tokens = 0});
+  for (Token id = 0; id < 2; ++id) it.engine.submit(job_of(id, prompt_of(8, 5, id), 1));
+  it.drain();
+  EXPECT_EQ(it.rows_of_steps(), (Counts{26}));
 }
 
 TEST(PrefixCache, TheLastTokenOfAPromptIsAlwaysComputed) {
