@@ -24,6 +24,9 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+# Its pkg-config file defines a macro that only its own build needs. With that macro, the precompiled
+# header of dtrans_support would not serve the other libraries.
+set_property(TARGET PkgConfig::UTF8PROC PROPERTY INTERFACE_COMPILE_OPTIONS)
 
 if(DTRANS_PROGRAM)
   find_package(CLI11 2.1 REQUIRED)
