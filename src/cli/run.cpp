@@ -40,7 +40,10 @@ std::string add_estimate(const Model& model, const EstimateOptions& options,
       line += fmt::format(", then {:.0f} a second", card.decode_tokens_per_second());
     return line;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::limit && error.kind() != ErrorKind::invalid_argument) throw;
+    const ErrorKind kind = error.kind();
+    if (kind != ErrorKind::limit && kind != ErrorKind::invalid_argument &&
+        kind != ErrorKind::unsupported)
+      throw;
     return fmt::format("no estimate for a card: {}", error.what());
   }
 }

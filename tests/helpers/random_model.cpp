@@ -30,6 +30,7 @@ model::Spec mixed_spec(Random& random) {
   for (int layer = 0; layer < 3; ++layer) {
     model::LayerSpec& it = spec.layers.emplace_back(awkward_shape(random).spec().layers[0]);
     if (it.attention.rope) it.attention.rope->base = 100.0 * (layer + 1);
+    it.attention.qk_norm = layer == 1;
   }
   return spec;
 }

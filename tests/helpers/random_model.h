@@ -16,7 +16,7 @@ using model::random_model;
 /// Either family, with sizes that divide nothing.
 model::Shape awkward_shape(Random& random);
 
-/// Three layers, each with heads, RoPE and a feed-forward of its own.
+/// Three layers, each with heads, RoPE and a feed-forward of its own. The middle one has QK norm.
 model::Spec mixed_spec(Random& random);
 
 inline Wants all_if(bool wants_logits) { return wants_logits ? Wants::all : Wants::nothing; }

@@ -49,6 +49,10 @@ std::string describe(const Program& program, const Operation& operation) {
   return match(
       operation.kind,
       [&](const Matmul& it) { return fmt::format("matmul {}{}", flow, fused_steps(it)); },
+      [&](const HeadNorm& it) {
+        return fmt::format("head_norm {}: RMSNorm of {} heads of {}{}", flow, it.heads,
+                           it.head_size, it.rope ? ", RoPE" : "");
+      },
       [&](const Attention& it) {
         const KvCache& cache = program.kv_caches[it.cache];
         return fmt::format("attention {}: KV append, {} heads of {} over {} KV heads", flow,

@@ -61,6 +61,16 @@ struct Matmul {
   }
 };
 
+/// An RMSNorm of each head on its own, and then RoPE: QK norm. It works in place, so its result is
+/// its source, and the values after the heads stay as they are.
+struct HeadNorm {
+  std::size_t values = 0;  ///< In the buffer.
+  std::size_t heads = 0;
+  std::size_t head_size = 0;
+  RmsNorm norm = {};  ///< Its gain is [heads, head_size].
+  std::optional<Rope> rope = {};
+};
+
 /// The source is [heads + 2 * kv_heads, head_size]: queries, keys, then values. This appends the
 /// keys and values to the cache, and gives each query's causal attention: [heads, head_size].
 struct Attention {
@@ -74,7 +84,7 @@ struct Operation {
   BufferId source = kResidual;
   BufferId result = kResidual;
   /// Visit this with `match`, so that a new kind does not compile until all its users handle it.
-  std::variant<Matmul, Attention> kind;
+  std::variant<Matmul, HeadNorm, Attention> kind;
 
   /// Null for any other kind.
   [[nodiscard]] const Matmul* matmul() const { return std::get_if<Matmul>(&kind); }

@@ -9,6 +9,7 @@ namespace dtrans::compiler {
 std::size_t Program::inputs_of(const Operation& operation) const {
   return match(
       operation.kind, [](const Matmul& it) { return it.inputs; },
+      [](const HeadNorm& it) { return it.values; },
       [&](const Attention& it) {
         const KvCache& cache = kv_caches[it.cache];
         return (it.heads + 2 * cache.kv_heads) * cache.head_size;
@@ -18,6 +19,7 @@ std::size_t Program::inputs_of(const Operation& operation) const {
 std::size_t Program::results_of(const Operation& operation) const {
   return match(
       operation.kind, [](const Matmul& it) { return it.results(); },
+      [](const HeadNorm& it) { return it.values; },
       [&](const Attention& it) { return it.heads * kv_caches[it.cache].head_size; });
 }
 
@@ -57,6 +59,7 @@ std::vector<Region> regions_of(const Operation& operation) {
       [](const Matmul& it) {
         return std::vector{it.gain(), it.scales, it.bias, it.weights};
       },
+      [](const HeadNorm& it) { return std::vector{it.norm.gain}; },
       [](const Attention& /*no constants*/) { return std::vector<Region>(); });
   std::erase_if(regions, [](const Region& region) { return !region.is_present(); });
   return regions;

@@ -6,6 +6,7 @@
 #include "compiler/lowering/convert.h"
 #include "compiler/lowering/embedding.h"
 #include "compiler/lowering/gather.h"
+#include "compiler/lowering/qk_norm.h"
 #include "compiler/lowering/rope.h"
 
 namespace dtrans::compiler {
@@ -27,6 +28,9 @@ Program compile(const model::Model& model, DType dtype, std::size_t context, std
         [&](const Matmul& it) {
           report(monitor, {task, it.scales.offset, program.data_bytes});
           convert(gather(model, dtype, operation, role, pool), program, it, pool);
+        },
+        [&](const HeadNorm& it) {
+          write_qk_gains(model, operation.layer.value_or(0), it, program);
         },
         [](const Attention& /*no constants*/) {});
   }

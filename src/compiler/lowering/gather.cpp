@@ -42,7 +42,7 @@ Recipe recipe_for(const model::Model& model, const Operation& operation, Role ro
   };
   switch (role) {
     case Role::qkv:
-      return {{{&layer.query, heads_from(0), query_factor(attention)},
+      return {{{&layer.query, heads_from(0), attention.qk_norm ? 1 : query_factor(attention)},
                {&layer.key, heads_from(attention.heads)},
                {&layer.value, heads_from(attention.heads + attention.kv_heads)}},
               &layer.attention_norm};
@@ -51,8 +51,12 @@ Recipe recipe_for(const model::Model& model, const Operation& operation, Role ro
       if (feed_forward.activation == model::Activation::gelu)
         return {{{&layer.up}}, &layer.feed_forward_norm};
       return {{{&layer.gate, {0, 1, 2}}, {&layer.up, {1, 1, 2}}}, &layer.feed_forward_norm};
-    default: return {{{&layer.down}}};
+    case Role::down: return {{{&layer.down}}};
+    case Role::head:
+    case Role::qk_norm:
+    case Role::attend: break;
   }
+  return {{{&model.head}}, &model.final_norm};
 }
 
 std::vector<float> read_padded(const model::Tensor& vector, std::size_t size) {

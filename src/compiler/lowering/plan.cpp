@@ -12,6 +12,7 @@ using numerics::padded;
 const char* role_name(Role role) {
   switch (role) {
     case Role::qkv: return "qkv";
+    case Role::qk_norm: return "qk_norm";
     case Role::attend: return "attend";
     case Role::attention_output: return "attention_output";
     case Role::up: return "up";
@@ -110,12 +111,23 @@ class Planner {
     const BufferId qkv = buffer("qkv");
     const BufferId attended = buffer("attended");
 
+    std::optional<Rope> rope;
+    if (it.rope) rope = {rope_table(it, layer), queries + keys};
     Matmul projection{.inputs = width_, .outputs = queries + 2 * keys};
-    if (it.rope) {
+    // RoPE comes last. An epilogue sees 64 outputs at a time, so it cannot norm a whole head first.
+    if (rope && !it.qk_norm) {
       projection.epilogue = Epilogue::rope;
-      projection.rope = {rope_table(it, layer), queries + keys};
+      projection.rope = *rope;
     }
     add_matmul(Role::qkv, kResidual, qkv, projection, it.qkv_bias);
+    if (it.qk_norm) {
+      add(Role::qk_norm, qkv, qkv,
+          HeadNorm{.values = projection.outputs,
+                   .heads = it.heads + it.kv_heads,
+                   .head_size = head_size,
+                   .norm = rms_norm(it.head_size, queries + keys),
+                   .rope = rope});
+    }
 
     program().kv_caches.push_back({it.kv_heads, head_size});
     add(Role::attend, qkv, attended, Attention{it.heads, program().kv_caches.size() - 1});

@@ -12,7 +12,7 @@ inline constexpr std::size_t kLongestDefaultContext = 8192;
 std::size_t checked_context(const model::Spec& spec, std::size_t context);
 
 /// What an operation does in its layer, and so which of the model's tensors it takes.
-enum class Role { qkv, attend, attention_output, up, down, head };
+enum class Role { qkv, qk_norm, attend, attention_output, up, down, head };
 
 struct Plan {
   Program program;

@@ -54,6 +54,10 @@ struct MatmulKernels {
                    std::size_t rows);
 };
 
+/// Runs the operation on one row, in place.
+using HeadNormKernel = void (*)(const compiler::Program& program, const compiler::HeadNorm& norm,
+                                std::size_t position, float* row);
+
 struct AttendKernels {
   void (*append)(const KvHead& cache, std::size_t position, const float* key, const float* value);
   /// At most kTaskQueries, in order of position.
@@ -71,6 +75,8 @@ using AddProduct = void (*)(const FloatTile& left, const FloatTile& right, Float
 
 struct KernelSet {
   std::array<MatmulKernels, static_cast<std::size_t>(DType::stored)> matmul;  ///< By DType.
+  HeadNormKernel integer_head_norm;
+  HeadNormKernel float_head_norm;
   AttendKernels integer_attention;
   AttendKernels float_attention;
   AddProduct add_product;

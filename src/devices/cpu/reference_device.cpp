@@ -16,6 +16,7 @@ namespace {
 
 using compiler::Attention;
 using compiler::Epilogue;
+using compiler::HeadNorm;
 using compiler::Matmul;
 using compiler::Operation;
 using compiler::Program;
@@ -31,6 +32,7 @@ struct Int8Arithmetic {
   using Head = numerics::Head;
   static constexpr auto kActivate = numerics::activate;
   static constexpr auto kAttend = numerics::attend;
+  static constexpr auto kNormFactor = numerics::norm_factor;
 
   static Head head(std::span<const float> values, Rotation rotation) {
     Head blocks;
@@ -59,6 +61,7 @@ struct F32Arithmetic {
   using Head = numerics::f32::Head;
   static constexpr auto kActivate = numerics::f32::activate;
   static constexpr auto kAttend = numerics::f32::attend;
+  static constexpr auto kNormFactor = numerics::f32::norm_factor;
 
   static Head head(std::span<const float> values, Rotation /*int8 only*/) {
     return {values.begin(), values.end()};
@@ -125,6 +128,7 @@ class ReferenceDevice final : public engine::Device {
       Vector& result = buffers[operation.result];
       result = match(
           operation.kind, [&](const Matmul& it) { return matmul(it, row, source, result); },
+          [&](const HeadNorm& it) { return head_norm(it, row, source); },
           [&](const Attention& it) { return attention(it, row, source); });
       if (observer && !program_.is_head(operation)) observer({index, row.position, 0, result});
     }
@@ -154,6 +158,17 @@ class ReferenceDevice final : public engine::Device {
         break;
     }
     return outputs;
+  }
+
+  // [heads, head_size], and then values that stay as they are
+  [[nodiscard]] Vector head_norm(const HeadNorm& it, const engine::Row& row, Vector values) const {
+    const std::span<const float> gain = floats_at(program_, it.norm.gain);
+    for (std::size_t first = 0; first < it.heads * it.head_size; first += it.head_size) {
+      numerics::rms_norm(std::span(values).subspan(first, it.head_size), gain.subspan(first),
+                         it.norm.constants, Arithmetic::kNormFactor);
+    }
+    if (it.rope) rope(*it.rope, row.position, values);
+    return values;
   }
 
   // [heads, head_size / 2, 2], in place

@@ -12,6 +12,7 @@ namespace dtrans::cpu {
 namespace {
 
 using compiler::Attention;
+using compiler::HeadNorm;
 using compiler::kResidual;
 using compiler::Matmul;
 using compiler::Operation;
@@ -67,6 +68,7 @@ engine::Logits VectorDevice::run(std::span<const engine::Row> rows, const Monito
     const Operation& operation = program_.operations[index];
     match(
         operation.kind, [&](const Matmul& it) { run_matmul(operation, it); },
+        [&](const HeadNorm& it) { run_head_norm(operation, it); },
         [&](const Attention& it) {
           append(operation, it);
           // After the last append, all that a row still computes goes only into its own logits.
@@ -118,6 +120,14 @@ void VectorDevice::run_matmul(const Operation& operation, const Matmul& matmul) 
   pool_.for_each(bands * tiles, [&](std::size_t task) {
     const std::size_t first = task / bands * tile_rows;
     kernels.multiply(work, task % bands, first, std::min(tile_rows, rows - first));
+  });
+}
+
+void VectorDevice::run_head_norm(const Operation& operation, const HeadNorm& norm) {
+  const HeadNormKernel kernel =
+      is_integer(program_.dtype) ? kernels_.integer_head_norm : kernels_.float_head_norm;
+  pool_.for_each(rows_.size(), [&](std::size_t row) {
+    kernel(program_, norm, rows_[row].position, buffers_[operation.result].row(row));
   });
 }
 

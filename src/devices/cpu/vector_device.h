@@ -48,6 +48,7 @@ class VectorDevice final : public engine::Device, public engine::PagedKv {
   engine::Logits run(std::span<const engine::Row> rows, const Monitor& monitor,
                      const engine::Observer& observer) override;
   void run_matmul(const compiler::Operation& operation, const compiler::Matmul& matmul);
+  void run_head_norm(const compiler::Operation& operation, const compiler::HeadNorm& norm);
   void append(const compiler::Operation& operation, const compiler::Attention& attention);
   void attend(const compiler::Operation& operation, const compiler::Attention& attention);
   void keep_rows_that_want_logits();

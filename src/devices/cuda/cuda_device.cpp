@@ -9,6 +9,7 @@ namespace dtrans::cuda {
 namespace {
 
 using compiler::Attention;
+using compiler::HeadNorm;
 using compiler::kResidual;
 using compiler::Matmul;
 using compiler::Operation;
@@ -53,7 +54,21 @@ engine::PageTable page_table_for(const Program& program, const Options& options)
   return {options.slots, program.context, options.pages};
 }
 
+[[noreturn]] void refuse(const Program& program, const Operation& operation) {
+  compiler::refuse(program, operation, "the cuda device");
+}
+
+void require_kernels(const Program& program) {
+  for (const Operation& operation : program.operations) {
+    match(
+        operation.kind, [](const Matmul& /*runs*/) {},
+        [&](const HeadNorm& /*has no kernel*/) { refuse(program, operation); },
+        [](const Attention& /*runs*/) {});
+  }
+}
+
 Gpu open_gpu(const Program& program, const Options& options) {
+  require_kernels(program);
   Gpu gpu(options.index);
   const Sizes sizes(program, page_table_for(program, options));
   std::size_t row_floats = sizes.input;
@@ -173,6 +188,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
         [&](const Matmul& it) {
           return launch_matmul(program_.dtype, work_for(operation, it), launch);
         },
+        [&](const HeadNorm& /*has no kernel*/) -> cudaError_t { refuse(program_, operation); },
         [&](const Attention& it) {
           return launch_attend(program_.dtype, work_for(operation, it), launch);
         });

@@ -14,6 +14,7 @@ namespace {
 using compiler::Attention;
 using compiler::BufferId;
 using compiler::Epilogue;
+using compiler::HeadNorm;
 using compiler::kResidual;
 using compiler::Matmul;
 using compiler::Operation;
@@ -62,6 +63,12 @@ ordered_json json_of(const Matmul& it) {
           {"weights", json_of(it.weights)},
           {"epilogue", epilogue->first},
           {"rope", it.epilogue == Epilogue::rope ? json_of(it.rope) : nullptr}};
+}
+
+ordered_json json_of(const HeadNorm& it) {
+  return {{"kind", "head_norm"},      {"values", it.values},
+          {"heads", it.heads},        {"head_size", it.head_size},
+          {"norm", json_of(it.norm)}, {"rope", it.rope ? json_of(*it.rope) : nullptr}};
 }
 
 ordered_json json_of(const Attention& it) {
@@ -208,6 +215,16 @@ class ProgramReader {
     return it;
   }
 
+  [[nodiscard]] HeadNorm read_head_norm(const Json& saved) const {
+    HeadNorm it;
+    it.head_size = read_multiple(saved["head_size"], kBlock, numerics::kLargestHead);
+    it.values = read_multiple(saved["values"], it.head_size, kWidestBuffer);
+    it.heads = saved["heads"].whole(1, it.values / it.head_size);
+    it.norm = read_rms_norm(saved["norm"], it.heads * it.head_size);
+    if (!saved["rope"].is_null()) it.rope = read_rope(saved["rope"], it.heads * it.head_size);
+    return it;
+  }
+
   Attention read_attention(const Json& saved) {
     const std::size_t cache = read_index(saved["cache"], program_.kv_caches.size());
     if (cache != caches_used_++) saved["cache"].reject("must be the first that is not yet in use");
@@ -218,8 +235,9 @@ class ProgramReader {
   decltype(Operation::kind) read_kind(const Json& saved) {
     const std::string& kind = saved["kind"].string();
     if (kind == "matmul") return read_matmul(saved);
+    if (kind == "head_norm") return read_head_norm(saved);
     if (kind == "attention") return read_attention(saved);
-    saved["kind"].unsupported("matmul and attention");
+    saved["kind"].unsupported("matmul, head_norm and attention");
   }
 
   // Cards may share the layers out, and pass on only the residual stream.
@@ -248,7 +266,9 @@ class ProgramReader {
       saved["source"].reject(
           fmt::format("holds {} values at this point, not {}", held_[operation.source], inputs));
     }
-    if (operation.result == operation.source) saved["result"].reject("must not be the source");
+    const bool is_in_place = std::holds_alternative<HeadNorm>(operation.kind);
+    if ((operation.result == operation.source) != is_in_place)
+      saved["result"].reject(is_in_place ? "must be the source" : "must not be the source");
     if (results > program_.buffers[operation.result].width)
       saved["result"].reject(fmt::format("is too narrow for {} values", results));
     const Matmul* const matmul = operation.matmul();

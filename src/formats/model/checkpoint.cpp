@@ -39,15 +39,22 @@ void open_embedding_and_head(TensorList& names, const std::string& embedding_nam
   names.refuse_unused("lm_head.");
 }
 
-}  // namespace
-
-Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size) {
-  const Permutation source = [head_size](std::size_t output) {
+Permutation halves_interleaved(std::size_t head_size) {
+  return [head_size](std::size_t output) {
     const std::size_t within = output % head_size;
     return output - within + within / 2 + within % 2 * (head_size / 2);
   };
-  return {permuted_rows(affine.weight, source),
-          affine.bias.is_present() ? permuted_columns(affine.bias, source) : Tensor{}};
+}
+
+}  // namespace
+
+Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size) {
+  return {permuted_rows(affine.weight, halves_interleaved(head_size)),
+          affine.bias.is_present() ? with_neighbouring_pairs(affine.bias, head_size) : Tensor{}};
+}
+
+Tensor with_neighbouring_pairs(const Tensor& vector, std::size_t head_size) {
+  return permuted_columns(vector, halves_interleaved(head_size));
 }
 
 Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& family) {

@@ -22,5 +22,6 @@ Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& f
 /// transformers' RoPE pairs each element of a head's first half with one of its second half.
 /// This puts the outputs in the order in which each pair is two neighbours.
 Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size);
+Tensor with_neighbouring_pairs(const Tensor& vector, std::size_t head_size);
 
 }  // namespace dtrans::model

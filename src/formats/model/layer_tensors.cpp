@@ -10,6 +10,10 @@ Affine LayerTensors::norm(const std::string& name) const {
   return open_norm(tensors, prefix + name, spec);
 }
 
+Tensor LayerTensors::vector(const std::string& name, std::size_t size) const {
+  return tensors.affine(prefix + name, {size}, 0).weight;
+}
+
 Affine LayerTensors::matrix(const std::string& name, std::size_t outputs, std::size_t inputs,
                             bool bias) const {
   return tensors.affine(prefix + name, {outputs, inputs}, bias ? outputs : 0);

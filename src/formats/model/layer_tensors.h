@@ -19,6 +19,7 @@ struct LayerTensors {
   const LayerSpec& layer;
 
   [[nodiscard]] Affine norm(const std::string& name) const;
+  [[nodiscard]] Tensor vector(const std::string& name, std::size_t size) const;
   [[nodiscard]] Affine matrix(const std::string& name, std::size_t outputs, std::size_t inputs,
                               bool bias) const;
 };

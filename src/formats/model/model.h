@@ -22,6 +22,9 @@ struct Layer {
   Affine query;  ///< In the query and the key, each RoPE pair is two neighbouring outputs.
   Affine key;
   Affine value;
+  Tensor query_norm =
+      {};  ///< With QK norm: [head_size], for every head, in the order of the outputs.
+  Tensor key_norm = {};
   Affine attention_output;
   Affine feed_forward_norm;
   Affine gate;  ///< Absent unless the feed-forward is gated.

@@ -80,6 +80,9 @@ Model random_model(const Spec& spec, Random& random, float scale) {
         .up = matrix(feed_forward.hidden, spec.width, feed_forward.bias),
         .down = matrix(spec.width, feed_forward.hidden, feed_forward.bias),
     });
+    if (!attention.qk_norm) continue;
+    for (Tensor* const gain : {&model.layers.back().query_norm, &model.layers.back().key_norm})
+      *gain = tensor_of(random.floats(attention.head_size, 2), attention.head_size);
   }
   model.final_norm = norm();
   model.head = matrix(spec.vocabulary, spec.width, false);

@@ -13,7 +13,8 @@ std::size_t matrix_parameters(std::size_t outputs, std::size_t inputs, bool bias
 
 std::size_t parameters_of(const AttentionSpec& it, std::size_t width) {
   return matrix_parameters((it.heads + 2 * it.kv_heads) * it.head_size, width, it.qkv_bias) +
-         matrix_parameters(width, it.heads * it.head_size, it.output_bias);
+         matrix_parameters(width, it.heads * it.head_size, it.output_bias) +
+         (it.qk_norm ? 2 * it.head_size : 0);
 }
 
 std::size_t parameters_of(const FeedForwardSpec& it, std::size_t width) {

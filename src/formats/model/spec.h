@@ -45,6 +45,7 @@ struct AttentionSpec {
   std::size_t head_size = 0;
   std::optional<double> score_scale = {};  ///< By default, 1 / sqrt(head_size).
   std::optional<RopeSpec> rope = {};
+  bool qk_norm = false;  ///< An RMSNorm of each query and key head, before RoPE.
   bool qkv_bias = false;
   bool output_bias = false;
 

@@ -57,6 +57,10 @@ bool has_runnable_epilogue(const Program& program, const Geometry& geometry, std
   return !is_qkv && (it.epilogue == Epilogue::add_residual) == (operation.result == kResidual);
 }
 
+bool has_unit_for(const Operation& operation) {
+  return operation.matmul() != nullptr || std::holds_alternative<Attention>(operation.kind);
+}
+
 bool is_runnable(const Program& program, const Geometry& geometry, std::size_t index) {
   const Operation& operation = program.operations[index];
   const Operation* const previous = index > 0 ? &program.operations[index - 1] : nullptr;
@@ -67,6 +71,7 @@ bool is_runnable(const Program& program, const Geometry& geometry, std::size_t i
         return has_runnable_prologue(geometry, operation, it) &&
                has_runnable_epilogue(program, geometry, index, it);
       },
+      [](const compiler::HeadNorm& /*has no unit*/) { return false; },
       [&](const Attention& it) {
         return previous != nullptr && previous->matmul() != nullptr && it.heads == geometry.heads &&
                program.kv_caches[it.cache] ==
@@ -83,9 +88,15 @@ bool feeds_attention(const Program& program, std::size_t operation) {
 
 Geometry geometry_of(const Program& program) {
   const Geometry geometry = first_geometry(program);
+  const auto refuse = [&](const Operation& it) {
+    compiler::refuse(program, it, "the accelerator");
+  };
+  // A kind that the core lacks is the cause to name, though it spoils the matmul before it too.
+  for (const Operation& operation : program.operations) {
+    if (!has_unit_for(operation)) refuse(operation);
+  }
   for (std::size_t index = 0; index < program.operations.size(); ++index) {
-    if (!is_runnable(program, geometry, index))
-      compiler::refuse(program, program.operations[index], "the accelerator");
+    if (!is_runnable(program, geometry, index)) refuse(program.operations[index]);
   }
   return geometry;
 }

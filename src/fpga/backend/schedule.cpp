@@ -46,6 +46,7 @@ class Scheduler {
           [&](const Matmul& it) {
             program_.is_head(operation) ? head(it, *stream) : multiply(it, {stream, end});
           },
+          [](const compiler::HeadNorm& /*refused when the memory was mapped*/) {},
           [&](const compiler::Attention& it) { attend(it.cache); });
       stream = end;
     }

@@ -21,9 +21,17 @@ bool same_bits(std::span<const float> left, std::span<const float> right) {
          std::memcmp(left.data(), right.data(), left.size_bytes()) == 0;
 }
 
+// One in three has QK norm.
+model::Spec awkward_spec(Random& random) {
+  model::Spec spec = awkward_shape(random).spec();
+  const bool qk_norm = random.from(0, 2) == 0;
+  for (model::LayerSpec& layer : spec.layers) layer.attention.qk_norm = qk_norm;
+  return spec;
+}
+
 struct Case {
   Case(Random& random, DType dtype, float scale = 0.2F)
-      : program(quick_program(random_model(awkward_shape(random), random, scale), dtype)),
+      : program(quick_program(random_model(awkward_spec(random), random, scale), dtype)),
         tokens(random.tokens(program.context, program.vocabulary)) {}
 
   [[nodiscard]] std::vector<float> logits(Kernels kernels, std::size_t threads,
@@ -70,7 +78,7 @@ TEST_P(Integers, AreTheSpecificationWhereLayersDiffer) {
 TEST_P(Integers, AreTheSpecificationAndFiniteAtExtremeScales) {
   Random random(3);
   for (const float scale : {0.0F, 1e-30F, 1e-12F, 1e-9F, 1e-6F, 1e-3F, 10.0F, 256.0F, 3000.0F}) {
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < 4; ++round) {
       const Case test(random, GetParam(), scale);
       const std::vector<float> expected = test.logits(Kernels::reference, 1, 1);
       for (const float logit : expected) ASSERT_TRUE(std::isfinite(logit)) << scale;

@@ -3,6 +3,7 @@
 #include "devices/cuda/agreement.h"
 #include "engine/sequence.h"
 #include "formats/model/llama2c.h"
+#include "helpers/checks.h"
 
 namespace dtrans::test {
 namespace {
@@ -54,9 +55,18 @@ TEST(Gpu, IsExactAtExtremeScales) {
 
 TEST(Gpu, RunsLayersThatDiffer) {
   Random random(7);
-  for (const DType dtype : {DType::int8, DType::f32})
-    expect_agreement(quick_program(random_model(mixed_spec(random), random), dtype), random,
-                     {20, 1});
+  for (const DType dtype : {DType::int8, DType::f32}) {
+    model::Spec spec = mixed_spec(random);
+    spec.layers[1].attention.qk_norm = false;
+    expect_agreement(quick_program(random_model(spec, random), dtype), random, {20, 1});
+  }
+}
+
+TEST(Gpu, RefusesAnOperationThatItLacksByName) {
+  Random random(8);
+  const auto program = quick_program(random_model(mixed_spec(random), random), DType::int8);
+  EXPECT_TRUE(throws(ErrorKind::unsupported, "layer1.qk_norm (head_norm",
+                     [&] { cuda::make_device(program, {}); }));
 }
 
 TEST(Gpu, TracesWhatTheSpecificationComputes) {

@@ -37,10 +37,26 @@ TEST(Archive, MigratesVersion1ToWhatVersion2Stores) {
   EXPECT_EQ(program_in("stored/version1.dtrans"), program_in("stored/version2.dtrans"));
 }
 
+// A field's path, a wrong value for it, and words of the error.
+using Changes = std::vector<std::tuple<std::string, Fields, std::string>>;
+
+void expect_refusals(const compiler::Program& program, const Changes& changes) {
+  for (const auto& [path, value, words] : changes) {
+    Fields saved = archive::write_program(program);
+    saved.at(Fields::json_pointer(path)) = value;
+    try {
+      archive::read_program(Json::parse(saved.dump(), "the program"), program.data_bytes);
+      ADD_FAILURE() << path << " was accepted";
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
+    }
+  }
+}
+
 TEST(Archive, NamesWhatIsWrongWithAProgram) {
   Random random(2);
   const auto program = quick_program(random_model(small_shape(false), random), DType::int8);
-  const std::vector<std::tuple<std::string, Fields, std::string>> changes = {
+  const Changes changes = {
       {"/operations/0/kind", "convolution", "convolution"},
       {"/operations/0/epilogue", "relu", "relu"},
       {"/operations/0/name", "<b>", "small letters"},
@@ -56,16 +72,22 @@ TEST(Archive, NamesWhatIsWrongWithAProgram) {
       {"/buffers/1/width", 64, "too narrow"},
       {"/vocabulary", 64, "buffer of logits"},
   };
-  for (const auto& [path, value, words] : changes) {
-    Fields saved = archive::write_program(program);
-    saved.at(Fields::json_pointer(path)) = value;
-    try {
-      archive::read_program(Json::parse(saved.dump(), "the program"), program.data_bytes);
-      ADD_FAILURE() << path << " was accepted";
-    } catch (const Error& error) {
-      EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
-    }
-  }
+  expect_refusals(program, changes);
+}
+
+TEST(Archive, NamesWhatIsWrongWithAHeadNorm) {
+  Random random(3);
+  model::Spec spec = small_shape(false).spec();
+  spec.layers[0].attention.qk_norm = true;
+  const Changes changes = {
+      {"/operations/1/heads", 5, "heads"},
+      {"/operations/1/head_size", 512, "head_size"},
+      {"/operations/1/values", 320, "holds 256 values at this point, not 320"},
+      {"/operations/1/norm/gain/bytes", 64, "too few"},
+      {"/operations/1/rope/values", 256, "values"},
+      {"/operations/1/result", "hidden", "must be the source"},
+  };
+  expect_refusals(quick_program(random_model(spec, random), DType::int8), changes);
 }
 
 }  // namespace

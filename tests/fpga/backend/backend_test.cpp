@@ -65,6 +65,7 @@ TEST(MemoryMap, NamesTheFirstOperationThatTheCoreCannotRun) {
     });
   };
   EXPECT_TRUE(refuses("layer1.qkv", [](model::AttentionSpec& it) { it.rope = {{.base = 500}}; }));
+  EXPECT_TRUE(refuses("layer1.qk_norm", [](model::AttentionSpec& it) { it.qk_norm = true; }));
   EXPECT_TRUE(refuses("layer1.attend", [](model::AttentionSpec& it) {
     it.rope.reset();
     it.kv_heads = 2;

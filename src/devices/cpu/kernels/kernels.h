@@ -10,6 +10,7 @@
 
 #include "devices/cpu/kernels/attend.h"
 #include "devices/cpu/kernels/f32_attention.h"
+#include "devices/cpu/kernels/head_norm.h"
 #include "devices/cpu/kernels/int8_attention.h"
 
 namespace dtrans::cpu::DTRANS_ISA {
@@ -25,6 +26,8 @@ constexpr auto matmul_kernels() {
 
 inline constexpr KernelSet kKernels{
     .matmul = matmul_kernels<Int8, Int4, Half, BrainHalf, Float>(),
+    .integer_head_norm = head_norm<Int8>,
+    .float_head_norm = head_norm<Float>,
     .integer_attention = {Int8Attention::append, attend<Int8Attention>},
     .float_attention = {FloatAttention::append, attend<FloatAttention>},
     .add_product = add_product,

@@ -36,6 +36,16 @@ DTRANS_INLINE F32 rope(F32 values, F32 angles) {
   return (lane_numbers() & 1) != 0 ? straight + crossed : straight - crossed;
 }
 
+/// On the 64 values of a row from `first` on, if they are among those that rotate.
+DTRANS_INLINE void rope_block(const compiler::Program& program, const compiler::Rope& it,
+                              std::size_t position, std::size_t first, Lanes<F32>& values) {
+  if (first >= it.values) return;
+  const compiler::RopeTable& table = program.rope_tables[it.table];
+  const Lanes<F32> angles = load_block(program.at<float>(table.angles) +
+                                       position * table.head_size + first % table.head_size);
+  for (std::size_t v = 0; v < kBlockVectors; ++v) values[v] = rope(values[v], angles[v]);
+}
+
 template <class Format>
 DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::size_t row,
                                 Lanes<F32> outputs) {
@@ -45,13 +55,7 @@ DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::s
   switch (work.matmul.epilogue) {
     case compiler::Epilogue::none: break;
     case compiler::Epilogue::rope:
-      if (first < work.matmul.rope.values) {
-        const compiler::RopeTable& table = program.rope_tables[work.matmul.rope.table];
-        const Lanes<F32> angles =
-            load_block(program.at<float>(table.angles) + work.rows[row].position * table.head_size +
-                       first % table.head_size);
-        for (std::size_t v = 0; v < kBlockVectors; ++v) outputs[v] = rope(outputs[v], angles[v]);
-      }
+      rope_block(program, work.matmul.rope, work.rows[row].position, first, outputs);
       break;
     case compiler::Epilogue::add_residual:
       for (std::size_t v = 0; v < kBlockVectors; ++v)
