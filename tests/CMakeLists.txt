@@ -120,8 +120,8 @@ function(add_pytest file)
 endfunction()
 
 add_unit_tests("-Acceptance*:${slow_unit_tests}" quick)
-foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export gguf
-    hints hub limits llama2c rtl saved_files shared_library structure tokenizers xrt)
+foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export
+    families gguf hints hub limits llama2c rtl saved_files shared_library structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

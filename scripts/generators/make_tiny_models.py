@@ -62,6 +62,10 @@ VARIANTS: dict[str, tuple[torch.dtype, dict[str, Any]]] = {
         },
     ),
     "qwen2": (torch.float16, {**LLAMA, "model_type": "qwen2", "tie_word_embeddings": True}),
+    "qwen3": (
+        torch.bfloat16,
+        {**LLAMA, "model_type": "qwen3", "head_dim": 80, "attention_bias": True},
+    ),
     "mistral": (torch.bfloat16, {**LLAMA, "model_type": "mistral", "sliding_window": 150}),
 }
 

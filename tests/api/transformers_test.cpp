@@ -52,7 +52,7 @@ TEST_P(TinyModel, F32GivesTheSamePerplexity) {
 
 INSTANTIATE_TEST_SUITE_P(Variants, TinyModel,
                          testing::Values("gpt2", "gpt2_rescaled", "llama", "llama3_sharded",
-                                         "llama_biased", "qwen2", "mistral"),
+                                         "llama_biased", "qwen2", "qwen3", "mistral"),
                          [](const auto& each) { return each.param; });
 
 TEST(GgufModel, GivesTheLogitsOfItsFolder) {

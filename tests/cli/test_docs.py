@@ -52,6 +52,13 @@ def test_the_guides_changes_apply():
         subprocess.run(apply, input=change, text=True, cwd=ROOT, check=True)
 
 
+def test_the_guide_to_families_shows_the_source():
+    guide = ROOT / "docs/adding-a-family.md"
+    assert blocks(guide, "cpp") == [(ROOT / "src/formats/families/qwen3.cpp").read_text()]
+    (variant,) = blocks(guide, "python")
+    assert variant in (ROOT / "scripts/generators/make_tiny_models.py").read_text()
+
+
 def test_the_librarys_page_shows_the_examples():
     shown = blocks(ROOT / "docs/library.md", "cpp")
     for block, name in zip(shown, ["continue_text", "many_requests"], strict=True):
