@@ -12,11 +12,11 @@
 namespace dtrans {
 
 enum class Unit {
-  fetch,    ///< Asks memory for weights, keys and values.
-  array,    ///< Multiplies by weights, and by keys.
-  softmax,  ///< Turns scores into weights, and multiplies values by them.
-  finish,   ///< Feeds the epilogue: scales, activations, norms and quantising.
-  store,    ///< Writes to memory, and waits for its answers.
+  fetch = 0,    ///< Asks memory for weights, keys and values.
+  array = 1,    ///< Multiplies by weights, and by keys.
+  softmax = 2,  ///< Turns scores into weights, and multiplies values by them.
+  finish = 3,   ///< Feeds the epilogue: scales, activations, norms and quantising.
+  store = 4,    ///< Writes to memory, and waits for its answers.
   epilogue = finish,
 };
 inline constexpr std::array kUnits = {Unit::fetch, Unit::array, Unit::softmax, Unit::finish,
