@@ -64,8 +64,8 @@ TEST(Plan, IsFiveOperationsALayerAndAHead) {
   EXPECT_EQ(listing,
             (std::vector<std::string>{
                 "layer1.qkv matmul residual[128] -> qkv[512]: RMSNorm, RoPE",
-                "layer1.attend attention qkv[512] -> attended[256]: KV append, 4 heads of 64 over "
-                "2 KV heads",
+                ("layer1.attend attention qkv[512] -> attended[256]: KV append, 4 heads of 64 over "
+                 "2 KV heads"),
                 "layer1.attention_output matmul attended[256] -> residual[128]: residual add",
                 "layer1.up matmul residual[128] -> hidden[192]: RMSNorm, SwiGLU",
                 "layer1.down matmul hidden[192] -> residual[128]: residual add",

@@ -7,7 +7,7 @@
 namespace dtrans {
 
 template <class... Case>
-struct Cases : Case... {
+struct Cases : Case... {  // NOLINT(misc-multiple-inheritance): that is how lambdas overload.
   using Case::operator()...;
 };
 template <class... Case>

@@ -12,6 +12,6 @@ namespace dtrans::compiler {
 void embed(const Program& program, Token token, std::size_t position, std::span<float> residual);
 
 /// Subtracts the values' mean from each.
-void centre(std::span<float> values);
+void centre(std::span<float> row);
 
 }  // namespace dtrans::compiler

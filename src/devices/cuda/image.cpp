@@ -25,6 +25,7 @@ struct Constant {
 
 std::vector<Constant> constants_of(const Program& program) {
   std::vector<Constant> constants;
+  constants.reserve(program.rope_tables.size() + program.operations.size());
   for (const compiler::RopeTable& table : program.rope_tables) constants.push_back({table.angles});
   for (const compiler::Operation& operation : program.operations) {
     const Matmul* const matmul = operation.matmul();

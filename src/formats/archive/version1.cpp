@@ -64,20 +64,20 @@ class Version1 {
     std::size_t size;
   };
 
-  json& add_matmul(std::optional<std::size_t> layer, const char* name, Side source, Side result,
+  json& add_matmul(std::optional<std::size_t> layer, const char* name, Side from, Side to,
                    const char* epilogue, bool has_bias) {
     const std::string regions = layer ? fmt::format("layer{}.{}", *layer, name) : name;
     json it = {{"name", name},
                {"kind", "matmul"},
-               {"source", source.buffer},
-               {"result", result.buffer},
-               {"inputs", source.size},
-               {"outputs", result.size},
+               {"source", from.buffer},
+               {"result", to.buffer},
+               {"inputs", from.size},
+               {"outputs", to.size},
                {"scales", region(regions + ".scales")},
                {"weights", region(regions + ".weights")},
                {"epilogue", epilogue}};
     if (layer) it["layer"] = *layer;
-    const bool has_norm = std::string_view(source.buffer) == "residual";
+    const bool has_norm = std::string_view(from.buffer) == "residual";
     if (has_norm) {
       it["prologue"] = {{"gain", region(regions + ".gain")},
                         {"inverse_width", 1 / static_cast<float>(width_)},

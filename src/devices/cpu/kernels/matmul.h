@@ -24,8 +24,9 @@ void prepare(const MatmulWork& work, std::size_t row) {
     const std::size_t place = block * rows + row;
     Format::prepare_block(values, work.operands + place * kOperandBytes<Format>, work.terms[place]);
   }
+  const auto& prologue = work.matmul.prologue;
   const float norm_factor =
-      gain == nullptr ? 1 : Format::norm_factor(source, blocks, work.matmul.prologue->constants);
+      gain != nullptr && prologue ? Format::norm_factor(source, blocks, prologue->constants) : 1;
   work.row_scales[row] = Format::settle_row(work.terms + row, blocks, rows) * norm_factor;
 }
 
