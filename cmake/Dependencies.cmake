@@ -6,7 +6,7 @@ if(DTRANS_CUDA AND NOT DTRANS_CPU_ONLY AND NOT CMAKE_CROSSCOMPILING)
   find_package(CUDAToolkit 12 QUIET)
 endif()
 if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
-  set(DTRANS_HAS_CUDA ON)
+  include(${CMAKE_CURRENT_LIST_DIR}/TryCuda.cmake)
 endif()
 
 add_library(dtrans_fmt INTERFACE)
