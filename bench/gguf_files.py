@@ -1,4 +1,4 @@
-"""A GPT-2 or Llama folder as a GGUF file, written with the `gguf` package."""
+"""A GPT-2, Llama or Qwen folder as a GGUF file, written with the `gguf` package."""
 
 from pathlib import Path
 from typing import Any
@@ -51,11 +51,11 @@ def add_llama_settings(writer: gguf.GGUFWriter, config: Any) -> None:
         writer.add_rope_scaling_factor(rotary["factor"])
 
 
-def start(folder: Path, path: Path, kind: str = "F32") -> gguf.GGUFWriter:
-    """All but the tokenizer. `kind` is the matrices' type."""
+def start(folder: Path, path: Path, kind: str = "F32", part_tensors: int = 0) -> gguf.GGUFWriter:
+    """All but the tokenizer. `kind` is the matrices' type, and `part_tensors` splits the file."""
     config = checkpoints.settings(folder)
     is_gpt2 = config["model_type"] == "gpt2"
-    writer = gguf.GGUFWriter(path, config["model_type"])
+    writer = gguf.GGUFWriter(path, config["model_type"], split_max_tensors=part_tensors)
     (add_gpt2_settings if is_gpt2 else add_llama_settings)(writer, config)
     layers = config["n_layer" if is_gpt2 else "num_hidden_layers"]
     writer.add_block_count(layers)
@@ -65,7 +65,8 @@ def start(folder: Path, path: Path, kind: str = "F32") -> gguf.GGUFWriter:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[config["model_type"].upper()], layers)
     for name, tensor in checkpoints.tensors(folder).items():
         rows = tensor
-        if ".q_proj." in name or ".k_proj." in name:  # GGUF's rotary pairs are neighbours.
+        # Only for Llama does llama.cpp's converter make RoPE's pairs neighbours.
+        if config["model_type"] == "llama" and (".q_proj." in name or ".k_proj." in name):
             halves = tensor.reshape(-1, 2, head_size(config) // 2, *tensor.shape[1:])
             rows = halves.swapaxes(1, 2).reshape(tensor.shape)
         stored = gguf.GGMLQuantizationType[kind if rows.ndim == 2 else "F32"]

@@ -27,12 +27,14 @@ find_package(rapidcheck REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 add_executable(unit_tests
+  api/changed_file_test.cpp
   api/engine_test.cpp
   api/session_test.cpp
   api/transformers_test.cpp
   fpga/backend/backend_test.cpp
   serving/cluster/recorder_test.cpp
   serving/cluster/stragglers_test.cpp
+  serving/cluster/watchdog_test.cpp
   compiler/compile_test.cpp
   devices/cpu/kernels_test.cpp
   devices/rtl/axi_checker_test.cpp
@@ -59,6 +61,7 @@ add_executable(unit_tests
   base/support/text_test.cpp
   base/support/thread_pool_test.cpp
   fpga/timing/against_rtl_test.cpp
+  formats/tokenizer/side_files_test.cpp
   formats/tokenizer/tokenizer_test.cpp)
 dtrans_configure(unit_tests)
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
@@ -120,8 +123,9 @@ function(add_pytest file)
 endfunction()
 
 add_unit_tests("-Acceptance*:${slow_unit_tests}" quick)
-foreach(name batch chat checkpoints cluster commands compile cuda docs dtypes estimate export
-    families gguf hints hub limits llama2c rtl saved_files shared_library structure tokenizers xrt)
+foreach(name adapters batch cache changed_models chat checkpoints cluster commands compile cuda docs
+    dtypes estimate export families gguf hints hub limits llama2c outputs rtl saved_files
+    shared_library structure tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

@@ -105,4 +105,7 @@ DTRANS_API CardInfo inspect_card(const std::string& model, const LoadOptions& lo
 /// all that builds it for the hardware's FPGA. `folder`/README.md says how.
 DTRANS_API void export_core(const std::string& hardware, const std::filesystem::path& folder);
 
+/// What its FPGA has too little of for the core, as modelled, in words. Empty if the core fits.
+DTRANS_API std::string shortage_of(const std::string& hardware);
+
 }  // namespace dtrans

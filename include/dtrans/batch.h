@@ -32,6 +32,7 @@ struct ClusterOptions {
 struct BatchOptions {
   std::filesystem::path input;
   /// Appears when it is whole. Until then the work is in a folder of this name plus `.state`.
+  /// `-`, a pipe or a device gets each result as it comes, and then the batch cannot resume.
   std::filesystem::path output;
   /// The batch size: requests that share a pass. 0 means 16, or an accelerator's token rows.
   std::size_t together = 0;
@@ -45,6 +46,8 @@ struct BatchOptions {
   SessionOptions session = {};
   Monitor monitor = {};
   ClusterOptions cluster = {};
+  /// Whether an output may be replaced that is not empty and has no state.
+  bool overwrites = false;
 };
 
 struct BatchSummary {

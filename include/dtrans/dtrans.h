@@ -4,6 +4,7 @@
 
 #include "dtrans/accelerator.h"
 #include "dtrans/batch.h"
+#include "dtrans/cache.h"
 #include "dtrans/chat.h"
 #include "dtrans/diagnosis.h"
 #include "dtrans/engine.h"

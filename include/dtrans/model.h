@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,13 @@ struct LoadOptions {
   /// For those two: how many of them share the layers out.
   std::size_t cards = 1;
   Monitor monitor = {};
+  /// For a model on the hub: a branch, a tag or a commit. Empty means `main`.
+  std::string revision = {};
+  /// A folder or a hub name with a LoRA adapter, to merge in place of any in the model's folder.
+  std::string lora = {};
+  /// Whether a `.dtrans` file is read into memory rather than mapped. That takes longer, and then
+  /// nothing that happens to the file matters.
+  bool copies_file = false;
 };
 
 /// One fused operation of the compiled program.
@@ -58,27 +66,42 @@ struct ModelInfo {
   std::size_t program_bytes = 0;          ///< Kept in memory: the weights and the lookup tables.
   std::size_t kv_bytes_per_position = 0;  ///< What one more token adds to a session.
   std::vector<OperationInfo> operations;
+  std::string revision = {};  ///< The commit, if the model is from the hub.
+  /// How its makers would have it sampled: keys of generation_config.json, with their values as
+  /// JSON. Nothing in the library applies them.
+  std::map<std::string, std::string> sampling_settings = {};
 };
 
 /// Immutable: copies share the weights, and any number of threads and sessions may use one.
 class Model {
  public:
-  /// `name` is a hub name such as `openai-community/gpt2`, a folder with `config.json`, or a
-  /// `.dtrans`, GGUF or llama2.c file. A `.dtrans` file is mapped: it may be replaced or deleted
-  /// while the model lives, but not cut short.
+  /// `name` is a hub name such as `openai-community/gpt2` or a folder, with safetensors, a LoRA
+  /// adapter or GGUF files, of which `NAME:Q8_0` picks one; or a `.dtrans`, GGUF or llama2.c file.
+  ///
+  /// A `.dtrans` file is mapped, and may be replaced or deleted while the model lives. If it is
+  /// written to, passes throw rather than use other weights; but one that is running when the file
+  /// is cut short raises SIGBUS. `copies_file` avoids both.
   DTRANS_API static Model load(const std::string& name, const LoadOptions& options = {});
 
   /// What `load` would make. Needs only `config.json`, unless the dtype is `stored`;
   /// the headers of weights that are in a local folder are checked as well.
   DTRANS_API static ModelInfo inspect(const std::string& name, const LoadOptions& options = {});
 
-  /// Writes a `.dtrans` file. Any earlier file stays whole until the new one is.
+  /// The files on this machine that the model consists of, which no output should replace.
+  DTRANS_API static std::vector<std::filesystem::path> files(const std::string& name,
+                                                             const LoadOptions& options = {});
+
+  /// Writes a `.dtrans` file. Any earlier file stays whole until the new one is. Throws rather than
+  /// replace a file of the checkpoint.
   DTRANS_API void save(const std::filesystem::path& file, const Monitor& monitor = {}) const;
 
   [[nodiscard]] DTRANS_API const ModelInfo& info() const;
 
   /// Throws if the model was loaded without one.
   [[nodiscard]] DTRANS_API const Tokenizer& tokenizer() const;
+
+  /// As the tokenizer's, but it refuses a text far too long for the context without reading it all.
+  [[nodiscard]] DTRANS_API std::vector<Token> encode_prompt(std::string_view text) const;
 
  private:
   friend struct Internals;

@@ -23,6 +23,8 @@ struct Resources {
   DTRANS_API Resources& operator+=(const Resources& more);
   [[nodiscard]] DTRANS_API Resources operator*(std::size_t copies) const;
   [[nodiscard]] DTRANS_API bool fit_in(const Resources& room) const;
+  /// Such as "912 block RAMs of 144". Empty if they fit.
+  [[nodiscard]] DTRANS_API std::string shortage_in(const Resources& room) const;
 };
 
 inline constexpr std::array kResourceKinds = {&Resources::lut, &Resources::ff, &Resources::dsp,

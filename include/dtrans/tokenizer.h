@@ -13,6 +13,8 @@
 
 namespace dtrans {
 
+struct LoadOptions;
+
 /// Immutable: copies share their data, and any number of threads may use one at once.
 class Tokenizer {
  public:
@@ -20,6 +22,8 @@ class Tokenizer {
   /// A `file` replaces the model's own; docs/models.md lists the kinds.
   DTRANS_API static Tokenizer load(const std::string& model, const std::filesystem::path& file = {},
                                    const Monitor& monitor = {});
+  /// The same, with the tokenizer file, the revision and the adapter in `options`.
+  DTRANS_API static Tokenizer load_with(const std::string& model, const LoadOptions& options);
 
   /// The tokens of UTF-8 `text` alone.
   [[nodiscard]] DTRANS_API std::vector<Token> encode(std::string_view text) const;

@@ -24,6 +24,9 @@ struct Verification {
   std::optional<Difference> difference;  ///< None if every logit is the same, bit for bit.
   std::size_t steps = 0;                 ///< Whose logits were compared.
   std::optional<AcceleratorReport> accelerator;
+  /// False if the card had no room to keep every operation's outputs. A difference is then given
+  /// where it shows, in the logits, though it may have begun earlier.
+  bool can_locate = true;
 };
 
 /// Runs `prompt`, and then greedy tokens, on the device of `options` and on the CPU. If that device

@@ -14,8 +14,10 @@ from reference_logits import DATA
 
 OUTPUT = DATA / "gguf"
 MODELS = {"gpt2": "F32", "llama": "BF16", "llama_biased": "F16", "llama3_sharded": "BF16"}
+MODELS |= {"qwen2": "F16", "qwen3": "BF16"}
 TOKENIZERS = {"gpt2": "gpt-2", "smollm": "smollm", "llama3": "llama-bpe"}
 TYPES = ["F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K"]
+TYPES += ["Q2_K", "Q3_K", "IQ4_NL", "IQ4_XS", "MXFP4"]
 
 
 def llama3_divisors(name: str) -> NDArray[np.float32]:
@@ -50,6 +52,11 @@ def main() -> None:
         if name.startswith("llama3"):
             writer.add_tensor("rope_freqs.weight", llama3_divisors(name))
         gguf_files.finish(writer)
+
+    (OUTPUT / "split").mkdir(exist_ok=True)
+    writer = gguf_files.start(DATA / "models/qwen2", OUTPUT / "split/tiny-F16.gguf", "F16", 10)
+    gguf_files.add_tokenizer(writer, DATA / "tokenizers/gpt2", "gpt-2")
+    gguf_files.finish(writer)
 
     for name, pre_tokenizer in TOKENIZERS.items():
         writer = gguf.GGUFWriter(OUTPUT / f"{name}_tokenizer.gguf", "llama")

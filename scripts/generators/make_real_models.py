@@ -2,7 +2,7 @@
 
 from transformers import AutoTokenizer
 
-from reference_logits import DATA, record
+from reference_logits import DATA, load, record
 
 MODELS = ["openai-community/gpt2", "distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 # Longer than two blocks of attention.
@@ -24,7 +24,7 @@ mainland at dusk, and the train, as it happened, was later still."""
 def main() -> None:
     for name in MODELS:
         tokens = AutoTokenizer.from_pretrained(name).encode(TEXT)
-        record(name, tokens, 401, DATA / "real" / f"{name.split('/')[1]}.safetensors")
+        record(load(name), tokens, 401, DATA / "real" / f"{name.split('/')[1]}.safetensors")
 
 
 if __name__ == "__main__":

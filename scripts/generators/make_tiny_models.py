@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from reference_logits import DATA, record
+from reference_logits import DATA, load, record
 
 COMMON = {"vocab_size": 301, "bos_token_id": 300, "eos_token_id": 300}
 GPT2 = {"model_type": "gpt2", "n_layer": 2, "n_positions": 160}
@@ -90,7 +90,7 @@ def main() -> None:
             folder, max_shard_size="50KB" if "sharded" in name else "1GB"
         )
         tokens = torch.randint(COMMON["vocab_size"], (140,)).tolist()
-        record(str(folder), tokens, 13, folder / "reference.safetensors")
+        record(load(str(folder)), tokens, 13, folder / "reference.safetensors")
 
 
 if __name__ == "__main__":

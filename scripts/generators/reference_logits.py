@@ -1,6 +1,7 @@
 """Records transformers' logits in the form that tests/helpers/reference.h reads."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -9,11 +10,14 @@ from transformers import AutoModelForCausalLM
 DATA = Path(__file__).resolve().parents[2] / "tests/data"
 
 
-def record(model_name: str, tokens: list[int], stride: int, output: Path) -> None:
-    """Keeps every `stride`th logit of each position, and all of the last position's."""
-    model = AutoModelForCausalLM.from_pretrained(
+def load(model_name: str) -> Any:
+    return AutoModelForCausalLM.from_pretrained(
         model_name, dtype=torch.float32, attn_implementation="eager"
     )
+
+
+def record(model: Any, tokens: list[int], stride: int, output: Path) -> None:
+    """Keeps every `stride`th logit of each position, and all of the last position's."""
     ids = torch.tensor([tokens])
     with torch.no_grad():
         logits = model.eval()(ids).logits[0]

@@ -48,6 +48,7 @@ JOURNALS = {
     "batch_of_gpt2_int4": "stored/gpt2_int4.dtrans",
 }
 DIAGNOSED = "batch_with_a_crash"
+WITH_SIDE_FILES = "batch_with_side_files"
 
 
 def batch_command(model: str) -> str:
@@ -172,6 +173,25 @@ def store_crash(release: Release) -> None:
     shutil.copytree(out, STORED / DIAGNOSED, ignore=shutil.ignore_patterns("hosts", "in.jsonl"))
 
 
+def store_side_files(release: Release) -> None:
+    """Later releases would read each of these requests in another way."""
+    stored, out = STORED / WITH_SIDE_FILES, release.scratch / WITH_SIDE_FILES
+    shutil.copytree(DATA / "models/llama", out)
+    shutil.copy(DATA / "tokenizers/gpt2/tokenizer.json", out)
+    config = {"tokenizer_class": "GPT2Tokenizer", "add_prefix_space": True, "eos_token": "e"}
+    (out / "tokenizer_config.json").write_text(json.dumps(config))
+    request = {"prompt": "the other thing", "max_tokens": 40, "temp": 1}
+    requests = [*[request] * 5, request | {"id": 6, "score": math.nan}]
+    (out / "requests.jsonl").write_text("".join(f"{json.dumps(it)}\n" for it in requests))
+    release.run("batch $OUT -i $OUT/requests.jsonl -o $OUT/results.jsonl --seed 5", out)
+
+    stored.mkdir()
+    for name in "tokenizer_config.json", "requests.jsonl", "results.jsonl":
+        shutil.copy(out / name, stored)
+    journal = (out / "results.jsonl.state/journal").read_bytes()
+    (stored / "journal").write_bytes(journal[: len(journal) // 2])
+
+
 def store_missing(release: Release) -> None:
     """What is already stored stays as it is."""
     for name in COMPILED:
@@ -182,3 +202,5 @@ def store_missing(release: Release) -> None:
             store_half_done(release, name)
     if not (STORED / DIAGNOSED).exists():
         store_crash(release)
+    if not (STORED / WITH_SIDE_FILES).exists():
+        store_side_files(release)

@@ -1,10 +1,12 @@
 #include "dtrans/accelerator.h"
 
+#include "base/support/output.h"
 #include "compiler/loader/load.h"
 #include "fpga/backend/schedule.h"
 #include "fpga/backend/sources.h"
 #include "fpga/explore/listing.h"
 #include "fpga/packaging/package.h"
+#include "fpga/synthesis/resource_model.h"
 
 namespace dtrans {
 
@@ -21,7 +23,22 @@ std::vector<std::string> board_names() { return backend::built_in_boards(); }
 void require_hardware(const std::string& hardware) { backend::load_hardware(hardware); }
 
 void export_core(const std::string& hardware, const std::filesystem::path& folder) {
-  backend::write_files(packaging::package(backend::load_hardware(hardware)), folder);
+  std::vector<backend::SourceFile> files = packaging::package(backend::load_hardware(hardware));
+  // A core may be exported again from the hardware file that came with it.
+  std::erase_if(files, [&](const backend::SourceFile& file) {
+    return file.name == "hardware.toml" && is_same_file(folder / file.name, hardware);
+  });
+  for (const backend::SourceFile& file : files) require_not_among(folder / file.name, {{hardware}});
+  backend::write_files(files, folder);
+}
+
+std::string shortage_of(const std::string& hardware) {
+  const backend::Hardware core = backend::load_hardware(hardware);
+  if (!core.fpga) return {};
+  Resources used;
+  for (const UnitResources& unit : synthesis::model_resources(core, *core.fpga))
+    used += unit.each * unit.copies;
+  return used.shortage_in(core.fpga->resources);
 }
 
 }  // namespace dtrans

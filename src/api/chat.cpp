@@ -47,6 +47,7 @@ Chat::~Chat() = default;
 
 Generation Chat::reply(std::string_view message, const GenerateOptions& options) {
   require_utf8(message, "the message");
+  Internals::of(state_->model).refuse_if_huge(message);
   std::vector<Token> tokens = state_->tokens;
   const std::vector<Token> turn = tokens.empty()
                                       ? state_->format.first_turn(state_->system, message)

@@ -1,7 +1,7 @@
 #include "dtrans/estimate.h"
 
 #include "api/internals.h"
-#include "base/support/replacement.h"
+#include "base/support/output.h"
 #include "fpga/backend/schedule.h"
 #include "fpga/explore/search.h"
 #include "fpga/report/exploration_page.h"
@@ -13,6 +13,13 @@ compiler::Program plan_for(const std::string& model, const EstimateOptions& opti
   compiler::Program program = loader::plan(model, options.load);
   design::require_lengths(program, options);
   return program;
+}
+
+std::vector<std::filesystem::path> inputs_of(const std::string& model,
+                                             const EstimateOptions& options) {
+  std::vector<std::filesystem::path> inputs = loader::files_of(model, options.load);
+  inputs.emplace_back(options.accelerator.hardware);
+  return inputs;
 }
 
 }  // namespace
@@ -40,11 +47,12 @@ Trace estimate_trace(const std::string& model, const EstimateOptions& options) {
 
 void write_report(const std::string& model, const EstimateOptions& options,
                   const std::filesystem::path& file) {
-  Replacement replacement(file);
+  if (path_exists(file)) require_not_among(file, inputs_of(model, options));
+  Output output(file);
   const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
-  replacement.append(
+  output.append(
       page::page_of(design::study_on(hardware, plan_for(model, options), model, options)));
-  replacement.commit();
+  output.commit();
 }
 
 Exploration explore(const std::string& model, const EstimateOptions& options, double most_share) {
@@ -54,7 +62,7 @@ Exploration explore(const std::string& model, const EstimateOptions& options, do
 }
 
 void write_report(const Exploration& exploration, const std::filesystem::path& file) {
-  write_atomically(file, page::page_of(exploration));
+  write_output(file, page::page_of(exploration));
 }
 
 }  // namespace dtrans

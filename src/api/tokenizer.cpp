@@ -6,7 +6,11 @@ namespace dtrans {
 
 Tokenizer Tokenizer::load(const std::string& model, const std::filesystem::path& file,
                           const Monitor& monitor) {
-  return Internals::wrap(loader::load_tokenizer(model, file, monitor));
+  return load_with(model, {.tokenizer = file, .monitor = monitor});
+}
+
+Tokenizer Tokenizer::load_with(const std::string& model, const LoadOptions& options) {
+  return Internals::wrap(loader::load_tokenizer(model, options));
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text) const {

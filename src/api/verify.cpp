@@ -2,10 +2,28 @@
 
 #include "api/internals.h"
 #include "base/support/fail.h"
+#include "compiler/ir/stages.h"
 #include "devices/open/open_device.h"
 #include "engine/compare.h"
+#include "fpga/backend/memory_map.h"
 
 namespace dtrans {
+namespace {
+
+bool has_room_for_traces(const compiler::Program& program, const SessionOptions& options) {
+  if (!is_card(options.device)) return true;
+  const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
+  try {
+    for (const compiler::Program& stage : compiler::share_out(program, options.cards))
+      backend::map_memory(stage, hardware, {.traces = true});
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::limit) throw;
+    return false;
+  }
+}
+
+}  // namespace
 
 Verification verify(const Model& model, std::span<const Token> prompt, std::size_t new_tokens,
                     const SessionOptions& options) {
@@ -20,10 +38,11 @@ Verification verify(const Model& model, std::span<const Token> prompt, std::size
                                                                   ? specification
                                                                   : devices::cpu_options(options)));
   engine::require_feedable(program, 0, prompt);
-  engine::Sequence tested(program, devices::open_device(program, options, {.traces = true}));
+  const bool traces = has_room_for_traces(program, options);
+  engine::Sequence tested(program, devices::open_device(program, options, {.traces = traces}));
   engine::Sequence reference(program, cpu::make_device(program, specification));
-  return engine::compare(program, {tested, trusted, reference}, prompt, new_tokens,
-                         options.monitor);
+  return engine::compare(program, {tested, trusted, traces ? &reference : nullptr}, prompt,
+                         new_tokens, options.monitor);
 }
 
 }  // namespace dtrans

@@ -29,9 +29,16 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command* command,
   CLI::App& parser = add_bare_command(app, arguments, command, name, summary, model + example);
   parser
       .add_option("MODEL", arguments.model,
-                  "A hub name, a folder with config.json, or a .dtrans, GGUF or llama2.c file")
+                  "A hub name or a folder, with :QUANT to pick a GGUF file in it; or a .dtrans, "
+                  "GGUF or llama2.c file")
       ->required()
       ->type_name("");
+  add_path(parser, "--revision", arguments.load.revision,
+           "For a hub name, the branch, tag or commit (default main)")
+      ->type_name("REV");
+  add_path(parser, "--lora", arguments.load.lora,
+           "A LoRA adapter to merge (default: one in the model's folder)")
+      ->type_name("DIR");
   return parser;
 }
 
@@ -222,7 +229,10 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_path(batch, "-i,--input", arguments.file,
            R"(A request a line, such as {"id": 1, "prompt": "Hello", "max_tokens": 20})")
       ->required();
-  add_output_option(batch, arguments, "FILE", "A result a line, in the same order");
+  add_output_option(batch, arguments, "FILE",
+                    "A result a line, in the same order; - is standard output");
+  batch.add_flag("--overwrite", arguments.overwrites,
+                 "Replace an output that is not empty and has no state to resume from");
   add_count(batch, "--batch-size,--together", arguments.batch_size, 1,
             "Requests that share a pass (default 16; on a card, the core's token rows)");
   add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
@@ -359,6 +369,13 @@ void add_export(CLI::App& app, Arguments& arguments) {
   add_output_option(command, arguments, "DIR", "The folder");
 }
 
+void add_cache(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_bare_command(
+      app, arguments, cli::cache, "cache",
+      "List the int4 weights, simulators and synthesis results that are kept", "--clear");
+  command.add_flag("--clear", arguments.clears, "Remove them; they are made again when needed");
+}
+
 void require_consistent(const Arguments& arguments) {
   if (arguments.command == cli::tokenize && !arguments.prompt && !arguments.file) {
     throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
@@ -401,9 +418,9 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
   app.set_version_flag("--version", "dtrans " DTRANS_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
-  for (const auto add :
-       {add_run, add_chat, add_batch, add_diagnose, add_tokenize, add_perplexity, add_bench,
-        add_compile, add_inspect, add_verify, add_estimate, add_explore, add_synth, add_export})
+  for (const auto add : {add_run, add_chat, add_batch, add_diagnose, add_tokenize, add_perplexity,
+                         add_bench, add_compile, add_inspect, add_verify, add_estimate, add_explore,
+                         add_synth, add_export, add_cache})
     add(app, arguments);
   if (argc > 1 && std::string_view(argv[1]) == "complete") {
     write_result(completions(grammar_of(app), first_set({"COMP_LINE"}), first_set({"COMP_POINT"})));

@@ -41,6 +41,7 @@ struct Arguments {
   std::optional<ChatTemplate> chat_template;
 
   std::size_t batch_size = 0;
+  bool overwrites = false;
   ClusterOptions cluster;
   std::vector<std::size_t> fleets;
   FleetOptions fleet;
@@ -54,6 +55,8 @@ struct Arguments {
   bool operations = false;
   bool instructions = false;
   bool has_hardware = false;
+
+  bool clears = false;
 
   std::string unit;
   bool skips_routing = false;

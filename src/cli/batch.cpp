@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 
-#include "base/support/file.h"
+#include "base/support/output.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
@@ -18,7 +18,8 @@ int batch(const Arguments& arguments) {
                        .is_seed_arbitrary = !arguments.has_seed,
                        .session = arguments.session,
                        .monitor = terminal_monitor(),
-                       .cluster = arguments.cluster};
+                       .cluster = arguments.cluster,
+                       .overwrites = arguments.overwrites};
   std::error_code ignored;
   options.cluster.program = std::filesystem::read_symlink("/proc/self/exe", ignored);
   if (!arguments.has_seed) options.sampling.seed = random_seed();
@@ -28,12 +29,14 @@ int batch(const Arguments& arguments) {
   // mpirun does not wait for the ranks that it kills, and a container may have no init to.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Model model = load_model(arguments);
+  remark_on_sampling_settings(model);
   BatchSummary summary;
   try {
     summary = run_batch(model, options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled) throw;
-    write_notice("interrupted; the same command resumes");
+    write_notice(is_stream(options.output) ? "interrupted"
+                                           : "interrupted; the same command resumes");
     return kExitFailed;
   }
   if (arguments.json) {

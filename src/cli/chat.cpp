@@ -23,6 +23,8 @@ class Conversation {
                  {"device", name_of(arguments.session.device)},
                  {"seed", sampling_.seed},
                  {"turns", JsonObject::array()}}) {
+    add_revision(model.info(), fields_);
+    remark_on_sampling_settings(model);
     if (!is_typed_) return;
     write_notice(fmt::format("{} template, {}. /clear starts again, and Ctrl-D ends.",
                              name_of(chat_.chat_template()),

@@ -19,5 +19,6 @@ int estimate(const Arguments& arguments);
 int explore(const Arguments& arguments);
 int synth(const Arguments& arguments);
 int export_rtl(const Arguments& arguments);
+int cache(const Arguments& arguments);
 
 }  // namespace dtrans::cli

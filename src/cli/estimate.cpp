@@ -86,9 +86,9 @@ std::string text_of(const Estimate& it) {
                            energy->low / it.latency_ms(), energy->high / it.latency_ms())
              : "unknown: the hardware file has no [energy] table");
   if (const Resources used = it.resources(); !it.units.empty()) {
-    add("area", fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}",
-                            used.lut, used.ff, used.dsp, used.bram, used.uram,
-                            used.fit_in(it.available) ? "fits" : "does not fit"));
+    add("area",
+        fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}", used.lut,
+                    used.ff, used.dsp, used.bram, used.uram, describe_fit(used, it.available)));
   }
   text += "\n" + text_of("prefill", it.prefill, it) + text_of("decode", it.decode, it);
   if (options.accelerator.without.contains(Mechanism::fusion))
@@ -130,6 +130,8 @@ int estimate(const Arguments& arguments) {
     write_trace(estimate_trace(arguments.model, options), arguments.trace);
   if (!arguments.report.empty()) write_report(arguments.model, options, arguments.report);
   write_either(arguments, fields, text);
+  if (arguments.json && !result.resources().fit_in(result.available))
+    write_notice("the core " + describe_fit(result.resources(), result.available));
   return kExitDone;
 }
 

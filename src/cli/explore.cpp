@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/support/file.h"
-#include "base/support/replacement.h"
+#include "base/support/output.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
@@ -57,7 +57,7 @@ std::string text_of(const Exploration& it) {
 }  // namespace
 
 int explore(const Arguments& arguments) {
-  std::optional<Replacement> file;
+  std::optional<Output> file;
   if (!arguments.output.empty()) file.emplace(arguments.output);
   const Exploration result =
       dtrans::explore(arguments.model, estimate_options(arguments), arguments.most_share);

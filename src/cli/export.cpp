@@ -18,6 +18,9 @@ int export_rtl(const Arguments& arguments) {
                    ? fmt::format("wrote the core; {} says how to build it", quote_path(readme))
                    : fmt::format("wrote only the RTL, in {}: the hardware file has no [fpga] table",
                                  quote_path(arguments.output / "rtl")));
+  if (const std::string shortage = shortage_of(arguments.session.accelerator.hardware);
+      !shortage.empty())
+    write_notice("as modelled, the core does not fit, since it needs " + shortage);
   return kExitDone;
 }
 

@@ -1,6 +1,6 @@
 #include "cli/inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <random>
@@ -48,6 +48,16 @@ Model load_model(const Arguments& arguments) {
         fmt::format("converted the {} weights to {}", info.stored_dtype, name_of(info.dtype)));
   }
   return model;
+}
+
+void remark_on_sampling_settings(const Model& model) {
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : model.info().sampling_settings)
+    settings.push_back(printable(fmt::format("{} {}", key, value.substr(0, 32))));
+  if (settings.empty()) return;
+  write_notice(
+      fmt::format("generation_config.json asks for {}; this command keeps its own settings",
+                  fmt::join(settings, ", ")));
 }
 
 std::uint64_t random_seed() {

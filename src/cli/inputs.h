@@ -16,6 +16,9 @@ std::string read_text(const Arguments& arguments);
 /// With progress, and a word if the weights were converted.
 Model load_model(const Arguments& arguments);
 
+/// Says so if the model asks for sampling settings, which only the command line sets.
+void remark_on_sampling_settings(const Model& model);
+
 /// With a random seed, which is printed, if one is needed and none was given.
 Sampling choose_sampling(const Arguments& arguments);
 

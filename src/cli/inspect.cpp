@@ -25,6 +25,7 @@ int inspect(const Arguments& arguments) {
       {"kv_bytes_per_position", info.kv_bytes_per_position},
   };
   if (!info.stored_dtype.empty()) fields["stored_dtype"] = info.stored_dtype;
+  add_revision(info, fields);
 
   CardInfo card;
   if (arguments.has_hardware || arguments.instructions) {

@@ -66,6 +66,15 @@ JsonObject to_json(const Generation& generation) {
   return fields;
 }
 
+void add_revision(const ModelInfo& info, JsonObject& fields) {
+  if (!info.revision.empty()) fields["revision"] = info.revision;
+}
+
+std::string describe_fit(const Resources& used, const Resources& available) {
+  return used.fit_in(available) ? "fits"
+                                : "does not fit, since it needs " + used.shortage_in(available);
+}
+
 std::string describe_device(const Arguments& arguments, const Model& model,
                             const Session& session) {
   if (arguments.session.device == Device::rtl) return "the simulator's speed, not a card's";

@@ -27,6 +27,12 @@ JsonObject to_json(const std::optional<Range>& range);
 JsonObject to_json(const AcceleratorReport& report);
 JsonObject to_json(const Generation& generation);
 
+/// The commit, if the model is from the hub.
+void add_revision(const ModelInfo& info, JsonObject& fields);
+
+/// "fits", or what the FPGA has too little of.
+std::string describe_fit(const Resources& used, const Resources& available);
+
 /// Such as "int8 on cpu, avx512, 2 threads".
 std::string describe_device(const Arguments& arguments, const Model& model, const Session& session);
 

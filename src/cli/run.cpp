@@ -53,7 +53,8 @@ std::string add_estimate(const Model& model, const EstimateOptions& options,
 int run(const Arguments& arguments) {
   const std::string text = read_text(arguments);
   const Model model = load_model(arguments);
-  const std::vector<Token> prompt = model.tokenizer().encode_prompt(text);
+  const std::vector<Token> prompt = model.encode_prompt(text);
+  remark_on_sampling_settings(model);
   const bool is_on_card = is_card(arguments.session.device);
   SessionOptions session_options = arguments.session;
   session_options.accelerator.traces = !arguments.trace.empty();
@@ -87,6 +88,7 @@ int run(const Arguments& arguments) {
                    {"device", name_of(arguments.session.device)},
                    {"kernels", name_of(session.kernels())},
                    {"seed", options.sampling.seed}});
+    add_revision(model.info(), fields);
     write_json(fields);
   } else {
     write_result(generation.text.substr(streamed) + "\n");

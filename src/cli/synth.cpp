@@ -59,7 +59,7 @@ std::string report_of(const Synthesis& it) {
   const LogicPath& path = it.deepest_path;
   std::string text = fmt::format("{} on {}, synthesised by {}\n\n{}\n", it.hardware, it.part,
                                  it.tool, table_of(it));
-  text += it.used.fit_in(it.available) ? "It fits." : "It does not fit.";
+  text += fmt::format("It {}.", describe_fit(it.used, it.available));
   if (it.units.size() > 1) {
     text += " Each unit was synthesised alone, and the lane once; ";
     text += it.is_whole ? "the whole core, in one run.\n" : "the whole is too large for one run.\n";

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 std::atomic<bool> interrupted = false;
 std::atomic<bool> must_end = false;
 std::atomic<Clock::time_point> interrupted_at{};
+int result_descriptor = STDOUT_FILENO;
 
 // `timeout` and some shells deliver one interrupt twice, so only a later one counts as insisting.
 void on_signal(int signal) {
@@ -126,7 +128,7 @@ ProgressLine& progress_line() {
 
 void write_result(std::string_view text) {
   progress_line().erase();
-  if (!write_all(STDOUT_FILENO, text)) {
+  if (!write_all(result_descriptor, text)) {
     fail(ErrorKind::io, "cannot write to standard output: {}",
          std::generic_category().message(errno));
   }
@@ -139,7 +141,16 @@ void write_figures(std::string_view text) {
 
 void write_notice(std::string_view text) { write_figures(fmt::format("dtrans: {}\n", text)); }
 
-bool results_go_to_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
+bool results_go_to_terminal() { return ::isatty(result_descriptor) == 1; }
+
+void move_results_to_standard_error() { result_descriptor = STDERR_FILENO; }
+
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0)
+      ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
 
 const Monitor& terminal_monitor() {
   static const Monitor monitor{

@@ -17,6 +17,13 @@ void write_notice(std::string_view text);
 
 bool results_go_to_terminal();
 
+/// For a command that writes one of its output files to standard output.
+void move_results_to_standard_error();
+
+/// If a standard stream is closed, the next file to be opened would get its number, and with it
+/// our messages. This takes the number, and reading or writing there fails as before.
+void reserve_standard_streams();
+
 /// Draws a progress bar on a terminal and prints a line now and then elsewhere.
 /// Its flag is set by Ctrl-C, SIGTERM or SIGHUP; a second signal ends the process at once.
 const Monitor& terminal_monitor();

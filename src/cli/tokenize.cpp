@@ -10,8 +10,7 @@ namespace dtrans::cli {
 
 int tokenize(const Arguments& arguments) {
   const std::string text = read_text(arguments);
-  const Tokenizer tokenizer =
-      Tokenizer::load(arguments.model, arguments.load.tokenizer, terminal_monitor());
+  const Tokenizer tokenizer = Tokenizer::load_with(arguments.model, arguments.load);
   const std::vector<Token> tokens = tokenizer.encode_prompt(text);
   throw_if_cancelled(terminal_monitor());
   write_either(arguments, {{"tokens", tokens}}, fmt::format("{}\n", fmt::join(tokens, " ")));

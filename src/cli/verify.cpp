@@ -30,13 +30,15 @@ int verify(const Arguments& arguments) {
   const bool has_text = arguments.prompt || arguments.file;
   const std::string text = has_text ? read_text(arguments) : std::string(kDefaultPrompt);
   const Model model = load_model(arguments);
-  const std::vector<Token> prompt = model.tokenizer().encode_prompt(text);
+  const std::vector<Token> prompt = model.encode_prompt(text);
   const Verification result =
       dtrans::verify(model, prompt, arguments.new_tokens, arguments.session);
   const std::string_view device = name_of(arguments.session.device);
 
-  JsonObject fields = {
-      {"identical", !result.difference}, {"device", device}, {"steps", result.steps}};
+  JsonObject fields = {{"identical", !result.difference},
+                       {"device", device},
+                       {"steps", result.steps},
+                       {"can_locate", result.can_locate}};
   std::string verdict = fmt::format("identical: every logit of {} step{} on {}\n", result.steps,
                                     result.steps == 1 ? "" : "s", device);
   if (const auto& first = result.difference) {
@@ -62,6 +64,11 @@ int verify(const Arguments& arguments) {
                compare("decode", counted->decode.total, modelled.decode.total);
   }
   write_either(arguments, fields, verdict);
+  if (!result.can_locate) {
+    write_notice(
+        "only the logits were compared: the card lacks the room to locate where a "
+        "difference begins, which a shorter --context may leave");
+  }
   if (result.accelerator) write_figures(to_table(*result.accelerator));
   return result.difference ? kExitFailed : kExitDone;
 }

@@ -48,7 +48,7 @@ std::optional<Difference> compare_traces(const Program& program, const Compariso
   const auto place_of = [](const Outputs& it) { return Place{it.position, it.operation + 1}; };
 
   std::map<Place, std::vector<float>> expected;
-  devices.reference.feed(tokens, monitor, [&](const Outputs& outputs) {
+  devices.reference->feed(tokens, monitor, [&](const Outputs& outputs) {
     expected[place_of(outputs)].assign(outputs.values.begin(), outputs.values.end());
   });
   std::map<std::pair<Place, std::size_t>, Difference> differences;
@@ -103,7 +103,8 @@ Verification compare(const Program& program, const Comparison& devices,
   report(monitor, {"comparing", result.steps, result.steps, Progress::Unit::tokens});
   result.accelerator = report_since(devices.tested.device(), {}, prefill);
 
-  if (!result.difference) return result;
+  result.can_locate = devices.reference != nullptr;
+  if (!result.difference || !result.can_locate) return result;
   if (auto first = locate(program, devices, tokens, prompt.size(), monitor))
     result.difference = first;
   return result;

@@ -12,7 +12,8 @@ namespace dtrans::engine {
 struct Comparison {
   Sequence& tested;
   Sequence& trusted;
-  Sequence& reference;  ///< As right as `trusted`, and shows every operation for every row.
+  /// As right as `trusted`, and shows every operation for every row. Null if `tested` cannot.
+  Sequence* reference;
 };
 
 /// All three sequences must be empty.

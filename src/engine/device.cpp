@@ -7,6 +7,15 @@
 
 namespace dtrans::engine {
 
+// The first check spares the process a SIGBUS if the file was cut short since the last step.
+Logits step_intact(const compiler::Program& program, Device& device, std::span<const Row> rows,
+                   const Monitor& monitor, const Observer& observer) {
+  program.data.require_intact();
+  Logits logits = device.step(rows, monitor, observer);
+  program.data.require_intact();
+  return logits;
+}
+
 void require_slots(std::span<const Row> rows, std::size_t slots) {
   for (const Row& row : rows) {
     if (row.slot >= slots)

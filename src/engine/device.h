@@ -68,6 +68,10 @@ class Device {
                      const Observer& observer) = 0;
 };
 
+/// A step, which throws rather than return what came from weights whose file has changed.
+Logits step_intact(const compiler::Program& program, Device& device, std::span<const Row> rows,
+                   const Monitor& monitor, const Observer& observer = {});
+
 /// Throws unless every row's slot is one of the first `slots`.
 void require_slots(std::span<const Row> rows, std::size_t slots);
 

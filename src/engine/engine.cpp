@@ -67,7 +67,7 @@ StepResult Engine::step(const Monitor& monitor, const Observer& observer) {
   if (rows.empty()) return take_result();
   Logits logits;
   try {
-    logits = device_.step(rows, monitor, observer);
+    logits = step_intact(program_, device_, rows, monitor, observer);
   } catch (...) {
     retire_oldest_step();
     throw;

@@ -22,6 +22,7 @@ from harness import BUILD, DTRANS, ROOT
 from release_build import COMMIT
 
 HOME = Path(os.environ["DTRANS_TOOLS"]) / f"release-{COMMIT[:7]}"
+NO_RELEASE = "the release", "skipped", f"commit {COMMIT[:7]} or $DTRANS_RELEASE is needed", None
 LEAST_RATIO = 0.95
 FEWEST_PAIRS, SECONDS = 6, 270
 LENGTHS = ["--prompt-tokens", 256, "--new-tokens", 32, "--repeats", 1]
@@ -113,14 +114,48 @@ class Case:
             yield f"{self.name}, {phase}", figure, f"at least {LEAST_RATIO}", ratio >= LEAST_RATIO
 
 
-def against_release():
-    """`bench` and `batch` beside the first release: $DTRANS_RELEASE, or else a build of it."""
+def find_release():
+    """$DTRANS_RELEASE, or else a build of it, or else None."""
     named = os.environ.get("DTRANS_RELEASE")
     if not named and not passes("git", "cat-file", "-e", COMMIT):
-        yield "the release", "skipped", f"commit {COMMIT[:7]} or $DTRANS_RELEASE is needed", None
-        return
+        return None
     release = Path(named) if named else build_release()
     assert not release.samefile(DTRANS), "$DTRANS_RELEASE is the build under test"
+    return release
+
+
+def time_first_token(binary, file):
+    """From the start of the process. Also returns its peak of resident memory."""
+    command = ["/usr/bin/time", "--format=%M", binary, "run", file, "-p", "Hello", "-n", "16"]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.read(1)
+        seconds = time.perf_counter() - start
+        return 1000 * seconds, int(process.communicate()[1].split()[-1]) / 1024
+
+
+def first_token():
+    """What guarding a `.dtrans` file costs: the first token and memory, beside the release's."""
+    if not (release := find_release()):
+        yield NO_RELEASE
+        return
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for model in GPT2, SMOLLM:
+            contestants = compile_for_both(release, model, "int8", Path(folder))
+            orders = [1, -1] * 10
+            pairs = [[time_first_token(*it) for it in contestants[::by]][::by] for by in orders]
+            for index, what in enumerate(["ms to the first token", "peak MiB"]):
+                ratio = median(ours[index] / theirs[index] for ours, theirs in pairs)
+                ours, theirs = (median(pair[who][index] for pair in pairs) for who in [0, 1])
+                figure = f"{ratio:.2f} times the release: {ours:.0f} and {theirs:.0f}"
+                yield f"{model}, {what}", figure, "at most 1.2", ratio <= 1.2
+
+
+def against_release():
+    """`bench` and `batch` beside the first release."""
+    if not (release := find_release()):
+        yield NO_RELEASE
+        return
 
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         cases = []

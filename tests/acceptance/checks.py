@@ -8,14 +8,15 @@ import sys
 from pathlib import Path
 
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
-from against_release import against_release
-from estimates import paper, timing_model, whole_runs
+from against_release import against_release, first_token
+from estimates import largest_estimate, paper, timing_model, whole_runs
 from faults import faults, namespaces, signals
 from formats import chat, gguf, perplexity
 from fuzzing import fuzz
 from huggingface_hub import hf_hub_download
 from netlist import netlist
 from newcomer import bare_root, documents, fetch_content, long_prompts
+from open_mpi import open_mpi_5
 from recovery import batching, recovery, stragglers
 from runner import main
 from running import (
@@ -185,6 +186,7 @@ CHECKS = [
     perplexity,
     speed,
     against_release,
+    first_token,
     emulated_gpu,
     sanitizers,
     lint_each_file,
@@ -201,10 +203,12 @@ CHECKS = [
     resource_model,
     timing_model,
     whole_runs,
+    largest_estimate,
     paper,
     faults,
     signals,
     namespaces,
+    open_mpi_5,
     batch_memory,
     shared_prefix,
     batching,

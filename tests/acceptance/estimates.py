@@ -1,12 +1,15 @@
 """The timing model against the RTL, its own speed, and what it says of the accelerator."""
 
+import shutil
+import tempfile
 import time
+from pathlib import Path
 from statistics import mean
 
 from running import dtrans, share_of_tests, unit_tests, verdict
 
 from claims import claims
-from harness import ROOT
+from harness import DATA, ROOT, edit_json
 
 MEDIUM = "openai-community/gpt2-medium"
 SHAPES = ROOT / "bench/models"
@@ -81,3 +84,12 @@ def paper():
     """The modelled u280 beside DFX, a V100 and CODO."""
     for what, figure, least in claims():
         yield f"times {what}", f"{figure:.2f}", least, figure >= least
+
+
+def largest_estimate():
+    """The most layers, on the most cards."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = shutil.copy(DATA / "release/configs/gpt2_medium/config.json", folder)
+        edit_json(Path(config), n_layer=1024)
+        _, seconds = timed("estimate", folder, *lengths(128, 128), "--cards", 1024)
+    yield "1024 layers on 1024 cards", f"{seconds:.1f} s", "under 10 s", seconds < 10

@@ -33,12 +33,18 @@ def safetensors():
 
 
 def gguf():
-    for file in [*sorted((DATA / "gguf").iterdir()), TOKENIZERS / "sentencepiece/tokenizer.gguf"]:
+    for file in [*sorted(DATA.glob("gguf/*.gguf")), TOKENIZERS / "sentencepiece/tokenizer.gguf"]:
         content = file.read_bytes()
         names = [found.end() for found in re.finditer(rb"\.(weight|bias)", content)]
         end = names[-1] + 40 if names else len(content)
         for text in "", "the other thing":
             yield joined(content[:end], len(content) - end, text)
+    count = b"split.count" + struct.pack("<I", 2)
+    first, second, _ = (
+        file.read_bytes().replace(count + b"\3", count + b"\2")
+        for file in sorted(DATA.glob("gguf/split/*"))
+    )
+    yield joined(first[:9000], len(first), "", second[:1000])
 
 
 def llama2c():
@@ -72,9 +78,29 @@ def tokenizers():
     yield joined(json.dumps(model["vocab"]), "\n".join(merges), "", '{"model_type": "gpt2"}')
 
 
+def side_files():
+    for line in (TOKENIZERS / "side_files/cases.jsonl").read_text().splitlines():
+        files = json.loads(line)["files"]
+        names = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"
+        parts = [json.dumps(files[name]) if name in files else "" for name in names]
+        for main_file in range(4):
+            yield joined(f"{main_file}{json.dumps(files['config.json'])}", *parts)
+
+
+def lora():
+    bases = sorted(folder.name for folder in (DATA / "models").iterdir())
+    for folder in sorted((DATA / "adapters").iterdir()):
+        config = (folder / "adapter_config.json").read_bytes()
+        content = (folder / "adapter_model.safetensors").read_bytes()
+        end = 8 + int.from_bytes(content[:8], "little")
+        base = json.loads(config)["base_model_name_or_path"].split("/")[-1]
+        yield joined(config, content[8:end], len(content) - end, bases.index(base))
+
+
 def hardware():
     for file in [*ROOT.glob("hw/boards/*"), *DATA.glob("hardware/*"), *DATA.glob("stored/*.toml")]:
         yield re.sub(rb"#.*", b"", file.read_bytes())
+    yield joined(re.sub(rb"#.*", b"", (ROOT / "hw/boards/ecp5.toml").read_bytes()), "export")
 
 
 def journal():
@@ -88,9 +114,10 @@ def journal():
         "", "", "", requests + '{"prompt": "\\u00e9", "top_k": 1, "top_p": 0.5, "seed": 1}'
     )
     yield joined("", "", "", requests.encode("utf-16"))
+    yield joined("", "", "", '{"id": 1, "a": [NaN, -Infinity], "prompt": "NaN"}\n{"id": "x", "p')
 
 
-PARSERS = [safetensors, gguf, llama2c, dtrans, tokenizers, hardware, journal]
+PARSERS = [safetensors, gguf, side_files, lora, dtrans, journal, tokenizers, hardware, llama2c]
 
 
 def fuzz_one(seeds):

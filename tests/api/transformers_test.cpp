@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/support/file.h"
 #include "dtrans/dtrans.h"
 #include "helpers/checks.h"
 #include "helpers/reference.h"
@@ -56,10 +57,20 @@ INSTANTIATE_TEST_SUITE_P(Variants, TinyModel,
                          [](const auto& each) { return each.param; });
 
 TEST(GgufModel, GivesTheLogitsOfItsFolder) {
-  for (const std::string name : {"gpt2", "llama", "llama_biased", "llama3_sharded"}) {
+  for (const std::string name :
+       {"gpt2", "llama", "llama_biased", "llama3_sharded", "qwen2", "qwen3"}) {
     Session session(Model::load(data_path("gguf/" + name + ".gguf"), {.dtype = DType::f32}));
     const Reference reference(data_path("models/" + name + "/reference.safetensors"));
     EXPECT_LT(reference.largest_error(session), 1e-4) << name;
+  }
+}
+
+TEST(Adapter, GivesTheLogitsOfPeftsMergedModel) {
+  const std::vector<std::filesystem::path> folders = files_under(data_path("adapters"));
+  ASSERT_GE(folders.size(), 14U);
+  for (const std::filesystem::path& folder : folders) {
+    Session session(Model::load(folder, {.dtype = DType::f32, .with_tokenizer = false}));
+    EXPECT_LT(Reference(folder / "reference.safetensors").largest_error(session), 1e-4) << folder;
   }
 }
 

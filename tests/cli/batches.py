@@ -55,19 +55,19 @@ class Batch:
 
     def afresh(self, *options):
         shutil.rmtree(self.state, ignore_errors=True)
-        as_json(*self.command, *options)
+        as_json(*self.command, "--overwrite", *options)
         return self.results()
 
     def forget(self):
         shutil.rmtree(self.state)
         self.output.unlink()
 
-    def start(self, *options):
+    def start(self, *options, env=None):
         """Returns once it has made more tokens, or has ended."""
         journal = self.state / "journal"
         enough = (journal.stat().st_size if journal.exists() else 0) + 2000
         process = subprocess.Popen(
-            [DTRANS, *map(str, [*self.command, *options])], stderr=subprocess.PIPE
+            [DTRANS, *map(str, [*self.command, *options])], stderr=subprocess.PIPE, env=env
         )
         while process.poll() is None and not (journal.exists() and journal.stat().st_size > enough):
             time.sleep(0.001)

@@ -53,6 +53,15 @@ def edit_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
 
 
+def without_flock(folder):
+    """An environment in which `flock` fails as it does on some network file systems."""
+    source = '#include <cerrno>\nextern "C" int flock(int, int) { errno = ENOSYS; return -1; }'
+    library = folder / "no_flock.so"
+    command = ["c++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    return os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 class Checkpoint:
     """A copy of a tiny model. `tensors` maps a name to [dtype, shape, bytes]."""
 

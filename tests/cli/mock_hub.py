@@ -1,8 +1,10 @@
 """A hub on the loopback address that answers as the real one does, and fails on request."""
 
 import hashlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -27,16 +29,26 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server.hub
         name = self.path.split("/")[-1]
+        revision = unquote(self.path.split("/")[4]) if "/resolve/" in self.path else None
         on_storage = self.server is hub.storage
         hub.requests.append((self.command, name, on_storage, self.headers))
         if on_storage:
             self.send_file(name, {})
         elif hub.statuses:
-            self.reply(hub.statuses.pop(0))
+            self.reply(hub.statuses.pop(0), hub.error_headers)
+        elif self.path.startswith("/api/models/org/tiny/revision/"):
+            listing = {"sha": hub.commit, "siblings": [{"rfilename": it} for it in hub.files]}
+            self.reply(200, body=json.dumps(listing).encode())
         elif self.path.startswith("/old-name/"):
             self.reply(307, {"Location": self.path.replace("/old-name/", "/org/tiny/")})
-        elif not self.path.startswith("/org/tiny/resolve/") or name not in hub.files:
+        elif not self.path.startswith("/org/tiny/resolve/"):
             self.reply(404)
+        elif revision not in [hub.commit, *hub.branches]:
+            self.reply(404, {"X-Error-Code": "RevisionNotFound"})
+        elif name in hub.forbidden:
+            self.reply(403)
+        elif name not in hub.files:
+            self.reply(404, {"X-Error-Code": "EntryNotFound"} if hub.gives_codes else {})
         elif name.endswith(".safetensors"):
             linked = {"X-Linked-Etag": f'"{hub.etag(name)}"', "X-Linked-Size": len(hub.files[name])}
             self.reply(
@@ -59,6 +71,10 @@ class MockHub:
     def __init__(self, folder):
         self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
         self.commit = "a" * 40
+        self.branches = ["main"]  # All at that commit.
+        self.forbidden = []
+        self.gives_codes = True
+        self.error_headers = {}
         self.served = {}  # Content to send in place of a file's own.
         self.statuses = []  # For the next requests.
         self.cuts = []  # Bytes after which the next large downloads break off.
@@ -82,6 +98,9 @@ class MockHub:
         if name.endswith(".safetensors"):
             return hashlib.sha256(content).hexdigest()
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+    def fetched(self):
+        return {name for command, name, _, _ in self.requests if command == "GET"}
 
     def ranges_asked(self):
         return [headers.get("Range") for _, _, on_storage, headers in self.requests if on_storage]

@@ -1,13 +1,15 @@
 """`dtrans batch`, against lone runs, and through kills and full disks."""
 
+import json
+import re
 import resource
 import shutil
 import signal
 
 import pytest
 
-from batches import Batch, make_requests
-from harness import DATA, as_json, assert_refused, dtrans
+from batches import Batch, make_requests, wait_for
+from harness import DATA, as_json, assert_refused, dtrans, without_flock
 
 
 def test_each_request_gets_the_tokens_of_a_lone_run(batch):
@@ -91,7 +93,7 @@ def test_kills_and_torn_files_lose_nothing(batch):
     batch.output.write_text("earlier\n")
     for kill in range(6):
         # Later runs name no seed, and must find the first one's.
-        with batch.start(*(["--seed", 3] if kill == 0 else [])) as process:
+        with batch.start(*(["--seed", 3, "--overwrite"] if kill == 0 else [])) as process:
             process.send_signal(signal.SIGKILL if kill % 3 else signal.SIGINT)
             assert process.wait() != 0
         assert batch.output.read_text() == "earlier\n"
@@ -145,5 +147,89 @@ def test_a_journal_of_version_1_still_resumes(tmp_path):
     assert as_json(*batch.command)["new_tokens"] == 0
     assert batch.results() == expected
 
-    (batch.state / "journal").write_bytes(journal[:8] + b"\2" + journal[9:])
-    assert_refused(dtrans(*batch.command), "version 2, newer")
+    (batch.state / "journal").write_bytes(journal[:8] + b"\3" + journal[9:])
+    assert_refused(dtrans(*batch.command), "version 3, newer")
+
+
+def test_an_old_journal_resumes_with_its_requests_read_as_they_were(batch):
+    stored = DATA / "stored/batch_with_side_files"
+    shutil.copy(stored / "tokenizer_config.json", batch.model)
+    shutil.copy(stored / "requests.jsonl", batch.input)
+    released = [json.loads(line) for line in (stored / "results.jsonl").read_bytes().splitlines()]
+    assert batch.afresh("--seed", 5)[:-1] != released[:-1]
+    batch.forget()
+    batch.state.mkdir()
+    shutil.copy(stored / "journal", batch.state)
+    assert as_json(*batch.command)["new_tokens"] > 0
+    assert batch.results() == released
+
+
+def test_finished_results_are_kept_unless_overwrite_is_given(batch):
+    batch.write(make_requests(9))
+    first = batch.afresh("--temp", 1)
+    shutil.rmtree(batch.state)
+    assert_refused(dtrans(*batch.command, "--temp", 1), "not empty", "--overwrite", status=2)
+    assert (batch.results(), batch.state.exists()) == (first, False)
+    as_json(*batch.command, "--temp", 1, "--overwrite")
+    assert batch.results() != first
+
+    batch.forget()
+    batch.output.touch()
+    assert as_json(*batch.command)["completed"] == 9
+
+
+@pytest.mark.parametrize("name", ["results", "checksums", "journal"])
+def test_a_flipped_bit_in_the_state_is_never_published(batch, name):
+    batch.write(make_requests(2000, 60))
+    expected = batch.afresh("--seed", 3)
+    batch.forget()
+    with batch.start("--seed", 3) as process:
+        wait_for(lambda: (batch.state / "checksums").stat().st_size >= 80)
+        process.kill()
+    content = bytearray((batch.state / name).read_bytes())
+    # In the results, one digit becomes another, so the line is still JSON.
+    content[re.search(rb'"tokens":\[\d', content).end() - 1 if name == "results" else 72] ^= 1
+    (batch.state / name).write_bytes(content)
+    result = dtrans(*batch.command)
+    assert batch.results() == expected
+    assert ("is damaged, so it is made again" in result.stderr) == (name != "journal")
+
+
+def test_requests_that_change_meanwhile_get_no_result(batch):
+    batch.write(make_requests(4000, 30))
+    expected, content = batch.afresh("--seed", 3), batch.input.read_bytes()
+    batch.forget()
+    with batch.start("--seed", 3) as process, batch.input.open("r+b") as file:
+        file.write(content.replace(b"other", b"outer"))
+        file.flush()
+        assert b"was changed while it was read" in process.communicate()[1]
+    batch.input.write_bytes(content)
+    as_json(*batch.command)
+    assert batch.results() == expected
+
+
+def test_what_python_writes_for_nan_keeps_its_id(batch):
+    request = {"prompt": "a", "max_tokens": 2}
+    nan = float("nan")
+    batch.write(
+        [request | {"id": 1}, {"score": nan, "id": 2} | request, {"temp": nan, "id": 3} | request]
+    )
+    with batch.input.open("a") as file:
+        file.write('{"id": "cut", "prompt": "a\n')
+    first, scored, hot, cut = batch.afresh()
+    assert scored == first | {"id": 2}
+    assert (hot["id"], cut["id"]) == (3, "cut")
+    assert "temp" in hot["error"]
+    assert "JSON" in cut["error"]
+
+
+def test_a_file_system_without_flock_still_lets_one_batch_in(batch, tmp_path):
+    environment = without_flock(tmp_path)
+    batch.write(make_requests(2000, 60))
+    with batch.start(env=environment) as process:
+        process.send_signal(signal.SIGSTOP)
+        second = dtrans(*batch.command, env=environment)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 0
+    assert_refused(second, "another batch is writing", "journal.soft")
+    assert not (batch.state / "journal.soft").exists()

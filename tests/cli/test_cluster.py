@@ -222,3 +222,19 @@ def test_mistakes_are_refused_before_any_rank_starts(batch, tmp_path):
         assert_refused(dtrans(*batch.command, "--hostfile", tmp_path / "hosts"), words)
     assert not batch.state.exists()
     assert_refused(dtrans("diagnose", batch.output), "not the output of a batch")
+
+
+def test_too_few_descriptors_are_refused_at_once(batch):
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))
+
+    batch.write(make_requests(4))
+    assert_refused(dtrans(*batch.command, "--cards", 2, preexec_fn=limit_descriptors), "ulimit -n")
+
+
+def test_another_versions_mpirun_is_refused(batch, tmp_path):
+    (tmp_path / "mpirun").write_text("#!/bin/sh\necho 'mpirun (Open MPI) 9.0.1'\n")
+    (tmp_path / "mpirun").chmod(0o755)
+    batch.write(make_requests(4))
+    result = dtrans(*batch.command, "--cards", 2, env=os.environ | {"PATH": str(tmp_path)})
+    assert_refused(result, "is of version 9")

@@ -185,3 +185,32 @@ def test_synth_knows_a_unit_by_each_of_its_names(unit, tmp_path):
     # The name is checked before the tools are looked for.
     bare = {"PATH": str(tmp_path), "HOME": str(tmp_path)}
     assert_refused(dtrans("synth", "--unit", unit, env=bare), "Yosys 0.69")
+
+
+@pytest.mark.parametrize(
+    ("part", "flags"),
+    [
+        ("LFE5UM5G-85F-8BG554I", "--um5g-85k --speed=8 --package=CABGA554"),
+        ("LFE5UM-45F-7BG381C", "--um-45k --speed=7 --package=CABGA381"),
+        ("LFE5U-12F-6MG285C", "--12k --speed=6 --package=CSFBGA285"),
+        ("LFE5U-25F-6TG144C", "--25k --speed=6 --package=TQFP144"),
+    ],
+)
+def test_any_real_ecp5_part_is_taken(part, flags, tmp_path):
+    (tmp_path / "board.toml").write_text(re.sub(r'part = ".*"', f'part = "{part}"', ECP5))
+    folder = export(tmp_path / "board.toml", tmp_path)
+    assert flags in (folder / "Makefile").read_text()
+
+
+def test_without_uram_buffers_go_to_block_ram_and_a_shortage_is_named(llama, tmp_path):
+    board = tmp_path / "board.toml"
+    no_uram = (ROOT / "hw/boards/kv260.toml").read_text().replace("uram = 64", "uram = 0")
+    estimate = ["estimate", llama.folder, "--hw", board, "--prompt-tokens", 2, "--new-tokens", 2]
+    board.write_text(no_uram.replace("bram = 144", "bram = 912"))
+    result = as_json(*estimate)
+    assert (result["fits"], result["resources"]["uram"]) == (True, 0)
+
+    board.write_text(no_uram)
+    words = f"does not fit, since it needs {result['resources']['bram']} block RAMs of 144"
+    assert words in dtrans(*estimate).stdout
+    assert words in dtrans("export", "--hw", board, "-o", tmp_path / "core").stderr

@@ -9,7 +9,17 @@ import subprocess
 
 import pytest
 
-from harness import DTRANS, Checkpoint, as_json, assert_refused, dtrans
+from harness import (
+    DATA,
+    DTRANS,
+    Checkpoint,
+    as_json,
+    assert_refused,
+    digest_of,
+    dtrans,
+    edit_json,
+    without_flock,
+)
 from mock_hub import MockHub, url_of
 
 WEIGHTS = "model.safetensors"
@@ -19,7 +29,7 @@ RUN = ["-p", "the", "-n", "3", "--json"]
 @pytest.fixture
 def hub(gpt2, tmp_path, monkeypatch):
     hub = MockHub(gpt2.folder)
-    hub.expected = as_json("run", gpt2.folder, *RUN)
+    hub.expected = as_json("run", gpt2.folder, *RUN) | {"revision": hub.commit}
     hub.cache = tmp_path / "home/hub/models--org--tiny"
     for name in list(os.environ):
         if name.startswith(("HF_", "HUGGING")) or name.lower().endswith("_proxy"):
@@ -45,7 +55,9 @@ def test_an_estimate_fetches_only_the_config(hub):
     assert (
         as_json("estimate", "org/tiny", "--prompt-tokens", 2, "--new-tokens", 2)["latency_ms"] > 0
     )
-    assert {name for _, name, _, _ in hub.requests} == {"config.json"}
+    assert hub.fetched() == {"config.json"}
+    hub.forbidden = [WEIGHTS]
+    assert as_json("inspect", "org/tiny")["width"] == 24
 
 
 def test_fills_the_standard_cache_once(hub):
@@ -80,13 +92,13 @@ def test_where_the_cache_is(tmp_path, monkeypatch, variable, inside):
 def test_tokenize_and_inspect_fetch_no_weights(hub):
     assert as_json("inspect", "org/tiny")["width"] == 24
     assert as_json("tokenize", "org/tiny", "-p", "the")["tokens"] == hub.expected["prompt_tokens"]
-    assert WEIGHTS not in [request[1] for request in hub.requests]
+    assert WEIGHTS not in hub.fetched()
 
 
 def test_shards_and_a_renamed_model(hub, tmp_path):
     sharded = Checkpoint(tmp_path / "sharded", "llama3_sharded").folder
     hub.files = {path.name: path.read_bytes() for path in sharded.iterdir()}
-    hub.expected = as_json("run", sharded, *RUN)
+    hub.expected = as_json("run", sharded, *RUN) | {"revision": hub.commit}
     assert_runs(hub, "old-name")
 
 
@@ -219,3 +231,63 @@ def test_a_link_whose_blob_was_deleted_is_mended(hub):
     (hub.cache / "blobs" / hub.etag(WEIGHTS)).unlink()
     assert_runs(hub)
     assert hub.ranges_asked() == [None, None]
+
+
+def test_a_revision_pins_a_commit(hub, gpt2):
+    old = hub.commit
+    hub.branches.append("refs/pr/1")
+    assert as_json("run", "org/tiny", *RUN, "--revision", "refs/pr/1") == hub.expected
+    assert (hub.cache / "refs/refs/pr/1").read_text() == old
+    assert not (hub.cache / "refs/main").exists()
+
+    gpt2.always_choose(7)
+    hub.commit, hub.files[WEIGHTS] = "b" * 40, gpt2.weights.read_bytes()
+    newer = as_json("run", "org/tiny", *RUN)
+    assert (newer["revision"], newer["tokens"]) == (hub.commit, [7] * 3)
+    assert as_json("run", "org/tiny", *RUN, "--revision", old) == hub.expected
+    assert (hub.cache / "refs/main").read_text() == hub.commit
+
+    assert_refused(dtrans("run", "org/tiny", "--revision", "v9"), "no revision 'v9'")
+    assert_refused(dtrans("run", "org/tiny", "--revision", "../x"), "not the name", status=2)
+    assert_refused(dtrans("run", gpt2.folder, "--revision", "main"), "on this machine", status=2)
+
+
+@pytest.mark.parametrize("has_config", [False, True])
+def test_a_repository_of_gguf_files(hub, monkeypatch, has_config):
+    parts = {path.name: path.read_bytes() for path in (DATA / "gguf/split").iterdir()}
+    config = {"config.json": hub.files["config.json"]} if has_config else {}
+    hub.files = config | parts | {"tiny-Q4_K_M.gguf": (DATA / "gguf/llama.gguf").read_bytes()}
+    assert digest_of("org/tiny:F16") == digest_of(DATA / "gguf/qwen2.gguf")
+    assert "tiny-Q4_K_M.gguf" not in hub.fetched()
+    assert as_json("run", "org/tiny", *RUN)["revision"] == hub.commit
+    assert_refused(run("org/tiny:Q2_K"), "Q2_K", "tiny-Q4_K_M.gguf")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for name in "org/tiny", "org/tiny:Q4_K_M":
+        assert digest_of(name) == digest_of(DATA / "gguf/llama.gguf")
+
+
+def test_an_adapter_or_its_base_may_be_on_the_hub(hub, gpt2, tmp_path):
+    adapter = shutil.copytree(DATA / "adapters/conv1d", tmp_path / "adapter")
+    expected = digest_of(gpt2.folder, "--lora", adapter)
+    edit_json(adapter / "adapter_config.json", base_model_name_or_path="org/tiny")
+    assert digest_of(adapter) == expected
+    hub.commit = "b" * 40
+    hub.files = {path.name: path.read_bytes() for path in adapter.iterdir()}
+    assert digest_of(gpt2.folder, "--lora", "org/tiny") == expected
+
+
+def test_waits_as_long_as_the_rate_limit_says(hub):
+    hub.statuses, hub.error_headers = [429], {"RateLimit": '"resolvers";r=0;t=1'}
+    assert "trying again in 1 s" in assert_runs(hub).stderr
+
+
+@pytest.mark.parametrize("gives_codes", [True, False])
+def test_only_the_hubs_own_word_marks_a_file_as_absent(hub, gives_codes):
+    hub.gives_codes = gives_codes
+    assert_runs(hub)
+    assert (hub.cache / ".no_exist" / hub.commit / "added_tokens.json").exists() == gives_codes
+
+
+def test_downloads_on_a_file_system_without_flock(hub, tmp_path):
+    assert as_json("run", "org/tiny", *RUN, env=without_flock(tmp_path)) == hub.expected
+    assert not list(hub.cache.parent.rglob("*.soft"))

@@ -1,5 +1,6 @@
 """The accelerator's commands and hardware files, on the smallest core."""
 
+import bisect
 import os
 import re
 import shutil
@@ -66,6 +67,17 @@ def test_a_model_too_large_is_refused_before_its_weights_are_read(llama):
     result = llama.run(*ON_RTL)
     assert_refused(result, "has 512 MiB")
     assert int(re.search(r"needs (\d+) MiB", result.stderr)[1]) > 400 * 3 * 768 * 3072 / 2**20
+
+
+def test_verify_compares_the_logits_of_a_model_that_nearly_fills_the_card(llama, tmp_path):
+    (tmp_path / "small.toml").write_text(ECP5.replace("channel_mib = 512", "channel_mib = 6"))
+    llama.configure(max_position_embeddings=8192)
+    card = [llama.folder, "--hw", tmp_path / "small.toml", "--context"]
+    longest = bisect.bisect(range(1, 8193), 0, key=lambda n: dtrans("inspect", *card, n).returncode)
+    result = dtrans("verify", *card, longest, "-n", 1)
+    assert result.stdout.startswith("identical")
+    assert "lacks the room to locate" in result.stderr
+    assert as_json("verify", *card, 64, "-n", 1)["can_locate"]
 
 
 def test_a_model_too_large_for_one_card_may_fit_several(llama):

@@ -6,7 +6,8 @@ import unicodedata
 
 import pytest
 
-from harness import as_json, assert_refused, edit_json
+from batches import Batch
+from harness import as_json, assert_refused, dtrans, edit_json, public_file
 
 TEXT = "the other  thing's rather<|endoftext|> caf\xe9 1234567\n"
 
@@ -61,8 +62,47 @@ def test_a_bad_merge_is_located(gpt2):
 
 def test_vocab_json_of_another_family_is_not_guessed_at(gpt2):
     split_into_two_files(gpt2)
-    (gpt2.folder / "tokenizer_config.json").write_text('{"tokenizer_class": "Qwen2Tokenizer"}')
-    assert_refused(gpt2.run(), "Qwen2Tokenizer")
+    (gpt2.folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BartTokenizer"}')
+    assert_refused(gpt2.run(), "BartTokenizer")
+
+
+@pytest.mark.parametrize(
+    ("case", "text", "tokens"),
+    [
+        ("added-in-config", "<|tool|>the", [301, 258]),
+        ("sentencepiece-added-tokens", "<|im_start|>the", [1, 421, 261]),
+    ],
+)
+def test_added_tokens_in_folders_that_others_made(case, text, tokens):
+    assert as_json("tokenize", public_file(f"cases/{case}"), "-p", text)["tokens"] == tokens
+
+
+def test_the_tokenizers_eos_stops_every_command(gpt2, tmp_path):
+    gpt2.always_choose(64)
+    assert as_json("run", gpt2.folder, "-n", 3)["tokens"] == [64] * 3
+    (gpt2.folder / "tokenizer_config.json").write_text('{"eos_token": "a"}')
+    as_json("compile", gpt2.folder, "-o", tmp_path / "m.dtrans")
+    for model in gpt2.folder, tmp_path / "m.dtrans":
+        assert as_json("run", model, "-n", 3)["stop_reason"] == "eos"
+    batch = Batch(gpt2.folder, tmp_path)
+    batch.write([{"prompt": "the", "max_tokens": 3}])
+    for cards in 1, 2:
+        assert batch.afresh("--cards", cards)[0]["stop_reason"] == "eos"
+
+
+def test_sampling_settings_are_named_and_not_applied(gpt2, tmp_path):
+    plain = gpt2.run()
+    assert "generation_config" not in plain.stderr
+    edit_json(gpt2.folder / "generation_config.json", repetition_penalty=1.3, top_p=1.0)
+    as_json("compile", gpt2.folder, "-o", tmp_path / "m.dtrans")
+    assert gpt2.run().stdout == plain.stdout
+    for result in gpt2.run(), dtrans("run", tmp_path / "m.dtrans", "-n", 1):
+        assert "asks for repetition_penalty 1.3; this command keeps its own" in result.stderr
+
+
+def test_a_huge_prompt_is_refused_from_its_start(gpt2):
+    result = dtrans("run", gpt2.folder, "-f", "-", input="caf\xe9 ".encode() * 2_500_000)
+    assert_refused(result, "more than 4256 tokens", "context holds 160")
 
 
 @pytest.mark.parametrize(

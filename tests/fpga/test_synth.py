@@ -89,3 +89,15 @@ def test_an_interrupt_ends_yosys_and_caches_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
     assert process.returncode == 1
     assert {file.suffix for file in tmp_path.glob("synthesis/*")} <= {".log"}
+
+
+def test_a_damaged_result_is_synthesised_again(tmp_path):
+    command = ["synth", "--hw", "ecp5", "--unit", "float_multiply", "--no-route"]
+    environment = os.environ | {"DTRANS_CACHE": str(tmp_path)}
+    expected = as_json(*command, env=environment)["lut"]
+    for seal in tmp_path.glob("synthesis/*.xxh3"):
+        kept = seal.with_suffix("")
+        kept.write_bytes(kept.read_bytes().replace(b"1", b"2"))
+    again = dtrans(*command, "--json", env=environment)
+    assert "is damaged, so it is made again" in again.stderr
+    assert json.loads(again.stdout)["lut"] == expected

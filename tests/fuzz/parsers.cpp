@@ -60,9 +60,9 @@ void use(const Tokenizer& tokenizer, std::string_view text) {
   std::ignore = tokenizer.decode(tokenizer.encode_prompt(text));
 }
 
-void run(const fs::path& path, DType dtype = DType::automatic) {
+void run(const fs::path& path, const fs::path& adapter = {}) {
   const Model model =
-      Model::load(path, {.dtype = dtype, .context = 4, .threads = 1, .with_tokenizer = false});
+      Model::load(path, {.context = 4, .threads = 1, .with_tokenizer = false, .lora = adapter});
   Session(model, {.threads = 1}).generate(std::array<Token, 2>{0, 1}, {.max_tokens = 2});
 }
 
@@ -78,7 +78,11 @@ void safetensors(const Parts& parts) {
 }
 
 void gguf(const Parts& parts) {
-  const fs::path path = write("model", parts[0], count_in(parts[1]));
+  // With a fourth part, it is the first of a split file's two.
+  const bool is_split = !parts[3].empty();
+  if (is_split) write("m-00002-of-00002.gguf", parts[3], count_in(parts[1]));
+  const fs::path path =
+      write(is_split ? "m-00001-of-00002.gguf" : "model", parts[0], count_in(parts[1]));
   if (parts[2].empty())
     run(path);
   else
@@ -120,10 +124,38 @@ void tokenizers(const Parts& parts) {
       std::string(kText) + text);
 }
 
+void side_files(const Parts& parts) {
+  const auto& [main_file, config, specials, added] = parts;
+  const fs::path tokenizers = DTRANS_TEST_DATA "/tokenizers";
+  constexpr auto kMainFiles = std::to_array<std::pair<const char*, const char*>>(
+      {{"tokenizer.json", "gpt2/tokenizer.json"},
+       {"tokenizer.json", "side_files/llama2.json"},
+       {"tokenizer.model", "sentencepiece/tokenizer.model"},
+       {"vocab.json", "side_files/vocab.json"}});
+  for (const fs::path& file : files_under(folder())) fs::remove(file);
+  const auto& [name, source] = kMainFiles.at(count_in(main_file) % kMainFiles.size());
+  fs::create_symlink(tokenizers / source, folder() / name);
+  fs::create_symlink(tokenizers / "side_files/merges.txt", folder() / "merges.txt");
+  write("config.json", main_file.substr(std::min<std::size_t>(1, main_file.size())));
+  if (!config.empty()) write("tokenizer_config.json", config);
+  if (!specials.empty()) write("special_tokens_map.json", specials);
+  if (!added.empty()) write("added_tokens.json", added);
+  use(Tokenizer::load(folder()), std::string(kText) + "<|tool|> newword");
+}
+
+void lora(const Parts& parts) {
+  const auto& [config, header, zeros, base] = parts;
+  static const std::vector<fs::path> bases = files_under(DTRANS_TEST_DATA "/models");
+  write("adapter_config.json", config);
+  write("adapter_model.safetensors", bytes_of(header.size()) + header, count_in(zeros));
+  run(bases[count_in(base) % bases.size()], folder());
+}
+
 void hardware(const Parts& parts) {
   const std::string file = write("board.toml", parts[0]);
   estimate(DTRANS_TEST_DATA "/models/llama",
            {.load = {.threads = 1}, .accelerator = {.hardware = file}});
+  if (!parts[1].empty()) export_core(file, folder() / "core");
 }
 
 // The stored journal's header fits the stored model and requests.
@@ -144,10 +176,13 @@ void journal(const Parts& parts) {
       bytes += sealed(records.substr(at, sizeof(engine::Drawn)));
     write("out.state/journal", bytes + torn);
     write("out.state/results", results);
+    write("out.state/checksums",
+          bytes_of(digest_of(results.substr(0, results.find('\n') + 1))) + torn);
   } else {
     options.input = write("requests", requests);
     options.max_tokens = 1;
   }
+  options.overwrites = true;
   std::atomic<bool> stops = false;
   std::size_t passes = 0;
   options.monitor = {.on_progress = [&](const Progress& /*progress*/) { stops = ++passes > 3; },
@@ -162,10 +197,15 @@ void journal(const Parts& parts) {
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace dtrans;
   static const auto parse = std::map<std::string, void (*)(const Parts&)>{
-      {"safetensors", safetensors}, {"gguf", gguf},
-      {"llama2c", llama2c},         {"dtrans", archive},
-      {"tokenizers", tokenizers},   {"hardware", hardware},
-      {"journal", journal}}.at(first_set({"DTRANS_PARSER"}));
+      {"safetensors", safetensors},
+      {"gguf", gguf},
+      {"llama2c", llama2c},
+      {"dtrans", archive},
+      {"tokenizers", tokenizers},
+      {"hardware", hardware},
+      {"journal", journal},
+      {"side_files", side_files},
+      {"lora", lora}}.at(first_set({"DTRANS_PARSER"}));
   try {
     parse(split({bytes, size}));
   } catch (const Error&) {

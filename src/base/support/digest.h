@@ -6,7 +6,11 @@
 #include <span>
 #include <string_view>
 
+#include "dtrans/types.h"
+
 namespace dtrans {
+
+class File;
 
 class Digest {
  public:
@@ -29,5 +33,8 @@ std::uint64_t digest_of(std::span<T> values) {
 }
 
 inline std::uint64_t digest_of(std::string_view text) { return digest_of(std::span(text)); }
+
+/// Of all that it holds.
+std::uint64_t digest_of(const File& file, const Monitor& monitor = {});
 
 }  // namespace dtrans

@@ -4,16 +4,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <system_error>
 
+#include "base/support/clock.h"
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
 
 namespace dtrans {
 
 namespace fs = std::filesystem;
+
+constexpr std::int64_t kSecond = 1'000'000'000;
 
 std::string quote_path(const fs::path& path) { return quote(path.native()); }
 
@@ -29,27 +34,49 @@ bool path_exists(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  return fs::equivalent(one, other, ignored);
+}
+
+// Linux moves a file's times every few milliseconds. Some file systems keep only whole seconds, or
+// every second one.
+bool Stamp::is_settled() const {
+  const double grain = changed % kSecond == 0 ? 2 : 0.02;
+  return std::abs(calendar_seconds() - static_cast<double>(changed) / kSecond) > grain;
+}
+
 File::File(fs::path path, Mode mode)
     : path_(std::move(path)),
       descriptor_(::open(path_.c_str(),
                          O_CLOEXEC | (mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | O_APPEND),
                          0666)) {
   if (descriptor_ < 0) fail_with_errno(mode == Mode::read ? "read" : "write", path_);
+  opened_ = stamp();
+}
+
+File::File(fs::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {
+  if (descriptor_ >= 0) opened_ = stamp();
 }
 
 File::~File() { ::close(descriptor_); }
 
-std::uint64_t File::size() const {
+std::uint64_t File::size() const { return stamp().size; }
+
+Stamp File::stamp() const {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0) fail_with_errno("read", path_);
-  return static_cast<std::uint64_t>(status.st_size);
+  // Unsigned, since a time in the far future would overflow.
+  const auto nanoseconds = [](const timespec& it) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(it.tv_sec) * kSecond + it.tv_nsec);
+  };
+  return {status.st_dev, status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
 }
 
-std::string File::identity() const {
-  struct stat status {};
-  if (::fstat(descriptor_, &status) != 0) fail_with_errno("read", path_);
-  return fmt::format("{} {} {}.{} {}.{};", status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+void File::require_unchanged() const {
+  if (const Stamp now = stamp(); now.size != opened_.size || now.modified != opened_.modified)
+    fail(ErrorKind::bad_input, "{} was changed while it was read", quote_path(path_));
 }
 
 void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
@@ -103,6 +130,15 @@ std::string read_to_end(int descriptor, const fs::path& name, std::size_t limit)
     }
     content.append(chunk.data(), static_cast<std::size_t>(count));
   }
+}
+
+std::vector<fs::path> files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error))
+    files.push_back(it->path());
+  std::ranges::sort(files);
+  return files;
 }
 
 void create_folder(const fs::path& path) {

@@ -25,6 +25,12 @@ fs::path Folder::require(const std::string& name) {
   fail(ErrorKind::not_found, "there is no {} in {}", quote(name), describe());
 }
 
+std::vector<std::string> LocalFolder::list() {
+  std::vector<std::string> names;
+  for (const fs::path& file : files_under(path_)) names.push_back(file.filename());
+  return names;
+}
+
 std::string LocalFolder::describe() const { return quote_path(path_); }
 
 std::optional<fs::path> LocalFolder::locate(const std::string& name) {

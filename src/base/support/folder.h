@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace dtrans {
 
@@ -15,6 +16,16 @@ class Folder {
   /// Throws if `name` would lead outside the folder.
   std::optional<std::filesystem::path> find(const std::string& name);
   std::filesystem::path require(const std::string& name);
+
+  /// These two fetch no file.
+  virtual bool has(const std::string& name) = 0;
+  virtual std::vector<std::string> list() = 0;
+
+  /// The commit that the files are from, if they are the hub's.
+  [[nodiscard]] virtual std::string revision() const { return {}; }
+  [[nodiscard]] bool is_local() const { return revision().empty(); }
+  /// Where the files lie that need no fetching.
+  [[nodiscard]] virtual std::filesystem::path place() const = 0;
 
   /// Names the folder in a message.
   [[nodiscard]] virtual std::string describe() const = 0;
@@ -30,6 +41,9 @@ class LocalFolder final : public Folder {
  public:
   explicit LocalFolder(std::filesystem::path path) : path_(std::move(path)) {}
 
+  bool has(const std::string& name) override { return find(name).has_value(); }
+  std::vector<std::string> list() override;
+  [[nodiscard]] std::filesystem::path place() const override { return path_; }
   [[nodiscard]] std::string describe() const override;
 
  private:

@@ -46,6 +46,24 @@ std::size_t count_outer_keys(std::string_view text, const std::filesystem::path&
   return keys;
 }
 
+std::string without_bare_names(std::string_view text) {
+  std::string result;
+  std::size_t copied = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char character = text[at];
+    if (character == '"') in_string = !in_string;
+    if (in_string && character == '\\') ++at;
+    if (in_string || (character != 'N' && character != 'I' && character != '-')) continue;
+    for (const std::string_view name : {"NaN", "Infinity", "-Infinity"}) {
+      if (at < copied || !text.substr(at).starts_with(name)) continue;
+      result.append(text.substr(copied, at - copied)).append(fmt::format("[\"{}\"]", name));
+      copied = at + name.size();
+    }
+  }
+  return result.append(text.substr(copied));
+}
+
 std::string join(const std::string& parent, std::string_view key) {
   return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
 }
@@ -87,7 +105,13 @@ Json Json::parse(std::string_view text, const std::filesystem::path& file) {
   return {document, &document->root};
 }
 
-Json Json::read(const std::filesystem::path& file) { return parse(read_text_file(file), file); }
+Json Json::parse_pythons(std::string_view text, const std::filesystem::path& file) {
+  return parse(without_bare_names(text), file);
+}
+
+Json Json::read(const std::filesystem::path& file) {
+  return parse_pythons(read_text_file(file), file);
+}
 
 Json Json::operator[](std::string_view key) const {
   if (has(key)) return {document_, &*value_->find(key)};
@@ -102,6 +126,7 @@ bool Json::has(std::string_view key) const {
 
 bool Json::is_null() const { return value_ == nullptr || value_->is_null(); }
 bool Json::is_string() const { return value_ != nullptr && value_->is_string(); }
+bool Json::is_boolean() const { return value_ != nullptr && value_->is_boolean(); }
 bool Json::is_array() const { return value_ != nullptr && value_->is_array(); }
 bool Json::is_object() const { return value_ != nullptr && value_->is_object(); }
 
@@ -111,7 +136,7 @@ const std::string& Json::string() const {
 }
 
 bool Json::boolean() const {
-  if (is_null() || !value_->is_boolean()) reject_type("true or false");
+  if (!is_boolean()) reject_type("true or false");
   return value_->get<bool>();
 }
 
@@ -199,6 +224,26 @@ void Json::reject_type(std::string_view wanted) const {
 void Json::unsupported(std::string_view supported) const {
   fail(ErrorKind::unsupported, "{}: {} is {}, which dtrans does not support (it supports {})",
        quote_path(document_->file), path(), shown(), supported);
+}
+
+std::string salvage_json(std::string_view text, std::string_view key) {
+  using Event = nlohmann::json::parse_event_t;
+  // The parser would build any depth.
+  struct TooDeep : std::exception {};
+  std::string found = "null";
+  bool is_wanted = false;
+  const auto look = [&](int depth, Event event, const nlohmann::json& value) {
+    if (depth > kDeepestNesting) throw TooDeep();
+    if (depth == 1 && event == Event::key) is_wanted = value == key;
+    if (depth == 1 && event == Event::value && is_wanted) found = value.dump();
+    return true;
+  };
+  try {
+    std::ignore = nlohmann::json::parse(without_bare_names(text), look, false);
+  } catch (const TooDeep&) {
+    return found;
+  }
+  return found;
 }
 
 std::string json_string(std::string_view text) {

@@ -17,6 +17,9 @@ class Json {
  public:
   /// Refuses nesting deeper than 64, and a key repeated in the outermost object.
   static Json parse(std::string_view text, const std::filesystem::path& file);
+  /// Python writes NaN, Infinity and -Infinity, which are not JSON. This reads each as a list that
+  /// holds its name, so that only a key which is asked for is an error. So does `read`.
+  static Json parse_pythons(std::string_view text, const std::filesystem::path& file);
   static Json read(const std::filesystem::path& file);
 
   [[nodiscard]] Json operator[](std::string_view key) const;
@@ -25,6 +28,7 @@ class Json {
 
   [[nodiscard]] bool is_null() const;
   [[nodiscard]] bool is_string() const;
+  [[nodiscard]] bool is_boolean() const;
   [[nodiscard]] bool is_array() const;
   [[nodiscard]] bool is_object() const;
 
@@ -66,6 +70,10 @@ class Json {
   std::string missing_path_;
   const nlohmann::json* parent_;
 };
+
+/// The value of an outermost key, as JSON, if that is a string or a number and comes before the
+/// first mistake in `text`. Otherwise `null`.
+std::string salvage_json(std::string_view text, std::string_view key);
 
 /// In quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);

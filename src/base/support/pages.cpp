@@ -5,6 +5,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/file.h"
+#include "base/support/file_watch.h"
 
 namespace dtrans {
 
@@ -26,8 +27,7 @@ Pages::Pages(std::size_t bytes, std::string_view purpose) {
 }
 
 // Over pages of our own, for their alignment: some file systems can then use huge ones.
-Pages Pages::map(const File& file, std::size_t offset) {
-  const std::size_t bytes = file.size();
+Pages Pages::map(const File& file, std::size_t bytes, std::size_t offset) {
   Pages pages(bytes, quote_path(file.path()));
   if (::mmap(pages.start_, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) ==
       MAP_FAILED)
@@ -35,6 +35,10 @@ Pages Pages::map(const File& file, std::size_t offset) {
   ::madvise(pages.start_, bytes, MADV_HUGEPAGE);
   pages.start_ += offset;
   return pages;
+}
+
+void Pages::require_intact() const {
+  if (watch_) watch_->require_intact();
 }
 
 Pages Pages::share(const File& file, std::size_t bytes) {

@@ -8,6 +8,7 @@
 namespace dtrans {
 
 class File;
+class FileWatch;
 
 /// Zeroed and page-aligned. A page takes memory only once it is written.
 class Pages {
@@ -16,8 +17,14 @@ class Pages {
   /// `purpose` is for the error, if there is no room.
   Pages(std::size_t bytes, std::string_view purpose);
 
-  /// A file from `offset` on, for reading only. If it shrinks, reading what is gone raises SIGBUS.
-  static Pages map(const File& file, std::size_t offset);
+  /// A file's first `bytes`, from `offset` on, for reading only. If it shrinks, reading what is
+  /// gone raises SIGBUS.
+  static Pages map(const File& file, std::size_t bytes, std::size_t offset);
+
+  /// Has `require_intact` ask `watch`, here and in later copies.
+  void watch_with(std::shared_ptr<FileWatch> watch) { watch_ = std::move(watch); }
+  /// Throws if these are a watched file's pages, and it has changed.
+  void require_intact() const;
 
   /// A file, made `bytes` long, which takes all that is written.
   static Pages share(const File& file, std::size_t bytes);
@@ -29,6 +36,7 @@ class Pages {
 
  private:
   std::shared_ptr<void> mapping_;
+  std::shared_ptr<FileWatch> watch_;
   std::byte* start_ = nullptr;
 };
 

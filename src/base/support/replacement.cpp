@@ -1,6 +1,7 @@
 #include "base/support/replacement.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/support/fail.h"
@@ -12,8 +13,13 @@ namespace fs = std::filesystem;
 
 // Through links, since renaming would replace the link rather than its file.
 fs::path target_of(const fs::path& path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path target = fs::absolute(path, error);
+  // `weakly_canonical` does not follow a link whose file is still to be made.
+  for (int link = 0; link < kMostLinks && fs::is_symlink(target, error); ++link)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  target = fs::weakly_canonical(target, error);
   if (error) fail(ErrorKind::io, "cannot write {}: {}", quote_path(path), error.message());
   if (!target.has_filename() || (path_exists(target) && !fs::is_regular_file(target, error)))
     fail(ErrorKind::io, "cannot write {}: it is a folder or a device, not a file",
@@ -46,6 +52,9 @@ Replacement::~Replacement() {
 }
 
 void Replacement::commit() {
+  // A file that its owner kept private stays so.
+  if (struct stat earlier{}; ::stat(target_.c_str(), &earlier) == 0)
+    ::fchmod(file_.descriptor(), earlier.st_mode & 0777);
   file_.sync();
   if (!has_name_) {
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());

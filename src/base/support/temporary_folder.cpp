@@ -9,8 +9,8 @@ namespace dtrans {
 
 namespace fs = std::filesystem;
 
-TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-  std::string name = fs::absolute(parent) / "dtrans-XXXXXX";
+TemporaryFolder::TemporaryFolder(const fs::path& parent, const std::string& prefix) {
+  std::string name = fs::absolute(parent) / (prefix + "XXXXXX");
   if (::mkdtemp(name.data()) == nullptr) fail_with_errno("create a folder in", parent);
   path_ = name;
 }

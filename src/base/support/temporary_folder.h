@@ -9,7 +9,8 @@ namespace dtrans {
 
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const std::filesystem::path& parent = path_or("TMPDIR", "/tmp"));
+  explicit TemporaryFolder(const std::filesystem::path& parent = path_or("TMPDIR", "/tmp"),
+                           const std::string& prefix = "dtrans-");
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();

@@ -15,15 +15,16 @@ std::size_t count_layers(const Program& whole) {
   return layers;
 }
 
-Program stage_of(const Program& whole, std::size_t first, std::size_t end, bool has_head) {
-  Program stage = whole;
+// `stage` starts as the whole without its operations, which are too many to copy for each stage.
+Program stage_of(const Program& whole, Program stage, std::size_t first, std::size_t end,
+                 bool has_head) {
   stage.takes_tokens = first == 0;
   stage.has_head = has_head;
   if (!has_head) stage.buffers[whole.output_buffer()].width = 0;
-  std::erase_if(stage.operations, [&](const Operation& it) {
-    return it.layer ? *it.layer < first || *it.layer >= end : !has_head;
-  });
-  stage.kv_caches.clear();
+  std::ranges::copy_if(whole.operations, std::back_inserter(stage.operations),
+                       [&](const Operation& it) {
+                         return it.layer ? *it.layer >= first && *it.layer < end : has_head;
+                       });
   for (Operation& operation : stage.operations) {
     if (auto* const attention = std::get_if<Attention>(&operation.kind)) {
       stage.kv_caches.push_back(whole.kv_caches[attention->cache]);
@@ -56,11 +57,14 @@ std::vector<Program> share_out(const Program& whole, std::size_t cards) {
   }
   if (cards == 1) return {whole};
   const std::size_t rest = layers - layers_beside_head(whole, layers, cards);
+  Program bare = whole;
+  bare.operations.clear();
+  bare.kv_caches.clear();
   std::vector<Program> stages;
   for (std::size_t card = 0; card < cards; ++card) {
     const std::size_t first = rest * card / (cards - 1);
     const std::size_t end = card + 1 == cards ? layers : rest * (card + 1) / (cards - 1);
-    stages.push_back(stage_of(whole, first, end, card + 1 == cards));
+    stages.push_back(stage_of(whole, bare, first, end, card + 1 == cards));
   }
   return stages;
 }

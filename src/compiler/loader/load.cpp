@@ -4,10 +4,12 @@
 #include <malloc.h>
 #endif
 
+#include <algorithm>
+
 #include "base/support/fail.h"
 #include "compiler/ir/describe.h"
 #include "compiler/ir/stages.h"
-#include "compiler/loader/source.h"
+#include "compiler/loader/model_name.h"
 #include "devices/cuda/cuda_device.h"
 #include "formats/tokenizer/load.h"
 #include "fpga/backend/memory_map.h"
@@ -15,8 +17,8 @@
 namespace dtrans::loader {
 namespace {
 
-ModelInfo info_of(const model::Summary& summary, const compiler::Program& program,
-                  std::string stored_dtype) {
+ModelInfo info_of(Source& source, const compiler::Program& program, std::string stored_dtype) {
+  const model::Summary summary = source.summary();
   ModelInfo info{
       .architecture = summary.architecture,
       .dtype = program.dtype,
@@ -34,6 +36,8 @@ ModelInfo info_of(const model::Summary& summary, const compiler::Program& progra
       .program_bytes = program.data_bytes,
       .kv_bytes_per_position = program.kv_bytes_per_position(),
       .operations = {},
+      .revision = source.revision(),
+      .sampling_settings = source.sampling_settings(),
   };
   for (const compiler::Operation& operation : program.operations) {
     info.operations.push_back({compiler::operation_name(operation),
@@ -43,10 +47,39 @@ ModelInfo info_of(const model::Summary& summary, const compiler::Program& progra
   return info;
 }
 
-std::shared_ptr<const ModelTokenizer> tokenizer_of(Source& source,
-                                                   const std::filesystem::path& file) {
-  return std::make_shared<ModelTokenizer>(ModelTokenizer{
-      file.empty() ? source.tokenizer() : tokenizer::load(file), source.special_tokens().bos});
+std::shared_ptr<const ModelTokenizer> tokenizer_of(
+    Source& source, const std::filesystem::path& file,
+    tokenizer::Reading reading = tokenizer::Reading::current) {
+  tokenizer::Pipeline pipeline =
+      file.empty() ? source.tokenizer(reading) : tokenizer::load(file, reading);
+  std::optional<Token> bos = source.special_tokens().bos;
+  if (!bos) bos = pipeline.bos;
+  return std::make_shared<ModelTokenizer>(ModelTokenizer{std::move(pipeline), bos});
+}
+
+// A chat model's turn often ends with a token that only its tokenizer calls EOS.
+void add_tokenizers_specials(LoadedModel& model) {
+  const auto is_usable = [&](std::optional<Token> token) {
+    return token && static_cast<std::size_t>(*token) < model.program.vocabulary;
+  };
+  const tokenizer::Pipeline& pipeline = model.tokenizer->pipeline;
+  if (!model.special.bos && is_usable(pipeline.bos)) model.special.bos = pipeline.bos;
+  if (pipeline.eos && is_usable(pipeline.eos) &&
+      std::ranges::count(model.special.eos, *pipeline.eos) == 0)
+    model.special.eos.push_back(*pipeline.eos);
+}
+
+std::vector<std::filesystem::path> files_of(Source& source, const LoadOptions& options) {
+  std::vector<std::filesystem::path> files = source.files();
+  const std::filesystem::path& tokenizer = options.tokenizer;
+  if (!tokenizer.empty()) files.push_back(tokenizer);
+  if (tokenizer.filename() == "vocab.json" || tokenizer.extension() == ".txt")
+    files.insert(files.end(),
+                 {tokenizer.parent_path() / "vocab.json", tokenizer.parent_path() / "merges.txt"});
+  std::ranges::move(model_files_in(tokenizer), std::back_inserter(files));
+  std::error_code ignored;
+  for (std::filesystem::path& file : files) file = std::filesystem::absolute(file, ignored);
+  return files;
 }
 
 // glibc would keep the memory that parsing and converting used for a moment.
@@ -59,7 +92,7 @@ void release_free_memory() {
 }  // namespace
 
 LoadedModel load(const std::string& name, const LoadOptions& options) {
-  std::unique_ptr<Source> source = open_source(name, options.monitor);
+  std::unique_ptr<Source> source = open_source(name, options);
 
   // All that can be refused cheaply comes before the weights are fetched.
   const compiler::Program planned = source->plan(options);
@@ -70,10 +103,15 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
     if (options.must_fit_gpu) cuda::require_gpu(stage, {*options.must_fit_gpu});
   }
   LoadedModel model;
-  if (std::error_code ignored; source->is_compiled()) {
+  model.name = name;
+  model.options = options;
+  model.options.monitor = {};
+  if (const auto checksum = source->checksum()) {
+    std::error_code ignored;
     model.file = std::filesystem::canonical(name, ignored);
-    model.file_written = std::filesystem::last_write_time(name, ignored);
+    model.checksum = *checksum;
   }
+  model.sampling_settings = source->sampling_settings();
   model.special = source->special_tokens();
   if (options.with_tokenizer) {
     model.tokenizer = tokenizer_of(*source, options.tokenizer);
@@ -81,27 +119,43 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
   }
 
   std::tie(model.program, model.summary) = source->load(planned, options);
-  model.info = info_of(source->summary(), model.program, source->stored_dtype(false));
+  if (model.tokenizer) add_tokenizers_specials(model);
+  model.info = info_of(*source, model.program, source->stored_dtype(false));
+  model.files = files_of(*source, options);
   source.reset();
   release_free_memory();
   return model;
 }
 
 compiler::Program plan(const std::string& name, const LoadOptions& options) {
-  return open_source(name, options.monitor)->plan(options);
+  return open_source(name, options)->plan(options);
 }
 
 ModelInfo inspect(const std::string& name, const LoadOptions& options) {
-  const std::unique_ptr<Source> source = open_source(name, options.monitor);
+  const std::unique_ptr<Source> source = open_source(name, options);
   const compiler::Program planned = source->plan(options);
   source->check(options);
-  return info_of(source->summary(), planned, source->stored_dtype(options.dtype != DType::stored));
+  return info_of(*source, planned, source->stored_dtype(options.dtype != DType::stored));
 }
 
 std::shared_ptr<const ModelTokenizer> load_tokenizer(const std::string& name,
-                                                     const std::filesystem::path& file,
-                                                     const Monitor& monitor) {
-  return tokenizer_of(*open_source(name, monitor), file);
+                                                     const LoadOptions& options) {
+  return tokenizer_of(*open_source(name, options), options.tokenizer);
+}
+
+std::vector<std::filesystem::path> files_of(const std::string& name, const LoadOptions& options) {
+  return files_of(*open_source(name, options), options);
+}
+
+LoadedModel as_first_release_read(LoadedModel model, const Monitor& monitor) {
+  if (!model.file.empty() && model.options.tokenizer.empty()) return model;
+  LoadOptions options = model.options;
+  options.monitor = monitor;
+  options.revision = model.info.revision;
+  const std::unique_ptr<Source> source = open_source(model.name, options);
+  model.special = source->special_tokens();
+  model.tokenizer = tokenizer_of(*source, options.tokenizer, tokenizer::Reading::first_release);
+  return model;
 }
 
 }  // namespace dtrans::loader

@@ -11,9 +11,13 @@ LoadedModel load(const std::string& name, const LoadOptions& options);
 compiler::Program plan(const std::string& name, const LoadOptions& options);
 ModelInfo inspect(const std::string& name, const LoadOptions& options);
 
-/// If `file` is not empty, it replaces the model's own tokenizer.
 std::shared_ptr<const ModelTokenizer> load_tokenizer(const std::string& name,
-                                                     const std::filesystem::path& file,
-                                                     const Monitor& monitor);
+                                                     const LoadOptions& options);
+
+/// The files on this machine that the model consists of.
+std::vector<std::filesystem::path> files_of(const std::string& name, const LoadOptions& options);
+
+/// The same weights, with the tokenizer and the EOS tokens as the first release read them.
+LoadedModel as_first_release_read(LoadedModel model, const Monitor& monitor);
 
 }  // namespace dtrans::loader

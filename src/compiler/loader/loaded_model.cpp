@@ -26,14 +26,31 @@ const ModelTokenizer& LoadedModel::require_tokenizer() const {
   return *tokenizer;
 }
 
+void LoadedModel::refuse_if_huge(std::string_view text) const {
+  // Far more than a cut in the middle of a word could add.
+  const std::size_t most = program.context + 4096;
+  for (std::size_t length = 1 << 16; length < text.size(); length *= 4) {
+    std::size_t cut = length;
+    while (length - cut < 3 && (text[cut] & 0xC0) == 0x80) --cut;
+    if (require_tokenizer().pipeline.encode(text.substr(0, cut)).size() <= most) continue;
+    fail(ErrorKind::limit, "the prompt has more than {} tokens, but the context holds {}", most,
+         program.context);
+  }
+}
+
+std::vector<Token> LoadedModel::encode_prompt(std::string_view text) const {
+  refuse_if_huge(text);
+  return require_tokenizer().encode_prompt(text);
+}
+
 std::vector<Token> LoadedModel::eos_with(std::span<const Token> more) const {
   std::vector<Token> all = special.eos;
   all.insert(all.end(), more.begin(), more.end());
   return all;
 }
 
-void LoadedModel::save(const std::filesystem::path& path, const Monitor& monitor) const {
-  archive::write(path, *this, tokenizer ? &tokenizer->pipeline : nullptr, monitor);
+std::uint64_t LoadedModel::save(const std::filesystem::path& path, const Monitor& monitor) const {
+  return archive::write(path, *this, tokenizer ? &tokenizer->pipeline : nullptr, monitor);
 }
 
 }  // namespace dtrans::loader

@@ -24,16 +24,29 @@ struct ModelTokenizer {
 struct LoadedModel : archive::Contents {
   ModelInfo info;
   std::shared_ptr<const ModelTokenizer> tokenizer;  ///< Null if it was loaded without one.
-  std::filesystem::path file;                       ///< If it is a `.dtrans` file's.
-  std::filesystem::file_time_type file_written;
+  std::vector<std::filesystem::path>
+      files;  ///< All that it was read from. No output may replace one.
+
+  // If it is a `.dtrans` file's.
+  std::filesystem::path file;
+  std::uint64_t checksum = 0;
+
+  // How it was asked for, without a monitor.
+  std::string name;
+  LoadOptions options;
 
   /// Throws if there is none.
   [[nodiscard]] const ModelTokenizer& require_tokenizer() const;
 
+  /// Throws if a text has far more tokens than the context, and reads only its start to tell.
+  void refuse_if_huge(std::string_view text) const;
+  [[nodiscard]] std::vector<Token> encode_prompt(std::string_view text) const;
+
   /// The tokens that end a generation: the model's own, and `more`.
   [[nodiscard]] std::vector<Token> eos_with(std::span<const Token> more) const;
 
-  void save(const std::filesystem::path& path, const Monitor& monitor) const;
+  /// Returns the file's checksum.
+  [[nodiscard]] std::uint64_t save(const std::filesystem::path& path, const Monitor& monitor) const;
 };
 
 }  // namespace dtrans::loader

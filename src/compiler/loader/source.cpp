@@ -1,21 +1,20 @@
 #include "compiler/loader/source.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/support/fail.h"
-#include "base/support/signature.h"
 #include "base/support/utf8.h"
 #include "compiler/loader/int4_cache.h"
 #include "compiler/lowering/compile.h"
 #include "formats/archive/archive.h"
 #include "formats/families/registry.h"
-#include "formats/hub/repository.h"
 #include "formats/model/config.h"
+#include "formats/model/gguf_files.h"
 #include "formats/model/gguf_model.h"
 #include "formats/model/llama2c.h"
 #include "formats/model/safetensors.h"
 #include "formats/tokenizer/from_gguf.h"
-#include "formats/tokenizer/load.h"
 
 namespace dtrans::loader {
 namespace {
@@ -42,10 +41,12 @@ class Checkpoint : public Source {
   std::pair<Program, model::Summary> load(const Program& planned,
                                           const LoadOptions& options) override {
     const model::Model& model = weights();
-    if (planned.dtype == DType::int4) return {cached_int4(model, options), model.spec.summary()};
-    return {
-        compiler::compile(model, planned.dtype, options.context, options.threads, options.monitor),
-        model.spec.summary()};
+    Program program = planned.dtype == DType::int4
+                          ? cached_int4(model, options)
+                          : compiler::compile(model, planned.dtype, options.context,
+                                              options.threads, options.monitor);
+    model.require_unchanged();
+    return {std::move(program), model.spec.summary()};
   }
 
  protected:
@@ -63,15 +64,31 @@ class Checkpoint : public Source {
 
 class FolderSource final : public Checkpoint {
  public:
-  FolderSource(std::unique_ptr<Folder> folder, bool is_local)
-      : folder_(std::move(folder)), is_local_(is_local) {}
+  FolderSource(std::shared_ptr<Folder> folder, std::optional<adapter::Lora> lora)
+      : folder_(std::move(folder)), lora_(std::move(lora)) {}
 
   model::SpecialTokens special_tokens() override { return families::read_special_tokens(*folder_); }
-  tokenizer::Pipeline tokenizer() override { return tokenizer::load(*folder_); }
-  std::string chat_template() override { return model::read_chat_template(*folder_); }
+  model::SamplingSettings sampling_settings() override {
+    return model::read_sampling_settings(*folder_);
+  }
+  std::string revision() override {
+    return lora_ && !lora_->folder().revision().empty() ? lora_->folder().revision()
+                                                        : folder_->revision();
+  }
+
+  // An adapter that was trained with new tokens or a new template comes with a tokenizer.
+  tokenizer::Pipeline tokenizer(tokenizer::Reading reading) override {
+    const bool is_adapters = lora_ && tokenizer::find_main_file(lora_->folder());
+    return tokenizer::load(is_adapters ? lora_->folder() : *folder_, reading);
+  }
+  std::string chat_template() override {
+    const std::string adapters = lora_ ? model::read_chat_template(lora_->folder()) : "";
+    return adapters.empty() ? model::read_chat_template(*folder_) : adapters;
+  }
 
   std::string stored_dtype(bool if_at_hand) override {
-    if (if_at_hand && !(is_local_ && model::has_safetensors(*folder_))) return {};
+    const bool is_local = folder_->is_local() && (!lora_ || lora_->folder().is_local());
+    if (if_at_hand && !(is_local && model::has_safetensors(*folder_))) return {};
     return Checkpoint::stored_dtype(if_at_hand);
   }
 
@@ -79,23 +96,51 @@ class FolderSource final : public Checkpoint {
                                           const LoadOptions& options) override {
     stored_dtype(false);
     folder_->mark_complete();
+    if (lora_) lora_->folder().mark_complete();
     return Checkpoint::load(planned, options);
+  }
+
+  std::vector<fs::path> files() override {
+    std::vector<fs::path> files = model_files_in(folder_->place());
+    if (lora_)
+      std::ranges::move(model_files_in(lora_->folder().place()), std::back_inserter(files));
+    return files;
   }
 
  private:
   model::Spec spec() override { return families::read_spec(*folder_); }
-  model::Model open_weights() override { return families::open_model(*folder_); }
 
-  std::unique_ptr<Folder> folder_;
-  bool is_local_;
+  model::Model open_weights() override {
+    if (!lora_) return families::open_model(*folder_);
+    adapter::Lora& lora = *lora_;
+    model::Model model = families::open_model(
+        *folder_,
+        [&](model::StoredTensors& base, model::Spec& spec) { lora.merge_into(base, spec); });
+    model.files.insert(model.files.end(), lora.files().begin(), lora.files().end());
+    return model;
+  }
+
+  std::shared_ptr<Folder> folder_;
+  std::optional<adapter::Lora> lora_;
 };
 
 class GgufSource final : public Checkpoint {
  public:
-  explicit GgufSource(const fs::path& path) : gguf_(path) {}
+  GgufSource(Folder& folder, const std::string& name)
+      : gguf_(model::open_gguf(folder, name)), revision_(folder.revision()) {
+    folder.mark_complete();
+  }
 
   model::SpecialTokens special_tokens() override { return model::read_special_tokens(gguf_); }
-  tokenizer::Pipeline tokenizer() override { return tokenizer::from_gguf(gguf_); }
+  tokenizer::Pipeline tokenizer(tokenizer::Reading /*reading*/) override {
+    return tokenizer::from_gguf(gguf_);
+  }
+  std::string revision() override { return revision_; }
+
+  std::vector<fs::path> files() override {
+    const std::vector<std::string> parts = model::gguf_parts(gguf_.path());
+    return {parts.begin(), parts.end()};
+  }
 
   std::string chat_template() override {
     std::string jinja = gguf_.string("tokenizer.chat_template", "");
@@ -107,6 +152,7 @@ class GgufSource final : public Checkpoint {
   model::Model open_weights() override { return families::open_model(gguf_); }
 
   model::Gguf gguf_;
+  std::string revision_;
 };
 
 class Llama2cSource final : public Checkpoint {
@@ -114,8 +160,14 @@ class Llama2cSource final : public Checkpoint {
   explicit Llama2cSource(fs::path path) : path_(std::move(path)) {}
 
   model::SpecialTokens special_tokens() override { return model::llama2c_special_tokens(); }
-  tokenizer::Pipeline tokenizer() override {
+  tokenizer::Pipeline tokenizer(tokenizer::Reading /*reading*/) override {
     return tokenizer::load_beside(path_, spec().vocabulary);
+  }
+
+  std::vector<fs::path> files() override {
+    std::vector<fs::path> files = tokenizer::files_beside(path_, spec().vocabulary);
+    files.push_back(path_);
+    return files;
   }
 
  private:
@@ -126,14 +178,19 @@ class Llama2cSource final : public Checkpoint {
 
 class CompiledSource final : public Source {
  public:
-  explicit CompiledSource(const fs::path& path) : name_(quote_path(path)), archive_(path) {}
+  explicit CompiledSource(const fs::path& path)
+      : path_(path), name_(quote_path(path)), archive_(path) {}
 
   model::Summary summary() override { return archive_.contents().summary; }
   model::SpecialTokens special_tokens() override { return archive_.contents().special; }
   std::string chat_template() override { return archive_.contents().chat_template; }
-  bool is_compiled() override { return true; }
+  model::SamplingSettings sampling_settings() override {
+    return archive_.contents().sampling_settings;
+  }
+  std::optional<std::uint64_t> checksum() override { return archive_.checksum(); }
+  std::vector<fs::path> files() override { return {path_}; }
 
-  tokenizer::Pipeline tokenizer() override {
+  tokenizer::Pipeline tokenizer(tokenizer::Reading /*reading*/) override {
     if (auto pipeline = archive_.tokenizer()) return *std::move(pipeline);
     fail(ErrorKind::not_found, "{} holds no tokenizer; name one with --tokenizer", name_);
   }
@@ -166,58 +223,49 @@ class CompiledSource final : public Source {
 
   std::pair<Program, model::Summary> load(const Program& planned,
                                           const LoadOptions& options) override {
-    Program program = archive_.map_program(options.threads, options.monitor);
+    Program program = options.copies_file ? archive_.read_program(options.threads, options.monitor)
+                                          : archive_.map_program(options.threads, options.monitor);
     program.context = planned.context;
     return {std::move(program), summary()};
   }
 
  private:
+  fs::path path_;
   std::string name_;
   archive::Archive archive_;
 };
 
-std::unique_ptr<Source> open_local_folder(const fs::path& path) {
-  return std::make_unique<FolderSource>(std::make_unique<LocalFolder>(path), true);
-}
-
-std::unique_ptr<Source> open_file(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
-    fail(ErrorKind::unsupported, "{} is a pipe or a device, not a file", quote_path(path));
-  const std::string start = File(path).read_start();
-  if (archive::starts_like_archive(start)) return std::make_unique<CompiledSource>(path);
-  if (start.starts_with(model::kGgufMagic)) return std::make_unique<GgufSource>(path);
-  if (model::starts_like_llama2c(start)) return std::make_unique<Llama2cSource>(path);
-
-  const fs::path file = path.filename();
-  if (file == "config.json" || file == "model.safetensors" ||
-      file == "model.safetensors.index.json")
-    return open_local_folder(path.has_parent_path() ? path.parent_path() : ".");
-  constexpr std::string_view kExpected = "a .dtrans, GGUF or llama2.c model";
-  refuse_impostor(start, path, kExpected);
-  fail(ErrorKind::bad_input,
-       "{} is not {}: it starts with {}. For safetensors, name the folder with config.json.",
-       quote_path(path), kExpected, quote(start.substr(0, 16)));
-}
-
-bool names_a_model_file(const fs::path& path) {
-  const auto extensions = {".safetensors", ".json", ".gguf", ".bin", ".dtrans"};
-  return std::find(extensions.begin(), extensions.end(), path.extension()) != extensions.end();
-}
-
 }  // namespace
 
-std::unique_ptr<Source> open_source(const std::string& name, const Monitor& monitor) {
-  const fs::path path = name;
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return open_local_folder(path);
-  if (path_exists(path)) return open_file(path);
-  if (!hub::is_repository_name(name) || names_a_model_file(path)) {
-    fail(ErrorKind::not_found,
-         "there is no file or folder {}, and it is not a hub name such as openai-community/gpt2",
-         quote(name));
-  }
-  return std::make_unique<FolderSource>(hub::open_repository(name, monitor), false);
+std::vector<fs::path> model_files_in(const fs::path& folder) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"adapter_config.json", "added_tokens.json", "chat_template.jinja", "config.json",
+       "generation_config.json", "merges.txt", "model.safetensors.index.json",
+       "special_tokens_map.json", "tokenizer.json", "tokenizer.model", "tokenizer_config.json",
+       "vocab.json"});
+  std::vector<fs::path> files = files_under(folder);
+  std::erase_if(files, [&](const fs::path& file) {
+    return file.extension() != ".safetensors" &&
+           std::ranges::count(kNames, file.filename().native()) == 0;
+  });
+  return files;
+}
+
+std::unique_ptr<Source> checkpoint_source(std::shared_ptr<Folder> folder,
+                                          std::optional<adapter::Lora> lora) {
+  return std::make_unique<FolderSource>(std::move(folder), std::move(lora));
+}
+
+std::unique_ptr<Source> gguf_source(Folder& folder, const std::string& name) {
+  return std::make_unique<GgufSource>(folder, name);
+}
+
+std::unique_ptr<Source> llama2c_source(const fs::path& path) {
+  return std::make_unique<Llama2cSource>(path);
+}
+
+std::unique_ptr<Source> compiled_source(const fs::path& path) {
+  return std::make_unique<CompiledSource>(path);
 }
 
 }  // namespace dtrans::loader

@@ -1,4 +1,4 @@
-// What a MODEL argument means. A source reads, or fetches, only what it is asked for.
+// The kinds of file that a model comes from. A source reads, or fetches, only what it is asked for.
 #pragma once
 
 #include <memory>
@@ -6,8 +6,9 @@
 
 #include "compiler/ir/program.h"
 #include "dtrans/model.h"
+#include "formats/adapter/lora.h"
 #include "formats/model/model.h"
-#include "formats/tokenizer/pipeline.h"
+#include "formats/tokenizer/load.h"
 
 namespace dtrans::loader {
 
@@ -17,9 +18,15 @@ class Source {
 
   virtual model::Summary summary() = 0;
   virtual model::SpecialTokens special_tokens() = 0;
-  virtual tokenizer::Pipeline tokenizer() = 0;
+  virtual tokenizer::Pipeline tokenizer(tokenizer::Reading reading) = 0;
   virtual std::string chat_template() { return {}; }
-  virtual bool is_compiled() { return false; }
+  virtual model::SamplingSettings sampling_settings() { return {}; }
+  virtual std::string revision() { return {}; }
+  /// Only a `.dtrans` file has one.
+  virtual std::optional<std::uint64_t> checksum() { return {}; }
+
+  /// Those on this machine that the model consists of.
+  virtual std::vector<std::filesystem::path> files() = 0;
 
   /// The name of the weights' type. With `if_at_hand`, it is empty if they must be fetched.
   virtual std::string stored_dtype(bool if_at_hand) = 0;
@@ -35,7 +42,13 @@ class Source {
                                                             const LoadOptions& options) = 0;
 };
 
-/// A path that exists wins over a hub name, and a file's content tells its format.
-std::unique_ptr<Source> open_source(const std::string& name, const Monitor& monitor);
+/// Also those that a command happens not to read: the model would be broken without them.
+std::vector<std::filesystem::path> model_files_in(const std::filesystem::path& folder);
+
+std::unique_ptr<Source> checkpoint_source(std::shared_ptr<Folder> folder,
+                                          std::optional<adapter::Lora> lora);
+std::unique_ptr<Source> gguf_source(Folder& folder, const std::string& name);
+std::unique_ptr<Source> llama2c_source(const std::filesystem::path& path);
+std::unique_ptr<Source> compiled_source(const std::filesystem::path& path);
 
 }  // namespace dtrans::loader

@@ -32,36 +32,8 @@ std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
   return board;
 }
 
-}  // namespace
-
-std::size_t checked_batch_size(std::size_t asked, const SessionOptions& options) {
-  if (asked > engine::kLargestBatch) {
-    fail(ErrorKind::invalid_argument, "a batch size of {} is more than the limit of {}", asked,
-         engine::kLargestBatch);
-  }
-  if (asked > 0) return asked;
-  if (!is_card(options.device)) return 16;
-  return backend::load_hardware(options.accelerator.hardware).token_rows;
-}
-
-cpu::Options cpu_options(const SessionOptions& options) {
-  const Kernels kernels = cpu::choose_kernels(options.kernels);
-  if (kernels == Kernels::reference) return {kernels, 1};
-  return {kernels, options.threads == 0 ? usable_cores() : options.threads};
-}
-
-std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
-                                            const SessionOptions& options, const Room& room) {
-  if (options.cards != 1) {
-    return engine::make_pipeline(program, options.cards,
-                                 [&](const compiler::Program& stage, std::size_t index) {
-                                   SessionOptions one = options;
-                                   one.cards = 1;
-                                   one.device_index += index;
-                                   if (index > 0) one.accelerator.waveform.clear();
-                                   return open_device(stage, one, room);
-                                 });
-  }
+std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
+                                         const SessionOptions& options, const Room& room) {
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);
     chosen.slots = room.slots;
@@ -93,6 +65,43 @@ std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
   }
   return card::make_device(program, {hardware, std::move(map), asked.without}, std::move(transport),
                            options.monitor);
+}
+
+}  // namespace
+
+std::size_t checked_batch_size(std::size_t asked, const SessionOptions& options) {
+  if (asked > engine::kLargestBatch) {
+    fail(ErrorKind::invalid_argument, "a batch size of {} is more than the limit of {}", asked,
+         engine::kLargestBatch);
+  }
+  if (asked > 0) return asked;
+  if (!is_card(options.device)) return 16;
+  return backend::load_hardware(options.accelerator.hardware).token_rows;
+}
+
+cpu::Options cpu_options(const SessionOptions& options) {
+  const Kernels kernels = cpu::choose_kernels(options.kernels);
+  if (kernels == Kernels::reference) return {kernels, 1};
+  return {kernels, options.threads == 0 ? usable_cores() : options.threads};
+}
+
+std::unique_ptr<engine::Device> open_device(const compiler::Program& program,
+                                            const SessionOptions& options, const Room& room) {
+  if (options.cards != 1) {
+    return engine::make_pipeline(program, options.cards,
+                                 [&](const compiler::Program& stage, std::size_t index) {
+                                   SessionOptions one = options;
+                                   one.cards = 1;
+                                   one.device_index += index;
+                                   if (index > 0) one.accelerator.waveform.clear();
+                                   return open_device(stage, one, room);
+                                 });
+  }
+  // A card or a GPU copies the weights now, so a change to their file must be seen now.
+  program.data.require_intact();
+  std::unique_ptr<engine::Device> device = open_one(program, options, room);
+  program.data.require_intact();
+  return device;
 }
 
 }  // namespace dtrans::devices

@@ -1,15 +1,17 @@
 #include "devices/rtl/build.h"
 
-#include <sys/file.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
+#include "base/support/cache.h"
+#include "base/support/digest.h"
 #include "base/support/environment.h"
 #include "base/support/fail.h"
 #include "base/support/file.h"
+#include "base/support/file_lock.h"
 #include "base/support/process.h"
 #include "base/support/replacement.h"
 #include "base/support/temporary_folder.h"
@@ -94,21 +96,27 @@ fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptio
 
   utsname system{};
   ::uname(&system);
-  const fs::path folder = own_cache_folder() / "simulators";
-  fs::path library =
-      folder / fmt::format("{}-{:016x}.so", &system.machine[0], backend::hash_of(core));
-  if (path_exists(library)) return library;
+  const CacheEntry entry(CacheKind::simulators, digest_of(fmt::format("{} {}", &system.machine[0],
+                                                                      backend::hash_of(core))));
+  if (entry.has_sealed("so", monitor)) return entry.file("so");
 
   require_tools();
-  create_folder(folder);
-  const File lock(fs::path(library).replace_extension(".lock"), File::Mode::append);
-  notify(monitor, "building a simulator for this hardware with Verilator; later runs reuse it");
-  while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  entry.create_folder();
+  FileLock lock(entry.file("lock"));
+  bool is_locked = lock.try_lock();
+  notify(monitor, is_locked
+                      ? "building a simulator for this hardware with Verilator; later runs reuse it"
+                      : "waiting for another process that is building a simulator" + lock.advice());
+  for (; !is_locked; is_locked = lock.try_lock()) {
     throw_if_cancelled(monitor);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  if (!path_exists(library)) build(core, options, library, monitor);
-  return library;
+  if (!entry.has_sealed("so", {})) {
+    build(core, options, entry.file("so"), monitor);
+    entry.seal("so");
+    trim_cache({&entry, 1});
+  }
+  return entry.file("so");
 }
 
 }  // namespace dtrans::rtl

@@ -1,7 +1,6 @@
 #include "devices/rtl/simulation.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,16 +20,9 @@ constexpr int kResetCycles = 16;
 constexpr int kPauseCycles = 32;
 constexpr std::uint64_t kControlPatience = 1 << 14;
 
-// Verilator says nothing if it cannot write a waveform, so this tries first.
-fs::path claim_unfinished(const fs::path& waveform) {
-  if (waveform.empty()) return {};
-  std::error_code ignored;
-  if (fs::exists(waveform, ignored) && !fs::is_regular_file(waveform, ignored))
-    fail(ErrorKind::io, "cannot write a waveform to {}: it is not a plain file",
-         quote_path(waveform));
-  if (::access(fs::absolute(waveform).parent_path().c_str(), W_OK) != 0)
-    fail_with_errno("write", waveform);
-  return fmt::format("{}.{}.tmp", waveform.native(), ::getpid());
+// Verilator says nothing if it cannot write a waveform, so the output is opened first.
+std::unique_ptr<Output> open_waveform(const fs::path& waveform) {
+  return waveform.empty() ? nullptr : std::make_unique<Output>(waveform);
 }
 
 // The library stays loaded: Verilator's runtime leaves destructors behind for each thread.
@@ -73,8 +65,9 @@ struct Handshake {
 
 Simulation::Simulation(const backend::Hardware& hardware, const SimulationOptions& options,
                        const Monitor& monitor)
-    : waveform_(options.waveform),
-      unfinished_waveform_(claim_unfinished(waveform_)),
+    : waveform_(open_waveform(options.waveform)),
+      unfinished_waveform_(waveform_ ? waveform_->scratch_file() : fs::path()),
+      monitor_(monitor),
       sources_(options.sources.empty() ? backend::core_sources(hardware) : options.sources),
       core_(make_core(hardware, sources_, options, unfinished_waveform_, monitor)),
       pins_(core_->pins()),
@@ -94,8 +87,11 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
 
 Simulation::~Simulation() {
   core_.reset();
-  std::error_code ignored;
-  if (!waveform_.empty()) fs::rename(unfinished_waveform_, waveform_, ignored);
+  try {
+    if (waveform_) waveform_->commit_from(unfinished_waveform_);
+  } catch (const std::exception& error) {
+    notify(monitor_, error.what());
+  }
 }
 
 void Simulation::tick() {

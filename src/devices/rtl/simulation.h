@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/support/output.h"
 #include "devices/card/transport.h"
 #include "devices/rtl/activity.h"
 #include "devices/rtl/axi_checker.h"
@@ -56,8 +57,9 @@ class Simulation final : public card::Transport {
   void release_control_port() const;
   void require_patience(std::uint64_t since) const;
 
-  // Written under another name until the simulation ends.
-  std::filesystem::path waveform_, unfinished_waveform_;
+  std::unique_ptr<Output> waveform_;
+  std::filesystem::path unfinished_waveform_;  // Verilator writes this until the simulation ends.
+  Monitor monitor_;
   std::vector<backend::SourceFile> sources_;
   std::unique_ptr<Core> core_;
   Pins pins_;

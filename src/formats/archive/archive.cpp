@@ -7,7 +7,8 @@
 #include "base/support/checked.h"
 #include "base/support/counting.h"
 #include "base/support/fail.h"
-#include "base/support/replacement.h"
+#include "base/support/file_watch.h"
+#include "base/support/output.h"
 #include "base/support/signature.h"
 #include "base/support/text_file.h"
 #include "base/support/thread_pool.h"
@@ -73,6 +74,7 @@ std::string_view data_of(const compiler::Program& program) {
 struct Header {
   std::uint64_t version;
   Table table;
+  std::uint64_t checksum;
 };
 
 Header read_header(const File& file) {
@@ -93,7 +95,7 @@ Header read_header(const File& file) {
          quote_path(file.path()),
          size > file.size() ? "is truncated" : "is altered, by trailing bytes", size, file.size());
   }
-  return {version, table};
+  return {version, table, stored.checksum};
 }
 
 }  // namespace
@@ -105,9 +107,9 @@ bool starts_like_archive(std::string_view start) {
   return wrong <= 1;
 }
 
-void write(const std::filesystem::path& path, const Contents& contents,
-           const tokenizer::Pipeline* tokenizer, const Monitor& monitor) {
-  Replacement file(path);
+std::uint64_t write(const std::filesystem::path& path, const Contents& contents,
+                    const tokenizer::Pipeline* tokenizer, const Monitor& monitor) {
+  Output file(path);
   const std::string_view data = data_of(contents.program);
   const std::string saved = tokenizer != nullptr ? tokenizer::save(*tokenizer) : "";
   const std::string manifest = write_manifest(contents);
@@ -116,7 +118,10 @@ void write(const std::filesystem::path& path, const Contents& contents,
   std::ranges::copy(kMagic, preamble.magic.begin());
   BinaryWriter header;
   header.write(with_checksum(preamble));
-  header.write(with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)}));
+  contents.program.data.require_intact();
+  const auto table =
+      with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)});
+  header.write(table);
 
   // Whole chunks of the file, not of the data, so that the system can cache it in huge pages.
   std::size_t done = std::min(kChunkBytes - kDataStart, data.size());
@@ -126,18 +131,22 @@ void write(const std::filesystem::path& path, const Contents& contents,
     report(monitor, {"writing", done, data.size()});
     file.append(data.substr(done, kChunkBytes));
   }
+  contents.program.data.require_intact();
   file.append(saved + manifest);
   throw_if_cancelled(monitor);
   file.commit();
   report(monitor, {"writing", data.size(), data.size()});
+  return table.checksum;
 }
 
-Archive::Archive(const std::filesystem::path& path) : file_(path) {
-  const auto [version, table] = read_header(file_);
+Archive::Archive(const std::filesystem::path& path) : file_(std::make_shared<File>(path)) {
+  const auto [version, table, checksum] = read_header(*file_);
   data_ = table.data;
   tokenizer_ = table.tokenizer;
-  std::string manifest =
-      read_section(kDataStart + data_.bytes + tokenizer_.bytes, table.manifest, "manifest");
+  checksum_ = checksum;
+  const std::uint64_t manifest_start = kDataStart + data_.bytes + tokenizer_.bytes;
+  size_ = manifest_start + table.manifest.bytes;
+  std::string manifest = read_section(manifest_start, table.manifest, "manifest");
   if (version == 1) manifest = migrate_version1(Json::parse(manifest, path));
   contents_ = read_manifest(Json::parse(manifest, path), data_.bytes);
 }
@@ -145,26 +154,57 @@ Archive::Archive(const std::filesystem::path& path) : file_(path) {
 std::string Archive::read_section(std::uint64_t offset, const Section& section,
                                   std::string_view name) const {
   if (section.bytes > kLargestTextFile) {
-    fail(ErrorKind::limit, "{} has a {} past the limit of {} MiB", quote_path(file_.path()), name,
+    fail(ErrorKind::limit, "{} has a {} past the limit of {} MiB", quote_path(file_->path()), name,
          kLargestTextFile >> 20);
   }
-  std::string bytes = file_.read_string_at(offset, section.bytes);
-  if (section_of(bytes).checksum != section.checksum) fail_as_altered(file_.path(), name);
+  std::string bytes = file_->read_string_at(offset, section.bytes);
+  if (section_of(bytes).checksum != section.checksum) fail_as_altered(file_->path(), name);
   return bytes;
 }
 
 std::optional<tokenizer::Pipeline> Archive::tokenizer() const {
   if (read_section(kDataStart + data_.bytes, tokenizer_, "tokenizer").empty()) return std::nullopt;
-  BinaryReader reader(file_, kDataStart + data_.bytes);
-  return tokenizer::restore(reader);
+  BinaryReader reader(*file_, kDataStart + data_.bytes);
+  tokenizer::Pipeline pipeline = tokenizer::restore(reader);
+  file_->require_unchanged();
+  return pipeline;
 }
 
 compiler::Program Archive::map_program(std::size_t threads, const Monitor& monitor) const {
   compiler::Program program = contents_.program;
-  program.data = Pages::map(file_, kDataStart);
+  const Stamp stamp = file_->stamp();
+  const std::optional<Stamp> verified = stamp.is_settled() ? std::optional(stamp) : std::nullopt;
+  if (stamp.size != size_) fail_as_altered(file_->path(), "weights");
+  program.data = Pages::map(*file_, size_, kDataStart);
   ThreadPool pool(threads);
   if (checksum_of(data_of(program), pool, monitor) != data_.checksum)
-    fail_as_altered(file_.path(), "weights");
+    fail_as_altered(file_->path(), "weights");
+
+  // The watch reads the file, not the mapping: that cannot raise SIGBUS if the file is shrinking.
+  const auto is_intact = [file = file_, data = data_] {
+    std::vector<std::uint64_t> hashes;
+    for (std::uint64_t at = 0; at < data.bytes; at += kChunkBytes) {
+      hashes.push_back(
+          digest_of(file->read_string_at(kDataStart + at, std::min(kChunkBytes, data.bytes - at))));
+    }
+    return digest_of(std::span(hashes)) == data.checksum;
+  };
+  program.data.watch_with(std::make_shared<FileWatch>(file_, size_, verified, is_intact));
+  return program;
+}
+
+compiler::Program Archive::read_program(std::size_t threads, const Monitor& monitor) const {
+  compiler::Program program = contents_.program;
+  program.data = Pages(data_.bytes, "the model");
+  ThreadPool pool(threads);
+  pool.for_each(divide_up(data_.bytes, kChunkBytes), [&](std::size_t chunk) {
+    throw_if_cancelled(monitor);
+    const std::size_t at = chunk * kChunkBytes;
+    file_->read_at(kDataStart + at,
+                   {program.data.at<std::byte>(at), std::min(kChunkBytes, data_.bytes - at)});
+  });
+  if (checksum_of(data_of(program), pool, monitor) != data_.checksum)
+    fail_as_altered(file_->path(), "weights");
   return program;
 }
 

@@ -15,9 +15,10 @@ inline constexpr std::uint32_t kVersion = 2;
 /// Also true if the file ends within the magic, or one byte of that is wrong.
 bool starts_like_archive(std::string_view start);
 
-/// Any earlier file stays whole until the new one is. `tokenizer` may be null.
-void write(const std::filesystem::path& path, const Contents& contents,
-           const tokenizer::Pipeline* tokenizer, const Monitor& monitor);
+/// Any earlier file stays whole until the new one is. `tokenizer` may be null. Returns what
+/// Archive::checksum will.
+std::uint64_t write(const std::filesystem::path& path, const Contents& contents,
+                    const tokenizer::Pipeline* tokenizer, const Monitor& monitor);
 
 /// Each part's checksum is checked as that part is asked for.
 class Archive {
@@ -27,7 +28,13 @@ class Archive {
   /// The program in it has no data.
   [[nodiscard]] const Contents& contents() const { return contents_; }
   [[nodiscard]] std::optional<tokenizer::Pipeline> tokenizer() const;
+  /// The program's data has a watch on the file.
   [[nodiscard]] compiler::Program map_program(std::size_t threads, const Monitor& monitor) const;
+  /// The program no longer needs the file.
+  [[nodiscard]] compiler::Program read_program(std::size_t threads, const Monitor& monitor) const;
+
+  /// Of the header, which holds the checksums of all the rest.
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
 
   struct Section {
     std::uint64_t bytes = 0;
@@ -38,7 +45,9 @@ class Archive {
   [[nodiscard]] std::string read_section(std::uint64_t offset, const Section& section,
                                          std::string_view name) const;
 
-  File file_;
+  std::shared_ptr<const File> file_;
+  std::uint64_t size_ = 0;
+  std::uint64_t checksum_ = 0;
   Section data_;
   Section tokenizer_;
   Contents contents_;

@@ -35,6 +35,8 @@ std::string write_manifest(const Contents& contents) {
   if (contents.special.bos) manifest["bos"] = *contents.special.bos;
   manifest["eos"] = contents.special.eos;
   manifest["chat_template"] = contents.chat_template;
+  if (!contents.sampling_settings.empty())
+    manifest["generation_config"] = contents.sampling_settings;
   manifest["program"] = write_program(contents.program);
   return manifest.dump();
 }
@@ -49,6 +51,8 @@ Contents read_manifest(const Json& manifest, std::size_t data_bytes) {
   for (const Json& token : manifest["eos"].elements())
     contents.special.eos.push_back(read_token(token));
   contents.chat_template = manifest["chat_template"].string();
+  for (const auto& [key, value] : manifest["generation_config"].members())
+    contents.sampling_settings.emplace(key, value.string());
   contents.program = read_program(manifest["program"], data_bytes);
   return contents;
 }

@@ -15,6 +15,7 @@ struct Contents {
   compiler::Program program;
   model::SpecialTokens special;
   std::string chat_template;
+  model::SamplingSettings sampling_settings = {};
 };
 
 std::string write_manifest(const Contents& contents);

@@ -29,6 +29,18 @@ Layer open_named(const LayerTensors& it, const LlamaNames& names) {
   };
 }
 
+Layer with_rope_pairs(Layer layer, const LayerTensors& it) {
+  layer.query = with_neighbouring_pairs(layer.query, it.layer.attention.head_size);
+  layer.key = with_neighbouring_pairs(layer.key, it.layer.attention.head_size);
+  return layer;
+}
+
+// For this family alone, llama.cpp's converter has already made RoPE's pairs neighbours.
+Layer open_llama_gguf_layer(const LayerTensors& it) {
+  return open_named(it, {"attn_norm", "attn_q", "attn_k", "attn_v", "attn_output", "ffn_norm",
+                         "ffn_gate", "ffn_up", "ffn_down"});
+}
+
 Spec read_llama_config(const Json& config) {
   Spec spec = read_llama_like_config(config);
   for (auto& [attention, feed_forward] : spec.layers) {
@@ -36,30 +48,6 @@ Spec read_llama_config(const Json& config) {
     feed_forward.bias = config["mlp_bias"].boolean_or(false);
   }
   return spec;
-}
-
-Spec read_llama_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
-  Spec spec = model::read_common_keys(gguf, tensors);
-  if (gguf.whole("llama.expert_count", 0, 1 << 20, 0) > 0)
-    gguf.unsupported("llama.expert_count", "models without experts");
-  spec.norm_epsilon = gguf.number("llama.attention.layer_norm_rms_epsilon", 0, 1);
-  for (auto& [attention, feed_forward] : spec.layers) {
-    attention.kv_heads =
-        gguf.whole("llama.attention.head_count_kv", 1, attention.heads, attention.heads);
-    attention.head_size =
-        gguf.whole("llama.attention.key_length", 1, model::kLargestWidth, attention.head_size);
-    attention.rope = model::read_rope(gguf, "llama", attention.head_size);
-    attention.qkv_bias = tensors.has("blk.0.attn_q.bias");
-    attention.output_bias = tensors.has("blk.0.attn_output.bias");
-    feed_forward.bias = tensors.has("blk.0.ffn_up.bias");
-  }
-  return spec;
-}
-
-// llama.cpp's converter has already made RoPE's pairs neighbours.
-Layer open_llama_gguf_layer(const LayerTensors& it) {
-  return open_named(it, {"attn_norm", "attn_q", "attn_k", "attn_v", "attn_output", "ffn_norm",
-                         "ffn_gate", "ffn_up", "ffn_down"});
 }
 
 }  // namespace
@@ -99,13 +87,35 @@ Spec read_llama_like_config(const Json& config, std::optional<std::size_t> defau
   return spec;
 }
 
+Spec read_llama_like_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
+  Spec spec = model::read_common_keys(gguf, tensors);
+  const std::string own = spec.architecture + ".";
+  if (gguf.whole(own + "expert_count", 0, 1 << 20, 0) > 0)
+    gguf.unsupported(own + "expert_count", "models without experts");
+  spec.norm_epsilon = gguf.number(own + "attention.layer_norm_rms_epsilon", 0, 1);
+  for (auto& [attention, feed_forward] : spec.layers) {
+    attention.kv_heads =
+        gguf.whole(own + "attention.head_count_kv", 1, attention.heads, attention.heads);
+    attention.head_size =
+        gguf.whole(own + "attention.key_length", 1, model::kLargestWidth, attention.head_size);
+    attention.rope = model::read_rope(gguf, spec.architecture, attention.head_size);
+    attention.qkv_bias = tensors.has("blk.0.attn_q.bias");
+    attention.output_bias = tensors.has("blk.0.attn_output.bias");
+    feed_forward.bias = tensors.has("blk.0.ffn_up.bias");
+  }
+  return spec;
+}
+
 Layer open_llama_layer(const LayerTensors& it) {
-  Layer layer = open_named(it, {"input_layernorm", "self_attn.q_proj", "self_attn.k_proj",
-                                "self_attn.v_proj", "self_attn.o_proj", "post_attention_layernorm",
-                                "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"});
-  layer.query = with_neighbouring_pairs(layer.query, it.layer.attention.head_size);
-  layer.key = with_neighbouring_pairs(layer.key, it.layer.attention.head_size);
-  return layer;
+  return with_rope_pairs(
+      open_named(it, {"input_layernorm", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj",
+                      "self_attn.o_proj", "post_attention_layernorm", "mlp.gate_proj",
+                      "mlp.up_proj", "mlp.down_proj"}),
+      it);
+}
+
+Layer open_neox_gguf_layer(const LayerTensors& it) {
+  return with_rope_pairs(open_llama_gguf_layer(it), it);
 }
 
 model::CheckpointNames llama_names(model::OpenLayer open_layer) {
@@ -120,7 +130,7 @@ Family llama() {
   return {.name = "llama",
           .read_config = read_llama_config,
           .checkpoint = llama_names(),
-          .read_gguf = read_llama_gguf,
+          .read_gguf = read_llama_like_gguf,
           .open_gguf_layer = open_llama_gguf_layer};
 }
 

@@ -1,4 +1,4 @@
-// Mistral: Llama with a sliding window, and no biases.
+// Mistral: Llama with a sliding window, and no biases. Its GGUF files call it llama.
 #include "formats/families/llama.h"
 
 namespace dtrans::families {

@@ -14,7 +14,11 @@ Spec read_qwen2_config(const Json& config) {
 }  // namespace
 
 Family qwen2() {
-  return {.name = "qwen2", .read_config = read_qwen2_config, .checkpoint = llama_names()};
+  return {.name = "qwen2",
+          .read_config = read_qwen2_config,
+          .checkpoint = llama_names(),
+          .read_gguf = read_llama_like_gguf,
+          .open_gguf_layer = open_neox_gguf_layer};
 }
 
 }  // namespace dtrans::families

@@ -15,13 +15,26 @@ Spec read_qwen3_config(const Json& config) {
   return spec;
 }
 
+Spec read_qwen3_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
+  Spec spec = read_llama_like_gguf(gguf, tensors);
+  for (LayerSpec& layer : spec.layers) layer.attention.qk_norm = true;
+  return spec;
+}
+
 // The gains must move with the outputs that they scale.
-Layer open_qwen3_layer(const LayerTensors& it) {
+Layer with_qk_norm(Layer layer, const LayerTensors& it, const char* query, const char* key) {
   const std::size_t head_size = it.layer.attention.head_size;
-  Layer layer = open_llama_layer(it);
-  layer.query_norm = with_neighbouring_pairs(it.vector("self_attn.q_norm", head_size), head_size);
-  layer.key_norm = with_neighbouring_pairs(it.vector("self_attn.k_norm", head_size), head_size);
+  layer.query_norm = with_neighbouring_pairs(it.vector(query, head_size), head_size);
+  layer.key_norm = with_neighbouring_pairs(it.vector(key, head_size), head_size);
   return layer;
+}
+
+Layer open_qwen3_layer(const LayerTensors& it) {
+  return with_qk_norm(open_llama_layer(it), it, "self_attn.q_norm", "self_attn.k_norm");
+}
+
+Layer open_qwen3_gguf_layer(const LayerTensors& it) {
+  return with_qk_norm(open_neox_gguf_layer(it), it, "attn_q_norm", "attn_k_norm");
 }
 
 }  // namespace
@@ -29,7 +42,9 @@ Layer open_qwen3_layer(const LayerTensors& it) {
 Family qwen3() {
   return {.name = "qwen3",
           .read_config = read_qwen3_config,
-          .checkpoint = llama_names(open_qwen3_layer)};
+          .checkpoint = llama_names(open_qwen3_layer),
+          .read_gguf = read_qwen3_gguf,
+          .open_gguf_layer = open_qwen3_gguf_layer};
 }
 
 }  // namespace dtrans::families

@@ -49,14 +49,12 @@ std::pair<Family, Spec> read_config(Folder& folder) {
 
 Spec read_spec(Folder& folder) { return read_config(folder).second; }
 
-model::Model open_model(Folder& folder) {
+model::Model open_model(Folder& folder, const model::Amend& amend) {
   const auto [family, spec] = read_config(folder);
-  return model::open_checkpoint(folder, spec, family.checkpoint);
+  return model::open_checkpoint(folder, spec, family.checkpoint, amend);
 }
 
 model::Model open_model(const model::Gguf& gguf) {
-  if (gguf.whole("split.count", 0, 1 << 20, 1) > 1)
-    gguf.unsupported("split.count", "single files; llama-gguf-split --merge makes one");
   Families families = all_families();
   std::erase_if(families, [](const Family& family) { return family.read_gguf == nullptr; });
   const std::optional<Family> family = find_family(families, gguf.string("general.architecture"));

@@ -1,6 +1,5 @@
 #include "formats/hub/download.h"
 
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/file.h"
+#include "base/support/file_lock.h"
 #include "base/support/strings.h"
 #include "base/support/utf8.h"
 #include "formats/hub/checksum.h"
@@ -22,7 +22,8 @@ using std::chrono::milliseconds;
 
 constexpr int kAttempts = 4;
 constexpr milliseconds kFirstPause{250};
-constexpr std::uint64_t kLongestPauseSeconds = 30;
+constexpr std::uint64_t kLongestPauseSeconds = 300;  // The hub counts requests over this time.
+constexpr std::size_t kLongestApiReply = 64 << 20;
 constexpr milliseconds kPoll{50};
 
 void pause(milliseconds duration, const Monitor& monitor) {
@@ -40,12 +41,21 @@ std::string problem_in(const Response& response) {
   return fmt::format("HTTP {}{}", response.status, meaning);
 }
 
+// The hub gives it as `RateLimit: "resolvers";r=0;t=55`, and other servers as Retry-After.
+std::uint64_t seconds_to_wait(const Response& response) {
+  const std::string limit = replace_all(response.header("ratelimit"), " ", "");
+  const std::size_t at = limit.find(";t=");
+  const std::string asked = response.status == 429 && at != std::string::npos
+                                ? limit.substr(at + 3)
+                                : response.header("retry-after");
+  return std::min(leading_number<std::uint64_t>(asked).value_or(0), kLongestPauseSeconds);
+}
+
 void pause_before_retry(const Response& response, int failures, const Monitor& monitor) {
-  notify(monitor, fmt::format("{}; trying again", problem_in(response)));
-  const std::uint64_t asked =
-      parse_number<std::uint64_t>(response.header("retry-after")).value_or(0);
-  pause(std::max<milliseconds>(kFirstPause * (1 << failures),
-                               std::chrono::seconds(std::min(asked, kLongestPauseSeconds))),
+  const std::uint64_t seconds = seconds_to_wait(response);
+  notify(monitor, fmt::format("{}; trying again{}", problem_in(response),
+                              seconds > 0 ? fmt::format(" in {} s", seconds) : ""));
+  pause(std::max<milliseconds>(kFirstPause * (1 << failures), std::chrono::seconds(seconds)),
         monitor);
 }
 
@@ -77,12 +87,26 @@ RemoteFile describe(const Response& response, const std::string& name, const std
   return remote;
 }
 
-void wait_for_lock(const File& lock, const RemoteFile& remote, const Monitor& monitor) {
+// The reply is a success or a 404.
+template <class Request>
+Response with_retries(const Request& request, const std::string& url, Retry retry,
+                      const Monitor& monitor) {
+  for (int failures = 0;; ++failures) {
+    Response response = request();
+    if (response.failure.empty() && (response.status < 400 || response.status == 404))
+      return response;
+    if (!response.is_transient() || retry == Retry::no || failures + 1 == kAttempts)
+      fail_with(response, url);
+    pause_before_retry(response, failures, monitor);
+  }
+}
+
+void wait_for_lock(FileLock& lock, const RemoteFile& remote, const Monitor& monitor) {
   bool announced = false;
-  while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) fail_with_errno("lock", lock.path());
+  while (!lock.try_lock()) {
     if (!announced) {
-      notify(monitor, fmt::format("waiting for another download of {}", quote(remote.name)));
+      notify(monitor, fmt::format("waiting for another download of {}{}", quote(remote.name),
+                                  lock.advice()));
     }
     announced = true;
     pause(kPoll, monitor);
@@ -173,24 +197,33 @@ bool is_plain_name(std::string_view name) {
          is_made_of_letters_and(name, "-._");
 }
 
-std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
-                                  Retry retry, const Monitor& monitor) {
-  for (int failures = 0;; ++failures) {
-    const Response response = http.head(url);
-    if (response.failure.empty() && response.status == 404) return std::nullopt;
-    if (response.failure.empty() && response.status < 400) return describe(response, name, url);
-    if (!response.is_transient() || retry == Retry::no || failures + 1 == kAttempts) {
-      fail_with(response, url);
-    }
-    pause_before_retry(response, failures, monitor);
-  }
+Lookup look_up(HttpClient& http, const std::string& name, const std::string& url, Retry retry,
+               const Monitor& monitor) {
+  const Response response = with_retries([&] { return http.head(url); }, url, retry, monitor);
+  if (response.status == 404) return {std::nullopt, response.header("x-error-code")};
+  return {describe(response, name, url), {}};
+}
+
+std::optional<std::string> ask_api(HttpClient& http, const std::string& url, Retry retry,
+                                   const Monitor& monitor) {
+  std::string body;
+  const auto request = [&] {
+    body.clear();
+    return http.get(url, 0, [&](long /*status*/, std::string_view bytes) {
+      if (body.append(bytes).size() > kLongestApiReply)
+        fail(ErrorKind::limit, "{} answers with more than {} MiB", quote(url),
+             kLongestApiReply >> 20);
+    });
+  };
+  if (with_retries(request, url, retry, monitor).status == 404) return std::nullopt;
+  return body;
 }
 
 void download(HttpClient& http, const RemoteFile& remote, const CachePaths& paths,
               const Monitor& monitor) {
   create_folder(paths.lock.parent_path());
   // Held for the link too: else one process could remove it while another reads it.
-  const File held(paths.lock, File::Mode::append);
+  FileLock held(paths.lock);
   wait_for_lock(held, remote, monitor);
   if (path_exists(paths.link)) return;
   if (!path_exists(paths.blob)) fetch_blob(http, remote, paths.blob, monitor);

@@ -19,9 +19,17 @@ struct RemoteFile {
 
 enum class Retry : bool { no, yes };
 
-/// Nothing if the hub answers 404.
-std::optional<RemoteFile> look_up(HttpClient& http, const std::string& name, const std::string& url,
-                                  Retry retry, const Monitor& monitor);
+struct Lookup {
+  std::optional<RemoteFile> file;  ///< Nothing if the hub answers 404.
+  std::string error_code;          ///< Then, what it says is missing, such as "EntryNotFound".
+};
+
+Lookup look_up(HttpClient& http, const std::string& name, const std::string& url, Retry retry,
+               const Monitor& monitor);
+
+/// The body of a reply from the hub's API. Nothing if it answers 404.
+std::optional<std::string> ask_api(HttpClient& http, const std::string& url, Retry retry,
+                                   const Monitor& monitor);
 
 struct CachePaths {
   std::filesystem::path blob;

@@ -13,8 +13,10 @@ namespace dtrans::hub {
 /// `NAME` or `ORGANISATION/NAME`.
 bool is_repository_name(std::string_view name);
 
-/// Asks the hub once which commit is current; all files then come from that commit.
-/// Offline, or if the hub cannot be reached, the cached commit serves.
-std::unique_ptr<Folder> open_repository(const std::string& name, const Monitor& monitor);
+/// Asks the hub once which commit `revision` is: a branch, a tag or a commit, or "main" if it is
+/// empty. All files then come from that commit. Offline, or if the hub cannot be reached, the
+/// cached commit serves.
+std::unique_ptr<Folder> open_repository(const std::string& name, const std::string& revision,
+                                        const Monitor& monitor);
 
 }  // namespace dtrans::hub

@@ -7,14 +7,11 @@
 namespace dtrans::model {
 namespace {
 
-// Names are the same whether the whole model or only its body was saved. Buffers are no weights.
-TensorList list_tensors(Folder& folder) {
+// Buffers are no weights.
+StoredTensors list_tensors(Folder& folder) {
   StoredTensors tensors;
   for (auto& [name, tensor] : open_safetensors(folder)) {
-    std::string_view bare = name;
-    for (const std::string_view prefix : {"_orig_mod.", "transformer.", "model."}) {
-      if (bare.starts_with(prefix)) bare.remove_prefix(prefix.size());
-    }
+    const std::string_view bare = without_model_prefix(name);
     const bool is_buffer = name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
                            name.ends_with(".rotary_emb.inv_freq");
     if (!is_buffer && !tensors.emplace(bare, std::move(tensor)).second) {
@@ -22,21 +19,15 @@ TensorList list_tensors(Folder& folder) {
            quote(bare));
     }
   }
-  return {std::move(tensors), folder.describe()};
+  return tensors;
 }
 
 // A tied matrix is saved under either of its names, or under both; and two may differ.
-void open_embedding_and_head(TensorList& names, const std::string& embedding_name, Model& model) {
-  const std::string head_name = "lm_head.weight";
-  const bool tied = model.spec.tied_head;
-  const bool only_head = tied && !names.has(embedding_name) && names.has(head_name);
-  const StoredTensor& embedding = names.stored(only_head ? head_name : embedding_name);
-  const StoredTensor& head = tied && !names.has(head_name) ? embedding : names.stored(head_name);
-
-  model.token_embedding = embedding.as_tensor({model.spec.vocabulary, model.spec.width});
-  model.spec.tied_head = &head == &embedding;
-  model.head.weight = head.as_tensor({model.spec.vocabulary, model.spec.width});
-  names.refuse_unused("lm_head.");
+void list_under_both_names(StoredTensors& tensors, const std::string& embedding, Spec& spec) {
+  const bool has_head = tensors.contains(kHeadName);
+  spec.tied_head = spec.tied_head && tensors.contains(embedding) != has_head;
+  if (!spec.tied_head) return;
+  tensors.emplace(has_head ? embedding : kHeadName, tensors.at(has_head ? kHeadName : embedding));
 }
 
 Permutation halves_interleaved(std::size_t head_size) {
@@ -57,11 +48,26 @@ Tensor with_neighbouring_pairs(const Tensor& vector, std::size_t head_size) {
   return permuted_columns(vector, halves_interleaved(head_size));
 }
 
-Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& family) {
-  TensorList names = list_tensors(folder);
+std::string_view without_model_prefix(std::string_view name) {
+  for (const std::string_view prefix : {"_orig_mod.", "transformer.", "model."}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return name;
+}
+
+Model open_checkpoint(Folder& folder, Spec spec, const CheckpointNames& family,
+                      const Amend& amend) {
+  StoredTensors tensors = list_tensors(folder);
+  list_under_both_names(tensors, family.token_embedding, spec);
+  if (amend) amend(tensors, spec);
+  TensorList names(std::move(tensors), folder.describe());
+
   Model model;
   model.spec = spec;
-  open_embedding_and_head(names, family.token_embedding, model);
+  const Dimensions table = {spec.vocabulary, spec.width};
+  model.token_embedding = names.stored(family.token_embedding).as_tensor(table);
+  model.head.weight = names.stored(kHeadName).as_tensor(table);
+  names.refuse_unused("lm_head.");
   if (spec.learned_positions) {
     model.position_embedding =
         names.stored(family.position_embedding).as_tensor({spec.context, spec.width});
@@ -73,7 +79,7 @@ Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& f
   }
   model.final_norm = open_norm(names, family.final_norm, spec);
   names.describe_in(model, family.typical_matrix);
-  model.identity += File(folder.require("config.json")).identity();
+  model.files.push_back(std::make_shared<const File>(folder.require("config.json")));
   return model;
 }
 

@@ -16,8 +16,18 @@ struct CheckpointNames {
   const char* typical_matrix = nullptr;  ///< Its type counts as the checkpoint's.
 };
 
+/// A tensor's name is the same whether the whole model or only its body was saved.
+std::string_view without_model_prefix(std::string_view name);
+
+inline constexpr const char* kHeadName = "lm_head.weight";
+
+/// Changes a checkpoint's tensors before they get their roles, as an adapter does. They are listed
+/// without their prefix, and a tied head is listed too.
+using Amend = std::function<void(StoredTensors& tensors, Spec& spec)>;
+
 /// Checks every tensor's name, type and dimensions against `spec`, and reads none of them.
-Model open_checkpoint(Folder& folder, const Spec& spec, const CheckpointNames& family);
+Model open_checkpoint(Folder& folder, Spec spec, const CheckpointNames& family,
+                      const Amend& amend = nullptr);
 
 /// transformers' RoPE pairs each element of a head's first half with one of its second half.
 /// This puts the outputs in the order in which each pair is two neighbours.

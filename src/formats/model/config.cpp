@@ -92,6 +92,30 @@ SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_to
   return special;
 }
 
+SamplingSettings read_sampling_settings(Folder& folder) {
+  const auto file = folder.find("generation_config.json");
+  if (!file) return {};
+  const Json config = Json::read(*file);
+  SamplingSettings settings;
+  using Default = std::pair<const char*, std::string_view>;
+  for (const auto& [key, usual] : {Default{"do_sample", "false"},
+                                   {"temperature", "1"},
+                                   {"top_k", "50"},
+                                   {"top_p", "1"},
+                                   {"min_p", "0"},
+                                   {"typical_p", "1"},
+                                   {"repetition_penalty", "1"},
+                                   {"presence_penalty", "0"},
+                                   {"frequency_penalty", "0"},
+                                   {"no_repeat_ngram_size", "0"},
+                                   {"num_beams", "1"}}) {
+    const std::string value = config[key].text();
+    const bool is_usual = value == usual || value == fmt::format("{}.0", usual);
+    if (!config[key].is_null() && !is_usual) settings[key] = value;
+  }
+  return settings;
+}
+
 std::string read_chat_template(Folder& folder) {
   if (const auto file = folder.find("chat_template.jinja")) return read_text_file(*file);
   const auto file = folder.find("tokenizer_config.json");

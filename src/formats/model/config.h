@@ -23,6 +23,9 @@ void cap_context_at_window(const Json& config, Spec& spec);
 using DefaultToken = std::function<std::optional<Token>(const Json& config)>;
 SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_token);
 
+/// Those that differ from what transformers would take without them.
+SamplingSettings read_sampling_settings(Folder& folder);
+
 /// The Jinja source, or nothing if the model has none.
 std::string read_chat_template(Folder& folder);
 

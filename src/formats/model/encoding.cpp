@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -106,6 +107,35 @@ struct GroupScales {
   }
 };
 
+struct Q2K {
+  static constexpr std::size_t kWeights = 256;
+  Bytes<16> groups;  // Four bits of scale, then four of depth, for each 16 weights.
+  Bytes<64> levels;
+  Half scale;
+  Half depth;
+  float operator[](std::size_t i) const {
+    const int group = groups[i / 16];
+    return scale.value() * static_cast<float>(group & 15) *
+               static_cast<float>(field<2, 32>(levels, i)) -
+           depth.value() * static_cast<float>(group >> 4);
+  }
+};
+
+struct Q3K {
+  static constexpr std::size_t kWeights = 256;
+  Bytes<32> high;
+  Bytes<64> low;
+  Bytes<8> scales_low;
+  Bytes<4> scales_high;
+  Half scale;
+  float operator[](std::size_t i) const {
+    const int group =
+        (field<4, 8>(scales_low, i / 16) | field<2, 4>(scales_high, i / 16) << 4) - 32;
+    const int level = (field<2, 32>(low, i) | field<1, 32>(high, i) << 2) - 4;
+    return scale.value() * static_cast<float>(group) * static_cast<float>(level);
+  }
+};
+
 struct Q4K {
   static constexpr std::size_t kWeights = 256;
   GroupScales scales;
@@ -135,6 +165,45 @@ struct Q6K {
   }
 };
 
+// The IQ4 types space their levels closer near zero, where most weights lie.
+constexpr std::array<float, 16> kUnevenLevels = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                                 1,    13,   25,  38,  53,  69,  89,  113};
+
+struct Iq4Nl {
+  static constexpr std::size_t kWeights = 32;
+  Half scale;
+  FourBits levels;
+  float operator[](std::size_t i) const {
+    return scale.value() * kUnevenLevels[static_cast<std::size_t>(levels[i])];
+  }
+};
+
+struct Iq4Xs {
+  static constexpr std::size_t kWeights = 256;
+  Half scale;
+  Bytes<2> scales_high;
+  Bytes<4> scales_low;
+  Bytes<128> levels;
+  float operator[](std::size_t i) const {
+    const int group =
+        (field<4, 1>(scales_low, i / 32) | field<2, 1>(scales_high, i / 32) << 4) - 32;
+    return scale.value() * static_cast<float>(group) *
+           kUnevenLevels[static_cast<std::size_t>(field<4, 16>(levels, i))];
+  }
+};
+
+// E2M1 floats that share a power of two.
+struct Mxfp4 {
+  static constexpr std::size_t kWeights = 32;
+  static constexpr std::array<float, 16> kLevels = {0, 0.5,  1,  1.5,  2,  3,  4,  6,
+                                                    0, -0.5, -1, -1.5, -2, -3, -4, -6};
+  std::uint8_t exponent;
+  FourBits levels;
+  float operator[](std::size_t i) const {
+    return std::ldexp(kLevels[static_cast<std::size_t>(levels[i])], exponent - 127);
+  }
+};
+
 template <class Block>
 constexpr Encoding encoding_of(std::string_view name, DType dtype) {
   return {name, dtype, Block::kWeights, sizeof(Block),
@@ -157,9 +226,14 @@ constexpr std::array kEncodings = {
     encoding_of<Shifted<FourBits>>("q4_1", DType::int4),
     encoding_of<Symmetric<FiveBits>>("q5_0", DType::int8),
     encoding_of<Shifted<FiveBits>>("q5_1", DType::int8),
+    encoding_of<Q2K>("q2_k", DType::int4),
+    encoding_of<Q3K>("q3_k", DType::int4),
     encoding_of<Q4K>("q4_k", DType::int4),
     encoding_of<Q5K>("q5_k", DType::int8),
     encoding_of<Q6K>("q6_k", DType::int8),
+    encoding_of<Iq4Nl>("iq4_nl", DType::int4),
+    encoding_of<Iq4Xs>("iq4_xs", DType::int4),
+    encoding_of<Mxfp4>("mxfp4", DType::int4),
 };
 
 }  // namespace

@@ -36,10 +36,12 @@ enum class Type : std::uint32_t {
 
 // By their ids. Those that we cannot read are here to be named.
 constexpr auto kTensorTypes = std::to_array<std::string_view>(
-    {"F32",     "F16",    "Q4_0",    "Q4_1",  "Q4_2",   "Q4_3",  "Q5_0",  "Q5_1",
-     "Q8_0",    "Q8_1",   "Q2_K",    "Q3_K",  "Q4_K",   "Q5_K",  "Q6_K",  "Q8_K",
-     "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S", "IQ4_NL", "IQ3_S", "IQ2_S", "IQ4_XS",
-     "I8",      "I16",    "I32",     "I64",   "F64",    "IQ1_M", "BF16"});
+    {"F32",   "F16",        "Q4_0",       "Q4_1",       "Q4_2",     "Q4_3",     "Q5_0",
+     "Q5_1",  "Q8_0",       "Q8_1",       "Q2_K",       "Q3_K",     "Q4_K",     "Q5_K",
+     "Q6_K",  "Q8_K",       "IQ2_XXS",    "IQ2_XS",     "IQ3_XXS",  "IQ1_S",    "IQ4_NL",
+     "IQ3_S", "IQ2_S",      "IQ4_XS",     "I8",         "I16",      "I32",      "I64",
+     "F64",   "IQ1_M",      "BF16",       "Q4_0_4_4",   "Q4_0_4_8", "Q4_0_8_8", "TQ1_0",
+     "TQ2_0", "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4"});
 
 class HeaderReader : public BinaryReader {
  public:
@@ -180,6 +182,13 @@ Gguf::Gguf(const std::filesystem::path& path) : path_(path) {
     tensor.offset += start;
   }
   check_places(tensors_, reader, file->size());
+}
+
+void Gguf::add_part(const Gguf& part) {
+  for (const auto& [name, tensor] : part.tensors_) {
+    if (!tensors_.emplace(name, tensor).second)
+      fail(ErrorKind::bad_input, "{} is also in an earlier part", tensor.describe());
+  }
 }
 
 template <class Element>

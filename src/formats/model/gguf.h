@@ -21,6 +21,9 @@ class Gguf {
   /// Reads and checks the header; no tensor's data.
   explicit Gguf(const std::filesystem::path& path);
 
+  /// Takes the tensors of a later part of a split file. The first part has all the keys.
+  void add_part(const Gguf& part);
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const StoredTensors& tensors() const { return tensors_; }
   [[nodiscard]] bool has(const std::string& key) const { return values_.contains(key); }

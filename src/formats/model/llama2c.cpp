@@ -123,7 +123,7 @@ struct Body {
     Model model;
     model.spec = spec;
     model.stored = group == 0 ? floats : find_encoding("q8_0");
-    model.identity = file->identity();
+    model.files = {file};
     model.layers.resize(spec.layers.size());
     if (is_versioned) {
       norms(model, &Layer::attention_norm, "rms_att_weight");

@@ -1,10 +1,13 @@
 // A Model is a spec and its tensors by role, the same whichever file they came from.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/support/file.h"
 #include "formats/model/encoding.h"
 #include "formats/model/spec.h"
 #include "formats/model/tensor.h"
@@ -34,15 +37,23 @@ struct Layer {
 
 struct Model {
   Spec spec;
-  const Encoding* stored = nullptr;  ///< Of a typical matrix.
-  std::string identity;              ///< Changes whenever its files may have.
+  const Encoding* stored = nullptr;                ///< Of a typical matrix.
+  std::vector<std::shared_ptr<const File>> files;  ///< All that the spec and the tensors come from.
   Tensor token_embedding;
   Tensor position_embedding;  ///< Absent unless positions are learned.
   Tensor rope_divisors;       ///< If present, each pair's frequency is divided by its own.
   std::vector<Layer> layers;
   Affine final_norm;
   Affine head;
+
+  /// Throws if a file was written to since it was opened: what was read may mix two models.
+  void require_unchanged() const {
+    for (const auto& file : files) file->require_unchanged();
+  }
 };
+
+/// How the model's makers would have it sampled: keys of generation_config.json, and their JSON.
+using SamplingSettings = std::map<std::string, std::string>;
 
 struct SpecialTokens {
   std::optional<Token> bos;

@@ -109,7 +109,7 @@ StoredTensors open_safetensors(const std::filesystem::path& path) {
   return tensors;
 }
 
-bool has_safetensors(Folder& folder) { return folder.find(kSingleFile) || folder.find(kIndexFile); }
+bool has_safetensors(Folder& folder) { return folder.has(kSingleFile) || folder.has(kIndexFile); }
 
 StoredTensors open_safetensors(Folder& folder) {
   if (const auto single = folder.find(kSingleFile)) return open_safetensors(*single);

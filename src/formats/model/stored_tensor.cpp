@@ -40,7 +40,7 @@ Tensor StoredTensor::as_tensor(const Dimensions& expected) const {
   if (encoding == nullptr) {
     fail(ErrorKind::unsupported,
          "{} has the dtype {}; dtrans reads F32, F16 and BF16, and in GGUF also Q8_0, Q4_0, Q4_1, "
-         "Q5_0, Q5_1, Q4_K, Q5_K and Q6_K",
+         "Q5_0, Q5_1, Q2_K to Q6_K, IQ4_NL, IQ4_XS and MXFP4",
          describe(), quote(dtype));
   }
   if (dimensions != expected) {
@@ -53,7 +53,8 @@ Tensor StoredTensor::as_tensor(const Dimensions& expected) const {
     fail(ErrorKind::bad_input, "{} is damaged: it has {} bytes, but its shape needs {}", describe(),
          bytes, rows * encoding->bytes_for(columns));
   }
-  return {name, rows, columns, [reader = reader_of(*this)] { return reader; }};
+  const Tensor tensor{name, rows, columns, [reader = reader_of(*this)] { return reader; }};
+  return merge ? merge(tensor) : tensor;
 }
 
 std::vector<const StoredTensor*> in_file_order(const StoredTensors& tensors) {
@@ -110,7 +111,7 @@ void TensorList::describe_in(Model& model, const std::string& typical) {
   model.stored = stored(typical).encoding;
   std::set<const File*> files;
   for (const auto& [name, tensor] : tensors_) {
-    if (files.insert(tensor.file.get()).second) model.identity += tensor.file->identity();
+    if (files.insert(tensor.file.get()).second) model.files.push_back(tensor.file);
   }
 }
 

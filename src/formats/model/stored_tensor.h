@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -24,6 +25,8 @@ struct StoredTensor {
   std::shared_ptr<const File> file;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+  /// If set, this gives the tensor that the model uses: the stored one with an adapter's change.
+  std::function<Tensor(const Tensor&)> merge = nullptr;
 
   /// Throws unless we can read it, and it has exactly these one or two dimensions.
   [[nodiscard]] Tensor as_tensor(const Dimensions& expected) const;

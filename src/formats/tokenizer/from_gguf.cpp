@@ -5,6 +5,7 @@
 #include "base/support/utf8.h"
 #include "formats/model/gguf_model.h"
 #include "formats/tokenizer/decoder.h"
+#include "formats/tokenizer/known_stages.h"
 #include "formats/tokenizer/pieces.h"
 
 namespace dtrans::tokenizer {
@@ -40,8 +41,6 @@ std::vector<Piece> read_pieces(const Gguf& gguf) {
 }
 
 // GGUF has only a name for how text is split into words.
-enum class PreTokenizerType { gpt2, smollm, llama3, qwen2 };
-
 PreTokenizerType read_pre_tokenizer_type(const Gguf& gguf) {
   const bool is_gpt2 = gguf.string("general.architecture", "") == "gpt2";
   const std::string name = gguf.string(key("pre"), "default");
@@ -51,24 +50,6 @@ PreTokenizerType read_pre_tokenizer_type(const Gguf& gguf) {
     return PreTokenizerType::llama3;
   if (name == "qwen2") return PreTokenizerType::qwen2;
   gguf.unsupported(key("pre"), "the pre-tokenizers gpt-2, smollm, llama-bpe and qwen2");
-}
-
-std::string stages_for(PreTokenizerType type) {
-  std::string first = R"({"type": "Sequence"})";
-  if (type == PreTokenizerType::smollm) first = R"({"type": "Digits", "individual_digits": true})";
-  const bool has_own_pattern = type == PreTokenizerType::llama3 || type == PreTokenizerType::qwen2;
-  if (has_own_pattern) {
-    first = fmt::format(
-        R"({{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": "{}{}{}"}}}})",
-        R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N})",
-        type == PreTokenizerType::llama3 ? "{1,3}" : "",
-        R"(| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+)");
-  }
-  return fmt::format(R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
-                     R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
-                     R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
-                     type == PreTokenizerType::qwen2 ? R"({"type": "NFC"})" : "null", first,
-                     !has_own_pattern);
 }
 
 Pipeline from_merges(const Gguf& gguf, PreTokenizerType type) {

@@ -28,15 +28,7 @@ void read_vocabulary(const Json& vocabulary, const Decoder& decoder, Pipeline& p
 }
 
 void add_token(Pipeline& pipeline, const std::string& content, Token token, const Json& flags) {
-  const AddedToken added{token, flags["single_word"].boolean_or(false),
-                         flags["lstrip"].boolean_or(false), flags["rstrip"].boolean_or(false),
-                         flags["special"].boolean_or(false)};
-  if (flags["normalized"].boolean_or(!added.is_special)) {
-    pipeline.added_after_normalizing.add(rewritten(pipeline.normalizer, content), added);
-  } else {
-    pipeline.added_before_normalizing.add(content, added);
-  }
-  pipeline.set_bytes(token, content);
+  pipeline.add(read_listed_token(content, token, flags));
 }
 
 void read_bpe(const Json& model, const Decoder& decoder, Pipeline& pipeline) {
@@ -112,11 +104,6 @@ void read_merges(const fs::path& file, Bpe& bpe) {
   }
 }
 
-Json read_if_present(Folder& folder, const std::string& name) {
-  const auto file = folder.find(name);
-  return file ? Json::read(*file) : Json::parse("{}", name);
-}
-
 // These two files do not say how to split text, so only GPT-2's way can be assumed.
 Pipeline from_vocabulary_and_merges(const Json& vocabulary, const fs::path& merges,
                                     Folder& folder) {
@@ -125,13 +112,11 @@ Pipeline from_vocabulary_and_merges(const Json& vocabulary, const fs::path& merg
     config["tokenizer_class"].unsupported(
         "GPT2Tokenizer from vocab.json; others need tokenizer.json");
   }
-  Pipeline pipeline;
+  Pipeline pipeline = from_byte_level_bpe(vocabulary, merges);
   pipeline.set_stages(Json::parse(
       fmt::format(R"({{"pre_tokenizer": {{"type": "ByteLevel", "add_prefix_space": {}}}}})",
                   config["add_prefix_space"].boolean_or(false)),
       merges));
-  read_vocabulary(vocabulary, byte_level_decoder(), pipeline);
-  read_merges(merges, pipeline.bpe);
 
   const Json no_flags = Json::parse("{}", merges);
   const std::string end_of_text = "<|endoftext|>";
@@ -150,6 +135,18 @@ Pipeline from_vocabulary_and_merges(const Json& vocabulary, const fs::path& merg
 }
 
 }  // namespace
+
+Json read_if_present(Folder& folder, const std::string& name) {
+  const auto file = folder.find(name);
+  return file ? Json::read(*file) : Json::parse("{}", name);
+}
+
+Pipeline from_byte_level_bpe(const Json& vocabulary, const fs::path& merges) {
+  Pipeline pipeline;
+  read_vocabulary(vocabulary, byte_level_decoder(), pipeline);
+  read_merges(merges, pipeline.bpe);
+  return pipeline;
+}
 
 Pipeline from_json(const fs::path& file, Folder& folder) {
   if (file.extension() == ".txt")

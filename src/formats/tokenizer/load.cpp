@@ -2,6 +2,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/file.h"
+#include "formats/tokenizer/auto_tokenizer.h"
 #include "formats/tokenizer/from_gguf.h"
 #include "formats/tokenizer/from_json.h"
 #include "formats/tokenizer/sentencepiece.h"
@@ -10,21 +11,33 @@ namespace dtrans::tokenizer {
 
 namespace fs = std::filesystem;
 
-Pipeline load(Folder& folder) {
-  for (const char* name : {"tokenizer.json", "vocab.json"}) {
-    if (const auto file = folder.find(name)) return from_json(*file, folder);
+std::optional<fs::path> find_main_file(Folder& folder) {
+  for (const char* name : {"tokenizer.json", "vocab.json", "tokenizer.model"}) {
+    if (auto file = folder.find(name)) return file;
   }
-  if (const auto file = folder.find("tokenizer.model")) return load(*file);
-  fail(ErrorKind::not_found,
-       "there is no tokenizer.json, vocab.json with merges.txt, or tokenizer.model in {}",
-       folder.describe());
+  return std::nullopt;
 }
 
-Pipeline load(const fs::path& path) {
+Pipeline load(Folder& folder, Reading reading) {
+  const std::optional<fs::path> file = find_main_file(folder);
+  if (!file) {
+    fail(ErrorKind::not_found,
+         "there is no tokenizer.json, vocab.json with merges.txt, or tokenizer.model in {}",
+         folder.describe());
+  }
+  const bool is_json = file->extension() == ".json";
+  if (reading == Reading::current &&
+      (is_json || starts_like_sentencepiece(File(*file).read_start()))) {
+    if (auto side = SideFiles::read(folder)) return from_folder(*file, folder, *std::move(side));
+  }
+  return is_json ? from_json(*file, folder) : load(*file);
+}
+
+Pipeline load(const fs::path& path, Reading reading) {
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
   LocalFolder folder(is_folder ? path : fs::absolute(path, ignored).parent_path());
-  if (is_folder) return load(folder);
+  if (is_folder) return load(folder, reading);
   if (fs::is_regular_file(path, ignored)) {
     const File file(path);
     const std::string start = file.read_start();
@@ -35,21 +48,25 @@ Pipeline load(const fs::path& path) {
   return from_json(path, folder);
 }
 
-Pipeline load_beside(const fs::path& checkpoint, std::size_t vocabulary) {
+std::vector<fs::path> files_beside(const fs::path& checkpoint, std::size_t vocabulary) {
+  const fs::path folder = checkpoint.parent_path();
   const std::string sized = fmt::format("tok{}", vocabulary);
+  return {folder / (sized + ".bin"), folder / (sized + ".model"), folder / "tokenizer.bin",
+          folder / "tokenizer.model", folder / "tokenizer.json"};
+}
+
+Pipeline load_beside(const fs::path& checkpoint, std::size_t vocabulary) {
   std::string unfit;
-  for (const std::string& name : {sized + ".bin", sized + ".model", std::string("tokenizer.bin"),
-                                  std::string("tokenizer.model"), std::string("tokenizer.json")}) {
-    const fs::path file = checkpoint.parent_path() / name;
+  for (const fs::path& file : files_beside(checkpoint, vocabulary)) {
     if (!path_exists(file)) continue;
     Pipeline pipeline = load(file);
     if (pipeline.token_bytes.size() == vocabulary) return pipeline;
-    unfit += fmt::format(" ({} has {})", name, pipeline.token_bytes.size());
+    unfit += fmt::format(" ({} has {})", file.filename().native(), pipeline.token_bytes.size());
   }
   fail(ErrorKind::not_found,
-       "there is no tokenizer.bin, tokenizer.model or {}.bin of {} tokens beside {}{}; name one "
+       "there is no tokenizer.bin, tokenizer.model or tok{}.bin of {} tokens beside {}{}; name one "
        "with --tokenizer",
-       sized, vocabulary, quote_path(checkpoint), unfit);
+       vocabulary, vocabulary, quote_path(checkpoint), unfit);
 }
 
 }  // namespace dtrans::tokenizer

@@ -8,13 +8,24 @@
 
 namespace dtrans::tokenizer {
 
+/// The first release ignored most of what the side files say, and its batches must resume as they
+/// began.
+enum class Reading : bool { current, first_release };
+
 /// `tokenizer.json`, or else `vocab.json` with `merges.txt`, or else `tokenizer.model`.
-Pipeline load(Folder& folder);
+std::optional<std::filesystem::path> find_main_file(Folder& folder);
 
-/// Any of those files under any name, llama2.c's `tokenizer.bin`, a GGUF file, or a folder.
-Pipeline load(const std::filesystem::path& path);
+/// That file, as the side files amend it.
+Pipeline load(Folder& folder, Reading reading = Reading::current);
 
-/// The first that has `vocabulary` tokens, of those that llama2.c keeps beside a checkpoint.
+/// A folder; or, as it stands, any of those files under any name, llama2.c's `tokenizer.bin` or a
+/// GGUF file.
+Pipeline load(const std::filesystem::path& path, Reading reading = Reading::current);
+
+/// Where llama2.c may keep the tokenizer of a checkpoint.
+std::vector<std::filesystem::path> files_beside(const std::filesystem::path& checkpoint,
+                                                std::size_t vocabulary);
+/// The first of those that has `vocabulary` tokens.
 Pipeline load_beside(const std::filesystem::path& checkpoint, std::size_t vocabulary);
 
 }  // namespace dtrans::tokenizer

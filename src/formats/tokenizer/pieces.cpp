@@ -9,6 +9,7 @@
 #include "base/support/file.h"
 #include "base/support/strings.h"
 #include "formats/tokenizer/decoder.h"
+#include "formats/tokenizer/known_stages.h"
 
 namespace dtrans::tokenizer {
 namespace {
@@ -26,10 +27,14 @@ std::string stages_for(const PieceOptions& options) {
     replace(" {2,}", " ");
     replace(fmt::format(R"(\\A |[ {}]\\z)", options.space), "");
   }
-  if (options.adds_first_space) steps.emplace_back(R"({"type": "Prepend", "prepend": " "})");
+  const bool marks_start = options.adds_first_space && options.departures.marks_start_only;
+  if (options.adds_first_space && !marks_start)
+    steps.emplace_back(R"({"type": "Prepend", "prepend": " "})");
   replace(" ", options.space);
-  return fmt::format(R"({{"normalizer": {{"type": "Sequence", "normalizers": [{}]}}}})",
-                     fmt::join(steps, ", "));
+  const std::string normalizer =
+      fmt::format(R"({{"type": "Sequence", "normalizers": [{}]}})", fmt::join(steps, ", "));
+  return marks_start ? metaspace_stages("first", normalizer)
+                     : fmt::format(R"({{"normalizer": {}}})", normalizer);
 }
 
 // Falls as the score rises.
@@ -38,12 +43,15 @@ std::uint32_t rank_of(float score) {
   return bits >> 31 != 0 ? bits : 0x7FFFFFFF - bits;
 }
 
-void add_merges(const Piece& piece, Token token, Bpe& bpe) {
+void add_merges(const Piece& piece, Token token, bool by_id, Bpe& bpe) {
   const std::string_view spelling = piece.spelling;
   for (std::size_t cut = 1; cut < spelling.size(); ++cut) {
     const auto left = bpe.find(spelling.substr(0, cut));
     const auto right = left ? bpe.find(spelling.substr(cut)) : std::nullopt;
-    if (left && right) bpe.add_merge({*left, *right, token, rank_of(piece.score)});
+    if (!left || !right) continue;
+    const auto place =
+        static_cast<std::uint32_t>(static_cast<std::size_t>(token) * kLongestPiece + cut);
+    bpe.add_merge({*left, *right, token, by_id ? place : rank_of(piece.score)});
   }
 }
 
@@ -58,6 +66,7 @@ void require_token_count(std::size_t count, const std::filesystem::path& file) {
 Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& options,
                      const std::filesystem::path& file) {
   require_token_count(pieces.size(), file);
+  const bool by_id = options.departures.merges_by_id;
   Pipeline pipeline;
   pipeline.set_stages(Json::parse(stages_for(options), file));
   pipeline.drops_first_space = options.adds_first_space;
@@ -69,7 +78,7 @@ Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& optio
     }
     pipeline.set_bytes(token, kind == PieceKind::byte ? decode_byte_token(spelling)
                                                       : replace_all(spelling, options.space, " "));
-    if (kind == PieceKind::normal || kind == PieceKind::byte)
+    if (by_id || kind == PieceKind::normal || kind == PieceKind::byte)
       pipeline.bpe.add_token(spelling, token);
     if (kind == PieceKind::byte) unknowns.byte_fallback = true;
     if (kind == PieceKind::unknown) unknowns.unknown = token;
@@ -81,7 +90,7 @@ Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& optio
   }
   pipeline.bpe.set_options(unknowns);
   for (Token token = 0; const Piece& piece : pieces) {
-    if (piece.kind == PieceKind::normal) add_merges(piece, token, pipeline.bpe);
+    if (by_id || piece.kind == PieceKind::normal) add_merges(piece, token, by_id, pipeline.bpe);
     ++token;
   }
   return pipeline;

@@ -18,10 +18,17 @@ struct Piece {
   PieceKind kind = PieceKind::normal;
 };
 
+/// Where transformers departs from SentencePiece, which depends on the tokenizer's class.
+struct Departures {
+  bool marks_start_only = false;  ///< No space is added after an added token.
+  bool merges_by_id = false;      ///< Scores are ignored, and pieces of any kind merge.
+};
+
 struct PieceOptions {
   std::string_view space = "\u2581";  ///< How pieces spell one.
   bool adds_first_space = true;
   bool squeezes_spaces = false;  ///< Runs become one, and those at the ends go.
+  Departures departures = {};
 };
 
 /// Of two neighbours that join into a piece, the best-scoring go first. `file` is for errors.

@@ -6,6 +6,13 @@
 
 namespace dtrans::tokenizer {
 
+ListedToken read_listed_token(std::string content, Token token, const Json& flags) {
+  const AddedToken added{token, flags["single_word"].boolean_or(false),
+                         flags["lstrip"].boolean_or(false), flags["rstrip"].boolean_or(false),
+                         flags["special"].boolean_or(false)};
+  return {std::move(content), added, flags["normalized"].boolean_or(!added.is_special)};
+}
+
 void Pipeline::set_stages(const Json& root) {
   normalizer = read_normalizer(root["normalizer"]);
   pre_tokenizer = read_pre_tokenizer(root["pre_tokenizer"]);
@@ -17,6 +24,15 @@ void Pipeline::set_bytes(Token token, std::string bytes) {
   const auto index = static_cast<std::size_t>(token);
   if (index >= token_bytes.size()) token_bytes.resize(index + 1);
   token_bytes[index] = std::move(bytes);
+}
+
+void Pipeline::add(const ListedToken& listed) {
+  if (listed.is_normalized) {
+    added_after_normalizing.add(rewritten(normalizer, listed.content), listed.added);
+  } else {
+    added_before_normalizing.add(listed.content, listed.added);
+  }
+  set_bytes(listed.added.token, listed.content);
 }
 
 std::optional<Token> Pipeline::find_added(std::string_view spelling) const {
@@ -44,6 +60,10 @@ std::vector<Token> Pipeline::encode(std::string_view text, Specials specials,
   };
   added_before_normalizing.split(text, specials, on_raw_text, on_token);
   return tokens;
+}
+
+std::vector<Token> Pipeline::encode(std::string_view text) const {
+  return encode(text, splits_specials ? Specials::as_text : Specials::as_tokens);
 }
 
 std::string_view Pipeline::bytes_of(Token token) const {

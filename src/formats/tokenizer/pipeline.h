@@ -14,6 +14,16 @@ namespace dtrans::tokenizer {
 
 inline constexpr std::size_t kLargestId = (1 << 21) - 1;
 
+/// An added token as the files list it.
+struct ListedToken {
+  std::string content;
+  AddedToken added = {};
+  bool is_normalized = false;  ///< It is looked for after the normalizer has run.
+};
+
+/// `flags` has the keys of a tokenizer.json's `added_tokens`.
+ListedToken read_listed_token(std::string content, Token token, const Json& flags);
+
 struct Pipeline {
   AddedTokens added_before_normalizing;
   std::vector<Rewrite> normalizer;
@@ -28,15 +38,24 @@ struct Pipeline {
 
   std::vector<std::string> token_bytes;
   bool drops_first_space = false;
+  bool splits_specials = false;  ///< In a prompt, a special token's spelling is plain text.
+
+  /// What the files beside the tokenizer call BOS and EOS. They are saved as the model's.
+  std::optional<Token> bos;
+  std::optional<Token> eos;
 
   /// From the `normalizer` and the `pre_tokenizer` of a tokenizer.json.
   void set_stages(const Json& root);
   void set_bytes(Token token, std::string bytes);
+  /// After `set_stages`.
+  void add(const ListedToken& listed);
 
   /// Without the prefix and the suffix. Throws unless `text` is UTF-8.
-  [[nodiscard]] std::vector<Token> encode(std::string_view text,
-                                          Specials specials = Specials::as_tokens,
+  [[nodiscard]] std::vector<Token> encode(std::string_view text, Specials specials,
                                           bool starts_text = true) const;
+
+  /// A user's text: special tokens count in it, unless `splits_specials`.
+  [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
 
   /// The added token that is spelt so.
   [[nodiscard]] std::optional<Token> find_added(std::string_view spelling) const;

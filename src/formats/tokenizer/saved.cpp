@@ -57,7 +57,8 @@ std::string save(const Pipeline& pipeline) {
   const Bpe::Options& options = pipeline.bpe.options();
   writer.string(pipeline.stages);
   writer.write(pack(options.byte_fallback, options.ignore_merges, options.fuse_unknown,
-                    options.unknown.has_value(), pipeline.drops_first_space));
+                    options.unknown.has_value(), pipeline.drops_first_space,
+                    pipeline.splits_specials));
   writer.write(options.unknown.value_or(0));
   for (const auto* tokens : {&pipeline.prefix, &pipeline.suffix})
     write_list(writer, *tokens, [&](Token token) { writer.write(token); });
@@ -88,6 +89,7 @@ Pipeline restore(BinaryReader& reader) {
   pipeline.bpe.set_options(
       {options[0], options[1], options[2], options[3] ? std::optional(unknown) : std::nullopt});
   pipeline.drops_first_space = options[4];
+  pipeline.splits_specials = options[5];
   for (auto* tokens : {&pipeline.prefix, &pipeline.suffix}) {
     for (auto left = saved.count(); left > 0; --left) tokens->push_back(saved.token());
   }

@@ -5,7 +5,6 @@
 #include "base/support/binary.h"
 #include "base/support/fail.h"
 #include "base/support/text_file.h"
-#include "formats/tokenizer/pieces.h"
 
 namespace dtrans::tokenizer {
 namespace {
@@ -110,8 +109,9 @@ bool starts_like_sentencepiece(std::string_view start) {
          start[first] != '{';
 }
 
-Pipeline from_sentencepiece(const File& file) {
-  const ModelProto proto = read_model_proto(file);
+Pipeline from_sentencepiece(const File& file, Departures departures) {
+  ModelProto proto = read_model_proto(file);
+  proto.options.departures = departures;
   const auto refuse_if = [&](bool is_so, std::string_view what) {
     if (!is_so) return;
     fail(ErrorKind::unsupported, "{} is a SentencePiece model {}, which dtrans does not support",

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "dtrans/synthesis.h"
 
 namespace dtrans {
@@ -13,6 +15,18 @@ Resources Resources::operator*(std::size_t copies) const {
 bool Resources::fit_in(const Resources& room) const {
   return lut <= room.lut && ff <= room.ff && dsp <= room.dsp && bram <= room.bram &&
          uram <= room.uram;
+}
+
+std::string Resources::shortage_in(const Resources& room) const {
+  constexpr std::array kNames = {"LUTs", "registers", "DSPs", "block RAMs", "URAMs"};
+  std::string text;
+  for (std::size_t i = 0; i < kNames.size(); ++i) {
+    const auto kind = kResourceKinds.at(i);
+    if (this->*kind <= room.*kind) continue;
+    text += fmt::format("{}{} {} of {}", text.empty() ? "" : ", and ", this->*kind, kNames.at(i),
+                        room.*kind);
+  }
+  return text;
 }
 
 }  // namespace dtrans

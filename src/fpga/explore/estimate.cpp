@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
+#include "compiler/ir/describe.h"
 #include "compiler/ir/stages.h"
 #include "fpga/synthesis/resource_model.h"
 #include "fpga/timing/counting.h"
@@ -30,6 +32,14 @@ Phase phase_of(const timing::PhaseTiming& timed, const backend::Hardware& hardwa
     phase.array_share = timed.events.multiply_adds / cycles / whole.multiply_adds_per_cycle;
   }
   return phase;
+}
+
+// Most stages of a long pipeline are alike, and so take equally long.
+std::string shape_of(const Program& stage) {
+  std::string shape = stage.takes_tokens ? "tokens\n" : "";
+  for (const compiler::Operation& it : stage.operations)
+    shape += compiler::describe(stage, it) + "\n";
+  return shape;
 }
 
 }  // namespace
@@ -68,12 +78,13 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
   result.bytes_per_cycle = timing::bytes_per_cycle(hardware);
   result.multiply_adds_per_cycle = static_cast<double>(hardware.multiply_adds());
   if (hardware.fpga) {
-    result.units = synthesis::model_resources(hardware, hardware.fpga->family);
+    result.units = synthesis::model_resources(hardware, *hardware.fpga);
     result.available = hardware.fpga->resources;
   }
 
   timing::PhaseTiming prefill;
   timing::PhaseTiming decode;
+  std::map<std::string, std::pair<timing::PhaseTiming, timing::PhaseTiming>> timed;
   for (const Program& stage : compiler::share_out(program, options.cards)) {
     const auto map = backend::map_memory(stage, hardware, {.slots = options.together});
     const backend::Target target{stage, hardware, map, options.accelerator.without};
@@ -83,8 +94,14 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
     }
     result.card_weight_bytes = std::max(result.card_weight_bytes, stage.weight_bytes());
     const double before = prefill.tally.total + decode.tally.total;
-    prefill.add(timing::time_prefill(target, options));
-    decode.add(timing::time_decode(target, options));
+    const auto [found, is_new] = timed.try_emplace(shape_of(stage));
+    auto& [its_prefill, its_decode] = found->second;
+    if (is_new) {
+      its_prefill = timing::time_prefill(target, options);
+      its_decode = timing::time_decode(target, options);
+    }
+    prefill.add(its_prefill);
+    decode.add(its_decode);
     result.busiest_card_cycles =
         std::max<std::uint64_t>(result.busiest_card_cycles,
                                 std::llround(prefill.tally.total + decode.tally.total - before));

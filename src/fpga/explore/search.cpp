@@ -72,7 +72,7 @@ void evaluate(const Hardware& start, const backend::Fpga& fpga, const compiler::
               const Exploration& exploration, Design& design) {
   const std::optional<Hardware> hardware = vary(start, design);
   if (!hardware || exploration.start.options.together > design.tile_tokens) return;
-  for (const UnitResources& unit : synthesis::model_resources(*hardware, fpga.family))
+  for (const UnitResources& unit : synthesis::model_resources(*hardware, fpga))
     design.resources += unit.each * unit.copies;
   const std::vector<double> shares = shares_of(design.resources, fpga.resources);
   if (std::ranges::max(shares) > exploration.most_share) return;

@@ -34,7 +34,7 @@ std::vector<SourceFile> board_files(const backend::Hardware& hardware, const Fpg
   std::vector<SourceFile> files;
   if (fpga.family == Fpga::Family::ecp5) {
     files = backend::files_in("fpga/ecp5");
-    values["SYNTHESISE"] = synthesis::synthesis_command(fpga.family);
+    values["SYNTHESISE"] = synthesis::synthesis_command(fpga);
     values["ROUTING"] = fmt::format(
         "{}", fmt::join(synthesis::routing_options(fpga.part, hardware.clock_mhz), " "));
   } else {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/support/json.h"
-#include "base/support/replacement.h"
+#include "base/support/output.h"
 #include "dtrans/trace.h"
 
 namespace dtrans {
@@ -55,7 +55,7 @@ void write_trace(const Trace& trace, const std::filesystem::path& file) {
                fmt::format(R"({{"pass":{},"instruction":{},"cycles":{}}})", span.pass,
                            span.instruction, span.end - span.begin));
   }
-  write_atomically(file, events.text());
+  write_output(file, events.text());
 }
 
 }  // namespace dtrans

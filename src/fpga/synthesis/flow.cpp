@@ -46,19 +46,21 @@ void measure(const Netlist& netlist, Synthesis& result) {
 }
 
 // `netlists` are those of kCoreUnits, and then the wiring's.
-void measure_units(const backend::Hardware& hardware, std::span<const fs::path> netlists,
+void measure_units(const backend::Hardware& hardware, std::span<const CacheEntry> netlists,
                    Synthesis& result) {
   std::map<std::string, Netlist, std::less<>> units;
   for (std::size_t index = 0; index < kCoreUnits.size(); ++index) {
     const std::string_view name = kCoreUnits.at(index);
-    const Netlist& netlist = units.emplace(module_of(name), Netlist(netlists[index])).first->second;
+    const Netlist& netlist =
+        units.emplace(module_of(name), Netlist(netlists[index].file("blif"))).first->second;
     result.units.push_back({backend::with_released_names(name), name == "lane" ? hardware.lanes : 1,
                             resources_of(netlist)});
   }
-  measure(Netlist(netlists.back(), units), result);
+  const fs::path wiring = netlists.back().file("blif");
+  measure(Netlist(wiring, units), result);
 
   for (auto& [name, unit] : units) unit.cells.clear();
-  result.units.push_back({"wiring", 1, resources_of(Netlist(netlists.back(), units))});
+  result.units.push_back({"wiring", 1, resources_of(Netlist(wiring, units))});
   result.used = {};
   for (const UnitResources& unit : result.units) result.used += unit.each * unit.copies;
 }
@@ -82,8 +84,8 @@ Synthesis run_flow(const backend::Hardware& hardware, const SynthesisOptions& op
   const Tool yosys = find_yosys(options.monitor);
   const auto nextpnr = routes ? find_nextpnr(options.monitor) : Tool();
 
-  const std::vector<fs::path> netlists =
-      run_yosys(yosys, hardware, fpga.family, jobs,
+  const std::vector<CacheEntry> netlists =
+      run_yosys(yosys, hardware, fpga, jobs,
                 options.threads == 0 ? usable_cores() : options.threads, options.monitor);
 
   Synthesis result;
@@ -91,15 +93,14 @@ Synthesis run_flow(const backend::Hardware& hardware, const SynthesisOptions& op
   result.part = fpga.part;
   result.clock_mhz = hardware.clock_mhz;
   result.tool = yosys.version;
-  result.command = synthesis_command(fpga.family);
+  result.command = synthesis_command(fpga);
   result.available = fpga.resources;
   result.is_whole = jobs.size() != kCoreUnits.size() + 1;
   if (is_core) measure_units(hardware, std::span(netlists).last(kCoreUnits.size() + 1), result);
-  if (result.is_whole) measure(Netlist(netlists[0]), result);
+  if (result.is_whole) measure(Netlist(netlists[0].file("blif")), result);
   if (!is_core) result.units = {{options.unit, 1, result.used}};
   if (routes && result.used.fit_in(result.available)) {
-    result.routing =
-        route(nextpnr, fs::path(netlists[0]).replace_extension(".json"), routing, options.monitor);
+    result.routing = route(nextpnr, netlists[0].file("json"), routing, options.monitor);
   }
   return result;
 }

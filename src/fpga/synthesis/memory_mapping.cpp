@@ -24,14 +24,14 @@ void add_block(std::size_t words, std::size_t widest, double cost, double blocks
   }
 }
 
-std::vector<Shape> shapes_of(backend::Fpga::Family family) {
-  if (family == backend::Fpga::Family::ecp5) {
+std::vector<Shape> shapes_of(const backend::Fpga& fpga) {
+  if (fpga.family == backend::Fpga::Family::ecp5) {
     std::vector<Shape> shapes = {{4, 16, 4, {.lut = 6}}};
     add_block(16384, 36, 128, 1, shapes);
     return shapes;
   }
-  std::vector<Shape> shapes = {
-      {14, 32, 16, {.lut = 8}}, {7, 64, 16, {.lut = 8}}, {72, 4096, 1024, {.uram = 1}}};
+  std::vector<Shape> shapes = {{14, 32, 16, {.lut = 8}}, {7, 64, 16, {.lut = 8}}};
+  if (fpga.resources.uram > 0) shapes.push_back({72, 4096, 1024, {.uram = 1}});
   add_block(16384, 36, 129, 0.5, shapes);
   add_block(32768, 72, 257, 1, shapes);
   return shapes;
@@ -40,11 +40,11 @@ std::vector<Shape> shapes_of(backend::Fpga::Family family) {
 }  // namespace
 
 // A deep memory is cut into slices. In blocks with byte enables, they lie side by side.
-Area map_memory(backend::Fpga::Family family, std::size_t bits, std::size_t words) {
+Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words) {
   constexpr std::size_t kByte = 9;
   double least = std::numeric_limits<double>::infinity();
   Area best;
-  for (const Shape& shape : shapes_of(family)) {
+  for (const Shape& shape : shapes_of(fpga)) {
     const std::size_t slices = divide_up(words, shape.words);
     const std::size_t grain = shape.bits % kByte == 0 ? kByte : shape.bits;
     const std::size_t count = divide_up(slices * round_up(bits, grain), shape.bits);

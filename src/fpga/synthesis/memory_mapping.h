@@ -22,6 +22,7 @@ struct Area {
   }
 };
 
-Area map_memory(backend::Fpga::Family family, std::size_t bits, std::size_t words);
+/// On a chip without URAM, large memories go into block RAM.
+Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words);
 
 }  // namespace dtrans::synthesis

@@ -10,6 +10,7 @@
 #include "base/support/json.h"
 #include "base/support/process.h"
 #include "base/support/replacement.h"
+#include "base/support/strings.h"
 #include "base/support/temporary_folder.h"
 #include "base/support/utf8.h"
 
@@ -30,10 +31,10 @@ void report_phase(const fs::path& log, const Monitor& monitor) {
 }
 
 void run(const Tool& nextpnr, const fs::path& netlist, std::vector<std::string> command,
-         const fs::path& result, const Monitor& monitor) {
+         const CacheEntry& result, const Monitor& monitor) {
   notify(monitor, "running nextpnr, which takes ten minutes or more; later runs reuse its result");
-  const TemporaryFolder folder(result.parent_path());
-  const fs::path log = fs::path(result).replace_extension(".log");
+  const TemporaryFolder folder = result.work_folder();
+  const fs::path log = result.file("log");
   write_atomically(log, "");
   // Built for WebAssembly, nextpnr may see only its own folder.
   fs::copy_file(netlist, folder.path() / "netlist.json");
@@ -41,7 +42,8 @@ void run(const Tool& nextpnr, const fs::path& netlist, std::vector<std::string> 
                                    "report.json", "--timing-allow-fail"});
   if (!run_process(command, folder.path(), log, monitor, [&] { report_phase(log, monitor); }))
     fail(ErrorKind::device, "nextpnr failed; {} says why", quote_path(log));
-  rename_file(folder.path() / "report.json", result);
+  rename_file(folder.path() / "report.json", result.file("json"));
+  result.seal("json");
 }
 
 Routing read_report(const fs::path& file) {
@@ -63,13 +65,32 @@ Routing read_report(const fs::path& file) {
 
 }  // namespace
 
+// A part is named FAMILY-SIZE-GRADE and its package. LAE5 is the automotive range of the same dies.
 std::vector<std::string> routing_options(const std::string& part, double clock_mhz) {
-  for (const int size : {12, 25, 45, 85}) {
-    for (const int speed : {6, 7, 8}) {
-      for (const int balls : {256, 381, 554, 756}) {
-        if (!part.starts_with(fmt::format("LFE5U-{}F-{}BG{}", size, speed, balls))) continue;
-        return {fmt::format("--{}k", size), fmt::format("--speed={}", speed),
-                fmt::format("--package=CABGA{}", balls), fmt::format("--freq={}", clock_mhz),
+  using Names = std::pair<std::string_view, std::string_view>;  // Lattice's and nextpnr's.
+  constexpr auto kDies = std::to_array<Names>({{"u-12f", "12k"},
+                                               {"u-25f", "25k"},
+                                               {"u-45f", "45k"},
+                                               {"u-85f", "85k"},
+                                               {"um-25f", "um-25k"},
+                                               {"um-45f", "um-45k"},
+                                               {"um-85f", "um-85k"},
+                                               {"um5g-25f", "um5g-25k"},
+                                               {"um5g-45f", "um5g-45k"},
+                                               {"um5g-85f", "um5g-85k"}});
+  constexpr auto kPackages = std::to_array<Names>({{"bg256", "CABGA256"},
+                                                   {"bg381", "CABGA381"},
+                                                   {"bg554", "CABGA554"},
+                                                   {"bg756", "CABGA756"},
+                                                   {"mg285", "CSFBGA285"},
+                                                   {"tg144", "TQFP144"}});
+  const std::string name = replace_all(lower_case(part), "lae5", "lfe5");
+  for (const auto& [die, device] : kDies) {
+    for (int speed = die.starts_with("um5g") ? 8 : 6; speed <= 8; ++speed) {
+      for (const auto& [code, package] : kPackages) {
+        if (!name.starts_with(fmt::format("lfe5{}-{}{}", die, speed, code))) continue;
+        return {fmt::format("--{}", device), fmt::format("--speed={}", speed),
+                fmt::format("--package={}", package), fmt::format("--freq={}", clock_mhz),
                 "--seed=1"};
       }
     }
@@ -80,11 +101,10 @@ std::vector<std::string> routing_options(const std::string& part, double clock_m
 
 Routing route(const Tool& nextpnr, const fs::path& netlist, const std::vector<std::string>& options,
               const Monitor& monitor) {
-  const fs::path result =
-      cache_entry(nextpnr, {{netlist.filename(), fmt::format("{}", fmt::join(options, " "))}})
-          .replace_extension(".json");
-  if (!path_exists(result)) run(nextpnr, netlist, options, result, monitor);
-  Routing routing = read_report(result);
+  const CacheEntry result =
+      cache_entry(nextpnr, {{netlist.filename(), fmt::format("{}", fmt::join(options, " "))}});
+  if (!result.has_sealed("json", monitor)) run(nextpnr, netlist, options, result, monitor);
+  Routing routing = read_report(result.file("json"));
   routing.tool = nextpnr.version;
   return routing;
 }

@@ -56,10 +56,10 @@ constexpr Coefficients kEcp5 = {
 // The memories are those of hw/rtl, with the depths of hw/pipeline.toml.
 class Model {
  public:
-  Model(const Hardware& hardware, Fpga::Family family)
+  Model(const Hardware& hardware, const Fpga& fpga)
       : it_(hardware),
-        family_(family),
-        each_(family == Fpga::Family::ecp5 ? kEcp5 : kUltraScale),
+        fpga_(fpga),
+        each_(fpga.family == Fpga::Family::ecp5 ? kEcp5 : kUltraScale),
         beat_bits_(8 * hardware.beat_bytes) {}
 
   [[nodiscard]] Area lane() const {
@@ -104,18 +104,18 @@ class Model {
     for (std::size_t level = 1; level <= levels; ++level)
       nodes += divide_up(it_.lanes, std::size_t{1} << 2 * level);
     const Area answer =
-        levels >= 3 && family_ != Fpga::Family::ecp5 ? Area{.lut = 1} : Area{.ff = 1} * levels;
+        levels >= 3 && fpga_.family != Fpga::Family::ecp5 ? Area{.lut = 1} : Area{.ff = 1} * levels;
     return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + it_.tokens))) +
            answer * (kAnswerBits * it_.lanes);
   }
 
  private:
   [[nodiscard]] Area memory(std::size_t bits, std::size_t words) const {
-    return map_memory(family_, bits, words);
+    return map_memory(fpga_, bits, words);
   }
 
   depths::Pipeline it_;
-  Fpga::Family family_;
+  const Fpga& fpga_;
   const Coefficients& each_;
   std::size_t beat_bits_;
 };
@@ -127,8 +127,8 @@ Resources rounded_up(const Area& it) {
 
 }  // namespace
 
-std::vector<UnitResources> model_resources(const Hardware& hardware, Fpga::Family family) {
-  const Model model(hardware, family);
+std::vector<UnitResources> model_resources(const Hardware& hardware, const Fpga& fpga) {
+  const Model model(hardware, fpga);
   return {{"finish", 1, rounded_up(model.epilogue())},
           {"lane", hardware.lanes, rounded_up(model.lane())},
           {"activation_buffer", 1, rounded_up(model.activation_buffer())},

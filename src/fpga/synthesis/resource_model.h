@@ -8,6 +8,6 @@
 namespace dtrans::synthesis {
 
 std::vector<UnitResources> model_resources(const backend::Hardware& hardware,
-                                           backend::Fpga::Family family);
+                                           const backend::Fpga& fpga);
 
 }  // namespace dtrans::synthesis

@@ -95,11 +95,9 @@ Tool find_nextpnr(const Monitor& monitor) {
   return tool;
 }
 
-fs::path cache_entry(const Tool& tool, std::vector<backend::SourceFile> inputs) {
+CacheEntry cache_entry(const Tool& tool, std::vector<backend::SourceFile> inputs) {
   inputs.push_back({"tool", tool.version});
-  const fs::path folder = fs::absolute(own_cache_folder()) / "synthesis";
-  create_folder(folder);
-  return folder / fmt::format("{:016x}", backend::hash_of(inputs));
+  return {CacheKind::synthesis, backend::hash_of(inputs)};
 }
 
 }  // namespace dtrans::synthesis

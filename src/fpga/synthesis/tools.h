@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/support/cache.h"
 #include "dtrans/types.h"
 #include "fpga/backend/sources.h"
 
@@ -20,7 +21,7 @@ struct Tool {
 Tool find_yosys(const Monitor& monitor);
 Tool find_nextpnr(const Monitor& monitor);
 
-/// A path in the cache, without an extension, that is this tool's for these inputs alone.
-std::filesystem::path cache_entry(const Tool& tool, std::vector<backend::SourceFile> inputs);
+/// The entry that is this tool's for these inputs alone.
+CacheEntry cache_entry(const Tool& tool, std::vector<backend::SourceFile> inputs);
 
 }  // namespace dtrans::synthesis

@@ -27,7 +27,7 @@ void remove_body(std::vector<SourceFile>& files, const std::string& module) {
 }
 
 std::vector<SourceFile> inputs_of(const Job& job, const backend::Hardware& hardware,
-                                  Fpga::Family family) {
+                                  const Fpga& fpga) {
   std::vector<SourceFile> files = backend::core_sources(hardware);
   std::string script = "read_slang --ignore-assertions -F dtrans_core.f --top " + job.top;
   for (const std::string& module : job.left_out) {
@@ -40,22 +40,27 @@ std::vector<SourceFile> inputs_of(const Job& job, const backend::Hardware& hardw
     script += " " + name;
   }
   // The last steps only check, and give every wire a long name.
-  script += fmt::format("\n{} -top {} -run :check\n", synthesis_command(family), job.top);
+  script += fmt::format("\n{} -top {} -run :check\n", synthesis_command(fpga), job.top);
   script += "blackbox =A:whitebox\nopt_clean\nwrite_blif -noalias netlist.blif\n";
   if (job.top == kHarness) script += "write_json netlist.json\n";
   files.push_back({"script.ys", script});
   return files;
 }
 
+std::vector<std::string> forms_of(const std::string& top) {
+  if (top == kHarness) return {"json", "blif"};
+  return {"blif"};
+}
+
 struct Run {
   std::string top;
   std::vector<SourceFile> inputs;
-  fs::path netlist;
+  CacheEntry entry;
 };
 
 void make(const Tool& yosys, const Run& run, const Monitor& monitor) {
-  const TemporaryFolder folder(run.netlist.parent_path());
-  const fs::path log = fs::path(run.netlist).replace_extension(".log");
+  const TemporaryFolder folder = run.entry.work_folder();
+  const fs::path log = run.entry.file("log");
   backend::write_files(run.inputs, folder.path());
   write_atomically(log, "");
   if (!run_process({yosys.program, "-q", "-w", "Resizing cell port", "script.ys"}, folder.path(),
@@ -63,9 +68,10 @@ void make(const Tool& yosys, const Run& run, const Monitor& monitor) {
     fail(ErrorKind::device, "Yosys failed on {}; {} says why, or is empty if memory ran out",
          run.top, quote_path(log));
   }
-  if (run.top == kHarness)
-    rename_file(folder.path() / "netlist.json", fs::path(run.netlist).replace_extension(".json"));
-  rename_file(folder.path() / "netlist.blif", run.netlist);
+  for (const std::string& form : forms_of(run.top)) {
+    rename_file(folder.path() / ("netlist." + form), run.entry.file(form));
+    run.entry.seal(form);
+  }
 }
 
 // The first failure stops the other runs.
@@ -98,25 +104,28 @@ void make_all(const Tool& yosys, std::span<const Run> runs, std::size_t threads,
 
 }  // namespace
 
-std::string synthesis_command(Fpga::Family family) {
-  if (family == Fpga::Family::ecp5) return "synth_ecp5";
-  return "synth_xilinx -family xcup -uram -flatten -noiopad -noclkbuf -abc9 -nowidelut";
+std::string synthesis_command(const Fpga& fpga) {
+  if (fpga.family == Fpga::Family::ecp5) return "synth_ecp5";
+  return fmt::format("synth_xilinx -family xcup {}-flatten -noiopad -noclkbuf -abc9 -nowidelut",
+                     fpga.resources.uram > 0 ? "-uram " : "");
 }
 
-std::vector<fs::path> run_yosys(const Tool& yosys, const backend::Hardware& hardware,
-                                Fpga::Family family, std::span<const Job> jobs, std::size_t threads,
-                                const Monitor& monitor) {
-  std::vector<fs::path> netlists;
+std::vector<CacheEntry> run_yosys(const Tool& yosys, const backend::Hardware& hardware,
+                                  const Fpga& fpga, std::span<const Job> jobs, std::size_t threads,
+                                  const Monitor& monitor) {
+  std::vector<CacheEntry> netlists;
   std::vector<Run> missing;
   for (const Job& job : jobs) {
-    std::vector<SourceFile> inputs = inputs_of(job, hardware, family);
-    netlists.push_back(cache_entry(yosys, inputs).replace_extension(".blif"));
-    if (!path_exists(netlists.back()))
-      missing.push_back({job.top, std::move(inputs), netlists.back()});
+    std::vector<SourceFile> inputs = inputs_of(job, hardware, fpga);
+    const CacheEntry& entry = netlists.emplace_back(cache_entry(yosys, inputs));
+    const auto is_there = [&](const std::string& form) { return entry.has_sealed(form, monitor); };
+    if (!std::ranges::all_of(forms_of(job.top), is_there))
+      missing.push_back({job.top, std::move(inputs), entry});
   }
   if (!missing.empty()) {
     notify(monitor, "running Yosys, which takes minutes; later runs reuse its netlists");
     make_all(yosys, missing, threads, monitor);
+    trim_cache(netlists);
   }
   return netlists;
 }

@@ -19,12 +19,11 @@ struct Job {
   std::vector<std::string> left_out = {};  ///< Modules that stay empty boxes.
 };
 
-std::string synthesis_command(backend::Fpga::Family family);
+std::string synthesis_command(const backend::Fpga& fpga);
 
-/// Returns each job's flat netlist, as BLIF in the cache. The harness's is beside it as JSON too.
-std::vector<std::filesystem::path> run_yosys(const Tool& yosys, const backend::Hardware& hardware,
-                                             backend::Fpga::Family family,
-                                             std::span<const Job> jobs, std::size_t threads,
-                                             const Monitor& monitor);
+/// Returns each job's entry, whose `blif` is its flat netlist. The harness's has a `json` too.
+std::vector<CacheEntry> run_yosys(const Tool& yosys, const backend::Hardware& hardware,
+                                  const backend::Fpga& fpga, std::span<const Job> jobs,
+                                  std::size_t threads, const Monitor& monitor);
 
 }  // namespace dtrans::synthesis

@@ -1,7 +1,5 @@
 #include "serving/batch/journal.h"
 
-#include <sys/file.h>
-
 #include <array>
 
 #include "base/support/binary.h"
@@ -13,7 +11,7 @@ namespace dtrans::batch {
 namespace {
 
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kVersion = 2;
 constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
 constexpr Token kEnd = -1;
 
@@ -31,25 +29,31 @@ std::filesystem::path journal_in(const std::filesystem::path& folder) {
   return folder / "journal";
 }
 
-Identity read_identity(const File& file) {
+Header read_header(const File& file) {
   const auto header = BinaryReader(file).read<Checked<Header>>();
   if (header.fields.magic == kMagic)
     require_readable_version(file.path(), header.fields.version, kVersion);
   if (!header.is_whole())
     fail(ErrorKind::bad_input, "{} is damaged; delete its folder to start again",
          quote_path(file.path()));
-  return header.fields.identity;
+  return header.fields;
 }
 
 }  // namespace
 
+std::optional<std::uint64_t> Journal::version_in(const std::filesystem::path& folder) {
+  if (!path_exists(folder / "journal")) return std::nullopt;
+  const File file(folder / "journal");
+  if (file.size() < sizeof(Checked<Header>)) return std::nullopt;
+  return read_header(file).version;
+}
+
 Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
                  bool is_seed_arbitrary)
-    : file_(journal_in(folder), File::Mode::append), seed_(identity.seed) {
-  if (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) fail_with_errno("lock", file_.path());
-    fail(ErrorKind::io, "another batch is writing to this output: it holds {}",
-         quote_path(file_.path()));
+    : file_(journal_in(folder), File::Mode::append), lock_(file_.path()), seed_(identity.seed) {
+  if (!lock_.try_lock()) {
+    fail(ErrorKind::io, "another batch is writing to this output: it holds {}{}",
+         quote_path(file_.path()), lock_.advice());
   }
   is_new_ = file_.size() < sizeof(Checked<Header>);
   if (is_new_) {
@@ -61,7 +65,7 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
     return;
   }
 
-  const Identity kept = read_identity(file_);
+  const Identity kept = read_header(file_).identity;
   const auto require_same = [&](bool is_same, std::string_view what) {
     if (is_same) return;
     fail(ErrorKind::bad_input,

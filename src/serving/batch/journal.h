@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "base/support/file.h"
+#include "base/support/file_lock.h"
 #include "engine/job.h"
 
 namespace dtrans::batch {
@@ -23,6 +23,10 @@ struct RecoveredTokens {
 
 class Journal {
  public:
+  /// Of the journal in `folder`, if there is one. Those of version 1 have the same records, but
+  /// their requests must be read as the first release read them.
+  static std::optional<std::uint64_t> version_in(const std::filesystem::path& folder);
+
   /// Locks the journal until this object is destroyed. Throws if another process has locked it, or
   /// if it belongs to a different batch.
   Journal(const std::filesystem::path& folder, const Identity& identity, bool is_seed_arbitrary);
@@ -41,6 +45,7 @@ class Journal {
 
  private:
   File file_;
+  FileLock lock_;
   bool is_new_ = false;
   std::uint64_t seed_;
   std::size_t resumes_ = 0;

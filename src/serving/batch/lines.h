@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/support/file.h"
 
@@ -23,13 +24,19 @@ class Lines {
 
   std::optional<Line> next();
 
+  /// Starts again. From now on, `next` throws rather than give what differs from the first time.
+  void rewind();
+
  private:
+  void read_chunk();
+
   const File& file_;
   std::uint64_t size_;
   std::uint64_t read_ = 0;
   std::string chunk_;
   std::size_t used_ = 0;  // Of the chunk.
   std::size_t lines_ = 0;
+  std::vector<std::uint64_t> digests_;  // Of each chunk.
 };
 
 }  // namespace dtrans::batch

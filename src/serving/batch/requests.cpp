@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/support/digest.h"
 #include "base/support/fail.h"
 #include "base/support/json.h"
 #include "base/support/signature.h"
@@ -56,12 +57,24 @@ void refuse_other_spellings(const Json& fields) {
   }
 }
 
-void parse(const Line& line, const Defaults& defaults, const Requests::Encode& encode,
-           Request& request) {
+// If a line is not JSON, its error still needs the id by which the user can find it.
+Json read_fields(const Line& line, const std::string& name, Syntax syntax, Request& request) {
+  try {
+    if (line.text.size() > kLongestLine)
+      fail(ErrorKind::limit, "{} is longer than the limit of {} MiB", name, kLongestLine >> 20);
+    return syntax == Syntax::strict_json ? Json::parse(line.text, name)
+                                         : Json::parse_pythons(line.text, name);
+  } catch (const Error&) {
+    const std::string id = syntax == Syntax::strict_json ? "null" : salvage_json(line.text, "id");
+    if (id.size() <= kLongestId) request.id = id;
+    throw;
+  }
+}
+
+void parse(const Line& line, Syntax syntax, const Defaults& defaults,
+           const Requests::Encode& encode, Request& request) {
   const std::string name = fmt::format("line {}", line.number);
-  if (line.text.size() > kLongestLine)
-    fail(ErrorKind::limit, "{} is longer than the limit of {} MiB", name, kLongestLine >> 20);
-  const Json fields = Json::parse(line.text, name);
+  const Json fields = read_fields(line, name, syntax, request);
   if (!fields.is_object()) fail(ErrorKind::bad_input, "{} is not a JSON object", name);
   request.id = id_of(fields["id"]);
   refuse_other_spellings(fields);
@@ -81,11 +94,11 @@ void parse(const Line& line, const Defaults& defaults, const Requests::Encode& e
 
 }  // namespace
 
-Requests::Requests(const std::filesystem::path& path) : file_(plain_file(path)), lines_(file_) {
+Requests::Requests(const std::filesystem::path& path, Syntax syntax)
+    : file_(plain_file(path)), lines_(file_), syntax_(syntax) {
   Digest digest;
-  Lines lines(file_);
   bool has_object = false;
-  while (std::optional<Line> line = next_filled(lines)) {
+  while (std::optional<Line> line = next_filled(lines_)) {
     const std::string& text = line->text;
     if (count_++ == 0) refuse_impostor(text, path, "a file of requests");
     if (count_ == 1 && text.starts_with('[')) break;
@@ -99,13 +112,13 @@ Requests::Requests(const std::filesystem::path& path) : file_(plain_file(path)),
         quote_path(path));
   }
   digest_ = digest.value();
+  lines_.rewind();
 }
 
 Line Requests::take() {
   std::optional<Line> line = next_filled(lines_);
-  if (line) add_line(line->text, seen_);
-  if (!line || (++taken_ == count_ && seen_.value() != digest_))
-    fail(ErrorKind::bad_input, "{} was changed while it was read", quote_path(file_.path()));
+  if (!line) fail(ErrorKind::bad_input, "{} has no more requests", quote_path(file_.path()));
+  ++taken_;
   return *std::move(line);
 }
 
@@ -118,7 +131,7 @@ Request Requests::next(const Defaults& defaults, const Encode& encode) {
   request.job.id = taken_;
   const Line line = take();
   try {
-    parse(line, defaults, encode, request);
+    parse(line, syntax_, defaults, encode, request);
   } catch (const Error& error) {
     request.job.error = error.what();
   }

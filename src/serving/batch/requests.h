@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "base/support/digest.h"
 #include "engine/job.h"
 #include "serving/batch/lines.h"
 
@@ -19,13 +18,16 @@ struct Request {
   engine::Job job;          ///< If the line is bad, only its id and error are set.
 };
 
+/// Python writes NaN and Infinity, which are not JSON. The first release refused such lines.
+enum class Syntax : bool { pythons_json, strict_json };
+
 class Requests {
  public:
   /// Throws for a prompt that cannot be run.
   using Encode = std::function<std::vector<Token>(std::string_view prompt)>;
 
   /// Reads it once through. Throws if it is no file of requests at all.
-  explicit Requests(const std::filesystem::path& path);
+  explicit Requests(const std::filesystem::path& path, Syntax syntax = Syntax::pythons_json);
 
   [[nodiscard]] std::size_t count() const { return count_; }
   /// Of the requests' text, so saving the file with other line ends does not change it.
@@ -41,7 +43,7 @@ class Requests {
 
   File file_;
   Lines lines_;
-  Digest seen_;  // Of those taken.
+  Syntax syntax_;
   std::size_t count_ = 0;
   std::uint64_t digest_ = 0;
   std::size_t taken_ = 0;

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/support/binary.h"
+#include "base/support/digest.h"
 #include "base/support/fail.h"
 
 namespace dtrans::batch {
@@ -26,30 +28,56 @@ std::string line_of(const Request& request, const std::string& text) {
        kLongestLine >> 20);
 }
 
-}  // namespace
-
-Tally tally_of(const File& results) {
+// `is_right` is asked about each whole line in turn.
+template <class Check>
+Tally tally_while(const File& results, const Check& is_right) {
   Tally tally;
   Lines lines(results);
   while (const std::optional<Line> line = lines.next()) {
+    if (!line->has_newline || !is_right(line->text)) break;
     const Fields fields = Fields::parse(line->text, nullptr, false);
-    if (!line->has_newline || !fields.is_object()) break;
+    if (!fields.is_object()) break;
     ++(fields.contains("error") ? tally.failed : tally.completed);
     tally.bytes += line->text.size() + 1;
   }
   return tally;
 }
 
-Results::Results(const std::filesystem::path& unfinished, bool resumes)
-    : file_(unfinished, File::Mode::append), written_(resumes ? tally_of(file_) : Tally()) {
+}  // namespace
+
+Tally tally_of(const File& results) {
+  return tally_while(results, [](const std::string& /*line*/) { return true; });
+}
+
+Results::Results(const std::filesystem::path& folder, bool resumes, Output* stream)
+    : file_(folder / "results", File::Mode::append),
+      checksums_(folder / "checksums", File::Mode::append),
+      stream_(stream),
+      written_(resumes ? count_intact() : Tally()) {
   file_.truncate(written_.bytes);
+  checksums_.truncate(written_.lines() * sizeof(std::uint64_t));
+}
+
+Tally Results::count_intact() {
+  std::uint64_t left = checksums_.size() / sizeof(std::uint64_t);
+  BinaryReader checksums(checksums_);
+  return tally_while(file_, [&](const std::string& line) {
+    if (left == 0) return false;
+    --left;
+    was_damaged_ = checksums.read<std::uint64_t>() != digest_of(line + "\n");
+    return !was_damaged_;
+  });
 }
 
 void Results::add(const Request& request, const std::string& text) {
   waiting_[request.job.id] = {line_of(request, text), !request.job.stop_reason};
   while (const auto next = waiting_.extract(written_.lines())) {
     const auto& [line, is_error] = next.mapped();
+    BinaryWriter checksum;
+    checksum.write(digest_of(line));
     file_.append(line);
+    checksums_.append(checksum.bytes);
+    if (stream_ != nullptr) stream_->append(line);
     ++(is_error ? written_.failed : written_.completed);
     written_.bytes += line.size();
   }
@@ -57,6 +85,10 @@ void Results::add(const Request& request, const std::string& text) {
 
 void Results::publish(const std::filesystem::path& output) {
   file_.sync();
+  if (count_intact().bytes != written_.bytes || file_.size() != written_.bytes) {
+    fail(ErrorKind::io, "{} was changed after it was written; the same command mends it",
+         quote_path(file_.path()));
+  }
   rename_file(file_.path(), output);
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/support/output.h"
 #include "serving/batch/requests.h"
 
 namespace dtrans::batch {
@@ -18,20 +19,30 @@ struct Tally {
 /// Counts a file's results, up to the first line that is incomplete.
 Tally tally_of(const File& results);
 
+/// Each line has a checksum in a file beside it.
 class Results {
  public:
-  /// Keeps the file's complete lines if `resumes` is set, and otherwise empties it.
-  Results(const std::filesystem::path& unfinished, bool resumes);
+  /// If `resumes` is set, it keeps the lines in `folder` up to the first that is not as it was
+  /// written. Each new line also goes to `stream`, unless that is null.
+  Results(const std::filesystem::path& folder, bool resumes, Output* stream = nullptr);
 
   [[nodiscard]] const Tally& written() const { return written_; }
   /// Those written, and those that wait for an earlier one.
   [[nodiscard]] std::size_t ended() const { return written_.lines() + waiting_.size(); }
+  /// Whether a whole line was dropped for its checksum.
+  [[nodiscard]] bool was_damaged() const { return was_damaged_; }
 
   void add(const Request& request, const std::string& text);
+  /// Checks all the lines once more.
   void publish(const std::filesystem::path& output);
 
  private:
+  Tally count_intact();
+
   File file_;
+  File checksums_;
+  Output* stream_;
+  bool was_damaged_ = false;
   Tally written_;
   std::map<std::uint64_t, std::pair<std::string, bool>> waiting_;  // A line, and if it is an error.
 };

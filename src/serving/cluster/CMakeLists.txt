@@ -1,7 +1,7 @@
 dtrans_library(dtrans_cluster COLD
   SOURCES assignments.cpp child.cpp diagnosis.cpp event_log.cpp faults.cpp fleet.cpp hosts.cpp
-    injector.cpp integrity_checker.cpp launcher.cpp leader.cpp line_reader.cpp packet.cpp
-    persistent_caches.cpp pool.cpp rank.cpp recorder.cpp replay.cpp ring_link.cpp
+    injector.cpp integrity_checker.cpp launcher.cpp leader.cpp line_reader.cpp mpirun.cpp
+    packet.cpp persistent_caches.cpp pool.cpp rank.cpp recorder.cpp replay.cpp ring_link.cpp
     status_reporter.cpp stragglers.cpp supervisor.cpp watchdog.cpp work_clock.cpp worker.cpp
   USES dtrans_support dtrans_ir dtrans_lowering dtrans_engine dtrans_cpu dtrans_timing dtrans_report
        dtrans_batch Threads::Threads ${CMAKE_DL_LIBS})

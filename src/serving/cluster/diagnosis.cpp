@@ -4,7 +4,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/json.h"
-#include "base/support/replacement.h"
+#include "base/support/output.h"
 #include "fpga/report/trace_events.h"
 #include "serving/batch/request_queue.h"
 #include "serving/cluster/event_log.h"
@@ -46,6 +46,9 @@ Diagnosis diagnose(const fs::path& output) {
 
 void write_flight_trace(const fs::path& output, const fs::path& file) {
   const fs::path state = state_of(output);
+  std::vector<fs::path> records = {output};
+  for (const fs::path& record : fs::recursive_directory_iterator(state)) records.push_back(record);
+  require_not_among(file, records);
   const Diagnosis found = cluster::read_event_log(state);
   const auto microseconds = [&](double time) {
     return std::round((time - found.launches[0].time) * 1e6);
@@ -78,7 +81,7 @@ void write_flight_trace(const fs::path& output, const fs::path& file) {
                microseconds(it.time), 1000,
                fmt::format(R"({{"message":{}}})", json_string(it.message)));
   }
-  write_atomically(file, events.text());
+  write_output(file, events.text());
 }
 
 }  // namespace dtrans

@@ -6,6 +6,7 @@
 #include "serving/cluster/child.h"
 #include "serving/cluster/hosts.h"
 #include "serving/cluster/messages.h"
+#include "serving/cluster/mpirun.h"
 
 namespace dtrans::cluster {
 
@@ -16,10 +17,7 @@ inline constexpr std::string_view kExecFlag = "--become";
 
 bool needs_mpi(std::span<const Card> cards);
 
-/// Throws, saying what to install, if there is none.
-std::filesystem::path find_mpirun();
-
-std::unique_ptr<Child> start_ranks(const std::filesystem::path& program,
+std::unique_ptr<Child> start_ranks(const std::filesystem::path& program, const Mpirun& mpirun,
                                    std::span<const Card> cards,
                                    std::span<const RankConfig> configs);
 

@@ -17,6 +17,8 @@ inline constexpr double kKeepaliveInterval = 0.1;
 /// Passed to a rank on its command line.
 struct RankConfig {
   std::string model;  ///< A `.dtrans` file.
+  std::uint64_t model_checksum = 0;
+  std::vector<Token> eos;
   std::size_t context = 0;
   SessionOptions session;  ///< For this rank alone.
   std::size_t rank = 0;
@@ -40,11 +42,11 @@ struct RankConfig {
 
   static auto fields_of(auto& it) {
     auto& session = it.session;
-    return std::tie(it.model, it.context, it.rank, it.ranks, it.local_ranks, it.batch_size,
-                    it.replay_share, it.recorder, it.cache, it.is_remote, it.without, it.hardware,
-                    it.xclbin, session.kernels, session.threads, session.device,
-                    session.device_index, session.accelerator.random_stalls,
-                    session.accelerator.deadline_seconds);
+    return std::tie(it.model, it.model_checksum, it.eos, it.context, it.rank, it.ranks,
+                    it.local_ranks, it.batch_size, it.replay_share, it.recorder, it.cache,
+                    it.is_remote, it.without, it.hardware, it.xclbin, session.kernels,
+                    session.threads, session.device, session.device_index,
+                    session.accelerator.random_stalls, session.accelerator.deadline_seconds);
   }
 };
 

@@ -32,7 +32,7 @@ struct Transfer {
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait, but not MPI_Test.
 class MpiRing final : public Ring {
  public:
-  MpiRing() {
+  explicit MpiRing(int expected) {
     int provided = 0;
     require_success(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
     // Otherwise MPI would abort this rank when its neighbour fails, and this one would be blamed.
@@ -41,6 +41,8 @@ class MpiRing final : public Ring {
     int ranks = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (ranks != expected)
+      throw std::runtime_error("mpirun belongs to another MPI than the library that dtrans uses");
     next_ = (rank + 1) % ranks;
     previous_ = (rank + ranks - 1) % ranks;
   }
@@ -90,6 +92,17 @@ class MpiRing final : public Ring {
 }  // namespace
 }  // namespace dtrans::cluster
 
-extern "C" __attribute__((visibility("default"))) dtrans::cluster::Ring* dtrans_join_ring() {
-  return new dtrans::cluster::MpiRing();
+extern "C" __attribute__((visibility("default"))) dtrans::cluster::Ring* dtrans_join_ring(
+    int ranks) {
+  return new dtrans::cluster::MpiRing(ranks);
+}
+
+extern "C" __attribute__((visibility("default"))) const char* dtrans_describe_mpi() {
+  static const auto text = [] {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+    int length = 0;
+    MPI_Get_library_version(version.data(), &length);
+    return version;
+  }();
+  return text.data();
 }

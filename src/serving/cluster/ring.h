@@ -20,8 +20,13 @@ class Ring {
 };
 
 /// Waits for all the ranks. A rank never leaves the ring: a replica ends by being killed.
-using JoinRing = Ring* (*)();
+using JoinRing = Ring* (*)(int ranks);
 inline constexpr const char* kJoinRing = "dtrans_join_ring";
+
+/// The library's name and version. It does not start MPI.
+using DescribeMpi = const char* (*)();
+inline constexpr const char* kDescribeMpi = "dtrans_describe_mpi";
+
 inline constexpr const char* kRingModule = "libdtrans_mpi.so";
 
 }  // namespace dtrans::cluster

@@ -49,7 +49,8 @@ JoinRing load_ring_module() {
 RingLink::RingLink(const RankConfig& config, StatusReporter& reporter)
     : config_(config),
       reporter_(reporter),
-      ring_(config.ranks > 1 ? load_ring_module()() : new Loopback()) {
+      ring_(config.ranks > 1 ? load_ring_module()(static_cast<int>(config.ranks))
+                             : new Loopback()) {
   reporter.joined_ring();
   thread_ = std::jthread([this](const std::stop_token& stop) { progress_loop(stop); });
 }

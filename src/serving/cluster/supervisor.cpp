@@ -77,6 +77,7 @@ class Supervisor {
   double run() {
     while (queue_.left() > 0) {
       throw_if_cancelled(monitor_);
+      cluster_.weights.require_intact();
       report(monitor_, queue_.progress());
       now_ = clock_.now();
       for (Replica& replica : replicas_) {
@@ -120,9 +121,9 @@ class Supervisor {
       configs.push_back(std::move(config));
     }
     replica.caches->assign(configs);
-    replica.launch = ActiveLaunch{number, cards, start_ranks(options_.program, cards, configs),
-                                  Watchdog(configs, needs_mpi(cards), now_),
-                                  std::vector<Heartbeat>(cards.size())};
+    replica.launch = ActiveLaunch{
+        number, cards, start_ranks(options_.program, cluster_.mpirun, cards, configs),
+        Watchdog(configs, needs_mpi(cards), now_), std::vector<Heartbeat>(cards.size())};
     const auto slots = configs[0].cache.empty() ? std::nullopt : std::optional(configs[0].slots());
     replica.launch->child->write(line_of(Dispatch{replica.assignments.begin(slots), {}}));
   }

@@ -18,6 +18,8 @@ namespace {
 constexpr double kDeadlinesToStart = 6;
 constexpr double kLeastToStart = 20;
 constexpr std::size_t kMostOtherOutput = 400;
+constexpr std::size_t kLongestMpiMessage = 4000;
+constexpr std::string_view kBeforeSignal = "exited on signal ";
 
 std::optional<std::size_t> number_after(std::string_view text, std::string_view words) {
   const std::size_t at = text.find(words);
@@ -55,23 +57,39 @@ void Watchdog::on_heartbeat(const Heartbeat& heartbeat, double now) {
     reported_ = after_silence(before);
 }
 
+// Open MPI puts each message between two lines of dashes, and version 5 wraps its sentences.
 void Watchdog::on_other_output(const std::string& line) {
-  if (line.empty() || line.starts_with("-----")) return;
+  if (line.empty()) return;
+  if (line.starts_with("-----")) {
+    if (!reported_) reported_ = named_by_mpirun();
+    message_.clear();
+    return;
+  }
   if (other_output_.size() < kMostOtherOutput)
     other_output_ +=
         (other_output_.empty() ? ": " : " ") + printable(line.substr(0, kMostOtherOutput));
-  // Open MPI's messages for a signal, for an exit without MPI_Finalize, and for a status.
-  std::optional<std::size_t> rank = number_after(line, "process rank ");
-  if (!rank && line.find("Process name: [[") != std::string::npos) rank = number_after(line, "],");
-  if (!rank || *rank >= ranks_.size() || reported_) return;
-  const std::optional<std::size_t> signal = number_after(line, "exited on signal ");
-  reported_ = {Failure::crash, rank,
-               "it " + (signal ? ended_by(*signal) : "exited" + other_output_)};
+  message_ += line + " ";
+  message_.erase(0, message_.size() - std::min(message_.size(), kLongestMpiMessage));
+  if (!reported_ && number_after(message_, kBeforeSignal)) reported_ = named_by_mpirun();
+}
+
+// It has messages for a signal, for an exit without MPI_Finalize, and for a status. The last gives
+// a name such as [[54,1],0] or [prterun-host-12@1,0], which ends with the rank.
+std::optional<Verdict> Watchdog::named_by_mpirun() const {
+  std::optional<std::size_t> rank = number_after(message_, "process rank ");
+  if (const std::size_t at = message_.find("Process name: ["); !rank && at != std::string::npos) {
+    const std::string name = message_.substr(at, message_.find("] ", at) - at);
+    rank = parse_number<std::size_t>(name.substr(name.rfind(',') + 1));
+  }
+  if (!rank || *rank >= ranks_.size()) return std::nullopt;
+  const std::optional<std::size_t> signal = number_after(message_, kBeforeSignal);
+  return Verdict{Failure::crash, rank,
+                 "it " + (signal ? ended_by(*signal) : "exited" + other_output_)};
 }
 
 std::optional<Verdict> Watchdog::verdict(double now, std::optional<int> status) const {
   if (reported_) return reported_;
-  if (status) return after_exit(*status);
+  if (status) return named_by_mpirun().value_or(after_exit(*status));
 
   const double to_start = std::max(kDeadlinesToStart * deadline_, kLeastToStart);
   if (const Rank& it = ranks_[quietest()]; now - it.last_seen > (it.last ? deadline_ : to_start))

@@ -32,6 +32,7 @@ class Watchdog {
     double last_progress = 0;  // When its pulses last rose.
   };
 
+  [[nodiscard]] std::optional<Verdict> named_by_mpirun() const;
   [[nodiscard]] Verdict after_exit(int status) const;
   [[nodiscard]] Verdict after_silence(std::size_t rank) const;
   [[nodiscard]] std::size_t quietest() const;
@@ -41,6 +42,7 @@ class Watchdog {
   double deadline_;
   std::optional<Verdict> reported_;
   std::string other_output_;
+  std::string message_;  // The last of that, from where a message of mpirun's may have begun.
 };
 
 }  // namespace dtrans::cluster

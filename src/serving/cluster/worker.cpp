@@ -66,7 +66,8 @@ engine::Logits Worker::compute(Microbatch& microbatch) {
   }
   const double start = clock_.now();
   const auto spent = [&] { return std::max(clock_.now() - start, 1e-6); };
-  engine::Logits outputs = device_.step(microbatch.rows, reporter_.monitor());
+  engine::Logits outputs =
+      engine::step_intact(stage_, device_, microbatch.rows, reporter_.monitor());
   if (is_slow_) sleep_for(std::max(spent(), 1e-3));  // Any less would pass for jitter.
   const double seconds = spent();
   reporter_.add({workload_of(microbatch), seconds});

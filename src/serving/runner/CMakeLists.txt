@@ -1,4 +1,4 @@
 dtrans_library(dtrans_runner COLD
-  SOURCES cluster_plan.cpp run_batch.cpp run_rank.cpp
+  SOURCES batch_output.cpp cluster_plan.cpp run_batch.cpp run_rank.cpp
   USES dtrans_support dtrans_ir dtrans_engine dtrans_backend dtrans_open dtrans_tokenizer
-       dtrans_loader dtrans_batch dtrans_cluster)
+       dtrans_archive dtrans_loader dtrans_batch dtrans_cluster)

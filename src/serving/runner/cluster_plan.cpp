@@ -1,9 +1,13 @@
 #include "serving/runner/cluster_plan.h"
 
+#include <sys/resource.h>
+
 #include "base/support/fail.h"
+#include "base/support/output.h"
 #include "base/support/process.h"
 #include "compiler/ir/stages.h"
 #include "devices/open/open_device.h"
+#include "formats/archive/archive.h"
 #include "fpga/backend/memory_map.h"
 #include "fpga/backend/schedule.h"
 #include "serving/cluster/launcher.h"
@@ -42,6 +46,16 @@ std::string from_anywhere(const fs::path& name) {
   return path_exists(name) ? fs::absolute(name) : name;
 }
 
+// Out of descriptors, mpirun hangs rather than fails.
+void require_descriptors(std::size_t cards) {
+  const std::size_t needed = 64 + 8 * cards;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  fail(ErrorKind::limit,
+       "{} cards need {} open files, but the limit is {}; raise it with ulimit -n", cards, needed,
+       limit.rlim_cur);
+}
+
 fs::path program_for(const ClusterOptions& options) {
   if (!options.program.empty()) return fs::absolute(options.program);
   if (const auto found = find_program("dtrans")) return *found;
@@ -71,8 +85,13 @@ cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptio
   it.fewest_cards = fewest_cards(program, session, batch_size);
   it.cards = cluster::find_cards(it.options, session.cards);
   it.campaign = cluster::parse_campaign(it.options.inject, it.cards.size());
-  if (session.cards > 1 || std::ranges::any_of(it.cards, &cluster::Card::is_remote))
-    cluster::find_mpirun();
+  const bool has_remote = std::ranges::any_of(it.cards, &cluster::Card::is_remote);
+  if (has_remote && is_stream(options.output)) {
+    fail(ErrorKind::invalid_argument,
+         "with other hosts, the output must be a file in a folder that they share, not a stream");
+  }
+  require_descriptors(it.cards.size());
+  if (session.cards > 1 || has_remote) it.mpirun = cluster::Mpirun::find(session.cards > 1);
 
   it.config.context = program.context;
   it.config.session = session;
@@ -87,13 +106,13 @@ cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptio
 
 // A link of its own, so that the ranks keep these weights if the user compiles others.
 SharedModel::SharedModel(const loader::LoadedModel& model, fs::path file, const Monitor& monitor)
-    : file_(std::move(file)) {
+    : file_(std::move(file)), checksum_(model.checksum) {
   std::error_code error;
   fs::remove(file_, error);
   fs::create_hard_link(model.file, file_, error);
-  if (!error && fs::last_write_time(file_, error) == model.file_written) return;
+  if (!error && archive::Archive(file_).checksum() == checksum_) return;
   fs::remove(file_, error);
-  model.save(file_, monitor);
+  checksum_ = model.save(file_, monitor);
 }
 
 SharedModel::~SharedModel() {

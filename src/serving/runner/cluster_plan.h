@@ -21,8 +21,11 @@ class SharedModel {
   SharedModel& operator=(const SharedModel&) = delete;
   ~SharedModel();
 
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+
  private:
   std::filesystem::path file_;
+  std::uint64_t checksum_;
 };
 
 }  // namespace dtrans::runner

@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 
 #include "base/support/clock.h"
+#include "base/support/digest.h"
 #include "base/support/fail.h"
 #include "base/support/replacement.h"
+#include "compiler/loader/load.h"
 #include "devices/open/open_device.h"
 #include "engine/engine.h"
 #include "engine/sampler.h"
 #include "formats/tokenizer/saved.h"
 #include "serving/batch/request_queue.h"
+#include "serving/runner/batch_output.h"
 #include "serving/runner/cluster_plan.h"
 #include "serving/runner/runner.h"
 
@@ -18,29 +21,30 @@ namespace fs = std::filesystem;
 
 batch::Identity identity_of(const loader::LoadedModel& model, const batch::Requests& requests,
                             const BatchOptions& options) {
+  const Pages& data = model.program.data;
+  data.require_intact();  // Reading a mapped file that was cut short would be a crash.
   const std::string parts =
-      fmt::format("{} {} {}", digest_of({model.program.data.at<char>(), model.program.data_bytes}),
+      fmt::format("{} {} {}", digest_of(std::span(data.at<char>(), model.program.data_bytes)),
                   digest_of(tokenizer::save(model.require_tokenizer().pipeline)),
                   fmt::join(model.special.eos, ","));
+  data.require_intact();
   const auto& [temperature, top_k, top_p, seed] = options.sampling;
   return {requests.digest(), digest_of(fmt::format("{} {}", parts, model.program.context)),
           digest_of(fmt::format("{} {:a} {} {:a}", options.max_tokens, temperature, top_k, top_p)),
           seed};
 }
 
-fs::path checked_output(const BatchOptions& options) {
-  std::error_code ignored;
-  if (fs::equivalent(options.input, options.output, ignored))
-    fail(ErrorKind::invalid_argument, "the output {} would replace the requests",
-         quote_path(options.output));
-  return Replacement(options.output).target();
+std::optional<cluster::Cluster> cluster_for(const loader::LoadedModel& model,
+                                            const BatchOptions& options, std::size_t batch_size) {
+  return needs_supervisor(options) ? std::optional(plan_cluster(model, options, batch_size))
+                                   : std::nullopt;
 }
 
 batch::RequestQueue::TextCodec codec_of(const loader::LoadedModel& model) {
   const compiler::Program& program = model.program;
   return {
       [&](std::string_view prompt) {
-        std::vector<Token> tokens = model.require_tokenizer().encode_prompt(prompt);
+        std::vector<Token> tokens = model.encode_prompt(prompt);
         engine::require_feedable(program, 0, tokens);
         return tokens;
       },
@@ -58,33 +62,34 @@ batch::RequestQueue::TextCodec codec_of(const loader::LoadedModel& model) {
 class Run {
  public:
   Run(const loader::LoadedModel& model, const BatchOptions& options)
-      : model_(model),
-        options_(options),
+      : options_(options),
         batch_size_(devices::checked_batch_size(options.together, options.session)),
-        cluster_(needs_supervisor(options)
-                     ? std::optional(plan_cluster(model, options, batch_size_))
-                     : std::nullopt),
-        requests_(options.input),
-        output_(checked_output(options)),
-        state_(batch::state_folder(fs::absolute(output_))),
-        journal_(state_, identity_of(model, requests_, options), options.is_seed_arbitrary),
+        cluster_(cluster_for(model, options, batch_size_)),
+        output_(model, options),
+        state_(output_.state()),
+        is_first_release_(batch::Journal::version_in(state_) == 1U),
+        model_(is_first_release_ ? loader::as_first_release_read(model, options.monitor) : model),
+        requests_(options.input,
+                  is_first_release_ ? batch::Syntax::strict_json : batch::Syntax::pythons_json),
+        journal_(state_, identity_of(model_, requests_, options), options.is_seed_arbitrary),
         defaults_{options.max_tokens, options.sampling} {
     defaults_.sampling.seed = journal_.seed();
   }
 
   BatchSummary finish() {
     // Until it is replaced, an output that was there before this work says nothing about it.
+    const fs::path& output = output_.file();
     const fs::path finished = state_ / "finished";
     std::error_code ignored;
     if (journal_.is_new()) fs::remove(finished, ignored);
-    batch::Tally tally = path_exists(finished) && path_exists(output_)
-                             ? batch::tally_of(File(output_))
+    batch::Tally tally = path_exists(finished) && path_exists(output)
+                             ? batch::tally_of(File(output))
                              : batch::Tally();
     if (tally.lines() == requests_.count()) {
       journal_.recover(tally.lines());
-      notify(options_.monitor, fmt::format("{} is already complete", quote_path(output_)));
+      notify(options_.monitor, fmt::format("{} is already complete", quote_path(output)));
     } else {
-      batch::Results results(state_ / "results", !journal_.is_new());
+      batch::Results results(state_, !journal_.is_new(), output_.stream());
       cluster::EventLog event_log(state_, !journal_.is_new());
       try {
         work(results, event_log);
@@ -93,7 +98,7 @@ class Run {
         throw;
       }
       event_log.stopped(true);
-      results.publish(output_);
+      if (output_.stream() == nullptr) results.publish(output);
       write_atomically(finished, "");
       tally = results.written();
     }
@@ -105,6 +110,10 @@ class Run {
  private:
   void work(batch::Results& results, cluster::EventLog& event_log) {
     batch::RequestQueue queue(requests_, journal_, results, defaults_, codec_of(model_));
+    if (results.was_damaged()) {
+      notify(options_.monitor, fmt::format("result {} in {} is damaged, so it is made again",
+                                           results.ended() + 1, quote_path(state_)));
+    }
     if (!journal_.is_new()) {
       notify(options_.monitor,
              fmt::format("resuming after {} of {} requests", results.ended(), requests_.count()));
@@ -113,6 +122,9 @@ class Run {
       cluster_->state = state_;
       cluster_->config.model = state_ / "model.dtrans";
       const SharedModel shared(model_, cluster_->config.model, options_.monitor);
+      cluster_->config.model_checksum = shared.checksum();
+      cluster_->config.eos = model_.special.eos;
+      cluster_->weights = model_.program.data;
       useful_seconds_ = cluster::supervise(*cluster_, queue, event_log, options_.monitor);
     } else {
       work_here(queue);
@@ -144,14 +156,15 @@ class Run {
     }
   }
 
-  const loader::LoadedModel& model_;
   const BatchOptions& options_;
   Clock::time_point start_ = Clock::now();
   std::size_t batch_size_;
   std::optional<cluster::Cluster> cluster_;
-  batch::Requests requests_;
-  fs::path output_;
+  BatchOutput output_;
   fs::path state_;
+  bool is_first_release_;  // Whether that release began this batch.
+  loader::LoadedModel model_;
+  batch::Requests requests_;
   batch::Journal journal_;
   batch::Defaults defaults_;
 

@@ -31,8 +31,12 @@ void run_rank(const std::vector<std::string>& arguments) {
                                                                   .threads = session.threads,
                                                                   .with_tokenizer = false,
                                                                   .monitor = monitor});
+    if (model.checksum != config.model_checksum) {
+      fail(ErrorKind::bad_input, "{} is no longer the model that the batch started with",
+           quote_path(config.model));
+    }
     return cluster::RankModel{
-        model.program, model.special.eos, [&](const compiler::Program& stage, const File* cache) {
+        model.program, config.eos, [&](const compiler::Program& stage, const File* cache) {
           return devices::open_device(stage, session, {.slots = config.slots(), .cache = cache});
         }};
   });

@@ -110,7 +110,7 @@ TEST(Verify, NamesAPlantedSlip) {
   engine::Sequence trusted(program, cpu_device(program));
   engine::Sequence reference(program, cpu::make_device(program, {Kernels::reference, 1}));
   const Verification result =
-      engine::compare(program, {tested, trusted, reference}, random.tokens(11, 100), 2, {});
+      engine::compare(program, {tested, trusted, &reference}, random.tokens(11, 100), 2, {});
 
   // Halved scores first matter where there are two positions to weigh.
   const Difference first = result.difference.value_or(Difference());

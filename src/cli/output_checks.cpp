@@ -1,0 +1,82 @@
+#include "cli/output_checks.h"
+
+#include "base/support/fail.h"
+#include "base/support/output.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace dtrans::cli {
+namespace {
+
+using Paths = std::vector<std::filesystem::path>;
+
+// `export` writes a folder, and checks its files itself. To `diagnose`, an output is the input.
+Paths outputs_named(const Arguments& arguments) {
+  Paths outputs = {arguments.trace, arguments.report, arguments.session.accelerator.waveform};
+  if (arguments.command != export_rtl && arguments.command != diagnose)
+    outputs.push_back(arguments.output);
+  std::erase(outputs, "");
+  return outputs;
+}
+
+Paths inputs_named(const Arguments& arguments) {
+  const AcceleratorOptions& accelerator = arguments.session.accelerator;
+  Paths inputs;
+  if (!arguments.model.empty()) {
+    LoadOptions quiet = arguments.load;
+    quiet.monitor.on_notice = nullptr;  // Loading the model will give them.
+    inputs = Model::files(arguments.model, quiet);
+  }
+  inputs.insert(inputs.end(),
+                {accelerator.hardware, accelerator.xclbin, arguments.cluster.hostfile});
+  if (arguments.file && *arguments.file != "-") inputs.emplace_back(*arguments.file);
+  if (arguments.file == "-" || arguments.command == chat) inputs.emplace_back("/proc/self/fd/0");
+  if (arguments.command == diagnose) {
+    std::error_code ignored;
+    const std::filesystem::path output =
+        std::filesystem::weakly_canonical(arguments.output, ignored);
+    inputs.push_back(output);
+    for (const std::filesystem::path& state :
+         {output, std::filesystem::path(output.native() + ".state")}) {
+      for (const std::filesystem::path& entry : files_under(state)) {
+        inputs.push_back(entry);
+        std::ranges::move(files_under(entry), std::back_inserter(inputs));
+      }
+    }
+  }
+  return inputs;
+}
+
+bool is_one_output(const std::filesystem::path& one, const std::filesystem::path& other) {
+  if (is_standard_output(one) && is_standard_output(other)) return true;
+  if (is_stream(one) || is_stream(other)) return false;
+  const auto real = [](const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return real(one) == real(other);
+}
+
+}  // namespace
+
+void check_outputs(const Arguments& arguments) {
+  const Paths outputs = outputs_named(arguments);
+  // Finding a model's files may ask the hub, and only what exists can be lost.
+  const bool may_lose = std::ranges::any_of(
+      outputs, [](const std::filesystem::path& it) { return it == "-" || path_exists(it); });
+  const Paths inputs = may_lose ? inputs_named(arguments) : Paths();
+
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    require_not_among(*output, inputs);
+    if (std::any_of(outputs.begin(), output,
+                    [&](const auto& it) { return is_one_output(it, *output); }))
+      fail(ErrorKind::invalid_argument, "{} is named for two outputs", quote_path(*output));
+    // The folder of a trace or a report may be made later.
+    if (*output == arguments.output ||
+        path_exists(std::filesystem::absolute(*output).parent_path()))
+      require_writable(*output);
+    if (is_standard_output(*output)) move_results_to_standard_error();
+  }
+}
+
+}  // namespace dtrans::cli
