@@ -22,6 +22,7 @@ constexpr std::size_t kLargestRank = 4096;
 // The adapter's tensors for one module of the base.
 struct Module {
   std::optional<StoredTensor> a, b, b_bias, magnitude;
+  StoredTensor any;  // One of those, for messages.
   bool is_embedding = false;
 };
 
@@ -41,7 +42,7 @@ bool sort_into(std::map<std::string, Module>& modules, const std::string& name,
   for (const auto& [suffix, part] : kParts) {
     if (!name.ends_with(suffix)) continue;
     Module& module = modules[name.substr(0, name.size() - suffix.size())];
-    module.*part = tensor;
+    module.*part = module.any = tensor;
     module.is_embedding |= suffix.starts_with(".lora_embedding");
     return true;
   }
@@ -67,10 +68,7 @@ class Merger {
   }
 
   void merge(const std::string& name, const Module& module) {
-    const StoredTensor& any = module.a           ? *module.a
-                              : module.b         ? *module.b
-                              : module.magnitude ? *module.magnitude
-                                                 : *module.b_bias;
+    const StoredTensor& any = module.any;
     if (!module.a || !module.b || module.magnitude.has_value() != config_.uses_dora())
       fail(ErrorKind::bad_input, "{} lacks its partners, or goes against use_dora", any.describe());
     const std::size_t rank = module.a->dimensions.empty() ? 0 : module.a->dimensions.front();

@@ -14,7 +14,7 @@ bool is_set(const Json& value) {
   return text != "null" && text != "false" && text != "{}" && text != "[]";
 }
 
-const Json& checked(const Json& config) {
+void require_supported(const Json& config) {
   if (config["peft_type"].string() != "LORA") config["peft_type"].unsupported("LORA");
   for (const char* key : {"alora_invocation_tokens", "arrow_config", "kasa_config",
                           "layer_replication", "megatron_config", "target_parameters",
@@ -28,15 +28,15 @@ const Json& checked(const Json& config) {
     start.unsupported(
         "true, false, gaussian, eva and orthogonal; PEFT can save others as plain LoRA");
   }
-  return config;
 }
 
 }  // namespace
 
 LoraConfig::LoraConfig(const Json& config)
-    : alpha_(checked(config)["lora_alpha"].number_or(8, -kLargestAlpha, kLargestAlpha)),
+    : alpha_(config["lora_alpha"].number_or(8, -kLargestAlpha, kLargestAlpha)),
       uses_rslora_(config["use_rslora"].boolean_or(false)),
       uses_dora_(config["use_dora"].boolean_or(false)) {
+  require_supported(config);
   for (const auto& [key, alpha] : config["alpha_pattern"].members()) {
     alpha_patterns_.emplace_back(tokenizer::Pattern::regex(fmt::format(R"(\A(.*\.)?({})$)", key)),
                                  alpha.number(-kLargestAlpha, kLargestAlpha));

@@ -22,11 +22,11 @@ struct PartName {
 };
 
 std::optional<PartName> as_part(const std::string& name) {
-  static const std::regex kSuffix(R"(-(\d{5})-of-(\d{5})\.gguf)");
+  static const std::regex pattern(R"(-(\d{5})-of-(\d{5})\.gguf)");
   const std::size_t stem = name.size() - std::min(name.size(), sizeof "-00001-of-00002.gguf" - 1);
   const std::string suffix = name.substr(stem);
   std::smatch match;
-  if (!std::regex_match(suffix, match, kSuffix)) return std::nullopt;
+  if (!std::regex_match(suffix, match, pattern)) return std::nullopt;
   const PartName part{name.substr(0, stem), std::stoul(match[1]), std::stoul(match[2])};
   return part.number >= 1 && part.number <= part.count ? std::optional(part) : std::nullopt;
 }
@@ -49,6 +49,7 @@ bool has_quantisation(const std::string& name, std::string_view quantisation) {
 
 std::string listed(const std::vector<std::string>& names) {
   std::vector<std::string> quoted;
+  quoted.reserve(names.size());
   for (const std::string& name : names) quoted.push_back(quote(name));
   return fmt::format("{}", fmt::join(quoted, ", "));
 }

@@ -94,7 +94,8 @@ std::optional<SideFiles> SideFiles::read(Folder& folder) {
     read_specials(read_if_present(folder, "special_tokens_map.json"), side);
     read_added_tokens_file(read_if_present(folder, "added_tokens.json"), side);
   }
-  std::ranges::stable_sort(side.added, {}, [](const ListedToken& it) { return it.added.token; });
+  std::ranges::sort(side.added, {},
+                    [](const ListedToken& it) { return std::tie(it.added.token, it.content); });
   return side;
 }
 
@@ -103,14 +104,16 @@ void SideFiles::add_defaults(TokenizerClass chosen) {
     for (const char* role : roles) named.try_emplace(role, special_token(content));
   };
   switch (chosen) {
-    case TokenizerClass::plain: return;
-    case TokenizerClass::gpt2: return add({"bos_token", "eos_token", "unk_token"}, "<|endoftext|>");
+    case TokenizerClass::plain: break;
+    case TokenizerClass::gpt2: add({"bos_token", "eos_token", "unk_token"}, "<|endoftext|>"); break;
     case TokenizerClass::qwen2:
-      return add({"eos_token", "unk_token", "pad_token"}, "<|endoftext|>");
+      add({"eos_token", "unk_token", "pad_token"}, "<|endoftext|>");
+      break;
     case TokenizerClass::llama:
       add({"bos_token"}, "<s>");
       add({"eos_token"}, "</s>");
-      return add({"unk_token"}, "<unk>");
+      add({"unk_token"}, "<unk>");
+      break;
   }
 }
 
