@@ -1,8 +1,12 @@
 #include "engine/sampler.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "base/support/fail.h"
@@ -24,48 +28,69 @@ double uniform(std::uint64_t seed, std::size_t position) {
   return static_cast<double>(mix(mix(seed + kGolden) + kGolden * (position + 1)) >> 11) * 0x1p-53;
 }
 
-// The tokens from most to least likely, sorted only as far as anyone looks.
-class Ranking {
- public:
-  explicit Ranking(std::span<const float> logits) : logits_(logits), order_(logits.size()) {
-    std::iota(order_.begin(), order_.end(), 0U);
-  }
+using Kept = std::vector<engine::SparseValue>;
 
-  std::size_t token_at(std::size_t rank) {
-    if (rank >= sorted_) {
-      const auto is_likelier = [this](std::uint32_t left, std::uint32_t right) {
-        return logits_[left] != logits_[right] ? logits_[left] > logits_[right] : left < right;
-      };
-      const std::size_t end = std::min(8 * rank + 64, order_.size());
-      std::partial_sort(order_.data() + sorted_, order_.data() + end, order_.data() + order_.size(),
-                        is_likelier);
-      sorted_ = end;
-    }
-    return order_[rank];
+// The draw walks the tokens in the order of their ids, as it does when all are kept.
+std::optional<Token> draw_from(Kept kept, std::size_t vocabulary, double share) {
+  std::ranges::sort(kept, {}, &engine::SparseValue::index);
+  double remaining = share * engine::sum_of(kept, vocabulary);
+  for (const auto& [token, power] : kept) {
+    remaining -= power;
+    if (remaining < 0) return static_cast<Token>(token);
   }
-
- private:
-  std::span<const float> logits_;
-  std::vector<std::uint32_t> order_;
-  std::size_t sorted_ = 0;
-};
-
-// Sets to zero the powers of the tokens that top-p rules out.
-void keep_nucleus(std::span<const float> logits, double top_p, std::vector<float>& powers) {
-  Ranking ranking(logits);
-  const double total = engine::sum_of(powers);
-  std::vector<float> kept(powers.size());
-  double reached = 0;
-  for (std::size_t rank = 0; rank < logits.size(); ++rank) {
-    const std::size_t token = ranking.token_at(rank);
-    kept[token] = powers[token];
-    reached += powers[token];
-    if (reached >= top_p * total) break;
-  }
-  powers = std::move(kept);
+  return std::nullopt;
 }
 
-// Top-k, then top-p. The draw walks the tokens in the order of their ids, as it does without top-k.
+// A logit that is likely to lie just below those whose powers reach `wanted`. Sorting only the
+// tokens above it saves most of the work; the result does not depend on it.
+float guess_cut(std::span<const float> logits, std::span<const float> powers, double wanted,
+                double total) {
+  // Even all the tokens together could not make up the rest with powers this small.
+  const auto negligible = static_cast<float>((total - wanted) / static_cast<double>(powers.size()));
+  // By the top bits of a power, which is at most 1: eight bins for each factor of two.
+  struct Bin {
+    double sum = 0;
+    float least_logit = std::numeric_limits<float>::infinity();
+  };
+  std::array<Bin, 1024> bins;
+  for (std::size_t token = 0; token < powers.size(); ++token) {
+    if (powers[token] < negligible) continue;
+    Bin& bin = bins[std::bit_cast<std::uint32_t>(powers[token]) >> 20 & 1023];
+    bin.sum += powers[token];
+    bin.least_logit = std::min(bin.least_logit, logits[token]);
+  }
+  double reached = 0;
+  for (std::size_t index = bins.size(); index-- > 0;) {
+    reached += bins[index].sum;
+    if (reached > wanted) return bins[index].least_logit;
+  }
+  return -std::numeric_limits<float>::infinity();
+}
+
+// The fewest of the likeliest tokens whose powers reach `top_p` of the total.
+Kept nucleus_of(std::span<const float> logits, std::span<const float> powers, double top_p) {
+  const double total = engine::sum_of(powers);
+  Kept kept;
+  for (const float cut :
+       {guess_cut(logits, powers, top_p * total, total), -std::numeric_limits<float>::infinity()}) {
+    std::vector<std::pair<float, std::uint32_t>> ranked;
+    for (std::uint32_t token = 0; token < logits.size(); ++token) {
+      if (logits[token] >= cut) ranked.emplace_back(-logits[token], token);
+    }
+    std::ranges::sort(ranked);
+    kept.clear();
+    double reached = 0;
+    for (const auto& [negated, token] : ranked) {
+      kept.push_back({token, powers[token]});
+      reached += powers[token];
+      if (reached >= top_p * total) return kept;
+    }
+    if (ranked.size() == logits.size()) break;
+  }
+  return kept;
+}
+
+// Top-k, then top-p.
 Token sample_top(const engine::RowLogits& top, std::size_t vocabulary, const Sampling& sampling,
                  std::size_t position) {
   const float largest = engine::largest_logit(top.values);
@@ -74,20 +99,15 @@ Token sample_top(const engine::RowLogits& top, std::size_t vocabulary, const Sam
   engine::exponentiate(top.values.first(powers.size()), largest, sampling.temperature, powers);
   const double total = std::accumulate(powers.begin(), powers.end(), 0.0);
 
-  std::vector<engine::SparseValue> kept;
+  Kept kept;
   double reached = 0;
   for (const float power : powers) {
     kept.push_back({static_cast<std::size_t>(top.tokens[kept.size()]), power});
     reached += power;
     if (reached >= sampling.top_p * total) break;
   }
-  std::ranges::sort(kept, {}, &engine::SparseValue::index);
-  double remaining = uniform(sampling.seed, position) * engine::sum_of(kept, vocabulary);
-  for (const auto& [token, power] : kept) {
-    remaining -= power;
-    if (remaining < 0) return static_cast<Token>(token);
-  }
-  return top.tokens[0];
+  return draw_from(std::move(kept), vocabulary, uniform(sampling.seed, position))
+      .value_or(top.tokens[0]);
 }
 
 }  // namespace
@@ -127,9 +147,12 @@ Token sample(std::span<const float> logits, const Sampling& sampling, std::size_
   }
   std::vector<float> powers(logits.size());
   engine::exponentiate(logits, largest, sampling.temperature, powers);
-  if (sampling.top_k > 0 || sampling.top_p < 1) keep_nucleus(logits, sampling.top_p, powers);
+  const double share = uniform(sampling.seed, position);
+  if (sampling.top_k > 0 || sampling.top_p < 1)
+    return draw_from(nucleus_of(logits, powers, sampling.top_p), logits.size(), share)
+        .value_or(likeliest);
 
-  double remaining = uniform(sampling.seed, position) * engine::sum_of(powers);
+  double remaining = share * engine::sum_of(powers);
   for (std::size_t token = 0; token < powers.size(); ++token) {
     remaining -= powers[token];
     if (remaining < 0) return static_cast<Token>(token);

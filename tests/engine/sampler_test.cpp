@@ -76,6 +76,21 @@ TEST(Sampler, DrawsFromTheLargestFewWhatItDrawsFromAll) {
   }
 }
 
+// Top-k ranks by a heap, and top-p alone by a sort of the tokens above a guessed cut.
+TEST(Sampler, TopPAloneDrawsWhatItDrawsBehindATopKOfAllButOneMaskedToken) {
+  Random random(2);
+  for (std::size_t round = 0; round < 1000; ++round) {
+    std::vector<float> logits = random.floats(random.from(2, 1500), 6);
+    for (float& logit : logits) logit = round % 2 == 0 ? logit : std::round(logit);
+    logits.push_back(-INFINITY);
+    const Sampling alone{static_cast<double>(random.from(1, 8)) / 4, 0,
+                         static_cast<double>(random.from(0, 999)) / 1000.1, round};
+    Sampling behind = alone;
+    behind.top_k = logits.size() - 1;
+    ASSERT_EQ(sample(logits, alone, round), sample(logits, behind, round));
+  }
+}
+
 TEST(Sampler, RefusesNonsense) {
   const std::vector<float> logits = {0, NAN};
   EXPECT_TRUE(throws(ErrorKind::bad_input, "not finite", [&] { sample(logits, {}, 0); }));
