@@ -7,12 +7,18 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
-from claims import ROOT, claims, estimate
+from claims import ROOT, TARGETS, claims, end_to_end, estimate, ratios_of
 from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, Workload, dfx_ms
 
 Rows = Iterator[list[str]]
 MECHANISMS = ["fusion", "alternating", "overlap", "transform"]
-COLUMNS = ["latency, ms", "first token, ms", "tokens a second", "bound of generation", "energy, J"]
+COLUMNS = [
+    "latency, ms",
+    "first token, ms",
+    "tokens a second",
+    "bound of the core's generation",
+    "energy, J",
+]
 
 
 def name_of(workload: Workload) -> str:
@@ -24,22 +30,27 @@ def joules(it: Any) -> str:
 
 
 def figures(it: Any) -> list[str]:
-    decode = it["decode"]
-    times = [it["latency_ms"], it["first_token_ms"], it["decode_tokens_per_second"]]
+    decode, whole = it["decode"], it["end_to_end"]
+    times = [whole["latency_ms"], whole["first_token_ms"], whole["decode_tokens_per_second"]]
     bound = f"{decode['bound']}, {decode[decode['bound'] + '_share']:.0%}"
-    return [*(f"{figure:,.1f}" for figure in times), bound, joules(it)]
+    return [*(f"{figure:,.1f}" for figure in times), bound, joules(whole)]
 
 
 def ratios() -> Rows:
-    yield ["times", "modelled", "target"]
-    for what, figure, least in claims():
-        yield [what, f"{figure:.2f}", str(least)]
+    yield ["times", "with the host", "target", "core alone", "target"]
+    columns = ratios_of(end_to_end), ratios_of(estimate)
+    for what, targets in TARGETS.items():
+        row = [what]
+        for column, least in zip(columns, targets, strict=True):
+            missed = "**" if least and column[what] < least else ""
+            row += [f"{missed}{column[what]:.2f}{missed}", str(least or "")]
+        yield row
 
 
 def dfx() -> Rows:
     yield ["workload", "DFX, ms", "dtrans, ms", "times", "DFX, J", "dtrans, J"]
     for workload in DFX_WORKLOADS:
-        theirs, it = dfx_ms(workload), estimate(workload)
+        theirs, it = dfx_ms(workload), end_to_end(workload)
         times = [f"{ms:.1f}" for ms in [theirs, it["latency_ms"], theirs / it["latency_ms"]]]
         yield [name_of(workload), *times, f"{DFX_WATTS * theirs / 1000:.3g}", joules(it)]
 
@@ -147,8 +158,8 @@ def chart(name: str, unit: str, groups: list[str], series: dict[str, list[float]
 def draw_charts() -> None:
     def ours(workloads: list[Workload]) -> dict[str, list[float]]:
         return {
-            "dtrans, modelled: U280, 200 MHz, int8": [
-                estimate(it)["latency_ms"] for it in workloads
+            "dtrans, modelled with its host: U280, 200 MHz, int8": [
+                end_to_end(it)["latency_ms"] for it in workloads
             ]
         }
 

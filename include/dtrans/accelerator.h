@@ -45,13 +45,25 @@ struct AcceleratorOptions {
 /// such as "linear" and "finish". This gives the usual ones, "matmul" and "epilogue", for display.
 DTRANS_API std::string with_usual_names(std::string_view text);
 
+/// What the driver does to run passes. Loading the model is not in it.
+struct HostWork {
+  std::uint64_t transfers = 0;  ///< To or from card memory. Each blocks until it is done.
+  std::uint64_t bytes = 0;
+  std::uint64_t register_accesses = 0;  ///< Waiting for a pass to end counts as one.
+  double seconds = 0;                   ///< Modelled, from the hardware file's `[host]` table.
+
+  /// Adds `more` that many times, or takes it away.
+  DTRANS_API void add(const HostWork& more, std::int64_t times = 1);
+};
+
 /// Counted by the core, from each start command to done. docs/instructions.md lists the causes.
 struct Cycles {
   using ByCause = std::map<std::string, std::uint64_t>;
 
   std::uint64_t total = 0;
-  ByCause array;   ///< What the multipliers did or waited for; adds up to `total`.
-  ByCause memory;  ///< The same for the memory ports.
+  ByCause array;       ///< What the multipliers did or waited for; adds up to `total`.
+  ByCause memory;      ///< The same for the memory ports.
+  HostWork host = {};  ///< Before and after those cycles.
 
   DTRANS_API Cycles& operator+=(const Cycles& more);
   DTRANS_API Cycles& operator-=(const Cycles& fewer);
@@ -65,6 +77,14 @@ struct BoardHealth {
   std::optional<double> watts;
 };
 
+/// From token ids to token ids: the core's time and the host's.
+struct EndToEnd {
+  double latency_ms = 0;
+  double first_token_ms = 0;
+  double decode_tokens_per_second = 0;  ///< 0 if there is only the first token.
+  HostWork host;
+};
+
 struct AcceleratorReport {
   std::string hardware;
   std::string source;  ///< "rtl" in simulation, "board", or "model" for an estimate.
@@ -73,6 +93,9 @@ struct AcceleratorReport {
   Cycles decode;
   std::optional<BoardHealth> health = {};  ///< Of a board, at the end.
   Trace trace = {};                        ///< Of the whole session.
+  std::size_t decoded_tokens = 0;          ///< Those whose logits `decode` computed.
+
+  [[nodiscard]] DTRANS_API EndToEnd end_to_end() const;
 
   /// The cycles in which what bounds a phase was idle: the array in prefill, memory in decode.
   [[nodiscard]] DTRANS_API Cycles::ByCause stalls() const;

@@ -55,6 +55,8 @@ struct Phase {
   std::optional<Range> energy_mj;  ///< If the hardware file has an `[energy]` table.
   double memory_share = 0;         ///< Of `Estimate::bytes_per_cycle`.
   double array_share = 0;          ///< Of `Estimate::multiply_adds_per_cycle`.
+  /// With `energy_mj`: what the card draws besides, while it waits for the host.
+  Range waiting_mj = {};
 
   [[nodiscard]] bool is_bound_by_memory() const { return memory_share >= array_share; }
 };
@@ -79,6 +81,7 @@ struct Estimate {
   std::vector<UnitResources> units;
   Resources available;
 
+  // These count the core alone. `report().end_to_end()` has the times with the host.
   [[nodiscard]] DTRANS_API double first_token_ms() const;
   [[nodiscard]] DTRANS_API double latency_ms() const;
   /// Of generation, for all the requests together. 0 if there is only the first token.
@@ -88,6 +91,9 @@ struct Estimate {
   [[nodiscard]] DTRANS_API double memory_bytes() const;
   [[nodiscard]] DTRANS_API std::optional<Range> energy_mj() const;
   [[nodiscard]] DTRANS_API Resources resources() const;
+
+  /// With the time for which the card waits for the host. The host's own energy is not in it.
+  [[nodiscard]] DTRANS_API std::optional<Range> end_to_end_energy_mj() const;
   [[nodiscard]] DTRANS_API AcceleratorReport report() const;
 };
 

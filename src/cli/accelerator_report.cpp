@@ -42,12 +42,18 @@ std::string phase_lines(std::string_view name, const Cycles& cycles, double cloc
                      shares_of(cycles.array, cycles.total), shares_of(cycles.memory, cycles.total));
 }
 
+std::string describe(const HostWork& work) {
+  return fmt::format("{:.3f} ms, for {} transfers and {} register accesses", work.seconds * 1e3,
+                     work.transfers, work.register_accesses);
+}
+
 std::string to_table(const AcceleratorReport& report) {
-  return fmt::format("dtrans: {} {} at {} MHz, without host or PCIe time\n{}{}{}",
+  const EndToEnd whole = report.end_to_end();
+  return fmt::format("dtrans: {} {} at {} MHz\n{}{}  host    a modelled {}; {:.3f} ms in all\n{}",
                      report.source == "board" ? "measured on" : "simulated", report.hardware,
                      report.clock_mhz, phase_lines("prefill", report.prefill, report.clock_mhz),
-                     phase_lines("decode", report.decode, report.clock_mhz),
-                     report.health ? line_of(*report.health) : "");
+                     phase_lines("decode", report.decode, report.clock_mhz), describe(whole.host),
+                     whole.latency_ms, report.health ? line_of(*report.health) : "");
 }
 
 }  // namespace dtrans::cli

@@ -45,6 +45,7 @@ JsonObject fields_of(const Estimate& it) {
       {"resources", it.units.empty() ? JsonObject() : to_json(it.resources())},
       {"fits", it.units.empty() ? JsonObject() : JsonObject(it.resources().fit_in(it.available))},
   });
+  fields["end_to_end"]["energy_mj_range"] = to_json(it.end_to_end_energy_mj());
   return fields;
 }
 
@@ -63,28 +64,38 @@ std::string text_of(std::string_view name, const Phase& phase, const Estimate& w
 
 std::string text_of(const Estimate& it) {
   const EstimateOptions& options = it.options;
-  std::string text = fmt::format(
-      "Modelled: {} on {} at {} MHz, {} prompt tokens and {} new, without host or PCIe time\n\n",
-      name_of(it.dtype), it.hardware, it.clock_mhz, options.prompt_tokens, options.new_tokens);
+  std::string text = fmt::format("Modelled: {} on {} at {} MHz, {} prompt tokens and {} new\n\n",
+                                 name_of(it.dtype), it.hardware, it.clock_mhz,
+                                 options.prompt_tokens, options.new_tokens);
   const auto add = [&](std::string_view label, const std::string& figure) {
     text += fmt::format("  {:13}{}\n", label, figure);
   };
-  add("latency", fmt::format("{:.3f} ms", it.latency_ms()));
-  add("first token", fmt::format("{:.3f} ms", it.first_token_ms()));
+  const EndToEnd whole = it.report().end_to_end();
+  const auto add_both = [&](std::string_view label, double with_host, double alone,
+                            const char* unit) {
+    add(label, fmt::format("{:.3f} {} with the host, and {:.3f} for the core alone", with_host,
+                           unit, alone));
+  };
+  add_both("latency", whole.latency_ms, it.latency_ms(), "ms");
+  add_both("first token", whole.first_token_ms, it.first_token_ms(), "ms");
   if (options.new_tokens > 1)
-    add("generation", fmt::format("{:.1f} tokens a second", it.decode_tokens_per_second()));
+    add_both("generation", whole.decode_tokens_per_second, it.decode_tokens_per_second(),
+             "tokens a second");
+  add("host", describe(whole.host));
   if (options.cards > 1 || options.together > 1) {
     add("throughput",
         fmt::format("{:.1f} new tokens a second with their prompts, at batch size {}, "
-                    "while every card of {} is kept busy",
+                    "while every card of {} is kept busy; without the host",
                     it.throughput(), options.together, options.cards));
   }
   add("memory", fmt::format("{:.1f} MB moved", it.memory_bytes() / 1e6));
-  const std::optional<Range> energy = it.energy_mj();
+  const std::optional<Range> energy = it.end_to_end_energy_mj();
   add("energy",
-      energy ? fmt::format("{:.1f} to {:.1f} mJ, at {:.1f} to {:.1f} W", energy->low, energy->high,
-                           energy->low / it.latency_ms(), energy->high / it.latency_ms())
-             : "unknown: the hardware file has no [energy] table");
+      energy
+          ? fmt::format("{:.1f} to {:.1f} mJ, at {:.1f} to {:.1f} W, with the waits for the host",
+                        energy->low, energy->high, energy->low / whole.latency_ms,
+                        energy->high / whole.latency_ms)
+          : "unknown: the hardware file has no [energy] table");
   if (const Resources used = it.resources(); !it.units.empty()) {
     add("area",
         fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}", used.lut,

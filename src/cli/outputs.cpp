@@ -11,6 +11,17 @@ JsonObject causes_of(const Cycles& cycles) {
   return {{"array", cycles.array}, {"memory", cycles.memory}};
 }
 
+// The energy needs the events that only an estimate counts.
+JsonObject fields_of(const EndToEnd& it) {
+  return {{"latency_ms", it.latency_ms},
+          {"first_token_ms", it.first_token_ms},
+          {"decode_tokens_per_second", it.decode_tokens_per_second},
+          {"host_ms", it.host.seconds * 1e3},
+          {"transfers", it.host.transfers},
+          {"register_accesses", it.host.register_accesses},
+          {"energy_mj_range", nullptr}};
+}
+
 }  // namespace
 
 void write_json(const JsonObject& object) {
@@ -45,7 +56,8 @@ JsonObject to_json(const AcceleratorReport& report) {
                        {"decode_cycles", report.decode.total},
                        {"stalls", report.stalls()},
                        {"prefill_causes", causes_of(report.prefill)},
-                       {"decode_causes", causes_of(report.decode)}};
+                       {"decode_causes", causes_of(report.decode)},
+                       {"end_to_end", fields_of(report.end_to_end())}};
   if (const auto& health = report.health) {
     fields["health"] = {{"corrected_errors", or_null(health->corrected_errors)},
                         {"uncorrected_errors", or_null(health->uncorrected_errors)},

@@ -33,11 +33,12 @@ std::string add_estimate(const Model& model, const EstimateOptions& options,
   try {
     const Estimate card = dtrans::estimate(model, options);
     generation.accelerator = card.report();
-    std::string line =
-        fmt::format("modelled on {} at {} MHz: {:.2f} ms, the first token after {:.2f}",
-                    card.hardware, card.clock_mhz, card.latency_ms(), card.first_token_ms());
+    const EndToEnd whole = card.report().end_to_end();
+    std::string line = fmt::format(
+        "modelled on {} at {} MHz, with its host: {:.2f} ms, the first token after {:.2f}",
+        card.hardware, card.clock_mhz, whole.latency_ms, whole.first_token_ms);
     if (options.new_tokens > 1)
-      line += fmt::format(", then {:.0f} a second", card.decode_tokens_per_second());
+      line += fmt::format(", then {:.0f} a second", whole.decode_tokens_per_second);
     return line;
   } catch (const Error& error) {
     const ErrorKind kind = error.kind();

@@ -101,7 +101,7 @@ Verification compare(const Program& program, const Comparison& devices,
     next = std::span(tokens).last(1);
   }
   report(monitor, {"comparing", result.steps, result.steps, Progress::Unit::tokens});
-  result.accelerator = report_since(devices.tested.device(), {}, prefill);
+  result.accelerator = report_since(devices.tested.device(), {}, prefill, result.steps - 1);
 
   result.can_locate = devices.reference != nullptr;
   if (!result.difference || !result.can_locate) return result;

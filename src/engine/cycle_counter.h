@@ -24,6 +24,6 @@ Cycles cycles_of(const Device& device);
 
 /// Takes what `cycles_of` gave before a prompt and after it. Null if it counts none.
 std::optional<AcceleratorReport> report_since(const Device& device, const Cycles& start,
-                                              const Cycles& prefilled);
+                                              const Cycles& prefilled, std::size_t decoded_tokens);
 
 }  // namespace dtrans::engine

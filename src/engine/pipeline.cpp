@@ -37,7 +37,7 @@ class Pipeline final : public Device, public PagedKv, public CycleCounter {
   }
 
   [[nodiscard]] std::optional<AcceleratorReport> describe() const override {
-    return report_since(*devices_[0], {}, {});
+    return report_since(*devices_[0], {}, {}, 0);
   }
 
  private:

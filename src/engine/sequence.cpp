@@ -85,7 +85,8 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
     result.stop_reason = StopReason::cancelled;
   }
   result.logits_digest = digest.value();
-  result.accelerator = report_since(*device_, before, prefilled.value_or(cycles_of(*device_)));
+  result.accelerator =
+      report_since(*device_, before, prefilled.value_or(cycles_of(*device_)), result.decode_steps);
   return result;
 }
 

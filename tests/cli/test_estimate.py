@@ -146,3 +146,24 @@ def test_a_hardware_file_of_version_1_still_opens(llama):
     workload = ["--prompt-tokens", 2, "--new-tokens", 2]
     result = as_json("estimate", llama.folder, *workload, "--hw", DATA / "stored/hardware1.toml")
     assert (result["hw"], result["clock_mhz"]) == ("kv260", 200)
+
+
+def test_end_to_end_adds_the_hosts_costs_to_the_cores(gpt2, tmp_path):
+    costs = {"transfer_us": 1000, "gb_per_second": 1e6, "register_us": 10}
+    table = "".join(f'{key} = {{ value = {it}, source = "a test" }}\n' for key, it in costs.items())
+    (tmp_path / "hw.toml").write_text(
+        f"{(ROOT / 'hw/boards/ecp5.toml').read_text()}[host]\n{table}"
+    )
+    lengths = ["--prompt-tokens", 3, "--new-tokens", 5]
+    core = as_json("estimate", gpt2.folder, "--hw", tmp_path / "hw.toml", *lengths)
+    whole = core["end_to_end"]
+    # On two lanes: seven rows in, five rows of logits out, and two programs.
+    assert whole["transfers"] == 2 * 7 + 2 * 5 + 2
+    assert whole["host_ms"] == pytest.approx(26 + whole["register_accesses"] / 100)
+    assert whole["latency_ms"] == pytest.approx(core["latency_ms"] + whole["host_ms"])
+    decode_ms = whole["latency_ms"] - whole["first_token_ms"]
+    assert whole["decode_tokens_per_second"] == pytest.approx(4000 / decode_ms)
+    # The board's static power is at most a watt.
+    assert whole["energy_mj_range"][1] == pytest.approx(
+        core["energy_mj_range"][1] + whole["host_ms"]
+    )

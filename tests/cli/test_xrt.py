@@ -1,6 +1,7 @@
 """The xrt device, against a stand-in for a board that is backed by the Verilated core."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -99,3 +100,26 @@ def test_xrt_is_loaded_only_when_asked_for(gpt2, board, tmp_path):
     command = [shutil.copy(DTRANS, tmp_path), "run", gpt2.folder, *board.options]
     alone = subprocess.run(command, capture_output=True, text=True, check=False)
     assert_refused(alone, "needs XRT", "libxrt-dev")
+
+
+@pytest.mark.parametrize("prompt", ["the", "the other thing " * 5])
+@pytest.mark.parametrize("model", ["gpt2", "llama"])
+def test_the_driver_counts_its_transfers_and_estimate_predicts_them(request, board, model, prompt):
+    folder, log = request.getfixturevalue(model).folder, board.folder / "transcript"
+
+    def counted(new_tokens):
+        text = ["-p", prompt, "-n", new_tokens, "--ignore-eos"]
+        result = as_json(
+            "run", folder, *text, *board.options, env=board.environment(transcript=log)
+        )
+        seen = len(re.findall(r"(?m)^(?:read|write) ", log.read_text()))
+        lengths = ["--prompt-tokens", len(result["prompt_tokens"]), "--new-tokens", new_tokens]
+        predicted = as_json("estimate", folder, "--hw", "ecp5", *lengths)["end_to_end"]
+        found = result["accelerator"]["end_to_end"]
+        for field in "transfers", "register_accesses", "host_ms":
+            assert found[field] == pytest.approx(predicted[field], rel=1e-9)
+        return found["transfers"], seen
+
+    # The difference leaves out the loading.
+    (first, seen_first), (later, seen_later) = counted(1), counted(4)
+    assert later - first == seen_later - seen_first > 0

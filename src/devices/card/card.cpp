@@ -34,7 +34,7 @@ void require_core(Transport& transport, const backend::Hardware& hardware) {
 // The core is stopped first, since it may still be using the memory that is replaced.
 Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
            const Settings& settings)
-    : transport_(std::move(transport)), settings_(settings) {
+    : transport_(std::move(transport)), settings_(settings), host_(hardware.host) {
   (*transport_).reset();
   require_core(*transport_, hardware);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane)
@@ -65,9 +65,29 @@ void Card::configure() {
   to.write_register(isa::kPatienceRegister, settings_.patience);
 }
 
+void Card::write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) {
+  host_work_.add(host_.transfers(1, bytes.size()));
+  transport_->write_memory(lane, line, bytes);
+}
+
+void Card::read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) {
+  host_work_.add(host_.transfers(1, bytes.size()));
+  transport_->read_memory(lane, line, bytes);
+}
+
+std::uint32_t Card::read_register(std::size_t offset) {
+  host_work_.add(host_.register_accesses(1));
+  return transport_->read_register(offset);
+}
+
+void Card::write_register(std::size_t offset, std::uint32_t value) {
+  host_work_.add(host_.register_accesses(1));
+  transport_->write_register(offset, value);
+}
+
 void Card::set_row(std::size_t row, std::size_t position, std::size_t cache_lines) {
-  transport_->write_register(isa::row_position_register(row), low_word(position));
-  transport_->write_register(isa::row_cache_register(row), low_word(cache_lines));
+  write_register(isa::row_position_register(row), low_word(position));
+  write_register(isa::row_cache_register(row), low_word(cache_lines));
 }
 
 Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monitor) {
@@ -76,12 +96,12 @@ Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monit
   // Every step of a generation is the same program: only the rows change.
   if (std::vector<std::uint8_t> encoded = backend::encode(program); encoded != uploaded_) {
     uploaded_.clear();
-    transport_->write_memory(0, settings_.program_line, encoded);
+    write_memory(0, settings_.program_line, encoded);
     uploaded_ = std::move(encoded);
   }
   try {
-    transport_->write_register(isa::kLengthRegister, low_word(program.size()));
-    transport_->write_register(isa::kControlRegister, kStart);
+    write_register(isa::kLengthRegister, low_word(program.size()));
+    write_register(isa::kControlRegister, kStart);
     wait_until_done(monitor);
     throw_if_faulted(program);
   } catch (const Error& error) {
@@ -95,6 +115,7 @@ Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monit
 // lost its clock, or its watchdog.
 void Card::wait_until_done(const Monitor& monitor) {
   const std::optional<double> deadline = transport_->deadline_seconds();
+  host_work_.add(host_.register_accesses(1));  // The other looks overlap the core's own time.
   std::uint32_t retired = 0;
   for (Clock::time_point moved = Clock::now();;) {
     // Read before the register, so that a host that was itself held up blames no card.
@@ -115,8 +136,8 @@ void Card::wait_until_done(const Monitor& monitor) {
 }
 
 void Card::throw_if_faulted(std::span<const isa::Instruction> program) {
-  const auto fault = static_cast<isa::Fault>(transport_->read_register(isa::kFaultRegister));
-  const std::size_t culprit = transport_->read_register(isa::kCulpritRegister);
+  const auto fault = static_cast<isa::Fault>(read_register(isa::kFaultRegister));
+  const std::size_t culprit = read_register(isa::kCulpritRegister);
   switch (fault) {
     case isa::Fault::none: return;
     case isa::Fault::illegal_instruction:
@@ -137,11 +158,11 @@ void Card::throw_if_faulted(std::span<const isa::Instruction> program) {
 
 Cycles Card::read_counters() {
   Cycles cycles;
-  cycles.total = transport_->read_register(isa::kCyclesRegister);
+  cycles.total = read_register(isa::kCyclesRegister);
   for (std::size_t cause = 0; cause < isa::kCauseNames.size(); ++cause) {
     const std::string name = backend::with_released_names(isa::kCauseNames[cause]);
-    cycles.array[name] = transport_->read_register(isa::array_cycles_register(cause));
-    cycles.memory[name] = transport_->read_register(isa::memory_cycles_register(cause));
+    cycles.array[name] = read_register(isa::array_cycles_register(cause));
+    cycles.memory[name] = read_register(isa::memory_cycles_register(cause));
   }
   return cycles;
 }

@@ -113,7 +113,9 @@ class CardDevice final : public engine::Device,
   engine::Logits run(std::span<const Row> rows, const Monitor& monitor,
                      const engine::Observer& observer) override {
     observer ? run_observed(rows, monitor, observer) : run_counted(rows, monitor);
-    return read_logits(rows);
+    engine::Logits logits = read_logits(rows);
+    if (const HostWork work = card_.take_host_work(); !observer) cycles_.host.add(work);
+    return logits;
   }
 
   void run_counted(std::span<const Row> rows, const Monitor& monitor) {
@@ -150,10 +152,9 @@ class CardDevice final : public engine::Device,
   void write_row(std::size_t index, const Row& row) {
     card_.set_row(index, row.position, row.slot * program_.kv_caches.size() * map_.caches.lines);
     for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
-      card_.transport().write_memory(lane, map_.embeddings.at(index), image_.embedding(row, lane));
+      card_.write_memory(lane, map_.embeddings.at(index), image_.embedding(row, lane));
       if (!map_.geometry.has_rope) continue;
-      card_.transport().write_memory(lane, map_.rope_angles.at(index),
-                                     image_.rope_angles(row.position, lane));
+      card_.write_memory(lane, map_.rope_angles.at(index), image_.rope_angles(row.position, lane));
     }
   }
 
@@ -175,7 +176,7 @@ class CardDevice final : public engine::Device,
     std::vector<float> values(blocks * kBlock);
     for (std::size_t lane = 0; lane < std::min(lanes, blocks); ++lane) {
       backend::Bytes bytes(divide_up(blocks - lane, lanes) * kLineBytes);
-      card_.transport().read_memory(lane, line, bytes);
+      card_.read_memory(lane, line, bytes);
       for (std::size_t block = lane; block < blocks; block += lanes)
         std::memcpy(&values[block * kBlock], &bytes[block / lanes * kLineBytes], kLineBytes);
     }

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kVersion = 1;
+constexpr std::size_t kVersion = 2;  // Version 1 had no [host] table.
 
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
@@ -101,6 +101,10 @@ Hardware parse_hardware(std::string_view text, const fs::path& file) {
   hardware.text = text;
   read_core(keys, hardware);
   hardware.memory = read_memory(keys, hardware.lanes);
+  if (keys.has("host")) {
+    hardware.host = {keys.sourced("host.transfer_us", 0), keys.sourced("host.gb_per_second", 1e-4),
+                     keys.sourced("host.register_us", 0)};
+  }
   if (keys.has("fpga")) hardware.fpga = read_fpga(keys);
   if (keys.has("energy")) {
     hardware.energy = {keys.range("energy.static_watts"), keys.range("energy.memory_pj_per_byte"),

@@ -53,6 +53,23 @@ struct Energy {
   Range buffer_pj_per_byte;
 };
 
+/// What the host pays to reach the card. The defaults are XRT's over PCIe; hw/boards/u280.toml has
+/// their sources.
+struct Host {
+  double transfer_us = 19;
+  double gb_per_second = 10;
+  double register_us = 2;
+
+  [[nodiscard]] HostWork transfers(std::size_t count, std::size_t bytes_in_all) const {
+    return {count, bytes_in_all, 0,
+            static_cast<double>(count) * transfer_us / 1e6 +
+                static_cast<double>(bytes_in_all) / gb_per_second / 1e9};
+  }
+  [[nodiscard]] HostWork register_accesses(std::size_t count) const {
+    return {0, 0, count, static_cast<double>(count) * register_us / 1e6};
+  }
+};
+
 struct Hardware {
   std::string name;
   std::string text;  ///< Of its file.
@@ -69,6 +86,7 @@ struct Hardware {
   std::size_t max_hidden = 0;
   std::size_t max_head = 0;
   Memory memory;
+  Host host;
   std::optional<Fpga> fpga;
   std::optional<Energy> energy;
 

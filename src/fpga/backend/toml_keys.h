@@ -88,6 +88,13 @@ class Keys {
     return {low, number(key + ".high", low, kMost)};
   }
 
+  double sourced(const std::string& key, double least) {
+    const toml::table* const table = find(key).as_table();
+    if (table == nullptr || table->size() != 2 || !(*table)["source"].is_string())
+      reject(key, R"(must be a table such as {{ value = 1, source = "a measurement" }})");
+    return number(key + ".value", least, 1e6);
+  }
+
   /// Whether it is the first of the two.
   bool is_either(const std::string& key, std::string_view first, std::string_view second) {
     const std::string value = find(key).value_or(std::string());

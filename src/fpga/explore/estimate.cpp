@@ -20,12 +20,15 @@ using compiler::Program;
 Phase phase_of(const timing::PhaseTiming& timed, const backend::Hardware& hardware,
                const Estimate& whole) {
   Phase phase{timed.tally.rounded(), timed.events, std::nullopt};
+  phase.cycles.host = timed.host;
   const double cycles = timed.tally.total;
   if (hardware.energy) {
     // The other cards idle while one works.
     const double seconds =
         static_cast<double>(whole.options.cards) * cycles / hardware.clock_mhz / 1e6;
     phase.energy_mj = timing::energy_mj(*hardware.energy, timed.events, seconds);
+    phase.waiting_mj = timing::energy_mj(
+        *hardware.energy, {}, static_cast<double>(whole.options.cards) * timed.host.seconds);
   }
   if (cycles > 0) {
     phase.memory_share = timed.events.memory_bytes() / cycles / whole.bytes_per_cycle;

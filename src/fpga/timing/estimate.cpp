@@ -37,6 +37,13 @@ std::optional<Range> Estimate::energy_mj() const {
                prefill.energy_mj->high + decode.energy_mj->high};
 }
 
+std::optional<Range> Estimate::end_to_end_energy_mj() const {
+  const std::optional<Range> working = energy_mj();
+  if (!working) return std::nullopt;
+  return Range{working->low + prefill.waiting_mj.low + decode.waiting_mj.low,
+               working->high + prefill.waiting_mj.high + decode.waiting_mj.high};
+}
+
 Resources Estimate::resources() const {
   Resources all;
   for (const UnitResources& unit : units) all += unit.each * unit.copies;
@@ -44,7 +51,8 @@ Resources Estimate::resources() const {
 }
 
 AcceleratorReport Estimate::report() const {
-  return {hardware, "model", clock_mhz, prefill.cycles, decode.cycles};
+  return {hardware,      "model", clock_mhz, prefill.cycles,
+          decode.cycles, {},      {},        options.together * (options.new_tokens - 1)};
 }
 
 }  // namespace dtrans

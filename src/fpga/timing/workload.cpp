@@ -7,6 +7,7 @@
 #include "base/support/fail.h"
 #include "base/support/thread_pool.h"
 #include "fpga/timing/counting.h"
+#include "fpga/timing/host_work.h"
 #include "fpga/timing/pass.h"
 
 namespace dtrans::timing {
@@ -89,6 +90,7 @@ PhaseTiming time_series(const Target& target, const Series& series, const Estima
   });
   for (const PhaseTiming& one : sampled)
     phase.add(one, static_cast<double>(series.count) / static_cast<double>(samples));
+  phase.host.add(host_work_of(target, series.rows_of(0)), static_cast<std::int64_t>(series.count));
   return phase;
 }
 
@@ -98,6 +100,7 @@ void PhaseTiming::add(const PhaseTiming& more, double times) {
   tally.add(more.tally, times);
   events.add(more.events, times);
   is_sampled |= more.is_sampled;
+  host.add(more.host, std::llround(times));
 }
 
 PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
@@ -106,13 +109,20 @@ PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
   const Series last{1, [rows = rows_of(count - 1)](std::size_t /*index*/) { return rows; }};
   PhaseTiming one = time_series(target, {count - 1, rows_of}, options, kMostWork);
   one.add(time_series(target, last, options, kMostWork / 2));
+  if (count > 1) one.host.add(upload_of(target, rows_of(0), {}));
+  one.host.add(upload_of(target, rows_of(count - 1), count > 1 ? rows_of(count - 2) : Rows()));
   PhaseTiming all;
   all.add(one, static_cast<double>(options.together));
   return all;
 }
 
 PhaseTiming time_decode(const Target& target, const EstimateOptions& options) {
-  return time_series(target, generation_passes(options), options, kMostWork);
+  const Series steps = generation_passes(options);
+  const Series prompt = prompt_passes(target, options.prompt_tokens);
+  PhaseTiming phase = time_series(target, steps, options, kMostWork);
+  if (steps.count > 0)
+    phase.host.add(upload_of(target, steps.rows_of(0), prompt.rows_of(prompt.count - 1)));
+  return phase;
 }
 
 Trace trace_workload(const Target& target, const EstimateOptions& options, std::size_t passes) {

@@ -11,6 +11,7 @@ struct PhaseTiming {
   Tally tally;
   Events events;
   bool is_sampled = false;
+  HostWork host = {};
 
   void add(const PhaseTiming& more, double times = 1);
 };

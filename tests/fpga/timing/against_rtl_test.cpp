@@ -96,7 +96,10 @@ struct Workload {
       rows.push_back({at % options.together, tokens + at / options.together, 0, Wants::all});
       if (rows.size() == options.together) card->step(std::exchange(rows, {}), {});
     }
-    Simulated result{engine::report_since(*card, {}, prefilled).value_or(AcceleratorReport()), {}};
+    Simulated result{
+        engine::report_since(*card, {}, prefilled, (options.new_tokens - 1) * options.together)
+            .value_or(AcceleratorReport()),
+        {}};
     for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
       result.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
       result.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
