@@ -51,7 +51,7 @@ def touch(_source, target):
 def test_a_batch_never_mixes_two_models(models, tmp_path, cards, change, goes_on):
     first, second = models
     batch = Batch(shutil.copy(first, tmp_path / "m.dtrans"), tmp_path)
-    batch.write(make_requests(1500, 40))
+    batch.write(make_requests(2000, 60))
     expected = batch.afresh("--seed", 3)
     batch.forget()
     with batch.start("--seed", 3, "--cards", cards) as process:

@@ -76,7 +76,8 @@ def test_a_board_is_a_ranks_device(batch, tmp_path):
 
 
 def test_each_fault_is_named_and_loses_nothing(batch, tmp_path):
-    expected = expect(batch, 400)
+    # ECC counts are read only a few times a second, and the work must outlast those waits.
+    expected = expect(batch, 2000)
     faults = "crash,hang,link,garble,corrected,uncorrected,bus,flip,miscompute,seed=1"
     summary = as_json(
         *batch.command,
