@@ -70,7 +70,8 @@ def faults():
     """Over 200 injected faults of every kind."""
     quick = sorted(DIAGNOSES.keys() - {"slow", "hot"})
     count = 0
-    with tiny_batch(8000) as (batch, expected):
+    # The work must outlast the campaign, also on a fast processor.
+    with tiny_batch(30_000) as (batch, expected):
         for seed in range(6):
             # Without replays the caches are kept, and a wrong output would go unseen.
             replay = seed % 2

@@ -75,9 +75,9 @@ def gguf():
     """Real models and vocabularies in GGUF."""
     for model in GPT2, SMOLLM:
         options = ["-p", "The capital of France is", "-n", 8, "--dtype", "f32", "--seed", 0]
-        same = dtrans("run", model, *options) == dtrans(
-            "run", llama_cpp.model(model, "F32"), *options
-        )
+        from_hub = dtrans("run", model, *options)
+        del from_hub["revision"]
+        same = from_hub == dtrans("run", llama_cpp.model(model, "F32"), *options)
         yield verdict(f"{model} as GGUF", same)
     for name in "llama-spm", "llama-bpe", "qwen2":
         file = llama_cpp.source() / f"models/ggml-vocab-{name}.gguf"
