@@ -10,7 +10,8 @@ namespace {
 
 using Paths = std::vector<std::filesystem::path>;
 
-// `export` writes a folder, and checks its files itself. To `diagnose`, an output is the input.
+// `export` writes a folder, and checks its files itself. To `diagnose`, the batch's output is an
+// input, which `write_flight_trace` guards with the rest of the batch's records.
 Paths outputs_named(const Arguments& arguments) {
   Paths outputs = {arguments.trace, arguments.report, arguments.session.accelerator.waveform};
   if (arguments.command != export_rtl && arguments.command != diagnose)
@@ -31,19 +32,6 @@ Paths inputs_named(const Arguments& arguments) {
                 {accelerator.hardware, accelerator.xclbin, arguments.cluster.hostfile});
   if (arguments.file && *arguments.file != "-") inputs.emplace_back(*arguments.file);
   if (arguments.file == "-" || arguments.command == chat) inputs.emplace_back("/proc/self/fd/0");
-  if (arguments.command == diagnose) {
-    std::error_code ignored;
-    const std::filesystem::path output =
-        std::filesystem::weakly_canonical(arguments.output, ignored);
-    inputs.push_back(output);
-    for (const std::filesystem::path& state :
-         {output, std::filesystem::path(output.native() + ".state")}) {
-      for (const std::filesystem::path& entry : files_under(state)) {
-        inputs.push_back(entry);
-        std::ranges::move(files_under(entry), std::back_inserter(inputs));
-      }
-    }
-  }
   return inputs;
 }
 

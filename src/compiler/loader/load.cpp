@@ -111,7 +111,6 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
     model.file = std::filesystem::canonical(name, ignored);
     model.checksum = *checksum;
   }
-  model.sampling_settings = source->sampling_settings();
   model.special = source->special_tokens();
   if (options.with_tokenizer) {
     model.tokenizer = tokenizer_of(*source, options.tokenizer);
@@ -121,6 +120,7 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
   std::tie(model.program, model.summary) = source->load(planned, options);
   if (model.tokenizer) add_tokenizers_specials(model);
   model.info = info_of(*source, model.program, source->stored_dtype(false));
+  model.sampling_settings = model.info.sampling_settings;
   model.files = files_of(*source, options);
   source.reset();
   release_free_memory();

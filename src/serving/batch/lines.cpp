@@ -31,8 +31,9 @@ void Lines::read_chunk() {
   const std::uint64_t length = std::min(kChunkBytes, size_ - read_);
   const std::size_t index = read_ / kChunkBytes;
   chunk_ = read_ + length <= file_.size() ? file_.read_string_at(read_, length) : "";
-  if (index == digests_.size()) digests_.push_back(digest_of(chunk_));
-  if (chunk_.empty() || digests_[index] != digest_of(chunk_))
+  const std::uint64_t digest = digest_of(chunk_);
+  if (index == digests_.size()) digests_.push_back(digest);
+  if (chunk_.empty() || digests_[index] != digest)
     fail(ErrorKind::bad_input, "{} was changed while it was read", quote_path(file_.path()));
   read_ += length;
   used_ = 0;
