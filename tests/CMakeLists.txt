@@ -43,6 +43,7 @@ add_executable(unit_tests
   devices/rtl/faults_test.cpp
   devices/rtl/large_test.cpp
   devices/rtl/memory_test.cpp
+  devices/rtl/top_logits_test.cpp
   helpers/cards.cpp
   helpers/reference.cpp
   hw/block_test.cpp

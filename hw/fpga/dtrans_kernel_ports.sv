@@ -58,7 +58,9 @@ module dtrans_kernel_ports
       .control_o({s_awready, s_wready, s_bvalid, s_bresp, s_arready, s_rvalid, s_rresp, s_rdata}),
       .read_o   (read_requests),
       .read_i   (read_responses),
+      .read_data_i(m_rdata),
       .write_o  (write_requests),
+      .write_data_o(m_wdata),
       .write_i  (write_responses)
   );
 
@@ -68,13 +70,13 @@ module dtrans_kernel_ports
   for (genvar i = 0; i < Lanes; i++) begin : gen_port
     assign {m_arvalid[i], m_arburst[i], m_arsize[i], m_arlen[i], m_araddr[i]} = read_requests[i].ar;
     assign m_rready[i] = read_requests[i].r_ready;
-    assign read_responses[i] = {m_arready[i], m_rvalid[i], m_rlast[i], m_rresp[i], m_rdata[i]};
+    assign read_responses[i] = {m_arready[i], m_rvalid[i], m_rlast[i], m_rresp[i]};
 
     write_request_t write;
     assign write = write_requests[i];
     assign {m_awvalid[i], m_awburst[i], m_awsize[i], m_awlen[i], m_awaddr[i]} = write.aw;
     assign {m_wvalid[i], m_wlast[i], m_bready[i]} = {write.w_valid, write.w_last, write.b_ready};
-    assign {m_wstrb[i], m_wdata[i]} = {write.w_strobe, write.w_data};
+    assign m_wstrb[i] = write.w_strobe;
     assign write_responses[i] = {m_awready[i], m_wready[i], m_bvalid[i], m_bresp[i]};
   end
 endmodule

@@ -1,4 +1,6 @@
 // The core's ports: an AXI4 master for each lane, and one AXI4-Lite slave. All use ID 0.
+// The masters' data goes beside these structs, in one vector for all lanes, since a simulator
+// copies an array of structs at every level of the hierarchy.
 package dtrans_axi_pkg;
   import dtrans_hardware_pkg::BeatBytes;
 
@@ -26,7 +28,6 @@ package dtrans_axi_pkg;
     logic       r_valid;
     logic       r_last;
     logic [1:0] r_response;
-    beat_t      r_data;
   } read_response_t;
 
   typedef struct packed {
@@ -35,7 +36,6 @@ package dtrans_axi_pkg;
     logic                 w_last;
     address_t             aw;
     logic [BeatBytes-1:0] w_strobe;
-    beat_t                w_data;
   } write_request_t;
 
   typedef struct packed {

@@ -11,8 +11,10 @@ control/dtrans_control_pkg.sv
 cells/dtrans_broadcast.sv
 cells/dtrans_delay.sv
 cells/dtrans_fifo.sv
+cells/dtrans_pipe.sv
 cells/dtrans_ram.sv
 cells/dtrans_reduce_tree.sv
+cells/dtrans_register.sv
 cells/dtrans_rotator.sv
 cells/dtrans_skid_buffer.sv
 cells/dtrans_spacing.sv
@@ -29,6 +31,7 @@ lane/dtrans_lane_array.sv
 lane/dtrans_lane_compute.sv
 lane/dtrans_lane_dot.sv
 lane/dtrans_lane_operands.sv
+lane/dtrans_lane_port.sv
 lane/dtrans_lane_pv.sv
 lane/dtrans_lane_queue.sv
 lane/dtrans_lane_reader.sv
@@ -55,6 +58,10 @@ epilogue/dtrans_output_gain.sv
 epilogue/dtrans_output_scale.sv
 epilogue/dtrans_quantise.sv
 epilogue/dtrans_sinks.sv
+epilogue/dtrans_top_heap.sv
+epilogue/dtrans_top_logits.sv
+epilogue/dtrans_top_runs.sv
+epilogue/dtrans_top_store.sv
 control/dtrans_activation_buffer.sv
 control/dtrans_attend_loader.sv
 control/dtrans_attend_pv.sv

@@ -16,10 +16,12 @@ module dtrans_core
     input  lite_request_t  control_i,
     output lite_response_t control_o,
 
-    output read_request_t   read_o [Lanes],
-    input  read_response_t  read_i [Lanes],
-    output write_request_t  write_o[Lanes],
-    input  write_response_t write_i[Lanes]
+    output read_request_t     read_o      [Lanes],
+    input  read_response_t    read_i      [Lanes],
+    input  beat_t [Lanes-1:0] read_data_i,
+    output write_request_t    write_o     [Lanes],
+    output beat_t [Lanes-1:0] write_data_o,
+    input  write_response_t   write_i     [Lanes]
 );
   logic rst, port_rst, stop, stopping, halt, reads_answered, writes_answered;
 
@@ -33,14 +35,17 @@ module dtrans_core
       .port_rst_o(port_rst)
   );
 
-  logic start, running, ends;
+  logic start, bank, running, ends, scored;
   line_t program_line;
   count_t length, retired, planned, culprit;
   float_t inverse_width, epsilon;
   fault_e fault;
-  logic [31:0] patience, cycles;
-  logic [31:0] array_cycles[16], memory_cycles[16];
-  row_t rows[2];
+  logic [31:0] patience;
+  logic [4:0] counter;
+  cycles_t cycles, array_cycles, memory_cycles;
+  row_t rows[2], best_row;
+  token_t token, best_token;
+  float_t best_logit;
   position_t positions[2];
   line_t caches[2];
 
@@ -64,6 +69,7 @@ module dtrans_core
       .axi_i          (control_i),
       .axi_o          (control_o),
       .start_o        (start),
+      .bank_o         (bank),
       .stop_o         (stop),
       .program_o      (program_line),
       .length_o       (length),
@@ -75,6 +81,10 @@ module dtrans_core
       .rows_i         (rows),
       .positions_o    (positions),
       .caches_o       (caches),
+      .token_o        (token),
+      .best_row_o     (best_row),
+      .best_token_i   (best_token),
+      .best_logit_i   (best_logit),
       .running_i      (running),
       .ends_i         (ends),
       .stopping_i     (stopping),
@@ -82,6 +92,7 @@ module dtrans_core
       .fault_i        (fault),
       .culprit_i      (culprit),
       .cycles_i       (cycles),
+      .counter_o      (counter),
       .array_cycles_i (array_cycles),
       .memory_cycles_i(memory_cycles)
   );
@@ -124,6 +135,7 @@ module dtrans_core
       .row_o        (rows[0]),
       .position_i   (positions[0]),
       .cache_i      (caches[0]),
+      .token_i      (token),
       .task_room_i  (task_room),
       .push_o       (push_task),
       .task_o       (planned_task),
@@ -174,7 +186,7 @@ module dtrans_core
       .all_planned_i(planned == length),
       .arrived_i    (arrived),
       .released_o   (released),
-      .scored_i     (events[0].scored),
+      .scored_i     (scored),
       .has_page_i   (has_page),
       .all_landed_i (all_landed),
       .attend_o     (attend),
@@ -222,9 +234,12 @@ module dtrans_core
       .sides_o   (sides),
       .events_o  (events),
       .fragment_o(fragment),
+      .scored_o  (scored),
       .read_o,
       .read_i,
+      .read_data_i,
       .write_o,
+      .write_data_o,
       .write_i
   );
 
@@ -252,6 +267,9 @@ module dtrans_core
       .sink_row_o       (rows[1]),
       .sink_position_i  (positions[1]),
       .sink_cache_i     (caches[1]),
+      .best_row_i       (best_row),
+      .best_token_o     (best_token),
+      .best_logit_o     (best_logit),
       .buffer_o         (buffer_write),
       .order_o          (order),
       .store_room_i     (store_room)
@@ -295,8 +313,8 @@ module dtrans_core
 
   dtrans_counters u_counters (
       .clk_i,
-      .start_i        (start),
       .running_i      (running),
+      .bank_i         (bank),
       .array_i        (cause),
       .awaits_norm_i  (awaits_norm),
       .awaits_append_i(planner_waits && fetcher_idle && instruction.opcode == OpcodeAttend),
@@ -304,6 +322,7 @@ module dtrans_core
       .reading_i      (reading),
       .beat_i         (events[0].beat),
       .cycles_o       (cycles),
+      .index_i        (counter),
       .array_cycles_o (array_cycles),
       .memory_cycles_o(memory_cycles)
   );
@@ -337,7 +356,7 @@ module dtrans_core
   always_ff @(posedge clk_i) begin
     if (!rst) begin
       PagesLandOnTime: assert (u_epilogue.landed == (sum_is_due || pv_is_due)) else $stop;
-      ScoresAreOnTime: assert (events[0].scored == scores_are_due) else $stop;
+      ScoresAreOnTime: assert (scored == scores_are_due) else $stop;
       OperandsAreOnTime: assert (operands.valid == operands_are_due) else $stop;
     end
   end

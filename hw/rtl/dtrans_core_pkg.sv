@@ -12,6 +12,8 @@ package dtrans_core_pkg;
   typedef logic [23:0] line_t;
   typedef logic [15:0] count_t;  // Of instructions.
   typedef logic [15:0] position_t;
+  typedef logic [18:0] token_t;
+  typedef logic [47:0] cycles_t;
   typedef logic [$clog2(Lanes)-1:0] lane_t;
   typedef logic [$clog2(Lanes):0] lane_count_t;
   typedef logic [index_bits(TileTokens)-1:0] row_t;

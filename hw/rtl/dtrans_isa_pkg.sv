@@ -6,12 +6,12 @@ package dtrans_isa_pkg;
     OpcodeLoad = 3
   } opcode_e;
 
-  typedef enum logic [1:0] {
+  typedef enum logic [2:0] {
     FormatInt8 = 0,
     FormatInt4 = 1
   } format_e;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     EpilogueNone = 0,
     EpilogueRope = 1,
     EpilogueGelu = 2,
@@ -20,13 +20,22 @@ package dtrans_isa_pkg;
     EpilogueSetResidual = 5
   } epilogue_e;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     SinkBuffer = 0,
     SinkKeys = 1,
     SinkValues = 2,
     SinkMemory = 3,
-    SinkRopeTable = 4
+    SinkRopeTable = 4,
+    SinkBest = 5,
+    SinkTop = 6
   } sink_e;
+
+  typedef enum logic [2:0] {
+    LookupNone = 0,
+    LookupPosition = 1,
+    LookupToken = 2,
+    LookupDense = 3
+  } lookup_e;
 
   typedef enum logic [2:0] {
     FaultNone = 0,
@@ -50,7 +59,10 @@ package dtrans_isa_pkg;
   } cause_e;
 
   typedef struct packed {
-    logic [29:0] reserved;
+    logic [17:0] reserved;
+    logic spread;
+    logic [4:0] lane;
+    lookup_e lookup;
     logic [5:0] members;
     logic [7:0] skip;
     logic [7:0] group;
@@ -78,6 +90,7 @@ package dtrans_isa_pkg;
     opcode_e opcode;
   } instruction_t;
 
+  localparam logic [31:0] Version = 2;
   localparam logic [11:0] RegisterControl = 12'h000;
   localparam logic [11:0] RegisterProgram = 12'h010;
   localparam logic [11:0] RegisterLength = 12'h014;
@@ -87,14 +100,21 @@ package dtrans_isa_pkg;
   localparam logic [11:0] RegisterFault = 12'h024;
   localparam logic [11:0] RegisterCulprit = 12'h028;
   localparam logic [11:0] RegisterSignature = 12'h02c;
-  localparam logic [11:0] RegisterCycles = 12'h030;
   localparam logic [11:0] RegisterRetired = 12'h034;
   localparam logic [11:0] RegisterReset = 12'h038;
+  localparam logic [11:0] RegisterVersion = 12'h03c;
+  localparam logic [11:0] RegisterCycles = 12'h040;
+  localparam logic [11:0] RegisterCyclesHigh = 12'h044;
+  localparam logic [11:0] RegisterParameter = 12'h080;
   localparam logic [11:0] RegisterArrayCycles = 12'h100;
-  localparam logic [11:0] RegisterMemoryCycles = 12'h140;
-  localparam logic [11:0] RegisterParameter = 12'h180;
+  localparam logic [11:0] RegisterArrayCyclesHigh = 12'h104;
   localparam logic [11:0] RegisterBaseLow = 12'h200;
   localparam logic [11:0] RegisterBaseHigh = 12'h204;
-  localparam logic [11:0] RegisterRowPosition = 12'h400;
-  localparam logic [11:0] RegisterRowCache = 12'h404;
+  localparam logic [11:0] RegisterMemoryCycles = 12'h300;
+  localparam logic [11:0] RegisterMemoryCyclesHigh = 12'h304;
+  localparam logic [11:0] RegisterBestToken = 12'h400;
+  localparam logic [11:0] RegisterBestLogit = 12'h404;
+  localparam logic [11:0] RegisterRowPosition = 12'h800;
+  localparam logic [11:0] RegisterRowCache = 12'h804;
+  localparam logic [11:0] RegisterRowToken = 12'h808;
 endpackage

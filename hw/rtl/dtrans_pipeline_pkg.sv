@@ -34,6 +34,14 @@ package dtrans_pipeline_pkg;
   // A word of a lane's queue is two beats.
   localparam int LineWords = LineBeats / 2;
   localparam int WidthBlocks = MaxWidth / Block;
+  // That share a table of embeddings: each has a byte of every entry.
+  localparam int TableTokens = LineBytes / TableEntries;
+  // Of logits, that the `top` sink keeps or drops together. Its heap takes this many cycles for each run.
+  localparam int RunWords = 4;
+  // That it keeps of each row.
+  localparam int BestRuns = 64;
+  // That those fill. One more block holds each run's first token.
+  localparam int RunBlocks = BestRuns * RunWords / BlockWords;
 
   // Of instructions, read ahead of the planner.
   localparam int ProgramLines = 4;
@@ -53,6 +61,8 @@ package dtrans_pipeline_pkg;
   localparam int Orders = 256;
   // The drain stops here, since the epilogue cannot stall.
   localparam int OrderRoom = Orders / 2;
+  // Of f32 values, that the store unit collects and sends together.
+  localparam int HeldWrites = Writes;
 
   localparam int QueueWords = QueueBytes / (2 * BeatBytes);
   // Of a row of activations.
@@ -64,6 +74,7 @@ package dtrans_pipeline_pkg;
   localparam int Slots = Queries * Parts;
   localparam int RopeWords = Parts * TileTokens * BlockWords;
   localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
+  localparam int CandidateWords = TileTokens * BestRuns * RunWords;
 
   // From an address to its data.
   localparam int RamCycles = 2;
@@ -82,6 +93,8 @@ package dtrans_pipeline_pkg;
   localparam int AlignCycles = ReduceCycles + 4;
   localparam int HadamardCycles = $clog2(Block) + BlockWords - 1;
   localparam int NarrowCycles = ReduceCycles + 5;
+  // From a run's first word until the `top` sink knows where to keep it.
+  localparam int RankCycles = $clog2(EpilogueWidth) + RunWords + 3;
 
   // Between the centre and the lanes, each way.
   localparam int LaneTreeCycles = tree_cycles(Lanes);

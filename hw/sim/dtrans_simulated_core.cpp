@@ -49,7 +49,7 @@ class VerilatedCore final : public Core {
     top_.trace(&waveform_, kAllLevels);
     waveform_.open(options.waveform);
 #endif
-    settle(0);
+    settle(0, false);
   }
 
   VerilatedCore(const VerilatedCore&) = delete;
@@ -88,14 +88,14 @@ class VerilatedCore final : public Core {
              &t.b_valid[0],
              &t.b_response[0],
              &t.b_ready[0]},
-            {&t.probe_starts, &t.probe_works, &t.probe_ends, &t.probe_scores}};
+            {&t.probe_starts, &t.probe_works, &t.probe_ends, &t.probe_scores, &t.probe_running}};
   }
 
-  const char* tick() override {
+  const char* tick(bool dumps) override {
     Verilated::threadContextp(&context_);
     failure.clear();
-    settle(0);
-    settle(1);
+    if (VM_TRACE != 0) settle(0, dumps);
+    settle(top_.toggle ^ 1, dumps);
     return failure.empty() ? nullptr : failure.c_str();
   }
 
@@ -104,11 +104,11 @@ class VerilatedCore final : public Core {
  private:
   static constexpr int kAllLevels = 99;
 
-  void settle(Pin clock) {
-    top_.clk = clock;
+  void settle(int toggle, [[maybe_unused]] bool dumps) {
+    top_.toggle = static_cast<Pin>(toggle);
     top_.eval();
 #if VM_TRACE
-    waveform_.dump(context_.time());
+    if (dumps) waveform_.dump(context_.time());
 #endif
     context_.timeInc(half_cycle_ps_);
   }

@@ -3,7 +3,7 @@ module dtrans_simulated_core
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
 (
-    input logic clk,
+    input logic toggle,  // Changes once a cycle, or twice for a waveform.
     input logic rst_n,
 
     input  logic        lite_aw_valid,
@@ -30,7 +30,7 @@ module dtrans_simulated_core
     input  logic         r_valid   [Lanes],
     input  logic         r_last    [Lanes],
     input  logic  [ 1:0] r_response[Lanes],
-    input  beat_t        r_data    [Lanes],
+    input  beat_t [Lanes-1:0] r_data,
     output logic         r_ready   [Lanes],
     output logic         aw_valid  [Lanes],
     output logic  [63:0] aw_address[Lanes],
@@ -39,7 +39,7 @@ module dtrans_simulated_core
     output logic         w_valid   [Lanes],
     output logic         w_last    [Lanes],
     output logic  [63:0] w_strobe  [Lanes],
-    output beat_t        w_data    [Lanes],
+    output beat_t [Lanes-1:0] w_data,
     input  logic         w_ready   [Lanes],
     input  logic         b_valid   [Lanes],
     input  logic  [ 1:0] b_response[Lanes],
@@ -48,8 +48,20 @@ module dtrans_simulated_core
     output logic       probe_starts,
     output logic [4:0] probe_works,   // From the top: store, epilogue, softmax, array, fetch.
     output logic [4:0] probe_ends,
-    output logic       probe_scores
+    output logic       probe_scores,
+    output logic       probe_running
 );
+  logic clk;
+
+`ifdef DTRANS_WAVEFORM
+  assign clk = toggle;
+`else
+  // Each evaluation settles all the inputs again, so a clock that falls by itself halves that work.
+  logic fall_q = 1'b0;
+  assign clk = toggle != fall_q;
+  always_ff @(posedge clk) fall_q <= toggle;
+`endif
+
   read_request_t read_requests[Lanes];
   read_response_t read_responses[Lanes];
   write_request_t write_requests[Lanes];
@@ -80,29 +92,31 @@ module dtrans_simulated_core
       }),
       .read_o(read_requests),
       .read_i(read_responses),
+      .read_data_i(r_data),
       .write_o(write_requests),
+      .write_data_o(w_data),
       .write_i(write_responses)
   );
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_port
     assign {r_ready[i], ar_valid[i], ar_shape[i], ar_address[i]} = read_requests[i];
-    assign read_responses[i] = {ar_ready[i], r_valid[i], r_last[i], r_response[i], r_data[i]};
+    assign read_responses[i] = {ar_ready[i], r_valid[i], r_last[i], r_response[i]};
     assign {aw_valid[i], aw_shape[i], aw_address[i]} = write_requests[i].aw;
     assign w_valid[i] = write_requests[i].w_valid;
     assign w_last[i] = write_requests[i].w_last;
     assign w_strobe[i] = 64'(write_requests[i].w_strobe);
-    assign w_data[i] = write_requests[i].w_data;
     assign b_ready[i] = write_requests[i].b_ready;
     assign write_responses[i] = {aw_ready[i], w_ready[i], b_valid[i], b_response[i]};
   end
 
 `ifdef DTRANS_NETLIST
-  assign {probe_starts, probe_works, probe_ends, probe_scores} = '0;
+  assign {probe_starts, probe_works, probe_ends, probe_scores, probe_running} = '0;
 `else
   logic is_last_request_q;
   always_ff @(posedge clk) if (u_core.taken) is_last_request_q <= u_core.is_planned;
 
   assign probe_starts = u_core.start;
+  assign probe_running = u_core.running;
   assign probe_scores = u_core.u_dispatcher.u_attend.u_qk.scores;
   assign probe_works = {
     u_core.stores || u_core.retires,

@@ -59,6 +59,7 @@ struct ProbePins {
   const Pin* works;
   const Pin* ends;  ///< An instruction.
   const Pin* scores;
+  const Pin* running;
 };
 
 struct Pins {
@@ -75,8 +76,9 @@ class Core {
   virtual Pins pins() = 0;
 
   /// One cycle. No output depends on an input within a cycle, so outputs can be read before it.
-  /// Returns the "file:line" of an assertion that failed, or else null.
-  virtual const char* tick() = 0;
+  /// Returns the "file:line" of an assertion that failed, or else null. The waveform, if there is
+  /// one, gets the cycle only if `dumps`.
+  virtual const char* tick(bool dumps) = 0;
 
   /// They start off, since registers hold random values until a reset.
   virtual void set_assertions(bool on) = 0;

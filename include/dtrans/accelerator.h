@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -25,6 +26,13 @@ enum class Mechanism {
 };
 DTRANS_API std::string_view name_of(Mechanism mechanism);
 
+/// From `first` until just before `end`, counting only the cycles in which the core runs a program.
+/// So they are the cycles of a trace.
+struct CycleWindow {
+  std::uint64_t first = 0;
+  std::uint64_t end = std::numeric_limits<std::uint64_t>::max();
+};
+
 struct AcceleratorOptions {
   /// `u280`, `u55c`, `kv260`, `ecp5`, or the path of a hardware file.
   std::string hardware = "u280";
@@ -39,18 +47,29 @@ struct AcceleratorOptions {
   std::filesystem::path xclbin = {};
   /// On `xrt`: a board that finishes no instruction for this long has failed.
   double deadline_seconds = 10;
+  CycleWindow waveform_cycles = {};  ///< Those that `waveform` keeps.
+  /// On `rtl`: simulates the lanes' dot products with a faster module that is proven equal.
+  bool uses_stand_ins = true;
 };
 
 /// The causes of cycles, the units' names and the instructions' text keep their released spellings,
 /// such as "linear" and "finish". This gives the usual ones, "matmul" and "epilogue", for display.
 DTRANS_API std::string with_usual_names(std::string_view text);
 
+/// What is known only roughly.
+struct Range {
+  double low = 0;
+  double high = 0;
+
+  [[nodiscard]] double middle() const { return (low + high) / 2; }
+};
+
 /// What the driver does to run passes. Loading the model is not in it.
 struct HostWork {
   std::uint64_t transfers = 0;  ///< To or from card memory. Each blocks until it is done.
   std::uint64_t bytes = 0;
   std::uint64_t register_accesses = 0;  ///< Waiting for a pass to end counts as one.
-  double seconds = 0;                   ///< Modelled, from the hardware file's `[host]` table.
+  double seconds = 0;  ///< Modelled from the hardware file's `[host]` table, with the sampling.
 
   /// Adds `more` that many times, or takes it away.
   DTRANS_API void add(const HostWork& more, std::int64_t times = 1);
@@ -94,6 +113,8 @@ struct AcceleratorReport {
   std::optional<BoardHealth> health = {};  ///< Of a board, at the end.
   Trace trace = {};                        ///< Of the whole session.
   std::size_t decoded_tokens = 0;          ///< Those whose logits `decode` computed.
+  /// Modelled, with the waits for the host. Only `Estimate::report` fills it in.
+  std::optional<Range> energy_mj = {};
 
   [[nodiscard]] DTRANS_API EndToEnd end_to_end() const;
 

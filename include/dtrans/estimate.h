@@ -7,17 +7,10 @@
 
 #include "dtrans/accelerator.h"
 #include "dtrans/export.h"
+#include "dtrans/sampling.h"
 #include "dtrans/synthesis.h"
 
 namespace dtrans {
-
-/// What is known only roughly.
-struct Range {
-  double low = 0;
-  double high = 0;
-
-  [[nodiscard]] double middle() const { return (low + high) / 2; }
-};
 
 struct EstimateOptions {
   std::size_t prompt_tokens = 1;
@@ -35,6 +28,9 @@ struct EstimateOptions {
   bool is_exhaustive = false;
   /// Otherwise, at least this many passes stand for a phase.
   std::size_t fewest_passes = 8;
+  /// These two decide how many logits leave the card. They are as in `GenerateOptions`.
+  Sampling sampling = {};
+  bool computes_digest = false;
 };
 
 /// Counted from the instructions.
@@ -44,10 +40,15 @@ struct Events {
   double multiply_adds = 0;       ///< That a result needs.
   double idle_multiply_adds = 0;  ///< On rows and positions that only fill the array.
   double buffer_bytes = 0;        ///< Written to, or read from, memories on the chip.
+  double epilogue_cycles = 0;     ///< In which the epilogue takes a word.
 
   [[nodiscard]] double memory_bytes() const { return read_bytes + written_bytes; }
   DTRANS_API void add(const Events& more, double times = 1);
 };
+
+/// What a phase would have to have more of, to be faster.
+enum class Bound { memory, array, epilogue };
+DTRANS_API std::string_view name_of(Bound bound);
 
 struct Phase {
   Cycles cycles;  ///< Of all cards together, which is how long one request waits.
@@ -57,8 +58,14 @@ struct Phase {
   double array_share = 0;          ///< Of `Estimate::multiply_adds_per_cycle`.
   /// With `energy_mj`: what the card draws besides, while it waits for the host.
   Range waiting_mj = {};
+  double memory_peak_share = 0;  ///< Of what the memory itself could move, through any ports.
 
+  /// On a roofline, which knows only memory and the array. `bound` also knows the epilogue.
   [[nodiscard]] bool is_bound_by_memory() const { return memory_share >= array_share; }
+  /// The share of the cycles in which a unit works, or in which all the others wait for it.
+  [[nodiscard]] DTRANS_API double share_held_by(Bound unit) const;
+  /// The unit that holds the largest share.
+  [[nodiscard]] DTRANS_API Bound bound() const;
 };
 
 struct Estimate {
@@ -80,6 +87,9 @@ struct Estimate {
   /// Of each card, if the hardware file has an `[fpga]` table.
   std::vector<UnitResources> units;
   Resources available;
+  Resources reserved = {};  ///< Of those, for the platform's shell and the interconnect.
+
+  std::string source = "model";  ///< Of the cycles, as in `AcceleratorReport`.
 
   // These count the core alone. `report().end_to_end()` has the times with the host.
   [[nodiscard]] DTRANS_API double first_token_ms() const;
@@ -102,12 +112,21 @@ struct Estimate {
 DTRANS_API Estimate estimate(const std::string& model, const EstimateOptions& options);
 DTRANS_API Estimate estimate(const Model& model, const EstimateOptions& options);
 
+/// With the cycles and the host's work that a card counted for the request that `options`
+/// describes. The traffic, the energy and the area are still modelled.
+DTRANS_API Estimate estimate(const Model& model, const EstimateOptions& options,
+                             const AcceleratorReport& counted);
+
 /// The first eight passes of each phase, on one card. `fusion` must be on.
 DTRANS_API Trace estimate_trace(const std::string& model, const EstimateOptions& options);
 
 /// One HTML page that needs no other file.
 DTRANS_API void write_report(const std::string& model, const EstimateOptions& options,
                              const std::filesystem::path& file);
+
+/// The same page, from a card's own cycles and, if it has one, its trace.
+DTRANS_API void write_report(const std::string& model, const EstimateOptions& options,
+                             const AcceleratorReport& counted, const std::filesystem::path& file);
 
 struct FleetOptions {
   std::size_t cards = 16384;

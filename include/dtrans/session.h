@@ -42,6 +42,9 @@ struct GenerateOptions {
   /// Returning false stops the generation, as cancelled.
   std::function<bool(Token token, std::string_view text)> on_token = nullptr;
   Monitor monitor = {};
+  /// If not, `Generation::logits_digest` is 0, and a device sends only the logits that a draw
+  /// needs.
+  bool computes_digest = true;
 };
 
 struct Generation {

@@ -21,6 +21,8 @@ struct Resources {
 
   bool operator==(const Resources&) const = default;
   DTRANS_API Resources& operator+=(const Resources& more);
+  /// Never below zero.
+  [[nodiscard]] DTRANS_API Resources operator-(const Resources& fewer) const;
   [[nodiscard]] DTRANS_API Resources operator*(std::size_t copies) const;
   [[nodiscard]] DTRANS_API bool fit_in(const Resources& room) const;
   /// Such as "912 block RAMs of 144". Empty if they fit.
@@ -85,6 +87,7 @@ struct Synthesis {
   LogicPath deepest_path;
   FanOut largest_fan_out;
   std::optional<Routing> routing;
+  Resources reserved = {};  ///< Of `available`, for the platform's shell and the interconnect.
 };
 
 /// Takes minutes, and then comes from $DTRANS_CACHE, or else the user's cache.

@@ -59,6 +59,7 @@ def systemverilog() -> Iterator[str]:
         vector = f"logic [{field.bits - 1}:0]" if field.bits > 1 else "logic"
         yield f"    {f'{field.enum}_e' if field.enum else vector} {field.name};"
     yield "  } instruction_t;\n"
+    yield f"  localparam logic [31:0] Version = {ISA['version']};"
     for name, register in ISA["registers"].items():
         yield f"  localparam logic [11:0] Register{camel(name)} = 12'h{register['offset']:03x};"
     yield "endpackage"

@@ -38,7 +38,7 @@ std::string shortage_of(const std::string& hardware) {
   Resources used;
   for (const UnitResources& unit : synthesis::model_resources(core, *core.fpga))
     used += unit.each * unit.copies;
-  return used.shortage_in(core.fpga->resources);
+  return used.shortage_in(core.fpga->resources - core.fpga->reserved);
 }
 
 }  // namespace dtrans

@@ -22,6 +22,20 @@ std::vector<std::filesystem::path> inputs_of(const std::string& model,
   return inputs;
 }
 
+void write_study(const std::string& model, const EstimateOptions& options,
+                 const AcceleratorReport* counted, const std::filesystem::path& file) {
+  if (path_exists(file)) require_not_among(file, inputs_of(model, options));
+  Output output(file);
+  const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
+  page::Study study = design::study_on(hardware, plan_for(model, options), model, options);
+  if (counted != nullptr) {
+    design::use_counted(hardware, *counted, study.estimate);
+    if (!counted->trace.spans.empty()) study.trace = counted->trace;
+  }
+  output.append(page::page_of(study));
+  output.commit();
+}
+
 }  // namespace
 
 // The hardware file is always read first, since planning may have to fetch the model's config.
@@ -38,6 +52,13 @@ Estimate estimate(const Model& model, const EstimateOptions& options) {
                              model.info().architecture, options);
 }
 
+Estimate estimate(const Model& model, const EstimateOptions& options,
+                  const AcceleratorReport& counted) {
+  Estimate result = estimate(model, options);
+  design::use_counted(backend::load_hardware(options.accelerator.hardware), counted, result);
+  return result;
+}
+
 Trace estimate_trace(const std::string& model, const EstimateOptions& options) {
   constexpr std::size_t kPasses = 8;
   backend::require_fusion(options.accelerator);
@@ -47,12 +68,12 @@ Trace estimate_trace(const std::string& model, const EstimateOptions& options) {
 
 void write_report(const std::string& model, const EstimateOptions& options,
                   const std::filesystem::path& file) {
-  if (path_exists(file)) require_not_among(file, inputs_of(model, options));
-  Output output(file);
-  const backend::Hardware hardware = backend::load_hardware(options.accelerator.hardware);
-  output.append(
-      page::page_of(design::study_on(hardware, plan_for(model, options), model, options)));
-  output.commit();
+  write_study(model, options, nullptr, file);
+}
+
+void write_report(const std::string& model, const EstimateOptions& options,
+                  const AcceleratorReport& counted, const std::filesystem::path& file) {
+  write_study(model, options, &counted, file);
 }
 
 Exploration explore(const std::string& model, const EstimateOptions& options, double most_share) {

@@ -72,11 +72,30 @@ void add_schedule_options(CLI::App& command, Arguments& arguments) {
       ->trigger_on_parse();
 }
 
+CycleWindow parse_window(std::string_view text) {
+  const std::size_t colon = std::min(text.find(':'), text.size());
+  const auto first = parse_number<std::uint64_t>(text.substr(0, colon));
+  const auto end = parse_number<std::uint64_t>(text.substr(std::min(colon + 1, text.size())));
+  if (first && end && *first < *end) return {*first, *end};
+  throw CLI::ValidationError(fmt::format(
+      "--waveform-cycles must be two whole numbers, the smaller first, such as 100:600, not {}",
+      quote(text)));
+}
+
 void add_card_options(CLI::App& command, Arguments& arguments) {
   AcceleratorOptions& accelerator = arguments.session.accelerator;
   add_schedule_options(command, arguments);
   add_path(command, "--waveform", accelerator.waveform,
            "On rtl, write every signal to an FST file");
+  command
+      .add_option_function<std::string>(
+          "--waveform-cycles",
+          [&](const std::string& text) { accelerator.waveform_cycles = parse_window(text); },
+          "Keep only these cycles, counted as in --trace (default: all)")
+      ->type_name("FROM:TO")
+      ->needs("--waveform");
+  command.add_flag("!--no-stand-ins", accelerator.uses_stand_ins,
+                   "On rtl, simulate every module as it is synthesised, which is slower");
   add_number<std::uint64_t>(
       command, "--random-stalls", "On rtl, hold up every AXI handshake at random, with this seed",
       0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
@@ -158,6 +177,11 @@ void add_sampling_options(CLI::App& command, Arguments& arguments) {
                             });
 }
 
+void add_digest_option(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--no-digest", arguments.skips_digest,
+                   "Leave logits_digest null, so that the logits need not leave the device");
+}
+
 void add_run(CLI::App& app, Arguments& arguments) {
   CLI::App& run = add_command(app, arguments, cli::run, "run", "Continue a text",
                               " -p \"Once upon a time\" --temp 0.8");
@@ -168,6 +192,9 @@ void add_run(CLI::App& app, Arguments& arguments) {
   run.add_flag("--ignore-eos", arguments.ignore_eos, "Go on past the end-of-text token");
   add_path(run, "--trace", arguments.trace,
            "Write a timeline for Perfetto: simulated on rtl, and otherwise modelled");
+  add_path(run, "--report", arguments.report,
+           "Write one HTML page: of the card's own cycles on rtl and xrt, and otherwise modelled");
+  add_digest_option(run, arguments);
   add_device_options(run, arguments);
 }
 
@@ -186,6 +213,7 @@ void add_chat(CLI::App& app, Arguments& arguments) {
                             [&arguments](ChatTemplate kind) { arguments.chat_template = kind; });
   add_count(chat, "-n,--new-tokens", arguments.new_tokens, 1, "Most tokens a reply (default 1024)");
   add_sampling_options(chat, arguments);
+  add_digest_option(chat, arguments);
   add_tokenizer_option(chat, arguments);
   add_device_options(chat, arguments);
 }
@@ -316,6 +344,8 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
   add_count(command, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate")->required();
   add_count(command, "--batch-size,--together", arguments.batch_size, 1,
             "Requests that share a pass (default 1)");
+  add_sampling_options(command, arguments);
+  command.add_flag("--no-digest", arguments.skips_digest, "Always assumed here");
   add_cards_option(command, arguments);
   add_format_options(command, arguments);
   add_schedule_options(command, arguments);
@@ -385,6 +415,8 @@ void require_consistent(const Arguments& arguments) {
       (!accelerator.waveform.empty() || accelerator.random_stalls)) {
     throw CLI::ValidationError("--waveform and --random-stalls need --device rtl");
   }
+  if (arguments.session.device != Device::rtl && !accelerator.uses_stand_ins)
+    throw CLI::ValidationError("--no-stand-ins needs --device rtl");
   if ((arguments.session.device == Device::xrt) == accelerator.xclbin.empty())
     throw CLI::ValidationError("--device xrt and --xclbin FILE need each other");
 }

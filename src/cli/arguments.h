@@ -36,6 +36,7 @@ struct Arguments {
   Sampling sampling;
   bool has_seed = false;
   bool ignore_eos = false;
+  bool skips_digest = false;
 
   std::optional<std::string> system;
   std::optional<ChatTemplate> chat_template;
@@ -67,6 +68,9 @@ struct Arguments {
   std::filesystem::path output;
   std::filesystem::path trace;
   std::filesystem::path report;
+
+  /// Only JSON shows it.
+  [[nodiscard]] bool wants_digest() const { return json && !skips_digest; }
 };
 
 /// Returns an exit status if there is nothing more to do: after help, or a usage error.

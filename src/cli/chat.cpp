@@ -59,8 +59,10 @@ class Conversation {
       chat_.clear();
       return true;
     }
-    GenerateOptions options{
-        .max_tokens = arguments_.new_tokens, .sampling = sampling_, .monitor = terminal_monitor()};
+    GenerateOptions options{.max_tokens = arguments_.new_tokens,
+                            .sampling = sampling_,
+                            .monitor = terminal_monitor(),
+                            .computes_digest = arguments_.wants_digest()};
     std::size_t streamed = 0;
     options.on_token = [&](Token /*token*/, std::string_view piece) {
       if (!arguments_.json) write_result(piece);
@@ -74,7 +76,7 @@ class Conversation {
     const auto added = chat_.tokens().subspan(before);
     JsonObject turn = {
         {"prompt_tokens", std::vector(added.begin(), added.end() - std::ssize(reply.tokens))}};
-    turn.update(to_json(reply));
+    turn.update(to_json(reply, options.computes_digest));
     fields_["turns"].push_back(std::move(turn));
     explain(reply);
     return reply.stop_reason != StopReason::cancelled;

@@ -8,15 +8,13 @@
 namespace dtrans::cli {
 namespace {
 
-std::string_view bound_of(const Phase& phase) {
-  return phase.is_bound_by_memory() ? "memory" : "array";
-}
-
 JsonObject fields_of(const Phase& it) {
   if (it.cycles.total == 0) return {};
-  return {{"bound", bound_of(it)},
+  return {{"bound", name_of(it.bound())},
           {"memory_share", it.memory_share},
+          {"memory_peak_share", it.memory_peak_share},
           {"array_share", it.array_share},
+          {"epilogue_share", it.share_held_by(Bound::epilogue)},
           {"read_bytes", std::llround(it.events.read_bytes)},
           {"written_bytes", std::llround(it.events.written_bytes)},
           {"multiply_adds", std::llround(it.events.multiply_adds)},
@@ -43,23 +41,30 @@ JsonObject fields_of(const Estimate& it) {
       {"prefill", fields_of(it.prefill)},
       {"decode", fields_of(it.decode)},
       {"resources", it.units.empty() ? JsonObject() : to_json(it.resources())},
-      {"fits", it.units.empty() ? JsonObject() : JsonObject(it.resources().fit_in(it.available))},
+      {"fits", it.units.empty() ? JsonObject()
+                                : JsonObject(it.resources().fit_in(it.available - it.reserved))},
   });
-  fields["end_to_end"]["energy_mj_range"] = to_json(it.end_to_end_energy_mj());
   return fields;
+}
+
+std::string describe_bound(const Phase& phase, const Estimate& whole) {
+  const Bound bound = phase.bound();
+  if (bound == Bound::memory) {
+    return fmt::format("memory, at {:.1f}% of {:.4g} GB/s, and {:.1f}% of the memory's own peak",
+                       100 * phase.memory_share, whole.bytes_per_cycle * whole.clock_mhz / 1e3,
+                       100 * phase.memory_peak_share);
+  }
+  if (bound == Bound::array) {
+    return fmt::format("the array, at {:.1f}% of {} multiply-adds a cycle", 100 * phase.array_share,
+                       whole.multiply_adds_per_cycle);
+  }
+  return fmt::format("the epilogue, in {:.1f}% of the cycles", 100 * phase.share_held_by(bound));
 }
 
 std::string text_of(std::string_view name, const Phase& phase, const Estimate& whole) {
   if (phase.cycles.total == 0) return {};
-  const std::string limit =
-      phase.is_bound_by_memory()
-          ? fmt::format("{:.1f}% of {:.4g} GB/s", 100 * phase.memory_share,
-                        whole.bytes_per_cycle * whole.clock_mhz / 1e3)
-          : fmt::format("{:.1f}% of {} multiply-adds a cycle", 100 * phase.array_share,
-                        whole.multiply_adds_per_cycle);
-  return fmt::format("{}    bound   by {}, at {}\n",
-                     phase_lines(name, phase.cycles, whole.clock_mhz),
-                     phase.is_bound_by_memory() ? "memory" : "the array", limit);
+  return fmt::format("{}    bound   by {}\n", phase_lines(name, phase.cycles, whole.clock_mhz),
+                     describe_bound(phase, whole));
 }
 
 std::string text_of(const Estimate& it) {
@@ -97,9 +102,9 @@ std::string text_of(const Estimate& it) {
                         energy->high / whole.latency_ms)
           : "unknown: the hardware file has no [energy] table");
   if (const Resources used = it.resources(); !it.units.empty()) {
-    add("area",
-        fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}", used.lut,
-                    used.ff, used.dsp, used.bram, used.uram, describe_fit(used, it.available)));
+    add("area", fmt::format("{} LUTs, {} registers, {} DSPs, {} block RAMs, {} URAMs: it {}",
+                            used.lut, used.ff, used.dsp, used.bram, used.uram,
+                            describe_fit(used, it.available - it.reserved)));
   }
   text += "\n" + text_of("prefill", it.prefill, it) + text_of("decode", it.decode, it);
   if (options.accelerator.without.contains(Mechanism::fusion))
@@ -129,6 +134,7 @@ void add_fleet(const Estimate& replica, const FleetOptions& options, JsonObject&
 
 int estimate(const Arguments& arguments) {
   const EstimateOptions options = estimate_options(arguments);
+  remark_on_idle_sampling(options.sampling);
   const Estimate result = dtrans::estimate(arguments.model, options);
   JsonObject fields = fields_of(result);
   std::string text = text_of(result);
@@ -141,8 +147,9 @@ int estimate(const Arguments& arguments) {
     write_trace(estimate_trace(arguments.model, options), arguments.trace);
   if (!arguments.report.empty()) write_report(arguments.model, options, arguments.report);
   write_either(arguments, fields, text);
-  if (arguments.json && !result.resources().fit_in(result.available))
-    write_notice("the core " + describe_fit(result.resources(), result.available));
+  const Resources room = result.available - result.reserved;
+  if (arguments.json && !result.resources().fit_in(room))
+    write_notice("the core " + describe_fit(result.resources(), room));
   return kExitDone;
 }
 

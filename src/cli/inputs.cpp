@@ -65,13 +65,16 @@ std::uint64_t random_seed() {
   return std::uniform_int_distribution<std::uint64_t>(0, kSeedLimit - 1)(entropy);
 }
 
+void remark_on_idle_sampling(const Sampling& sampling) {
+  if (sampling.temperature == 0 &&
+      (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)))
+    write_notice("--top-k and --top-p do nothing while --temp is 0");
+}
+
 Sampling choose_sampling(const Arguments& arguments) {
   Sampling sampling = arguments.sampling;
-  if (sampling.temperature == 0) {
-    if (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)) {
-      write_notice("--top-k and --top-p do nothing while --temp is 0");
-    }
-  } else if (!arguments.has_seed) {
+  remark_on_idle_sampling(sampling);
+  if (sampling.temperature != 0 && !arguments.has_seed) {
     sampling.seed = random_seed();
     write_notice(fmt::format("seed {}", sampling.seed));
   }
@@ -85,7 +88,8 @@ EstimateOptions estimate_options(const Arguments& arguments) {
           .cards = arguments.session.cards,
           .load = arguments.load,
           .accelerator = arguments.session.accelerator,
-          .is_exhaustive = arguments.is_exhaustive};
+          .is_exhaustive = arguments.is_exhaustive,
+          .sampling = arguments.sampling};
 }
 
 }  // namespace dtrans::cli

@@ -22,6 +22,9 @@ void remark_on_sampling_settings(const Model& model);
 /// With a random seed, which is printed, if one is needed and none was given.
 Sampling choose_sampling(const Arguments& arguments);
 
+/// Says so if options were given that a greedy draw ignores.
+void remark_on_idle_sampling(const Sampling& sampling);
+
 EstimateOptions estimate_options(const Arguments& arguments);
 
 std::uint64_t random_seed();

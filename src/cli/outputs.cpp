@@ -11,15 +11,15 @@ JsonObject causes_of(const Cycles& cycles) {
   return {{"array", cycles.array}, {"memory", cycles.memory}};
 }
 
-// The energy needs the events that only an estimate counts.
-JsonObject fields_of(const EndToEnd& it) {
+JsonObject end_to_end_of(const AcceleratorReport& report) {
+  const EndToEnd it = report.end_to_end();
   return {{"latency_ms", it.latency_ms},
           {"first_token_ms", it.first_token_ms},
           {"decode_tokens_per_second", it.decode_tokens_per_second},
           {"host_ms", it.host.seconds * 1e3},
           {"transfers", it.host.transfers},
           {"register_accesses", it.host.register_accesses},
-          {"energy_mj_range", nullptr}};
+          {"energy_mj_range", to_json(report.energy_mj)}};
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ JsonObject to_json(const AcceleratorReport& report) {
                        {"stalls", report.stalls()},
                        {"prefill_causes", causes_of(report.prefill)},
                        {"decode_causes", causes_of(report.decode)},
-                       {"end_to_end", fields_of(report.end_to_end())}};
+                       {"end_to_end", end_to_end_of(report)}};
   if (const auto& health = report.health) {
     fields["health"] = {{"corrected_errors", or_null(health->corrected_errors)},
                         {"uncorrected_errors", or_null(health->uncorrected_errors)},
@@ -67,12 +67,13 @@ JsonObject to_json(const AcceleratorReport& report) {
   return fields;
 }
 
-JsonObject to_json(const Generation& generation) {
+JsonObject to_json(const Generation& generation, bool has_digest) {
   JsonObject fields = {
       {"tokens", generation.tokens},
       {"text", generation.text},
       {"stop_reason", name_of(generation.stop_reason)},
-      {"logits_digest", fmt::format("{:016x}", generation.logits_digest)},
+      {"logits_digest",
+       has_digest ? JsonObject(fmt::format("{:016x}", generation.logits_digest)) : JsonObject()},
   };
   if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
   return fields;

@@ -24,6 +24,8 @@ EstimateOptions options_for(const Arguments& arguments, const Generation& genera
   EstimateOptions options = estimate_options(arguments);
   options.prompt_tokens = prompt_tokens;
   options.new_tokens = generation.decode_steps + 1;
+  // Beside another device, the figures are those of `estimate`, which assumes --no-digest.
+  options.computes_digest = is_card(arguments.session.device) && arguments.wants_digest();
   return options;
 }
 
@@ -58,14 +60,15 @@ int run(const Arguments& arguments) {
   remark_on_sampling_settings(model);
   const bool is_on_card = is_card(arguments.session.device);
   SessionOptions session_options = arguments.session;
-  session_options.accelerator.traces = !arguments.trace.empty();
+  session_options.accelerator.traces = !arguments.trace.empty() || !arguments.report.empty();
   if (!is_on_card && arguments.has_hardware) require_hardware(session_options.accelerator.hardware);
   Session session(model, session_options);
 
   GenerateOptions options{.max_tokens = arguments.new_tokens,
                           .sampling = choose_sampling(arguments),
                           .ignore_eos = arguments.ignore_eos,
-                          .monitor = terminal_monitor()};
+                          .monitor = terminal_monitor(),
+                          .computes_digest = arguments.wants_digest()};
   // A person reads the prompt and its continuation as one; a pipe gets only what is new.
   std::string unshown_prompt = results_go_to_terminal() ? text : "";
   std::size_t streamed = 0;
@@ -81,10 +84,12 @@ int run(const Arguments& arguments) {
   const EstimateOptions as_run = options_for(arguments, generation, prompt.size());
   const std::string card_line =
       is_whole && !is_on_card ? add_estimate(model, as_run, generation) : "";
+  if (auto& counted = generation.accelerator; is_whole && is_on_card && counted)
+    counted->energy_mj = dtrans::estimate(model, as_run, *counted).end_to_end_energy_mj();
 
   if (arguments.json) {
     JsonObject fields = {{"prompt_tokens", prompt}};
-    fields.update(to_json(generation));
+    fields.update(to_json(generation, options.computes_digest));
     fields.update({{"dtype", name_of(model.info().dtype)},
                    {"device", name_of(arguments.session.device)},
                    {"kernels", name_of(session.kernels())},
@@ -106,6 +111,11 @@ int run(const Arguments& arguments) {
     write_trace(
         is_simulated ? generation.accelerator->trace : estimate_trace(arguments.model, as_run),
         arguments.trace);
+  }
+  if (is_whole && !arguments.report.empty()) {
+    is_on_card&& generation.accelerator
+        ? write_report(arguments.model, as_run, *generation.accelerator, arguments.report)
+        : write_report(arguments.model, as_run, arguments.report);
   }
   return is_whole ? kExitDone : kExitFailed;
 }

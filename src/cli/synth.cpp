@@ -18,7 +18,8 @@ JsonObject fields_of(const Synthesis& it) {
   const LogicPath& path = it.deepest_path;
   fields.update({
       {"available", to_json(it.available)},
-      {"fits", it.used.fit_in(it.available)},
+      {"reserved", to_json(it.reserved)},
+      {"fits", it.used.fit_in(it.available - it.reserved)},
       {"whole", it.is_whole},
       {"memory_lut", it.memory_luts},
       {"deepest_path",
@@ -48,6 +49,7 @@ std::string table_of(const Synthesis& it) {
   for (const auto& [name, copies, each] : it.units)
     table += counts(copies == 1 ? name : fmt::format("{}, {} times", name, copies), each * copies);
   if (it.units.size() > 1) table += counts(it.is_whole ? "the whole core" : "in all", it.used);
+  if (it.reserved != Resources()) table += counts("the platform takes", it.reserved);
   return table + counts("the FPGA has", it.available) + row_of("share", [&](auto kind) {
            if (it.available.*kind == 0) return std::string("-");
            return fmt::format("{:.1f}%", 100 * static_cast<double>(it.used.*kind) /
@@ -59,7 +61,7 @@ std::string report_of(const Synthesis& it) {
   const LogicPath& path = it.deepest_path;
   std::string text = fmt::format("{} on {}, synthesised by {}\n\n{}\n", it.hardware, it.part,
                                  it.tool, table_of(it));
-  text += fmt::format("It {}.", describe_fit(it.used, it.available));
+  text += fmt::format("It {}.", describe_fit(it.used, it.available - it.reserved));
   if (it.units.size() > 1) {
     text += " Each unit was synthesised alone, and the lane once; ";
     text += it.is_whole ? "the whole core, in one run.\n" : "the whole is too large for one run.\n";

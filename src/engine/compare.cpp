@@ -87,12 +87,11 @@ Verification compare(const Program& program, const Comparison& devices,
   Verification result;
   std::vector<Token> tokens(prompt.begin(), prompt.end());
   std::span<const Token> next = prompt;
-  Cycles prefill;
   while (true) {
     const std::span<const float> expected = devices.trusted.feed(next, {.cancel = monitor.cancel});
     const std::span<const float> found =
         devices.tested.feed(next, result.steps == 0 ? monitor : Monitor{.cancel = monitor.cancel});
-    if (result.steps++ == 0) prefill = cycles_of(devices.tested.device());
+    if (result.steps++ == 0) start_decode(devices.tested.device());
     result.difference = compare_logits(program, tokens.size() - 1, expected, found);
     if (result.difference || result.steps >= new_tokens || tokens.size() == program.context) break;
 
@@ -101,7 +100,7 @@ Verification compare(const Program& program, const Comparison& devices,
     next = std::span(tokens).last(1);
   }
   report(monitor, {"comparing", result.steps, result.steps, Progress::Unit::tokens});
-  result.accelerator = report_since(devices.tested.device(), {}, prefill, result.steps - 1);
+  result.accelerator = take_report(devices.tested.device(), result.steps - 1);
 
   result.can_locate = devices.reference != nullptr;
   if (!result.difference || !result.can_locate) return result;

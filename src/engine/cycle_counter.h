@@ -12,18 +12,16 @@ class CycleCounter {
  public:
   virtual ~CycleCounter() = default;
 
-  /// Of all steps so far.
-  [[nodiscard]] virtual Cycles cycles() const = 0;
+  /// Steps count as prefill until this, and then as decode until the next report.
+  virtual void start_decode() = 0;
 
-  /// The hardware, its health and its trace; the phases are left empty.
-  [[nodiscard]] virtual std::optional<AcceleratorReport> describe() const = 0;
+  /// Of the steps since the last report. To read a card's counters takes time, so a request does
+  /// it once.
+  virtual std::optional<AcceleratorReport> take_report() = 0;
 };
 
-/// Zero on a device that counts none.
-Cycles cycles_of(const Device& device);
-
-/// Takes what `cycles_of` gave before a prompt and after it. Null if it counts none.
-std::optional<AcceleratorReport> report_since(const Device& device, const Cycles& start,
-                                              const Cycles& prefilled, std::size_t decoded_tokens);
+// These do nothing on a device that counts no cycles.
+void start_decode(Device& device);
+std::optional<AcceleratorReport> take_report(Device& device, std::size_t decoded_tokens = 0);
 
 }  // namespace dtrans::engine

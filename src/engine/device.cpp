@@ -4,8 +4,16 @@
 
 #include "base/support/fail.h"
 #include "compiler/ir/embed.h"
+#include "engine/top_logits.h"
 
 namespace dtrans::engine {
+
+Row wanting(Row row, std::size_t candidates, std::size_t vocabulary) {
+  const bool are_few = candidates <= kMostTopLogits && candidates < vocabulary;
+  row.wants = are_few ? Wants::top_k : Wants::all;
+  row.top_k = are_few ? static_cast<std::uint16_t>(candidates) : 0;
+  return row;
+}
 
 // The first check spares the process a SIGBUS if the file was cut short since the last step.
 Logits step_intact(const compiler::Program& program, Device& device, std::span<const Row> rows,

@@ -27,6 +27,9 @@ struct Row {
   [[nodiscard]] bool wants_logits() const { return wants != Wants::nothing; }
 };
 
+/// The row, asking for the least that holds its largest `candidates` logits.
+Row wanting(Row row, std::size_t candidates, std::size_t vocabulary);
+
 /// A device may give all the logits to a row that wanted only the largest.
 struct RowLogits {
   std::span<const float> values;

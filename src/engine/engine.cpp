@@ -107,15 +107,11 @@ std::size_t Engine::end_of(const Entry& entry) const {
 
 Row Engine::row_at(const Entry& entry, std::size_t position) const {
   Row row{entry.slot, position, entry.job.tokens[position]};
-  if (entry.reports_at(position)) {
-    row.wants = Wants::all;
-  } else if (entry.draws_at(position)) {
-    const std::size_t enough = candidates_for(entry.job.sampling, program_.vocabulary);
-    const bool are_few = enough <= kMostTopLogits && enough < program_.vocabulary;
-    row.wants = are_few && !config_.wants_all_logits ? Wants::top_k : Wants::all;
-    if (row.wants == Wants::top_k) row.top_k = static_cast<std::uint16_t>(enough);
-  }
-  return row;
+  if (!entry.reports_at(position) && !entry.draws_at(position)) return row;
+  const std::size_t vocabulary = program_.vocabulary;
+  const bool needs_all = entry.reports_at(position) || config_.wants_all_logits;
+  return wanting(row, needs_all ? vocabulary : candidates_for(entry.job.sampling, vocabulary),
+                 vocabulary);
 }
 
 // Requests that arrive together often start alike. The first computes the prefix for them all.

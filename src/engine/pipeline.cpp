@@ -30,14 +30,19 @@ class Pipeline final : public Device, public PagedKv, public CycleCounter {
     for (const auto& device : devices_) dynamic_cast<PagedKv&>(*device).copy_page(from, to);
   }
 
-  [[nodiscard]] Cycles cycles() const override {
-    Cycles all;
-    for (const auto& device : devices_) all += cycles_of(*device);
-    return all;
+  void start_decode() override {
+    for (const auto& device : devices_) engine::start_decode(*device);
   }
 
-  [[nodiscard]] std::optional<AcceleratorReport> describe() const override {
-    return report_since(*devices_[0], {}, {}, 0);
+  // The first card's, with the cycles of all.
+  std::optional<AcceleratorReport> take_report() override {
+    std::optional<AcceleratorReport> all = engine::take_report(*devices_[0]);
+    for (std::size_t card = 1; all && card < devices_.size(); ++card) {
+      const auto more = engine::take_report(*devices_[card]).value_or(AcceleratorReport());
+      all->prefill += more.prefill;
+      all->decode += more.decode;
+    }
+    return all;
   }
 
  private:

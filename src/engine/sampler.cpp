@@ -1,15 +1,13 @@
 #include "engine/sampler.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <optional>
 #include <vector>
 
 #include "base/support/fail.h"
+#include "engine/nucleus.h"
 #include "engine/softmax.h"
 
 namespace dtrans {
@@ -31,63 +29,13 @@ double uniform(std::uint64_t seed, std::size_t position) {
 using Kept = std::vector<engine::SparseValue>;
 
 // The draw walks the tokens in the order of their ids, as it does when all are kept.
-std::optional<Token> draw_from(Kept kept, std::size_t vocabulary, double share) {
-  std::ranges::sort(kept, {}, &engine::SparseValue::index);
+std::optional<Token> draw_from(const Kept& kept, std::size_t vocabulary, double share) {
   double remaining = share * engine::sum_of(kept, vocabulary);
   for (const auto& [token, power] : kept) {
     remaining -= power;
     if (remaining < 0) return static_cast<Token>(token);
   }
   return std::nullopt;
-}
-
-// A logit that is likely to lie just below those whose powers reach `wanted`. Sorting only the
-// tokens above it saves most of the work; the result does not depend on it.
-float guess_cut(std::span<const float> logits, std::span<const float> powers, double wanted,
-                double total) {
-  // Even all the tokens together could not make up the rest with powers this small.
-  const auto negligible = static_cast<float>((total - wanted) / static_cast<double>(powers.size()));
-  // By the top bits of a power, which is at most 1: eight bins for each factor of two.
-  struct Bin {
-    double sum = 0;
-    float least_logit = std::numeric_limits<float>::infinity();
-  };
-  std::array<Bin, 1024> bins;
-  for (std::size_t token = 0; token < powers.size(); ++token) {
-    if (powers[token] < negligible) continue;
-    Bin& bin = bins[std::bit_cast<std::uint32_t>(powers[token]) >> 20 & 1023];
-    bin.sum += powers[token];
-    bin.least_logit = std::min(bin.least_logit, logits[token]);
-  }
-  double reached = 0;
-  for (std::size_t index = bins.size(); index-- > 0;) {
-    reached += bins[index].sum;
-    if (reached > wanted) return bins[index].least_logit;
-  }
-  return -std::numeric_limits<float>::infinity();
-}
-
-// The fewest of the likeliest tokens whose powers reach `top_p` of the total.
-Kept nucleus_of(std::span<const float> logits, std::span<const float> powers, double top_p) {
-  const double total = engine::sum_of(powers);
-  Kept kept;
-  for (const float cut :
-       {guess_cut(logits, powers, top_p * total, total), -std::numeric_limits<float>::infinity()}) {
-    std::vector<std::pair<float, std::uint32_t>> ranked;
-    for (std::uint32_t token = 0; token < logits.size(); ++token) {
-      if (logits[token] >= cut) ranked.emplace_back(-logits[token], token);
-    }
-    std::ranges::sort(ranked);
-    kept.clear();
-    double reached = 0;
-    for (const auto& [negated, token] : ranked) {
-      kept.push_back({token, powers[token]});
-      reached += powers[token];
-      if (reached >= top_p * total) return kept;
-    }
-    if (ranked.size() == logits.size()) break;
-  }
-  return kept;
 }
 
 // Top-k, then top-p.
@@ -106,8 +54,8 @@ Token sample_top(const engine::RowLogits& top, std::size_t vocabulary, const Sam
     reached += power;
     if (reached >= sampling.top_p * total) break;
   }
-  return draw_from(std::move(kept), vocabulary, uniform(sampling.seed, position))
-      .value_or(top.tokens[0]);
+  std::ranges::sort(kept, {}, &engine::SparseValue::index);
+  return draw_from(kept, vocabulary, uniform(sampling.seed, position)).value_or(top.tokens[0]);
 }
 
 }  // namespace
@@ -137,9 +85,10 @@ Token sample(std::span<const float> logits, const Sampling& sampling, std::size_
   engine::require_valid(sampling);
   if (logits.empty()) fail(ErrorKind::invalid_argument, "there are no logits to sample from");
   const float largest = engine::largest_logit(logits);
-  const auto likeliest =
-      static_cast<Token>(std::find(logits.begin(), logits.end(), largest) - logits.begin());
-  if (sampling.temperature == 0) return likeliest;
+  const auto likeliest = [&] {
+    return static_cast<Token>(std::ranges::find(logits, largest) - logits.begin());
+  };
+  if (sampling.temperature == 0) return likeliest();
 
   if (engine::TopLogits top; sampling.top_k > 0 && sampling.top_k < logits.size()) {
     engine::select_top(logits, sampling.top_k, top);
@@ -148,16 +97,19 @@ Token sample(std::span<const float> logits, const Sampling& sampling, std::size_
   std::vector<float> powers(logits.size());
   engine::exponentiate(logits, largest, sampling.temperature, powers);
   const double share = uniform(sampling.seed, position);
-  if (sampling.top_k > 0 || sampling.top_p < 1)
-    return draw_from(nucleus_of(logits, powers, sampling.top_p), logits.size(), share)
-        .value_or(likeliest);
+  if (sampling.top_k > 0 || sampling.top_p < 1) {
+    const std::optional<Token> drawn =
+        draw_from(engine::nucleus_of(logits, powers, largest, sampling.temperature, sampling.top_p),
+                  logits.size(), share);
+    return drawn ? *drawn : likeliest();
+  }
 
   double remaining = share * engine::sum_of(powers);
   for (std::size_t token = 0; token < powers.size(); ++token) {
     remaining -= powers[token];
     if (remaining < 0) return static_cast<Token>(token);
   }
-  return likeliest;
+  return likeliest();
 }
 
 }  // namespace dtrans

@@ -58,35 +58,30 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
   const JobScope scope(engine_);
   Generation result;
   Digest digest;
-  const std::size_t last_of_prompt = position() + prompt.size() - 1;
-  Clock::time_point start = Clock::now();
-  const auto on_logits = [&](std::size_t at, std::span<const float> logits) {
-    if (at == last_of_prompt) {
-      result.prefill_seconds = seconds_since(start);
-      start = Clock::now();
-    } else {
-      result.decode_seconds = seconds_since(start);
-      ++result.decode_steps;
-    }
-    if (options.max_tokens > 0) digest.add(std::as_bytes(logits));
-  };
+  JobOptions job{.eos = options.ignore_eos ? std::vector<Token>() : options.more_eos,
+                 .first_logits = position() + prompt.size() - 1};
+  // A job that draws nothing has its prompt computed only if it has a callback.
+  if (options.computes_digest || options.max_tokens == 0) {
+    job.on_logits = [&](std::size_t /*position*/, std::span<const float> logits) {
+      if (options.max_tokens > 0) digest.add(std::as_bytes(logits));
+    };
+  }
 
-  const Cycles before = cycles_of(*device_);
-  std::optional<Cycles> prefilled;
+  take_report(*device_);  // Of what was fed before.
+  const Clock::time_point start = Clock::now();
   try {
-    StepResult first = prefill(
-        prompt, {.max_tokens = options.max_tokens, .sampling = options.sampling},
-        {options.ignore_eos ? std::vector<Token>() : options.more_eos, on_logits, last_of_prompt},
-        options.monitor);
-    prefilled = cycles_of(*device_);
-    result.stop_reason = decode(std::move(first), options, result.tokens);
+    StepResult first =
+        prefill(prompt, {.max_tokens = options.max_tokens, .sampling = options.sampling},
+                std::move(job), options.monitor);
+    result.prefill_seconds = seconds_since(start);
+    start_decode(*device_);
+    result.stop_reason = decode(std::move(first), options, result);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled) throw;
     result.stop_reason = StopReason::cancelled;
   }
-  result.logits_digest = digest.value();
-  result.accelerator =
-      report_since(*device_, before, prefilled.value_or(cycles_of(*device_)), result.decode_steps);
+  if (options.computes_digest) result.logits_digest = digest.value();
+  result.accelerator = take_report(*device_, result.decode_steps);
   return result;
 }
 
@@ -112,11 +107,11 @@ StepResult Sequence::prefill(std::span<const Token> tokens, Job job, JobOptions 
   return step;
 }
 
-StopReason Sequence::decode(StepResult step, const GenerateOptions& options,
-                            std::vector<Token>& drawn) {
+StopReason Sequence::decode(StepResult step, const GenerateOptions& options, Generation& result) {
+  const Clock::time_point start = Clock::now();
   while (true) {
     for (const Drawn& it : step.drawn) {
-      drawn.push_back(it.token);
+      result.tokens.push_back(it.token);
       if (options.on_token && !options.on_token(it.token, {})) return StopReason::cancelled;
     }
     if (!step.ended.empty()) {
@@ -126,7 +121,9 @@ StopReason Sequence::decode(StepResult step, const GenerateOptions& options,
     }
     throw_if_cancelled(options.monitor);
     step = engine_.step({.cancel = options.monitor.cancel});
-    tokens_.push_back(drawn.back());
+    tokens_.push_back(result.tokens.back());
+    result.decode_seconds = seconds_since(start);
+    ++result.decode_steps;
   }
 }
 

@@ -27,14 +27,14 @@ class Sequence {
   Generation generate(std::span<const Token> prompt, const GenerateOptions& options);
 
   [[nodiscard]] const compiler::Program& program() const { return program_; }
-  [[nodiscard]] const Device& device() const { return *device_; }
+  [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] std::size_t position() const { return tokens_.size(); }
   [[nodiscard]] std::size_t context() const { return program_.context; }
 
  private:
   StepResult prefill(std::span<const Token> tokens, Job job, JobOptions options,
                      const Monitor& monitor, const Observer& observer = {});
-  StopReason decode(StepResult step, const GenerateOptions& options, std::vector<Token>& drawn);
+  StopReason decode(StepResult step, const GenerateOptions& options, Generation& result);
 
   const compiler::Program& program_;
   std::unique_ptr<Device> device_;

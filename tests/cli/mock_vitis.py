@@ -5,7 +5,9 @@ The bitstream is the hardware file, from which tests/devices/xrt/stand_in.cpp bu
 
 import os
 import re
+import shutil
 import struct
+import subprocess
 import xml.etree.ElementTree as xml
 
 import pytest
@@ -22,6 +24,16 @@ def small_alveo():
     core = (ROOT / "hw/boards/ecp5.toml").read_text().split("[fpga]")[0]
     fpga = (ROOT / "hw/boards/u280.toml").read_text().split("[fpga]")[1]
     return core.replace("channels = 1", "channels = 2") + "[fpga]" + fpga
+
+
+def run_tcl(folder, script):
+    """Each command that Tcl does not know, as a list of words. It returns its last one."""
+    if not shutil.which("tclsh"):
+        pytest.skip("tclsh is not installed")
+    program = f'proc unknown args {{puts [join $args "\\t"]; lindex $args end}}\nsource {script}'
+    (folder / "test.tcl").write_text(program)
+    printed = subprocess.check_output(["tclsh", "test.tcl"], cwd=folder, text=True)
+    return [line.split("\t") for line in printed.splitlines()]
 
 
 def link_options(folder):

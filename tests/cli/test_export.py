@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from harness import ROOT, as_json, assert_refused, dtrans
-from mock_vitis import link_options
+from mock_vitis import link_options, run_tcl
 
 REGISTERS = tomllib.loads((ROOT / "hw/isa.toml").read_text())["registers"]
 ECP5 = (ROOT / "hw/boards/ecp5.toml").read_text()
@@ -20,16 +20,6 @@ def export(hardware, tmp_path):
     folder = tmp_path / "mon c\u0153ur"
     assert as_json("export", "--hw", hardware, "-o", folder)["readme"] == str(folder / "README.md")
     return folder
-
-
-def run_tcl(folder, script):
-    """Each command that Tcl does not know, as a list of words. It returns its last one."""
-    if not shutil.which("tclsh"):
-        pytest.skip("tclsh is not installed")
-    program = f'proc unknown args {{puts [join $args "\\t"]; lindex $args end}}\nsource {script}'
-    (folder / "test.tcl").write_text(program)
-    printed = subprocess.check_output(["tclsh", "test.tcl"], cwd=folder, text=True)
-    return [line.split("\t") for line in printed.splitlines()]
 
 
 @pytest.mark.parametrize("hardware", ["u280", "u55c", "kv260", "ecp5"])
@@ -50,7 +40,7 @@ def test_the_folder_is_whole_and_says_that_no_board_has_run_it(hardware, tmp_pat
 
 @pytest.mark.parametrize("hardware", ["u280", "ecp5"])
 def test_no_global_name_can_collide_with_other_ip(hardware, tmp_path):
-    files = [*export(hardware, tmp_path).rglob("*v"), *ROOT.glob("hw/sim/*.sv")]
+    files = [*export(hardware, tmp_path).rglob("*v"), *(ROOT / "hw/sim").rglob("*.sv")]
     assert len(files) > 70
     for file in files:
         text = file.read_text()
@@ -76,7 +66,7 @@ def test_a_depth_that_a_unit_does_not_have_fails_to_elaborate(tmp_path):
     ("hardware", "bits", "banks"),
     [
         ("u280", 512, [f"HBM[{channel}]" for channel in range(32)]),
-        ("kv260", 128, ["HP0", "HP1", "HP2", "HP3"]),
+        ("kv260", 128, ["HP0", "HP1", "HP2", "HPC0"]),
     ],
 )
 def test_ports_registers_and_connections_agree(hardware, bits, banks, tmp_path):
@@ -116,15 +106,12 @@ def test_the_floorplan_places_every_lane_on_one_of_three_dies(tmp_path):
     placed = [it[1:3] for it in run_tcl(folder, "floorplan.tcl") if it[0] == "add_cells_to_pblock"]
 
     def die_of(lane, unit):
-        name = f"top/dtrans_1/inst/u_ports/u_core/u_lanes/gen_lane[{lane}].u_lane/{unit}"
+        name = f"top/dtrans_1/inst/u_ports/u_core/u_lanes/gen_lane[{lane}].{unit}"
         (block,) = [block for block, pattern in placed if re.fullmatch(pattern, name)]
         return int(block[-1])
 
-    units = re.findall(r" (u_\w+) \(", (folder / "rtl/lane/dtrans_lane.sv").read_text())
-    assert len(units) == 4
-    for unit in units:
-        expected = [0] * 32 if unit == "u_writer" else [0] * 12 + [1] * 8 + [2] * 12
-        assert [die_of(lane, unit) for lane in range(32)] == expected
+    assert [die_of(lane, "u_port") for lane in range(32)] == [0] * 32
+    assert [die_of(lane, "u_lane") for lane in range(32)] == [0] * 12 + [1] * 8 + [2] * 12
     core = (folder / "rtl/dtrans_core.sv").read_text()
     assert all(f" {it.split('/')[-1]} (" in core for _, it in placed if "u_lanes" not in it)
 

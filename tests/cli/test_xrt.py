@@ -1,17 +1,19 @@
 """The xrt device, against a stand-in for a board that is backed by the Verilated core."""
 
+import math
 import os
 import re
 import shutil
 import subprocess
+import tomllib
 
 import pytest
 
 from harness import DTRANS, as_json, assert_refused, dtrans
-from mock_vitis import Board, link
+from mock_vitis import Board, link, small_alveo
 
 TEXT = ["-p", "the other", "-n", 2, "--ignore-eos"]
-AFTER_KNOWN_ANSWERS = 2
+AFTER_KNOWN_ANSWERS = 6
 
 
 @pytest.fixture
@@ -52,11 +54,16 @@ def test_another_core_is_refused_by_its_parameter(gpt2, board):
     assert_refused(run(gpt2, board, "--hw", "kv260"), "'kv260'", "core.lanes is 2, not 4")
 
 
+@pytest.mark.parametrize(("version", "words"), [(0, "an earlier release"), (3, "a later release")])
+def test_another_releases_bitstream_is_refused(gpt2, board, version, words):
+    assert_refused(run(gpt2, board, version=version), words, "needs version 2", "dtrans export")
+
+
 @pytest.mark.parametrize(
     ("fault", "program", "words"),
     [
-        ("stuck bit", 0, ["known-answer test in int8", "logit 64 of row 0"]),
-        ("stuck bit", 1, ["known-answer test in int4"]),
+        ("stuck bit", 0, ["known-answer test in int8", "logit 0 of row 1"]),
+        ("stuck bit", 3, ["known-answer test in int4"]),
         ("ecc", AFTER_KNOWN_ANSWERS, ["a read of lane 1 with an error\n"]),
         ("gone", AFTER_KNOWN_ANSWERS, ["board 0 does not answer"]),
         ("stopped clock", 0, ["deadline: instruction 3 took over 0.5 s"]),
@@ -102,24 +109,48 @@ def test_xrt_is_loaded_only_when_asked_for(gpt2, board, tmp_path):
     assert_refused(alone, "needs XRT", "libxrt-dev")
 
 
-@pytest.mark.parametrize("prompt", ["the", "the other thing " * 5])
+def host_work(model, board, prompt, new_tokens, *sampling):
+    """The transfers and register accesses that the board saw after the model was loaded."""
+    log = board.folder / "transcript"
+    text = ["-p", prompt, "-n", new_tokens, "--ignore-eos", "--no-digest", *sampling]
+    result = as_json(
+        "run", model.folder, *text, *board.options, env=board.environment(transcript=log)
+    )
+    assert result["tokens"] == as_json("run", model.folder, *text)["tokens"]
+
+    # A request starts with its first row's position. Waiting for done counts as one access.
+    loaded = log.read_text().rsplit("set 56 1\n", 1)[1]
+    seen = re.sub(r"(?m)^(get 0\n)+", "get 0\n", loaded[loaded.index("set 2048 ") :])
+    transfers = len(re.findall(r"(?m)^(?:read|write) ", seen))
+    accesses = len(re.findall(r"(?m)^(?:get|set) ", seen))
+
+    lengths = ["--prompt-tokens", len(result["prompt_tokens"]), "--new-tokens", new_tokens]
+    predicted = as_json("estimate", model.folder, "--hw", "ecp5", *lengths, *sampling)["end_to_end"]
+    found = result["accelerator"]["end_to_end"]
+    for counted in found, predicted:
+        assert (counted["transfers"], counted["register_accesses"]) == (transfers, accesses)
+    assert found["host_ms"] == pytest.approx(predicted["host_ms"], rel=1e-9)
+    return transfers, accesses, len(result["prompt_tokens"])
+
+
 @pytest.mark.parametrize("model", ["gpt2", "llama"])
-def test_the_driver_counts_its_transfers_and_estimate_predicts_them(request, board, model, prompt):
-    folder, log = request.getfixturevalue(model).folder, board.folder / "transcript"
+def test_a_greedy_token_takes_no_transfer_and_at_most_8_accesses(request, board, model):
+    model = request.getfixturevalue(model)
+    before, after = (host_work(model, board, "the other", tokens) for tokens in (3, 4))
+    assert after[0] == before[0]
+    assert 0 < after[1] - before[1] <= 8
 
-    def counted(new_tokens):
-        text = ["-p", prompt, "-n", new_tokens, "--ignore-eos"]
-        result = as_json(
-            "run", folder, *text, *board.options, env=board.environment(transcript=log)
-        )
-        seen = len(re.findall(r"(?m)^(?:read|write) ", log.read_text()))
-        lengths = ["--prompt-tokens", len(result["prompt_tokens"]), "--new-tokens", new_tokens]
-        predicted = as_json("estimate", folder, "--hw", "ecp5", *lengths)["end_to_end"]
-        found = result["accelerator"]["end_to_end"]
-        for field in "transfers", "register_accesses", "host_ms":
-            assert found[field] == pytest.approx(predicted[field], rel=1e-9)
-        return found["transfers"], seen
 
-    # The difference leaves out the loading.
-    (first, seen_first), (later, seen_later) = counted(1), counted(4)
-    assert later - first == seen_later - seen_first > 0
+@pytest.mark.parametrize("model", ["gpt2", "llama"])
+def test_a_tile_of_prompt_takes_at_most_one_transfer(request, board, model):
+    tile = tomllib.loads(small_alveo())["core"]["tile_tokens"]
+    transfers, _, tokens = host_work(request.getfixturevalue(model), board, "the other " * 12, 1)
+    assert tokens > tile
+    assert transfers <= math.ceil(tokens / tile)
+
+
+@pytest.mark.parametrize("sampling", [["--top-k", 40], ["--top-p", 0.9], []], ids=str)
+def test_a_sampled_token_takes_one_transfer_and_is_the_cpus(gpt2, board, sampling):
+    options = ["--temperature", 1.5, "--seed", 3, *sampling]
+    before, after = (host_work(gpt2, board, "the other", tokens, *options) for tokens in (3, 4))
+    assert after[0] - before[0] == 1

@@ -10,12 +10,12 @@ import pytest
 PROOFS = Path(__file__).with_name("proofs")
 
 
-def prove(folder, unit, options=""):
+def prove(folder, unit, options="", cuts=""):
     """What Yosys says, or None if the proof holds."""
     shutil.copy(PROOFS / f"{unit}_proof.sv", folder)
     script = (
         f"read_slang -F rtl/dtrans_core.f {unit}_proof.sv --top {unit}_proof {options}; "
-        "prep -flatten; memory_map; async2sync; chformal -lower; "
+        f"prep -flatten; {cuts}memory_map; async2sync; chformal -lower; "
         "sat -tempinduct -prove-asserts -set-assumes -maxsteps 10 -verify"
     )
     yosys = [os.environ.get("YOSYS", "yosys"), "-p", script]

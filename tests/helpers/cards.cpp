@@ -5,6 +5,7 @@
 
 #include "base/support/environment.h"
 #include "base/support/file.h"
+#include "engine/cycle_counter.h"
 #include "helpers/reference.h"
 
 namespace dtrans::test {
@@ -21,6 +22,10 @@ std::shared_ptr<rtl::Simulation> simulate(const backend::Hardware& hardware,
       !folder.empty() && options.sources.empty())
     options.coverage = fmt::format("{}/{}-{}.dat", folder, ::getpid(), ++simulations);
   return std::make_shared<rtl::Simulation>(hardware, options);
+}
+
+Cycles cycles_of(engine::Device& card) {
+  return engine::take_report(card).value_or(AcceleratorReport()).prefill;
 }
 
 model::Shape small_shape(bool is_gpt2) {

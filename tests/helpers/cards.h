@@ -18,6 +18,14 @@ backend::Hardware hardware_named(const std::string& name);
 std::shared_ptr<rtl::Simulation> simulate(const backend::Hardware& hardware,
                                           rtl::SimulationOptions options = {});
 
+/// Since the last call, for a card that was never told to start decoding.
+Cycles cycles_of(engine::Device& card);
+
+/// Names a test whose parameter is a board and a seed.
+inline const auto kBoardAndSeed = [](const auto& each) {
+  return std::get<0>(each.param) + "_" + std::to_string(std::get<1>(each.param));
+};
+
 /// A model of either family that a small core holds.
 model::Shape small_shape(bool is_gpt2);
 

@@ -11,5 +11,7 @@ package dtrans_hardware_pkg;
   localparam int MaxWidth = 4096;
   localparam int MaxHidden = 4096;
   localparam int MaxHead = 128;
+  localparam int Dies = 1;
+  localparam bit HasUram = 0;
   localparam logic [31:0] Signature = '0;
 endpackage

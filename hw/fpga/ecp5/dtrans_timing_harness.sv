@@ -12,6 +12,7 @@ module dtrans_timing_harness
   struct packed {
     lite_request_t               control;
     read_response_t [Lanes-1:0]  read;
+    beat_t [Lanes-1:0]           read_data;
     write_response_t [Lanes-1:0] write;
   } inputs_q;
 
@@ -19,6 +20,7 @@ module dtrans_timing_harness
     lite_response_t             control;
     read_request_t [Lanes-1:0]  read;
     write_request_t [Lanes-1:0] write;
+    beat_t [Lanes-1:0]          write_data;
   } outputs;
 
   logic [$bits(outputs)-1:0] folded_q;
@@ -44,13 +46,15 @@ module dtrans_timing_harness
   end
 
   dtrans_core u_core (
-      .clk_i    (clk),
-      .rst_ni   (rst_nq),
-      .control_i(inputs_q.control),
-      .control_o(outputs.control),
-      .read_o   (read_requests),
-      .read_i   (read_responses),
-      .write_o  (write_requests),
-      .write_i  (write_responses)
+      .clk_i       (clk),
+      .rst_ni      (rst_nq),
+      .control_i   (inputs_q.control),
+      .control_o   (outputs.control),
+      .read_o      (read_requests),
+      .read_i      (read_responses),
+      .read_data_i (inputs_q.read_data),
+      .write_o     (write_requests),
+      .write_data_o(outputs.write_data),
+      .write_i     (write_responses)
   );
 endmodule

@@ -1,5 +1,8 @@
 # Builds dtrans.xclbin with Vitis. README.md says what it needs.
-PLATFORM ?= @PLATFORM@
+
+# An embedded platform's name ends in its release, so it is looked for. Failing that, v++ looks.
+FOLDERS := $(subst :, ,$(PLATFORM_REPO_PATHS)) $(XILINX_VITIS)/base_platforms
+PLATFORM ?= $(or $(lastword $(sort $(wildcard $(FOLDERS:%=%/@PLATFORM@*/*.xpfm)))),@PLATFORM@)
 VIVADO ?= vivado
 VPP ?= v++
 

@@ -25,6 +25,7 @@ set limits {
   MAX_BURST_LENGTH @BURST_BEATS@ NUM_READ_OUTSTANDING 32 NUM_WRITE_OUTSTANDING 32 SUPPORTS_NARROW_BURST 0
 }
 ipx::associate_bus_interfaces -busif s_axi_control -clock ap_clk $core
+set registers [ipx::add_address_block -quiet reg0 [ipx::add_memory_map -quiet s_axi_control $core]]
 for {set lane 0} {$lane < $lanes} {incr lane} {
   set port [format m_axi_%02d $lane]
   ipx::associate_bus_interfaces -busif $port -clock ap_clk $core
@@ -32,7 +33,15 @@ for {set lane 0} {$lane < $lanes} {incr lane} {
   foreach {name value} $limits {
     set_property value $value [ipx::add_bus_parameter -quiet $name $bus]
   }
+
+  # Vitis learns from this which argument holds the addresses on which port.
+  set base [ipx::add_register -quiet [format base_%02d $lane] $registers]
+  set_property address_offset [expr {@BASE_REGISTER@ + 8 * $lane}] $base
+  set_property size 64 $base
+  set_property value $port [ipx::add_register_parameter -quiet ASSOCIATED_BUSIF $base]
 }
+
+set_property slave_memory_map_ref s_axi_control [ipx::get_bus_interfaces s_axi_control -of_objects $core]
 
 ipx::create_xgui_files $core
 ipx::update_checksums $core

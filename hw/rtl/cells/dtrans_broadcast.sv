@@ -10,20 +10,21 @@ module dtrans_broadcast #(
 );
   localparam int Levels = dtrans_pipeline_pkg::tree_cycles(Count);
 
-  for (genvar level = 1; level <= Levels; level++) begin : gen_level
-    for (genvar i = 0; i * 4 ** level < Count; i++) begin : gen_node
-      // Without `keep`, synthesis would merge the copies again.
-      (* keep *) logic [Width-1:0] data_q;
+  // Level 0 is the root.
+  for (genvar level = 0; level < Levels; level++) begin : gen_level
+    for (genvar i = 0; i * 4 ** (Levels - level) < Count; i++) begin : gen_node
+      logic [Width-1:0] from, to;
 
-      if (level == Levels) begin : gen_root
-        (* keep *) always_ff @(posedge clk_i) data_q <= data_i;
+      if (level == 0) begin : gen_root
+        assign from = data_i;
       end else begin : gen_branch
-        (* keep *) always_ff @(posedge clk_i) data_q <= gen_level[level+1].gen_node[i/4].data_q;
+        assign from = gen_level[level-1].gen_node[i/4].to;
       end
+      dtrans_register #(Width) u_register (.clk_i, .data_i(from), .data_o(to));
     end
   end
 
   for (genvar i = 0; 4 * i < Count; i++) begin : gen_leaf
-    assign data_o[i] = gen_level[1].gen_node[i].data_q;
+    assign data_o[i] = gen_level[Levels-1].gen_node[i].to;
   end
 endmodule

@@ -13,6 +13,18 @@ module dtrans_delay #(
     assign data_o = data_i;
   end else if (Cycles == 1) begin : gen_register
     always_ff @(posedge clk_i) data_o <= data_i;
+  end else if (Cycles <= 3 && Cycles * Width > 64) begin : gen_wide_registers
+    // The same as below, but a simulator copies these rather than shifting them all.
+    for (genvar i = 0; i < Cycles; i++) begin : gen_stage
+      logic [Width-1:0] data_q;
+
+      if (i == 0) begin : gen_first
+        always_ff @(posedge clk_i) data_q <= data_i;
+      end else begin : gen_later
+        always_ff @(posedge clk_i) data_q <= gen_stage[i-1].data_q;
+      end
+    end
+    assign data_o = gen_stage[Cycles-1].data_q;
   end else if (Cycles <= 3 || Width <= 4) begin : gen_registers
     logic [Cycles-1:0][Width-1:0] stages_q;
     always_ff @(posedge clk_i) stages_q <= {stages_q[Cycles-2:0], data_i};

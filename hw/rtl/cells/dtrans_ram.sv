@@ -15,15 +15,29 @@ module dtrans_ram
     input  logic [$clog2(Depth)-1:0] read_address_i,
     output logic [        Width-1:0] data_o
 );
-  (* no_rw_check *) logic [Width-1:0] words[Depth];
   logic [Width-1:0] word_q;
   logic read_q;
 
+  // Vivado picks URAM only when it is told to. This is a memory that fills one: 4096 x 72 bits.
+  if (dtrans_hardware_pkg::HasUram && Depth >= 4096 && Width >= 64) begin : gen_ultra
+    (* no_rw_check, ram_style = "ultra" *) logic [Width-1:0] words[Depth];
+
+    always_ff @(posedge clk_i) begin
+      if (read_i) word_q <= words[read_address_i];
+      if (write_i) words[write_address_i] <= data_i;
+    end
+  end else begin : gen_any
+    (* no_rw_check *) logic [Width-1:0] words[Depth];
+
+    always_ff @(posedge clk_i) begin
+      if (read_i) word_q <= words[read_address_i];
+      if (write_i) words[write_address_i] <= data_i;
+    end
+  end
+
   always_ff @(posedge clk_i) begin
-    if (write_i) words[write_address_i] <= data_i;
-    read_q <= read_i;
     if (read_q) data_o <= word_q;
-    if (read_i) word_q <= words[read_address_i];
+    read_q <= read_i;
   end
 
   if (RamCycles != 2) begin : gen_depth_check

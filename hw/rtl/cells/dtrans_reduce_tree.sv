@@ -1,10 +1,12 @@
-// Joins `Count` values into one, tree_cycles(Count) later.
+// Joins `Count` values into one, tree_cycles(Count) later, or a cycle for each level if
+// `LevelsPerCycle` is 1.
 module dtrans_reduce_tree
   import dtrans_core_pkg::*;
 #(
     parameter int  Count   = 4,
     parameter type value_t = logic [7:0],
-    parameter join_e Join = JoinSum
+    parameter join_e Join = JoinSum,
+    parameter int LevelsPerCycle = 2
 ) (
     input  logic   clk_i,
     input  value_t values_i[Count],
@@ -25,7 +27,7 @@ module dtrans_reduce_tree
         assign joined = Join == JoinSum ? left + right
                       : Join == JoinOr ? left | right : left > right ? left : right;
 
-        if (level % 2 == 0 || level == Levels) begin : gen_register
+        if (level % LevelsPerCycle == 0 || level == Levels) begin : gen_register
           always_ff @(posedge clk_i) value <= joined;
         end else begin : gen_wire
           assign value = joined;

@@ -122,6 +122,7 @@ module dtrans_attend_loader
     query_o.job.first.destination = buffer_block_t'(it.destination);
     query_o.job.first.block = 13'(member_block_q);
     query_o.job.first.sink = it.sink;
+    query_o.job.first.lane = lane_t'(it.lane);
     query_o.job.first.line = line_q;
     query_o.job.first.row = read_o.row;
     query_o.job.first.retires = tile_i.last && ends_tile;

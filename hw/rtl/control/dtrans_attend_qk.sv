@@ -88,6 +88,8 @@ module dtrans_attend_qk
           half: '0,
           entry: position_q[5:2],
           sends_entry: 1'b0,
+          value_byte: '0,
+          dense: 1'b0,
           first_slice: slice_q == '0,
           last_slice: is_last_slice(slice_q),
           first: !part_q,

@@ -36,6 +36,7 @@ package dtrans_control_pkg;
     instruction_t instruction;
     count_t       needs;        // Instructions that must have retired.
     tile_t        tile;
+    logic [3:0]   token_byte;   // Which of a table's tokens a `load` takes.
   } task_t;
 
   // One query for each team, against one tile.

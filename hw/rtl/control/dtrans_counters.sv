@@ -1,21 +1,27 @@
-// Puts every cycle of a program down to one cause for the array, and one for memory.
+// Puts every cycle of a program down to one cause for the array, and one for memory. Nothing clears
+// the counters, and there are two banks, so the host can read both phases of a request at its end.
 module dtrans_counters
   import dtrans_isa_pkg::*;
+  import dtrans_core_pkg::cycles_t;
 (
-    input  logic          clk_i,
-    input  logic          start_i,
-    input  logic          running_i,
-    input  cause_e        array_i,
-    input  logic          awaits_norm_i,         // What holds the epilogue up.
-    input  logic          awaits_append_i,       // What holds the next reads up,
-    input  logic          awaits_array_i,        // or else this does.
-    input  logic          reading_i,
-    input  logic          beat_i,
-    output logic   [31:0] cycles_o,
-    output logic   [31:0] array_cycles_o  [16],
-    output logic   [31:0] memory_cycles_o [16]
+    input  logic       clk_i,
+    input  logic       running_i,
+    input  logic       bank_i,
+    input  cause_e     array_i,
+    input  logic       awaits_norm_i,    // What holds the epilogue up.
+    input  logic       awaits_append_i,  // What holds the next reads up,
+    input  logic       awaits_array_i,   // or else this does.
+    input  logic       reading_i,
+    input  logic       beat_i,
+    output cycles_t    cycles_o,
+    input  logic [4:0] index_i,          // A bank and a cause, for the next two.
+    output cycles_t    array_cycles_o,
+    output cycles_t    memory_cycles_o
 );
-  localparam int Causes = int'(CauseSetup) + 1;
+  // The host takes differences, so any start will do, but four-state tools need one.
+  cycles_t cycles_q = '0;
+  cycles_t array_cycles[32] = '{default: '0};
+  cycles_t memory_cycles[32] = '{default: '0};
 
   cause_e seen_q, array_d, array_q, memory_q;
   logic awaits_norm_q, awaits_append_q, awaits_array_q, reading_q;
@@ -25,7 +31,11 @@ module dtrans_counters
                  : seen_q == CauseMemory && awaits_append_q ? CauseAppend : seen_q;
 
   always_ff @(posedge clk_i) begin
-    cycles_o <= start_i ? '0 : cycles_o + 32'(running_q[1]);
+    if (running_q[1]) begin
+      cycles_q <= cycles_q + 1'b1;
+      array_cycles[{bank_i, array_q}] <= array_cycles[{bank_i, array_q}] + 1'b1;
+      memory_cycles[{bank_i, memory_q}] <= memory_cycles[{bank_i, memory_q}] + 1'b1;
+    end
 
     array_q <= array_d;
     if (beat_i) memory_q <= CauseStream;
@@ -41,15 +51,7 @@ module dtrans_counters
     running_q <= {running_q[0], running_i};
   end
 
-  for (genvar i = 0; i < 16; i++) begin : gen_cause
-    always_ff @(posedge clk_i) begin
-      if (start_i || i >= Causes) begin
-        array_cycles_o[i]  <= '0;
-        memory_cycles_o[i] <= '0;
-      end else if (running_q[1]) begin
-        if (int'(array_q) == i) array_cycles_o[i] <= array_cycles_o[i] + 1'b1;
-        if (int'(memory_q) == i) memory_cycles_o[i] <= memory_cycles_o[i] + 1'b1;
-      end
-    end
-  end
+  assign cycles_o = cycles_q;
+  assign array_cycles_o = array_cycles[index_i];
+  assign memory_cycles_o = memory_cycles[index_i];
 endmodule

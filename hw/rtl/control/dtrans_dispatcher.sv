@@ -68,6 +68,7 @@ module dtrans_dispatcher
       .rst_i,
       .start_i      (starts && !attends),
       .instruction_i(next.instruction),
+      .token_byte_i (next.token_byte),
       .start_word_i (word_q),
       .busy_o       (multiplying),
       .ends_o       (ends_matmul),

@@ -1,7 +1,7 @@
 // Runs a `matmul` or a `load`. Each lane's stream is a table of constants for every 16 outputs,
 // and their weights a pair at a time. A pair stays in the queue while every group of rows passes
 // it, so one loop is both dataflows: with many rows the weights stay, and with few they stream.
-// In int4 a word lasts two steps.
+// In int4 a word lasts two steps. A `load` has only the tables, and a step for each two entries.
 module dtrans_matmul_sequencer
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -14,7 +14,8 @@ module dtrans_matmul_sequencer
     input  logic           clk_i,
     input  logic           rst_i,
     input  logic           start_i,
-    input  instruction_t   instruction_i,  // Until `ends_o`.
+    input  instruction_t   instruction_i,  // These two until `ends_o`.
+    input  logic [3:0]     token_byte_i,
     input  queue_pointer_t start_word_i,
     output logic           busy_o,
     output logic           ends_o,
@@ -33,7 +34,8 @@ module dtrans_matmul_sequencer
     output cause_e       cause_o
 );
   localparam int TablePairs = TableEntries / 2;
-  typedef logic [$clog2(LaneOutputs)-1:0] pair_t;  // A SwiGLU page has LaneOutputs pairs.
+  localparam int DensePairs = Block / 4;  // Of entries in a page, where each holds two outputs.
+  typedef logic [$clog2(larger(LaneOutputs, DensePairs))-1:0] pair_t;  // SwiGLU has LaneOutputs.
 
   typedef enum logic [1:0] {
     Idle,
@@ -50,10 +52,11 @@ module dtrans_matmul_sequencer
   state_e state_d, state_q;
   entries_e entries_d, entries_q;
   instruction_t it;
-  logic loads, swiglu, narrow, unused_fields;
+  logic loads, dense, swiglu, narrow, unused_fields;
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
+  assign dense = it.lookup == LookupDense;
   assign swiglu = it.epilogue == EpilogueSwiglu;
   assign narrow = it.format == FormatInt4;
   assign unused_fields = ^it;
@@ -62,7 +65,8 @@ module dtrans_matmul_sequencer
   slice_t slice_q;
   buffer_block_t block_q, last_block_q;
   row_t row_q, first_row, last_row_q;
-  pair_t pair_q;
+  pair_t pair_q, last_pair_q;
+  logic in_scale_q;  // The block before a token's outputs.
   logic [12:0] output_q, last_output_q;
 
   typedef struct packed {
@@ -74,7 +78,8 @@ module dtrans_matmul_sequencer
   logic [17:0] untabled_q;  // Pairs that no table has covered yet.
   logic [$clog2(TablePairs)-1:0] table_pair_q;
   logic [$clog2(LineWords)-1:0] table_word_q;
-  logic [3:0] entry_q;
+  logic [3:0] entry_q, value_byte_q;
+  logic dense_q;
   logic [$clog2(TokenRows)-1:0] cooling_q;
   logic opens_sum_q, opens_page_q;
   lane_t lane_q;
@@ -98,8 +103,8 @@ module dtrans_matmul_sequencer
   assign ends_sum = loads || (ends_block && block_q == last_block_q);
   assign last_group = int'(row_q) / Tokens == int'(last_row_q) / Tokens;
   assign ends_pair = ends_sum && last_group;
-  assign ends_page = ends_pair && int'(pair_q) == (swiglu ? LaneOutputs : LaneOutputs / 2) - 1;
-  assign is_last_output = output_q == last_output_q;
+  assign ends_page = ends_pair && pair_q == last_pair_q;
+  assign is_last_output = output_q == last_output_q && !in_scale_q;
 
   assign waits_for_epilogue = (opens_page_q && !has_page_i) || (ends_sum && cooling_q != '0);
   assign multiplies = state_q == Multiply && (loads || has_word) && !waits_for_epilogue;
@@ -133,10 +138,13 @@ module dtrans_matmul_sequencer
 
   always_ff @(posedge clk_i) entries_q <= rst_i ? EntriesSent : entries_d;
 
+  logic [13:0] blocks;
+  assign blocks = 14'(it.outputs) + 14'(it.lookup == LookupToken);
+
   // Each KV head goes to the next team, and after the last team to the first one's next place.
   logic next_head;
   lane_count_t next_lane;
-  assign next_head = it.sink != SinkMemory && (!it.wide_head || output_q[0]);
+  assign next_head = it.sink inside {SinkKeys, SinkValues} && (!it.wide_head || output_q[0]);
   assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << it.team);
 
   always_ff @(posedge clk_i) begin
@@ -146,7 +154,7 @@ module dtrans_matmul_sequencer
       table_word_q <= table_word_q + 1'b1;
       {place_q, pair_place_q} <= {2{next_place}};
     end
-    if (ends_table) entry_q <= '0;
+    if (ends_table) {entry_q, value_byte_q, dense_q} <= {4'd0, token_byte_i, dense};
 
     if (sends_entry) begin
       entry_q <= entry_q + 1'b1;
@@ -171,14 +179,15 @@ module dtrans_matmul_sequencer
         table_pair_q <= table_pair_q + 1'b1;
       end
       if (ends_page) begin
-        output_q <= output_q + 1'b1;
+        in_scale_q <= 1'b0;
+        if (!in_scale_q) output_q <= output_q + 1'b1;
         if (next_head) lane_q <= lane_t'(next_lane);
         if (next_head && next_lane[$bits(lane_t)]) line_q <= line_q + line_t'(it.head_stride);
       end
     end
 
     if (start_i) begin
-      {slice_q, pair_q, output_q, table_pair_q, table_word_q, lane_q} <= '0;
+      {slice_q, pair_q, output_q, table_pair_q, table_word_q} <= '0;
       {opens_sum_q, opens_page_q} <= '1;
       {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
       block_q <= buffer_block_t'(it.source);
@@ -186,15 +195,22 @@ module dtrans_matmul_sequencer
       row_q <= first_row;
       last_row_q <= row_t'(8'(it.first_row) + it.rows - 1'b1);
       last_output_q <= it.outputs - 1'b1;
-      untabled_q <= 18'(it.outputs * (LaneOutputs / 2)) << swiglu;
+      in_scale_q <= it.lookup == LookupToken;
+      last_pair_q <= pair_t'((dense ? DensePairs : LaneOutputs / 2 << swiglu) - 1);
+      untabled_q <= dense ? 18'(it.outputs * DensePairs)
+                          : 18'(blocks * (LaneOutputs / 2)) << swiglu;
+      lane_q <= lane_t'(it.lane);
       line_q <= it.target;
     end
 
     if (rst_i) cooling_q <= '0;
   end
 
+  // A `load` makes no use of its sums, but they must stay within its page.
   page_t page;
+  pair_t sum_pair;
   assign page = opens_page_q ? page_i : page_i - 1'b1;
+  assign sum_pair = loads ? '0 : pair_q;
 
   always_comb begin
     op_o = '0;
@@ -203,13 +219,15 @@ module dtrans_matmul_sequencer
     op_o.half = '{narrow: narrow && !in_table, low: !place_q.high};
     op_o.entry = entry_q;
     op_o.sends_entry = sends_entry;
+    op_o.value_byte = value_byte_q;
+    op_o.dense = dense_q;
     op_o.first_slice = slice_q == '0;
     op_o.last_slice = ends_block;
     op_o.first = opens_sum_q;
     op_o.last = ends_sum;
     op_o.tag.ends_page = ends_page;
     op_o.tag.address = gather_address_t'(
-        page * PageWords + (pair_q * Groups + int'(row_q) / Tokens) * TokenRows);
+        page * PageWords + (sum_pair * Groups + int'(row_q) / Tokens) * TokenRows);
 
     read_o = '0;
     read_o.valid = multiplies && !loads;
@@ -222,6 +240,7 @@ module dtrans_matmul_sequencer
     job_o.first = '{
         attend: 1'b0,
         load: loads,
+        token: it.lookup == LookupToken,
         norm: it.norm,
         source_side: it.source != '0,
         epilogue: it.epilogue,
@@ -238,6 +257,8 @@ module dtrans_matmul_sequencer
     };
     job_o.more_rows = row_t'(it.rows - 1'b1);
     job_o.row_stride = it.row_stride;
+    job_o.spread = it.spread;
+    job_o.holds_scale = in_scale_q;
 
     if (multiplies && !loads) cause_o = CauseMatmul;
     else if (multiplies || (in_table && has_word)) cause_o = CauseSetup;

@@ -1,8 +1,9 @@
-// Runs ahead of the array: cos_sin each instruction into reads from memory and tasks for later.
+// Runs ahead of the array: turns each instruction into reads from memory and tasks for later.
 // Weights depend on no result, so their reads never wait for one.
 module dtrans_planner
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::TableTokens;
   import dtrans_core_pkg::*;
   import dtrans_control_pkg::*;
 (
@@ -20,6 +21,7 @@ module dtrans_planner
     output row_t      row_o,
     input  position_t position_i,
     input  line_t     cache_i,
+    input  token_t    token_i,
 
     input  logic     task_room_i,
     output logic     push_o,
@@ -48,6 +50,21 @@ module dtrans_planner
   assign row_o = row_t'(it.first_row);
 
   dtrans_legality u_legality (.clk_i, .instruction_i, .legal_o(legal));
+
+  // A `load` finds its table while its legality is checked.
+  logic [15:0] table_q;
+  logic [3:0] token_byte_q;
+  line_t table_lines_q;
+
+  always_ff @(posedge clk_i) begin
+    table_lines_q <= line_t'(table_q * it.bytes[17:8]);
+    token_byte_q <= 4'(int'(token_i) % TableTokens);
+    unique case (it.lookup)
+      LookupToken: table_q <= 16'(int'(token_i) / TableTokens);
+      LookupPosition: table_q <= position_i;
+      default: table_q <= '0;
+    endcase
+  end
 
   // An `attend` takes its KV heads as many at a time as there are teams, and for those goes
   // through the positions in rounds of a block for each member.
@@ -84,14 +101,15 @@ module dtrans_planner
       round_q <= '0;
       heads_left_q <= it.heads;
       block_q <= buffer_block_t'(it.skip);
-      line_q <= it.address + (attends ? cache_q : '0);
+      line_q <= it.address + (attends ? cache_q : table_lines_q);
       heads_line_q <= it.address + cache_q;
     end
 
     if (state_q == Measure) begin
       tile_q.lane_set.team <= attends ? it.team : '0;
       tile_q.lane_set.more_heads <=
-          attends ? lane_t'((is_last_heads ? heads_left_q : 8'(teams_q)) - 1'b1) : '1;
+          attends ? lane_t'((is_last_heads ? heads_left_q : 8'(teams_q)) - 1'b1)
+                  : it.lookup == LookupDense ? '0 : '1;
       tile_q.lane_set.more_members <=
           !attends ? '0 : is_last_round ? last_member_q : member_of('1, it.team);
       tile_q.lines <= is_last_round && last_member_q == '0 ? cut_lines : whole_lines;
@@ -117,7 +135,7 @@ module dtrans_planner
   end
 
   assign push_o = state_q == Push && task_room_i;
-  assign task_o = '{instruction: it, needs: needs_q, tile: tile_q};
+  assign task_o = '{instruction: it, needs: needs_q, tile: tile_q, token_byte: token_byte_q};
   assign requests_o = state_q == Request && may_fetch_q;
   assign waits_o = state_q == Request && !may_fetch_q;
   assign request_o = '{tile_q.lane_set, line_q, attends ? line_t'(tile_q.lines) : it.bytes[31:8]};

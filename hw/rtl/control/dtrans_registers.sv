@@ -14,6 +14,7 @@ module dtrans_registers
     output lite_response_t axi_o,
 
     output logic          start_o,
+    output logic          bank_o,
     output logic          stop_o,
     output line_t         program_o,
     output count_t        length_o,
@@ -27,6 +28,11 @@ module dtrans_registers
     input  row_t      rows_i     [2],
     output position_t positions_o[2],
     output line_t     caches_o   [2],
+    output token_t    token_o,         // Of the first of those rows.
+
+    output row_t   best_row_o,  // Asks for the next two.
+    input  token_t best_token_i,
+    input  float_t best_logit_i,
 
     input logic          running_i,
     input logic          ends_i,
@@ -34,9 +40,11 @@ module dtrans_registers
     input count_t        retired_i,
     input fault_e        fault_i,
     input count_t        culprit_i,
-    input logic   [31:0] cycles_i,
-    input logic   [31:0] array_cycles_i [16],
-    input logic   [31:0] memory_cycles_i[16]
+    input cycles_t       cycles_i,
+
+    output logic [4:0] counter_o,  // Asks for the next two.
+    input  cycles_t    array_cycles_i,
+    input  cycles_t    memory_cycles_i
 );
   localparam int Parameters[16] = '{
       Lanes, BeatBytes, TokenRows, TileTokens, EpilogueWidth, Queries, QueueBytes, BurstBytes,
@@ -66,6 +74,7 @@ module dtrans_registers
 
   always_ff @(posedge clk_i) begin
     start_o <= writes && write_address == RegisterControl && write_data[0] && !running_i;
+    if (writes && write_address == RegisterControl && !running_i) bank_o <= write_data[8];
     stop_o <= writes && write_address == RegisterReset && write_data[0];
 
     // Only a read that shows `done` clears it.
@@ -76,9 +85,10 @@ module dtrans_registers
 
   position_t positions[TileTokens];
   line_t caches[TileTokens];
+  token_t tokens[TileTokens];
   row_t row;
 
-  assign row = row_t'(write_address[9:3]);
+  assign row = row_t'(write_address[10:4]);
 
   always_ff @(posedge clk_i) begin
     if (writes) begin
@@ -87,9 +97,10 @@ module dtrans_registers
       if (write_address == RegisterInverseWidth) inverse_width_o <= write_data;
       if (write_address == RegisterEpsilon) epsilon_o <= write_data;
       if (write_address == RegisterPatience) patience_o <= write_data;
-      if (is_within(write_address, RegisterRowPosition, 8 * TileTokens)) begin
-        if (write_address[2] == RegisterRowCache[2]) caches[row] <= line_t'(write_data);
-        else positions[row] <= position_t'(write_data);
+      if (is_within(write_address, RegisterRowPosition, 16 * TileTokens)) begin
+        if (write_address[3:0] == RegisterRowPosition[3:0]) positions[row] <= position_t'(write_data);
+        if (write_address[3:0] == RegisterRowCache[3:0]) caches[row] <= line_t'(write_data);
+        if (write_address[3:0] == RegisterRowToken[3:0]) tokens[row] <= token_t'(write_data);
       end
     end
 
@@ -103,12 +114,13 @@ module dtrans_registers
     assign caches_o[i] = caches[rows_i[i]];
   end
 
-  logic [3:0] index;
-  assign index = read_address[5:2];
+  assign token_o = tokens[rows_i[0]];
+  assign counter_o = read_address[7:3];
+  assign best_row_o = row_t'(read_address[9:3]);
 
   always_comb begin
     unique case (read_address)
-      RegisterControl: setting = 32'({done_q, !running_i, done_q, running_i});
+      RegisterControl: setting = 32'({fault_i != FaultNone, done_q, !running_i, done_q, running_i});
       RegisterProgram: setting = 32'(program_o);
       RegisterLength: setting = 32'(length_o);
       RegisterInverseWidth: setting = inverse_width_o;
@@ -117,19 +129,29 @@ module dtrans_registers
       RegisterFault: setting = 32'(fault_i);
       RegisterCulprit: setting = 32'(culprit_i);
       RegisterSignature: setting = Signature;
-      RegisterCycles: setting = cycles_i;
+      RegisterVersion: setting = Version;
+      RegisterCycles: setting = cycles_i[31:0];
+      RegisterCyclesHigh: setting = 32'(cycles_i[$bits(cycles_t)-1:32]);
       RegisterRetired: setting = 32'(retired_i);
       RegisterReset: setting = 32'(stopping_i);
       default: setting = '0;
     endcase
   end
 
+  // An array of registers is known by its address without the index.
   always_ff @(posedge clk_i) begin
-    unique case ({read_address[11:6], 6'd0})
-      RegisterArrayCycles: read_data_q <= array_cycles_i[index];
-      RegisterMemoryCycles: read_data_q <= memory_cycles_i[index];
-      RegisterParameter: read_data_q <= Parameters[index];
-      default: read_data_q <= setting;
+    unique case ({read_address[11:10], read_address[10] ? 2'd0 : read_address[9:8], 5'd0,
+                  read_address[2:0]})
+      RegisterArrayCycles: read_data_q <= array_cycles_i[31:0];
+      RegisterArrayCyclesHigh: read_data_q <= 32'(array_cycles_i[$bits(cycles_t)-1:32]);
+      RegisterMemoryCycles: read_data_q <= memory_cycles_i[31:0];
+      RegisterMemoryCyclesHigh: read_data_q <= 32'(memory_cycles_i[$bits(cycles_t)-1:32]);
+      RegisterBestToken: read_data_q <= 32'(best_token_i);
+      RegisterBestLogit: read_data_q <= best_logit_i;
+      default: begin
+        read_data_q <= read_address[11:6] == RegisterParameter[11:6] ? Parameters[read_address[5:2]]
+                                                                     : setting;
+      end
     endcase
   end
 endmodule

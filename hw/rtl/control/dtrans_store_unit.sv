@@ -1,4 +1,6 @@
 // Passes writes to their lanes, and retires an instruction once all before it have been answered.
+// DRAM loses time whenever it turns from reading to writing and back, so writes of f32 values are
+// held until there is a group of them.
 module dtrans_store_unit
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -26,20 +28,41 @@ module dtrans_store_unit
   store_order_t order;
   logic [$clog2(Orders):0] orders;
   logic [Lanes-1:0] answered, full, sends;
-  logic has_order;
+  logic [$clog2(HeldWrites)-1:0] held_q;
+  logic pushes, closes_group, has_order, is_last_of_group, has_no_group, unused_full;
 
-  assign moves_o = state_q == Send && has_order && !(order.writes && (full[order.lane] || halt_i));
+  assign pushes = order_i.writes || order_i.retires;
+  assign closes_group = !order_i.can_wait || order_i.retires || &held_q;
+  assign moves_o = state_q == Send && has_order && !has_no_group &&
+      !(order.writes && (full[order.lane] || halt_i));
   assign sends   = Lanes'(moves_o && order.writes) << order.lane;
   assign answered_o = &answered;
 
-  dtrans_fifo #($bits(order), Orders) u_orders (
+  logic unused_field;
+  assign unused_field = order.can_wait;
+
+  always_ff @(posedge clk_i) begin
+    if (rst_i || (pushes && closes_group)) held_q <= '0;
+    else if (pushes) held_q <= held_q + 1'b1;
+  end
+
+  dtrans_tally #(Orders) u_groups (
       .clk_i,
       .rst_i,
-      .push_i (order_i.writes || order_i.retires),
-      .data_i (order_i),
+      .up_i   (pushes && closes_group),
+      .down_i (moves_o && is_last_of_group),
+      .empty_o(has_no_group),
+      .full_o (unused_full)
+  );
+
+  dtrans_fifo #(1 + $bits(order), Orders) u_orders (
+      .clk_i,
+      .rst_i,
+      .push_i (pushes),
+      .data_i ({closes_group, order_i}),
       .pop_i  (moves_o),
       .valid_o(has_order),
-      .data_o (order),
+      .data_o ({is_last_of_group, order}),
       .count_o(orders)
   );
 

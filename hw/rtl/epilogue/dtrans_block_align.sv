@@ -27,6 +27,7 @@ module dtrans_block_align
   logic [7:0] exponents[EpilogueWidth];
   logic [7:0] largest, top_q;
   short_t [EpilogueWidth-1:0] shortened, waited;
+  logic [AlignCycles-1:1] valid_at_q;
 
   dtrans_block_reduce #(8, JoinLargest) u_largest (
       .clk_i,
@@ -49,6 +50,7 @@ module dtrans_block_align
 
   always_ff @(posedge clk_i) begin
     top_q <= largest > Saturated ? Saturated : largest < LeastTop ? LeastTop : largest;
+    valid_at_q <= {valid_at_q[AlignCycles-2:1], valid_i};
   end
 
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
@@ -63,13 +65,18 @@ module dtrans_block_align
                                                    : values_i[i][31-:$bits(short_t)];
 
     always_ff @(posedge clk_i) begin
-      values_o[i] <= sign_q[1] ? -16'(magnitude_q) : 16'(magnitude_q);
+      if (valid_at_q[AlignCycles-1]) values_o[i] <= sign_q[1] ? -16'(magnitude_q) : 16'(magnitude_q);
 
-      magnitude_q <= mantissa_q >> gap_q;
+      if (valid_at_q[AlignCycles-2]) begin
+        magnitude_q <= mantissa_q >> gap_q;
+        sign_q[1] <= sign_q[0];
+      end
 
-      gap_q <= top_q - waited[i].exponent;
-      mantissa_q <= {1'b1, waited[i].fraction};
-      sign_q <= {sign_q[0], waited[i].sign};
+      if (valid_at_q[AlignCycles-3]) begin
+        gap_q <= top_q - waited[i].exponent;
+        mantissa_q <= {1'b1, waited[i].fraction};
+        sign_q[0] <= waited[i].sign;
+      end
     end
   end
 

@@ -7,6 +7,7 @@ module dtrans_block_hadamard
   import dtrans_core_pkg::*;
 (
     input  logic                           clk_i,
+    input  logic                           valid_i,
     input  logic                           rotates_i,  // Low between blocks too.
     input  word_t                          word_i,
     input  logic [EpilogueWidth-1:0][15:0] values_i,
@@ -19,35 +20,43 @@ module dtrans_block_hadamard
     localparam int Wait = stage < WordStages ? 0 : 2 ** (stage - WordStages);
     typedef logic signed [Width-1:0] value_t;
 
-    logic rotates, next_rotates;
+    logic valid, next_valid, rotates, next_rotates;
     word_t word, next_word;
 
     if (stage == 0) begin : gen_first
-      assign {rotates, word} = {rotates_i, word_i};
+      assign {valid, rotates, word} = {valid_i, rotates_i, word_i};
     end else begin : gen_later
+      assign valid = gen_stage[stage-1].next_valid;
       assign {rotates, word} = {gen_stage[stage-1].next_rotates, gen_stage[stage-1].next_word};
     end
 
-    dtrans_delay #(1 + $bits(word), Wait + 1) u_marks (
+    dtrans_delay #(2 + $bits(word), Wait + 1) u_marks (
         .clk_i,
-        .data_i({rotates, word}),
-        .data_o({next_rotates, next_word})
+        .data_i({valid, rotates, word}),
+        .data_o({next_valid, next_rotates, next_word})
     );
 
-    for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
-      value_t value, value_q;
+    for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_input
+      value_t value;
 
       if (stage == 0) begin : gen_first
         assign value = value_t'($signed(values_i[i]));
       end else begin : gen_later
         assign value = value_t'(gen_stage[stage-1].gen_value[i].value_q);
       end
+    end
+
+    for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
+      value_t value, value_q;
+      assign value = gen_input[i].value;
 
       if (Wait == 0) begin : gen_within
         value_t partner;
-        assign partner = gen_value[i^2**stage].value;
+        assign partner = gen_input[i^2**stage].value;
         always_ff @(posedge clk_i) begin
-          value_q <= !rotates ? value : (i & 2 ** stage) == 0 ? value + partner : partner - value;
+          if (valid) begin
+            value_q <= !rotates ? value : (i & 2 ** stage) == 0 ? value + partner : partner - value;
+          end
         end
       end else begin : gen_across
         value_t held;
@@ -68,7 +77,9 @@ module dtrans_block_hadamard
   end
 
   logic unused_marks;
-  assign unused_marks = ^{gen_stage[Stages-1].next_rotates, gen_stage[Stages-1].next_word};
+  assign unused_marks = ^{
+    gen_stage[Stages-1].next_valid, gen_stage[Stages-1].next_rotates, gen_stage[Stages-1].next_word
+  };
 
   if (HadamardCycles != Stages + 2 ** (Stages - WordStages) - 1) begin : gen_depth_check
     $error("HadamardCycles in hw/pipeline.toml is not this unit's depth");

@@ -18,13 +18,13 @@ module dtrans_block_narrow
   logic [20:0] bits_used;
   logic [EpilogueWidth-1:0][21:0] waited;
   logic [3:0] shift_d, shift_q;
-  logic valid_q;
+  logic [NarrowCycles-1:1] valid_at_q;
   word_t word_q;
   exponent_t exponent;
 
   dtrans_block_reduce #(21, JoinOr) u_bits (
       .clk_i,
-      .valid_i (valid_q),
+      .valid_i (valid_at_q[1]),
       .word_i  (word_q),
       .values_i(magnitudes_q),
       .result_o(bits_used)
@@ -51,18 +51,20 @@ module dtrans_block_narrow
 
   always_ff @(posedge clk_i) begin
     shift_q <= shift_d;
-    valid_q <= valid_i;
-    word_q  <= word_i;
+    valid_at_q <= {valid_at_q[NarrowCycles-2:1], valid_i};
+    word_q <= word_i;
   end
 
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic signed [8:0] halves_q, rounded_q;
 
     always_ff @(posedge clk_i) begin
-      values_o[i] <= rounded_q == 128 ? 8'sd127 : rounded_q == -128 ? -8'sd127 : rounded_q[7:0];
-      rounded_q <= 9'(round_halves(33'(halves_q)));
-      halves_q <= 9'($signed({waited[i], 1'b0}) >>> shift_q);
-      magnitudes_q[i] <= 21'(values_i[i][21] ? -values_i[i] : values_i[i]);
+      if (valid_at_q[NarrowCycles-1]) begin
+        values_o[i] <= rounded_q == 128 ? 8'sd127 : rounded_q == -128 ? -8'sd127 : rounded_q[7:0];
+      end
+      if (valid_at_q[NarrowCycles-2]) rounded_q <= 9'(round_halves(33'(halves_q)));
+      if (valid_at_q[NarrowCycles-3]) halves_q <= 9'($signed({waited[i], 1'b0}) >>> shift_q);
+      if (valid_i) magnitudes_q[i] <= 21'(values_i[i][21] ? -values_i[i] : values_i[i]);
     end
   end
 

@@ -108,11 +108,13 @@ module dtrans_drain
   assign ends_job = issues && ends_block && is_last;
 
   always_ff @(posedge clk_i) begin
-    tag_o.valid <= issues && outputs;
+    tag_o.valid <= issues && outputs && !job.holds_scale;
+    tag_o.scale <= issues && job.holds_scale;
     tag_o.gate <= gate;
     tag_o.word <= word_q;
     tag_o.of <= job.first;
     tag_o.of.row <= row;
+    if (job.spread) tag_o.of.lane <= lane_t'(row);
     tag_o.of.block <= job.first.block + 13'(head_blocks_q);
     tag_o.of.line <= job.first.line + row_lines_q;
     tag_o.of.retires <= job.first.retires && is_last;
@@ -148,7 +150,9 @@ module dtrans_drain
       end else if (ends_block) begin
         gate_done_q <= gate;
         if (!gate) rows_q <= rows_q + 1'b1;
-        if (!gate) row_lines_q <= row_lines_q + line_t'(job.row_stride);
+        if (!gate && (!job.spread || &lane_t'(row))) begin
+          row_lines_q <= row_lines_q + line_t'(job.row_stride);
+        end
       end
     end
 

@@ -33,19 +33,23 @@ module dtrans_epilogue
     input  position_t sink_position_i,
     input  line_t     sink_cache_i,
 
+    input  row_t   best_row_i,
+    output token_t best_token_o,
+    output float_t best_logit_o,
+
     output buffer_write_t buffer_o,
     output store_order_t  order_o,
     input  logic          store_room_i
 );
   gather_read_t read;
-  tag_t tag, at_result, at_gained;
+  tag_t tag, at_result, at_gained, to_sinks;
   logic landed, has_factor, unused_fields;
   row_t factor_row;
   float_t factor, attend_scale;
   float_t factors[TileTokens];
   constants_t [EpilogueWidth-1:0] constants;
   logic [Lanes-1:0][31:0] gathered, merged;
-  floats_t outputs, results, early_gains, gains, gained;
+  floats_t outputs, results, early_gains, gains, gained, floats;
   logic [EpilogueWidth-1:0][7:0] quantised;
   exponent_t exponent;
 
@@ -143,6 +147,7 @@ module dtrans_epilogue
 
   dtrans_output_gain u_gain (
       .clk_i,
+      .valid_i   (at_result.valid),
       .epilogue_i(at_result.of.epilogue),
       .sink_i    (at_result.of.sink),
       .gains_i   (gains),
@@ -152,7 +157,7 @@ module dtrans_epilogue
 
   dtrans_quantise u_quantise (
       .clk_i,
-      .valid_i   (at_gained.valid),
+      .valid_i   (at_gained.valid && at_gained.of.sink inside {SinkBuffer, SinkKeys, SinkValues}),
       .rotates_i (at_gained.of.sink != SinkValues),
       .word_i    (at_gained.word),
       .values_i  (gained),
@@ -160,10 +165,23 @@ module dtrans_epilogue
       .exponent_o(exponent)
   );
 
+  dtrans_top_logits u_top (
+      .clk_i,
+      .rst_i,
+      .tag_i   (at_gained),
+      .values_i(gained),
+      .store_room_i,
+      .tag_o   (to_sinks),
+      .values_o(floats),
+      .best_row_i,
+      .best_token_o,
+      .best_logit_o
+  );
+
   dtrans_sinks u_sinks (
       .clk_i,
-      .tag_i     (at_gained),
-      .floats_i  (gained),
+      .tag_i     (to_sinks),
+      .floats_i  (floats),
       .bytes_i   (quantised),
       .exponent_i(exponent),
       .row_o     (sink_row_o),
@@ -197,7 +215,7 @@ module dtrans_epilogue
 
       // The sinks make one order a cycle, and a program must keep the two kinds of write apart.
       AppendsAndStoresKeepApart:
-      assert (!(u_sinks.appends && at_gained.valid && at_gained.of.sink == SinkMemory))
+      assert (!(u_sinks.appends && to_sinks.valid && to_sinks.of.sink == SinkMemory))
       else $stop;
 
       NormFactorIsOnTime: assert (has_factor == factor_is_due) else $stop;

@@ -19,13 +19,14 @@ package dtrans_epilogue_pkg;
   typedef struct packed {
     logic          attend;
     logic          load;
+    logic          token;        // The `load` of one.
     logic          norm;
     logic          source_side;
     epilogue_e     epilogue;
     sink_e         sink;
     logic          wide_head;
     logic [2:0]    team;
-    lane_t         lane;         // For an append: the first of its team.
+    lane_t         lane;         // To write to. For an append, the first of its team.
     line_t         line;
     buffer_block_t destination;
     logic [12:0]   block;        // Among the instruction's outputs.
@@ -39,6 +40,8 @@ package dtrans_epilogue_pkg;
     output_t       first;
     row_t          more_rows;
     logic [12:0]   row_stride;
+    logic          spread;
+    logic          holds_scale;   // A token's, and no outputs.
     lane_t         more_heads;
     lane_t         more_members;  // Of a team.
     buffer_block_t head_stride;
@@ -49,6 +52,7 @@ package dtrans_epilogue_pkg;
 
   typedef struct packed {
     logic    valid;
+    logic    scale;  // In place of `valid`: the constants hold a token's scale.
     logic    gate;   // It makes no output, but multiplies the block after it.
     word_t   word;
     output_t of;
@@ -79,10 +83,28 @@ package dtrans_epilogue_pkg;
 
   typedef struct packed {
     logic             writes;
+    logic             can_wait;
     logic             retires;  // Once every write so far has been answered.
     lane_t            lane;
     dtrans_lane_pkg::store_t store;
   } store_order_t;
+
+  // Of two, the larger is the better logit: the greater value, or else the earlier token.
+  typedef struct packed {
+    logic [31:0] order;     // The value's bits, turned so that they compare as unsigned.
+    token_t      lateness;  // The token's bits, inverted.
+  } rank_t;
+
+  typedef logic [$clog2(BestRuns)-1:0] run_slot_t;
+
+  // RunWords of a row's logits.
+  typedef struct packed {
+    logic      valid;
+    logic      is_early;  // Among its row's first BestRuns,
+    run_slot_t index;     // and which of them.
+    row_t      row;
+    rank_t     best;
+  } run_t;
 
   function automatic logic is_last_word(word_t word);
     return &word;

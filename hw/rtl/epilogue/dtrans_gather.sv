@@ -51,12 +51,25 @@ module dtrans_gather
   constants_address_t next_entry_q;
   constants_t entries[Lanes];
 
+  // A dense entry comes from the first lane alone. Its two floats are the next two banks' scales.
+  logic has_entry, dense;
+  lane_t dense_bank_q, next_dense_bank;
+
+  assign {has_entry, dense} = {sides_i[0].valid, sides_i[0].dense};
+  assign next_dense_bank = dense ? dense_bank_q + lane_t'(2) : '0;
+
   for (genvar bank = 0; bank < Lanes; bank++) begin : gen_bank
     lane_t sender;
     gather_address_t transposed;
+    constants_t entry;
     logic unused_tags;
 
-    assign unused_tags = ^{results_i[bank], sides_i[bank].valid};
+    always_comb begin
+      entry = sides_i[bank].payload;
+      if (dense) entry.scale = bank % 2 == 0 ? sides_i[0].payload.scale : sides_i[0].payload.bias;
+    end
+
+    assign unused_tags = ^{results_i[bank], sides_i[bank]};
     assign arriving[bank] = results_i[bank].value;
     assign sender = lane_t'(bank) - lane_t'(tag.address);
     assign transposed = {tag.address[$bits(transposed)-1:6], sender, tag.address[5:$bits(lane_t)]};
@@ -73,9 +86,9 @@ module dtrans_gather
 
     dtrans_ram #($bits(constants_t), ConstantsDepth) u_constants (
         .clk_i,
-        .write_i        (sides_i[0].valid),
+        .write_i        (has_entry && (!dense || int'(dense_bank_q) == bank / 2 * 2)),
         .write_address_i(next_entry_q),
-        .data_i         (sides_i[bank].payload),
+        .data_i         (entry),
         .read_i         (read_i.valid),
         .read_address_i (read_i.constants),
         .data_o         (entries[bank])
@@ -97,7 +110,9 @@ module dtrans_gather
       end
     end
     landed_o <= writes && tag.ends_page;
-    next_entry_q <= rst_i ? '0 : next_entry_q + constants_address_t'(sides_i[0].valid);
+    if (has_entry) dense_bank_q <= next_dense_bank;
+    if (has_entry && next_dense_bank == '0) next_entry_q <= next_entry_q + 1'b1;
+    if (rst_i) {next_entry_q, dense_bank_q} <= '0;
   end
 
   if (ConstantsAt != RamCycles + 1 || MergeAt != 2 * RamCycles + RotateCycles) begin : gen_check

@@ -96,16 +96,29 @@ module dtrans_merge
   // numerics::attend_scale.
   float_t total;
   wide_exponent_t shift;
+  logic has_total;
 
-  dtrans_float_convert u_convert (.clk_i, .value_i(merged.total), .result_o(total));
+  dtrans_float_convert u_convert (
+      .clk_i,
+      .valid_i (at_merged.valid),
+      .value_i (merged.total),
+      .result_o(total)
+  );
 
+  dtrans_delay #(1, ConvertCycles) u_valid (.clk_i, .data_i(at_merged.valid), .data_o(has_total));
   dtrans_delay #($bits(shift), ConvertCycles) u_shift (
       .clk_i,
       .data_i(wide_exponent_t'(merged.exponent - merged.maximum + power_t'(TotalGuardBits))),
       .data_o(shift)
   );
 
-  dtrans_float_inverse u_reciprocal (.clk_i, .x_i(total), .shift_i(shift), .result_o(scale_o));
+  dtrans_float_inverse u_reciprocal (
+      .clk_i,
+      .valid_i (has_total),
+      .x_i     (total),
+      .shift_i (shift),
+      .result_o(scale_o)
+  );
 
   if (MergedAt != MergeAt + 2) begin : gen_depth_check
     $error("MergedAt in hw/pipeline.toml is not when this unit delivers");

@@ -27,7 +27,7 @@ module dtrans_norm
   logic [35:0] block_squares;
   exponent_t exponent;
   logic [5:0] octaves;
-  logic squared_valid, summed, restarts, closes, has_sum;
+  logic aligned_valid, squared_valid, summed, restarts, closes, has_sum;
   word_t squared_word;
   row_t summed_row, sum_row;
   float_t sum, mean, variance;
@@ -41,8 +41,12 @@ module dtrans_norm
       .exponent_o(exponent)
   );
 
+  dtrans_delay #(1, AlignCycles) u_aligned (.clk_i, .data_i(valid_i), .data_o(aligned_valid));
+
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_square
-    always_ff @(posedge clk_i) squares_q[i] <= $signed(aligned[i]) * $signed(aligned[i]);
+    always_ff @(posedge clk_i) begin
+      if (aligned_valid) squares_q[i] <= $signed(aligned[i]) * $signed(aligned[i]);
+    end
   end
 
   dtrans_delay #(1 + $bits(word_t), AlignCycles + 1) u_squared (
@@ -84,10 +88,28 @@ module dtrans_norm
       .sum_o     (sum)
   );
 
-  dtrans_float_multiply u_mean (.clk_i, .a_i(sum), .b_i(inverse_width_i), .result_o(mean));
-  dtrans_float_add u_epsilon (.clk_i, .a_i(mean), .b_i(epsilon_i), .result_o(variance));
+  logic has_mean, has_variance;
+
+  dtrans_delay #(1, MultiplyCycles) u_has_mean (.clk_i, .data_i(has_sum), .data_o(has_mean));
+  dtrans_delay #(1, AddCycles) u_has_variance (.clk_i, .data_i(has_mean), .data_o(has_variance));
+
+  dtrans_float_multiply u_mean (
+      .clk_i,
+      .valid_i (has_sum),
+      .a_i     (sum),
+      .b_i     (inverse_width_i),
+      .result_o(mean)
+  );
+  dtrans_float_add u_epsilon (
+      .clk_i,
+      .valid_i (has_mean),
+      .a_i     (mean),
+      .b_i     (epsilon_i),
+      .result_o(variance)
+  );
   dtrans_float_inverse #(.Root(1'b1)) u_root (
       .clk_i,
+      .valid_i (has_variance),
       .x_i     (variance),
       .shift_i ('0),
       .result_o(factor_o)

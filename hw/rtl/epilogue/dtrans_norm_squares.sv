@@ -37,12 +37,14 @@ module dtrans_norm_squares
   // The highest limb that is not zero, and the one below it.
   logic [63:0] top_q;
   logic [1:0] top_limb_q;
+  logic has_top_q;
 
   assign term_limb = reading_q.limb - first_limb_q;
 
   always_ff @(posedge clk_i) begin
     if (writing_q.valid) limbs[{writing_q.row, writing_q.limb}] <= sum_q;
     below_q <= sum_q;
+    has_top_q <= writing_q.valid && writing_q.closes && &writing_q.limb;
     if (writing_q.limb == '0 || sum_q != '0) begin
       top_q <= {sum_q, writing_q.limb == '0 ? '0 : below_q};
       top_limb_q <= writing_q.limb;
@@ -70,6 +72,7 @@ module dtrans_norm_squares
 
   dtrans_float_normalise #(.Width(64), .Truncate(1'b1)) u_normalise (
       .clk_i,
+      .valid_i    (has_top_q),
       .sign_i     (1'b0),
       .exponent_i (wide_exponent_t'(Bias + LeastBit + 31 + 32 * top_limb_q)),
       .magnitude_i(top_q),

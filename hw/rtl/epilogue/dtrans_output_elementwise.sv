@@ -85,34 +85,62 @@ module dtrans_output_elementwise
       .data_o(outputs)
   );
 
-  logic rotates, activates;
+  logic rotates, activates, multiplies_q, rotates_q, adds_q;
   assign rotates   = before_rope.of.epilogue == EpilogueRope;
   assign activates = before_rope.of.epilogue == EpilogueGelu || before_rope.gate;
+
+  always_ff @(posedge clk_i) begin
+    {multiplies_q, rotates_q} <= {before_rope.valid, before_rope.valid && rotates};
+    adds_q <= before_residual.valid;
+  end
 
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     float_t gate, factor_q, sine_q, own, other, own_q, other_q;
 
     dtrans_activation_gate u_gate (
         .clk_i,
-        .silu_i(at_output.gate),
-        .x_i   (outputs_i[i]),
-        .gate_o(gate)
+        .valid_i(at_output.valid && (at_output.of.epilogue == EpilogueGelu || at_output.gate)),
+        .silu_i (at_output.gate),
+        .x_i    (outputs_i[i]),
+        .gate_o (gate)
     );
 
     always_ff @(posedge clk_i) begin
-      factor_q <= rotates ? cos_sin[i&~1] : activates ? gate : One;
-      sine_q   <= cos_sin[i|1] ^ (i % 2 == 0 ? MinusZero : '0);
+      if (before_rope.valid) begin
+        factor_q <= rotates ? cos_sin[i&~1] : activates ? gate : One;
+        sine_q   <= cos_sin[i|1] ^ (i % 2 == 0 ? MinusZero : '0);
+      end
     end
 
-    dtrans_float_multiply u_own (.clk_i, .a_i(outputs[i]), .b_i(factor_q), .result_o(own));
-    dtrans_float_multiply u_other (.clk_i, .a_i(outputs[i^1]), .b_i(sine_q), .result_o(other));
+    dtrans_float_multiply u_own (
+        .clk_i,
+        .valid_i (multiplies_q),
+        .a_i     (outputs[i]),
+        .b_i     (factor_q),
+        .result_o(own)
+    );
+    dtrans_float_multiply u_other (
+        .clk_i,
+        .valid_i (rotates_q),
+        .a_i     (outputs[i^1]),
+        .b_i     (sine_q),
+        .result_o(other)
+    );
 
     always_ff @(posedge clk_i) begin
-      own_q <= own;
-      other_q <= before_residual.of.epilogue == EpilogueRope ? other
-               : before_residual.of.epilogue == EpilogueAddResidual ? residuals[i] : MinusZero;
+      if (before_residual.valid) begin
+        own_q <= own;
+        other_q <= before_residual.of.epilogue == EpilogueRope ? other
+                 : before_residual.of.epilogue == EpilogueAddResidual ? residuals[i] : MinusZero;
+      end
     end
 
-    dtrans_float_add u_add (.clk_i, .a_i(own_q), .b_i(other_q), .result_o(results_o[i]));
+    dtrans_float_add u_add (
+        .clk_i,
+        .valid_i (adds_q),
+        .a_i     (own_q),
+        .b_i     (other_q),
+        .result_o(results_o[i])
+    );
   end
 endmodule

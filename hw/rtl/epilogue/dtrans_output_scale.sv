@@ -1,4 +1,5 @@
 // From an integer sum to an output: (float(sum) * weight scale) * input scale + bias.
+// A `load` has no bias. Its sum is 1, or a token's int8 value, which takes the token's scale.
 module dtrans_output_scale
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -87,21 +88,59 @@ module dtrans_output_scale
       .data_o(biases)
   );
 
+  logic [BiasAt:ConvertAt] valid_at_q;
+  always_ff @(posedge clk_i) valid_at_q <= {valid_at_q[BiasAt-1:ConvertAt], before_convert.valid};
+
+  logic [3:0][7:0] token_scale_q;
+
+  always_ff @(posedge clk_i) begin
+    for (int i = 0; i < 4; i++) begin
+      if (at_constants.scale && int'(at_constants.word) == i / EpilogueWidth) begin
+        token_scale_q[i] <= constants_i[i%EpilogueWidth].value;
+      end
+    end
+  end
+
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic [31:0] sum_q;
     float_t sum, weighted, scaled;
 
-    assign early_loaded[i] = constants_i[i].value;
-    assign early_scales[i] = at_constants.of.attend ? One : constants_i[i].scale;
-    assign early_biases[i] = at_constants.of.attend ? MinusZero : constants_i[i].bias;
+    assign early_loaded[i] = at_constants.of.token ? constants_i[i].value : 8'd1;
+    assign early_scales[i] = at_constants.of.attend ? One
+                           : at_constants.of.token ? token_scale_q : constants_i[i].scale;
+    assign early_biases[i] =
+        at_constants.of.attend || at_constants.of.load ? MinusZero : constants_i[i].bias;
 
     always_ff @(posedge clk_i) begin
-      sum_q <= before_convert.of.load ? 32'($signed(loaded[i])) : chosen[i];
+      if (before_convert.valid) sum_q <= before_convert.of.load ? 32'($signed(loaded[i])) : chosen[i];
     end
 
-    dtrans_float_convert u_convert (.clk_i, .value_i(sum_q), .result_o(sum));
-    dtrans_float_multiply u_weight (.clk_i, .a_i(sum), .b_i(weight_scales[i]), .result_o(weighted));
-    dtrans_float_multiply u_input (.clk_i, .a_i(weighted), .b_i(input_scale_q), .result_o(scaled));
-    dtrans_float_add u_bias (.clk_i, .a_i(scaled), .b_i(biases[i]), .result_o(outputs_o[i]));
+    dtrans_float_convert u_convert (
+        .clk_i,
+        .valid_i (valid_at_q[ConvertAt]),
+        .value_i (sum_q),
+        .result_o(sum)
+    );
+    dtrans_float_multiply u_weight (
+        .clk_i,
+        .valid_i (valid_at_q[WeightScaleAt]),
+        .a_i     (sum),
+        .b_i     (weight_scales[i]),
+        .result_o(weighted)
+    );
+    dtrans_float_multiply u_input (
+        .clk_i,
+        .valid_i (valid_at_q[InputScaleAt]),
+        .a_i     (weighted),
+        .b_i     (input_scale_q),
+        .result_o(scaled)
+    );
+    dtrans_float_add u_bias (
+        .clk_i,
+        .valid_i (valid_at_q[BiasAt]),
+        .a_i     (scaled),
+        .b_i     (biases[i]),
+        .result_o(outputs_o[i])
+    );
   end
 endmodule

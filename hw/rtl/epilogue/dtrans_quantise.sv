@@ -36,6 +36,7 @@ module dtrans_quantise
 
   dtrans_block_hadamard u_hadamard (
       .clk_i,
+      .valid_i  (aligned_valid),
       .rotates_i(aligned_rotates),
       .word_i   (aligned_word),
       .values_i (aligned),

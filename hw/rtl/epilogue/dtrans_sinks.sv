@@ -75,7 +75,7 @@ module dtrans_sinks
   assign slice = slice_t'(int'(tag.word) / ByteWords);
   assign head_block = tag.of.wide_head ? int'({place_q, part}) : int'(place_q);
   assign key_beat = LineBeats + 2 * (head_block * Slices + int'(slice));
-  assign floats_line = int'(tag_i.of.line) + int'(tag_i.of.block) / Lanes;
+  assign floats_line = int'(tag_i.of.line) + int'(tag_i.of.block);
   assign exponent_byte = int'({place_q, is_value, part});
 
   // Words shift in from the top, so a beat is whole as its last word arrives.
@@ -96,6 +96,7 @@ module dtrans_sinks
     buffer_o.exponent <= exponent_i;
 
     order_o.retires <= makes && tag.of.retires && is_last_word(tag.word);
+    order_o.can_wait <= !appends;
     if (appends) begin
       order_o.writes <= starts_block || ends_beat;
       order_o.lane <= tag.of.lane | member_q;
@@ -108,7 +109,7 @@ module dtrans_sinks
       };
     end else begin
       order_o.writes <= tag_i.valid && !tag_i.gate && tag_i.of.sink == SinkMemory && ends_floats;
-      order_o.lane <= lane_t'(tag_i.of.block);
+      order_o.lane <= tag_i.of.lane;
       order_o.store <= '{
           one_byte: 1'b0,
           byte_index: '0,

@@ -15,7 +15,7 @@ module dtrans_lane_array
     input  beat_t              odd_i,
     input  beat_t [Tokens-1:0] even_operands_i,
     input  beat_t [Tokens-1:0] odd_operands_i,
-    output logic signed [15:0] pv_products_o[BeatBytes],  // A cycle later.
+    output products_t          pv_products_o,             // A cycle later.
     output dot_t               blocks_o[TokenRows]        // At BlockAt: even, then odd.
 );
   localparam int Packed = Tokens == 1 ? 1 : 2;
@@ -25,9 +25,11 @@ module dtrans_lane_array
 
   for (genvar odd = 0; odd < 2; odd++) begin : gen_beat
     for (genvar token = 0; token < Tokens; token += Packed) begin : gen_tokens
-      logic signed [15:0] products[BeatBytes];
-      dot_t dots[Packed];
-      logic sums;
+      products_t products;
+      logic [Packed-1:0][31:0] dots;
+      logic sums, unused_bits;
+
+      assign unused_bits = ^{products, dots};
 
       assign sums = matmul_i || (scores_i && odd == 0 && token == 0);
 
@@ -43,9 +45,6 @@ module dtrans_lane_array
 
       if (odd == 1 && token == 0) begin : gen_pv
         assign pv_products_o = products;
-      end else begin : gen_no_pv
-        logic signed [15:0] unused_products[BeatBytes];
-        assign unused_products = products;
       end
 
       logic has_dots;
@@ -54,7 +53,7 @@ module dtrans_lane_array
       for (genvar i = 0; i < Packed; i++) begin : gen_block
         dot_t block_q;
         always_ff @(posedge clk_i) begin
-          if (has_dots) block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dots[i];
+          if (has_dots) block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dot_t'(dots[i]);
         end
         assign blocks_o[odd*Tokens+token+i] = block_q;
       end

@@ -1,4 +1,4 @@
-// A lane's arithmetic: cos_sin the stream in its queue into sums, or into blocks of attention.
+// A lane's arithmetic: turns the stream in its queue into sums, or into blocks of attention.
 module dtrans_lane_compute
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
@@ -17,7 +17,7 @@ module dtrans_lane_compute
     output side_t     side_o,
     output logic      scored_o
 );
-  op_t before_multiply, at_multiply, at_block;
+  op_t before_multiply, at_multiply, before_block, at_block;
   pv_op_t pv_before_multiply, pv_at_multiply, pv_at_product;
   logic unused_fields;
 
@@ -28,7 +28,6 @@ module dtrans_lane_compute
       .data_i(op_i),
       .data_o(before_multiply)
   );
-  dtrans_delay #($bits(op_t), BlockAt) u_at_block (.clk_i, .data_i(op_i), .data_o(at_block));
   dtrans_delay #($bits(pv_op_t), MultiplyAt - 1) u_pv (
       .clk_i,
       .data_i(pv_i),
@@ -38,6 +37,7 @@ module dtrans_lane_compute
   always_ff @(posedge clk_i) begin
     pv_at_product <= pv_at_multiply;
     pv_at_multiply <= pv_before_multiply;
+    at_block <= before_block;
     at_multiply <= before_multiply;
   end
 
@@ -58,14 +58,14 @@ module dtrans_lane_compute
       .scales_o  (scales)
   );
 
-  dtrans_delay #($bits(scales), DotCycles) u_scales (
+  dtrans_delay #($bits(scales) + $bits(op_t), DotCycles) u_before_block (
       .clk_i,
-      .data_i(scales),
-      .data_o(scales_before_block)
+      .data_i({scales, at_multiply}),
+      .data_o({scales_before_block, before_block})
   );
   always_ff @(posedge clk_i) scales_q <= scales_before_block;
 
-  logic signed [15:0] pv_products[BeatBytes];
+  products_t pv_products;
   dot_t blocks[TokenRows];
 
   dtrans_lane_array u_array (
@@ -85,7 +85,8 @@ module dtrans_lane_compute
   result_t sum, weighted;
   score_out_t score;
   header_t header;
-  logic has_header, has_constants_q;
+  logic has_header, has_constants_q, dense_q;
+  logic [3:0] value_byte_q;
   logic [127:0] entry;
 
   dtrans_lane_table u_table (.clk_i, .op_i(at_multiply), .even_i, .odd_i, .entry_o(entry));
@@ -100,7 +101,8 @@ module dtrans_lane_compute
 
   dtrans_lane_score u_score (
       .clk_i,
-      .op_i,
+      .at_multiply_i(at_multiply),
+      .before_block_i(before_block),
       .visible_i,
       .entry_i   (entry),
       .exponent_i(scales_before_block[0]),
@@ -130,8 +132,11 @@ module dtrans_lane_compute
   always_ff @(posedge clk_i) begin
     result_o <= weighted.valid ? weighted : sum;
     side_o.valid <= has_header || has_constants_q;
-    side_o.payload <= has_header ? constants_t'(header) : constants_t'(entry);
-    has_constants_q <= at_multiply.sends_entry;
+    side_o.dense <= has_constants_q && dense_q;
+    if (has_header) side_o.payload <= constants_t'(header);
+    else if (has_constants_q) side_o.payload <= {entry[8*value_byte_q+:8], entry[95:0]};
+    {has_constants_q, dense_q} <= {at_multiply.sends_entry, at_multiply.dense};
+    value_byte_q <= at_multiply.value_byte;
   end
 
   if (MultiplyAt != OperandsAt + 2 || BlockAt != MultiplyAt + DotCycles + 1) begin : gen_depth_check

@@ -8,21 +8,22 @@ module dtrans_lane_dot
 #(
     parameter int Packed = 2
 ) (
-    input  logic                     clk_i,
-    input  logic                     multiply_i,
-    input  logic                     sum_i,
-    input  beat_t                    weights_i,
-    input  beat_t       [Packed-1:0] tokens_i,
-    output logic signed [      15:0] products_o[BeatBytes],  // The first token's, a cycle later.
-    output dot_t                     dots_o    [   Packed]   // DotCycles later.
+    input  logic                    clk_i,
+    input  logic                    multiply_i,
+    input  logic                    sum_i,
+    input  beat_t                   weights_i,
+    input  beat_t      [Packed-1:0] tokens_i,
+    output products_t               products_o,  // A cycle later.
+    output logic [Packed-1:0][31:0] dots_o       // DotCycles later.
 );
   localparam int Field = 18;
   localparam int Eights = BeatBytes / 8;
+  localparam int Levels = $clog2(Eights);
   typedef logic signed [Packed*Field-1:0] packed_t;
 
   // Idle stages hold still, which saves power and simulation time.
-  logic [2:0] sum_q;
-  always_ff @(posedge clk_i) sum_q <= {sum_q[1:0], sum_i};
+  logic [DotCycles-2:0] sum_q;
+  always_ff @(posedge clk_i) sum_q <= $bits(sum_q)'({sum_q, sum_i});
 
   for (genvar i = 0; i < BeatBytes; i++) begin : gen_product
     logic signed [(Packed-1)*Field+7:0] operand;
@@ -55,28 +56,35 @@ module dtrans_lane_dot
     end
   end
 
+  // Each token's fields, and then a tree that adds up to four of them in a cycle.
   for (genvar token = 0; token < Packed; token++) begin : gen_token
-    dot_t fields_q[Eights];
+    for (genvar level = 0; level <= Levels; level++) begin : gen_level
+      for (genvar i = 0; i < Eights >> level; i++) begin : gen_node
+        dot_t value;
 
-    for (genvar i = 0; i < Eights; i++) begin : gen_field
-      logic signed [Field-1:0] field;
-      logic borrowed;  // By a negative field below this one.
-      assign field = gen_eight[i].eight_q[token*Field+:Field];
-      assign borrowed = token == 1 && gen_eight[i].eight_q[Field-1];
-      always_ff @(posedge clk_i) if (sum_q[2]) fields_q[i] <= dot_t'(field) + dot_t'(borrowed);
+        if (level == 0) begin : gen_field
+          logic signed [Field-1:0] field;
+          logic borrowed;  // By a negative field below this one.
+          assign field = gen_eight[i].eight_q[token*Field+:Field];
+          assign borrowed = token == 1 && gen_eight[i].eight_q[Field-1];
+          always_ff @(posedge clk_i) if (sum_q[2]) value <= dot_t'(field) + dot_t'(borrowed);
+        end else begin : gen_sum
+          dot_t sum;
+          assign sum = gen_level[level-1].gen_node[2*i].value + gen_level[level-1].gen_node[2*i+1].value;
+
+          if (level % 2 == 0 || level == Levels) begin : gen_register
+            always_ff @(posedge clk_i) if (sum_q[2+(level+1)/2]) value <= sum;
+          end else begin : gen_wire
+            assign value = sum;
+          end
+        end
+      end
     end
 
-    dtrans_reduce_tree #(
-        .Count  (Eights),
-        .value_t(dot_t)
-    ) u_sum (
-        .clk_i,
-        .values_i(fields_q),
-        .result_o(dots_o[token])
-    );
+    assign dots_o[token] = 32'(gen_level[Levels].gen_node[0].value);
   end
 
-  if (DotCycles != $bits(sum_q) + 1 + tree_cycles(Eights)) begin : gen_depth_check
+  if (DotCycles != 4 + tree_cycles(Eights)) begin : gen_depth_check
     $error("DotCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -17,7 +17,7 @@ module dtrans_lane_operands
     output beat_t     [Tokens-1:0]      odd_o,
     output logic      [Tokens-1:0][6:0] scales_o
 );
-  beat_t held_values[HeldBeats];
+  logic [$bits(beat_t)-1:0] held_values[HeldBeats];
   logic [6:0] held_scales[HeldBeats];
 
   always_ff @(posedge clk_i) begin

@@ -11,6 +11,7 @@ package dtrans_lane_pkg;
   typedef logic [$clog2(HeldBeats)-1:0] held_t;
   typedef logic [$clog2(ScoreBanks)-1:0] bank_t;
   typedef logic signed [20:0] dot_t;
+  typedef logic [BeatBytes-1:0][15:0] products_t;
 
   typedef struct packed {
     logic            ends_page;
@@ -36,6 +37,8 @@ package dtrans_lane_pkg;
     half_t          half;
     logic [3:0]     entry;        // Of the table: a score's exponents, or constants to send.
     logic           sends_entry;  // To the centre, beside any step but StepTable.
+    logic [3:0]     value_byte;   // Of that entry, which is sent as its value.
+    logic           dense;        // That entry holds two outputs.
     logic           first_slice;
     logic           last_slice;
     logic           first;        // The first block of a sum or of a score.
@@ -76,6 +79,13 @@ package dtrans_lane_pkg;
     line_t      line;
   } fetch_t;
 
+  // Where a beat from the port belongs in its lane's queue.
+  typedef struct packed {
+    logic           valid;
+    queue_address_t word;
+    logic           odd;
+  } arrival_t;
+
   typedef logic [$bits(line_t)+$clog2(LineBeats)-1:0] beat_address_t;
 
   typedef struct packed {
@@ -100,7 +110,7 @@ package dtrans_lane_pkg;
   } select_t;
 
   typedef struct packed {
-    logic signed [7:0] value;  // What a `load` has in place of a sum.
+    logic signed [7:0] value;  // What the `load` of a token has in place of a sum.
     float_t            gain;
     float_t            bias;
     float_t            scale;
@@ -143,6 +153,7 @@ package dtrans_lane_pkg;
 
   typedef struct packed {
     logic       valid;
+    logic       dense;
     constants_t payload;  // Or a header_t.
   } side_t;
 
@@ -157,6 +168,5 @@ package dtrans_lane_pkg;
     logic write_done;
     logic read_error;
     logic write_error;
-    logic scored;
   } events_t;
 endpackage

@@ -5,10 +5,10 @@ module dtrans_lane_pv
   import dtrans_hardware_pkg::*;
   import dtrans_lane_pkg::*;
 (
-    input  logic               clk_i,
-    input  pv_op_t             pv_i,                // Both a cycle after MultiplyAt.
-    input  logic signed [15:0] products_i[BeatBytes],
-    output result_t            result_o
+    input  logic      clk_i,
+    input  pv_op_t    pv_i,        // Both a cycle after MultiplyAt.
+    input  products_t products_i,
+    output result_t   result_o
 );
   logic [BeatBytes-1:0][31:0] finished_q;
   logic restarts, last_q, unused_fields;
@@ -22,11 +22,16 @@ module dtrans_lane_pv
     tag_q  <= pv_i.tag;
   end
 
-  for (genvar i = 0; i < BeatBytes; i++) begin : gen_sum
-    dot_t sum_q;
-    always_ff @(posedge clk_i) if (last_q) finished_q[i] <= 32'(sum_q);
-    always_ff @(posedge clk_i) begin
-      if (pv_i.valid) sum_q <= (restarts ? '0 : sum_q) + dot_t'(products_i[i]);
+  // `sums` is a register too. Nothing else reads it, so it can take blocking assignments, and a
+  // simulator then need not copy it in every cycle.
+  always_ff @(posedge clk_i) begin : accumulate
+    logic [BeatBytes-1:0][31:0] sums;
+
+    if (last_q) finished_q <= sums;
+    if (pv_i.valid) begin
+      for (int i = 0; i < BeatBytes; i++) begin
+        sums[i] = 32'(dot_t'((restarts ? '0 : dot_t'(sums[i])) + dot_t'($signed(products_i[i]))));
+      end
     end
   end
 

@@ -8,15 +8,13 @@ module dtrans_lane_queue
   import dtrans_core_pkg::*;
   import dtrans_lane_pkg::*;
 (
-    input  logic           clk_i,
-    input  logic           write_i,
-    input  queue_address_t word_i,
-    input  logic           odd_i,
-    input  beat_t          beat_i,
-    input  op_t            op_i,
-    input  pv_op_t         pv_i,
-    output beat_t          even_o,   // At MultiplyAt.
-    output beat_t          odd_o
+    input  logic     clk_i,
+    input  arrival_t arrival_i,
+    input  beat_t    beat_i,
+    input  op_t      op_i,
+    input  pv_op_t   pv_i,
+    output beat_t    even_o,     // At MultiplyAt.
+    output beat_t    odd_o
 );
   localparam int StoredAt = MultiplyAt - 1;
   localparam logic [8*BeatBytes-1:0] Tops = {BeatBytes{8'hf0}};
@@ -41,8 +39,8 @@ module dtrans_lane_queue
 
   dtrans_ram #($bits(beat_t), QueueWords) u_even (
       .clk_i,
-      .write_i        (write_i && !odd_i),
-      .write_address_i(word_i),
+      .write_i        (arrival_i.valid && !arrival_i.odd),
+      .write_address_i(arrival_i.word),
       .data_i         (beat_i),
       .read_i         (read_even),
       .read_address_i (even_word),
@@ -51,8 +49,8 @@ module dtrans_lane_queue
 
   dtrans_ram #($bits(beat_t), QueueWords) u_odd (
       .clk_i,
-      .write_i        (write_i && odd_i),
-      .write_address_i(word_i),
+      .write_i        (arrival_i.valid && arrival_i.odd),
+      .write_address_i(arrival_i.word),
       .data_i         (beat_i),
       .read_i         (read_odd),
       .read_address_i (odd_word),
@@ -67,7 +65,12 @@ module dtrans_lane_queue
   );
 
   always_ff @(posedge clk_i) begin
-    if (has_even) even_o <= !half.narrow ? even : (half.low ? even << 4 : even) & Tops;
-    if (has_odd) odd_o <= !half.narrow ? odd : (half.low ? odd << 4 : odd) & Tops;
+    if (!half.narrow) begin
+      if (has_even) even_o <= even;
+      if (has_odd) odd_o <= odd;
+    end else begin
+      if (has_even) even_o <= (half.low ? {even[8*BeatBytes-5:0], 4'd0} : even) & Tops;
+      if (has_odd) odd_o <= (half.low ? {odd[8*BeatBytes-5:0], 4'd0} : odd) & Tops;
+    end
   end
 endmodule

@@ -13,9 +13,8 @@ module dtrans_lane_reader
     input  logic           selected_i,
     output read_request_t  axi_o,
     input  read_response_t axi_i,
-    output logic           write_o,
-    output queue_address_t word_o,
-    output logic           odd_o,
+    input  beat_t          data_i,
+    output arrival_t       arrival_o,
     output beat_t          beat_o,
     output fragment_t      fragment_o,
     output logic           done_o,
@@ -92,8 +91,10 @@ module dtrans_lane_reader
   always_ff @(posedge clk_i) begin
     fragment_o.valid <= splitting_q;
     if (splitting_q) fragment_o.bits <= beat_o[FragmentBytes*fragment_q+:FragmentBytes];
-    if (axi_o.r_ready) beat_o <= axi_i.r_data;
-    write_o   <= taken && !pending.instructions;
+    if (axi_o.r_ready) beat_o <= data_i;
+    {arrival_o.word, arrival_o.odd} <= rst_i ? '0 : {arrival_o.word, arrival_o.odd} +
+        {queue_address_t'(skipped_q * LineWords), arrival_o.valid};
+    arrival_o.valid <= taken && !pending.instructions;
     skipped_q <= skips && !pending.instructions ? pending.lines : '0;
     done_o    <= ends;
     error_o   <= taken && axi_i.r_response != Okay;
@@ -101,11 +102,9 @@ module dtrans_lane_reader
 
   always_ff @(posedge clk_i) begin
     if (rst_i) begin
-      {word_o, odd_o} <= '0;
       splitting_q <= 1'b0;
       fragment_q <= '0;
     end else begin
-      {word_o, odd_o} <= {word_o, odd_o} + {queue_address_t'(skipped_q * LineWords), write_o};
       if (!splitting_q) splitting_q <= taken && pending.instructions;
       else if (int'(fragment_q) == Fragments - 1) {splitting_q, fragment_q} <= '0;
       else fragment_q <= fragment_q + 1'b1;

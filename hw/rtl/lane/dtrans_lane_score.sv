@@ -5,7 +5,8 @@ module dtrans_lane_score
   import dtrans_lane_pkg::*;
 (
     input  logic               clk_i,
-    input  op_t                op_i,
+    input  op_t                at_multiply_i,
+    input  op_t                before_block_i,
     input  logic               visible_i,
     input  logic       [127:0] entry_i,     // A cycle after MultiplyAt.
     input  exponent_t          exponent_i,  // The query's, a cycle before BlockAt.
@@ -14,19 +15,18 @@ module dtrans_lane_score
 );
   localparam int EntryAt = MultiplyAt + 1;
 
-  op_t at_entry, before_block, at_term, at_score;
+  op_t at_entry, at_block, at_term, at_score;
   logic visible, unused_fields;
 
-  assign unused_fields = ^{at_entry, before_block, at_term, at_score};
+  assign unused_fields = ^{at_entry, at_term, at_score};
 
-  dtrans_delay #($bits(op_t), EntryAt) u_at_entry (.clk_i, .data_i(op_i), .data_o(at_entry));
-  dtrans_delay #($bits(op_t), BlockAt - 1) u_before_block (
-      .clk_i,
-      .data_i(op_i),
-      .data_o(before_block)
-  );
-  dtrans_delay #($bits(op_t), 2) u_at_term (.clk_i, .data_i(before_block), .data_o(at_term));
-  dtrans_delay #($bits(op_t), 1) u_at_score (.clk_i, .data_i(at_term), .data_o(at_score));
+  always_ff @(posedge clk_i) begin
+    at_score <= at_term;
+    at_term  <= at_block;
+    at_block <= before_block_i;
+    at_entry <= at_multiply_i;
+  end
+
   dtrans_delay #(1, BlockAt + 2) u_visible (.clk_i, .data_i(visible_i), .data_o(visible));
 
   // For each of an entry's positions: the exponents of its key's two parts, then of its value's.

@@ -12,62 +12,67 @@ module dtrans_lane_softmax
     output logic             has_header_o,
     output header_t          header_o
 );
-  (* no_rw_check *) position_power_t powers[ScoreBanks*Block];
-  maxima_t maxima[ScoreBanks];
+  // Plain vectors, since Vivado builds a memory of structs from flip-flops.
+  (* no_rw_check *) logic [$bits(position_power_t)-1:0] powers[ScoreBanks*Block];
+  logic [$bits(maxima_t)-1:0] all_maxima[ScoreBanks];
+  maxima_t maxima;
   bank_t ended_bank_q;
+
+  assign maxima = all_maxima[pv_i.bank];
 
   position_power_t power_q;
   power_t maximum_q, exponent_q;
+  power_t [1:0] maxima_1_q, maxima_2_q, maxima_3_q;
   logic [23:0] total_gap_q, weight_gap_q;
   logic [15:0] term_halves_q;
   logic [7:0] weight_halves;
   logic [6:0] mantissa_q;
   logic [20:0] total_q;
-  logic part_q, adds, restarts, ends, unused_fields;
+  logic [2:0] valid_q;
+  logic part_q, restarts, ends, unused_fields;
 
   assign unused_fields = ^pv_i;
   assign weight_halves = weight_gap_q > 24'd7 ? '0 : {mantissa_q, 1'b0} >> weight_gap_q[2:0];
 
-  dtrans_delay #(3, 3) u_marks (
+  dtrans_delay #(2, 3) u_marks (
       .clk_i,
-      .data_i({
-        pv_i.valid,
-        pv_i.position == '0,
-        pv_i.valid && pv_i.last && pv_i.tag.ends_page
-      }),
-      .data_o({adds, restarts, ends})
+      .data_i({pv_i.position == '0, pv_i.valid && pv_i.last && pv_i.tag.ends_page}),
+      .data_o({restarts, ends})
   );
 
-  dtrans_delay #(2 * $bits(power_t), 3) u_maxima (
-      .clk_i,
-      .data_i({maximum_q, exponent_q}),
-      .data_o({header_o.maximum, header_o.exponent})
-  );
-
-  assign header_o.total = 32'(total_q);
+  assign header_o = '{maximum: maxima_3_q[1], exponent: maxima_3_q[0], total: 32'(total_q)};
 
   always_ff @(posedge clk_i) begin
     has_header_o <= ends;
-    if (adds) begin
+    if (valid_q[2]) begin
       total_q <= (restarts ? '0 : total_q) + 21'(term_halves_q[15:1]) + 21'(term_halves_q[0]);
+      maxima_3_q <= maxima_2_q;
     end
 
-    weight_o <= weight_halves[7:1] + 7'(weight_halves[0]);
-    term_halves_q <= total_gap_q > 24'd15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];
+    if (valid_q[1]) begin
+      weight_o <= weight_halves[7:1] + 7'(weight_halves[0]);
+      term_halves_q <= total_gap_q > 24'd15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];
+      maxima_2_q <= maxima_1_q;
+    end
 
-    total_gap_q <= 24'(maximum_q) - 24'(power_q.exponent);
-    weight_gap_q <= 24'(exponent_q) - 24'(power_q.exponent) - 24'(power_q.value_exponents[part_q]);
-    mantissa_q <= power_q.mantissa;
+    if (valid_q[0]) begin
+      total_gap_q <= 24'(maximum_q) - 24'(power_q.exponent);
+      weight_gap_q <=
+          24'(exponent_q) - 24'(power_q.exponent) - 24'(power_q.value_exponents[part_q]);
+      mantissa_q <= power_q.mantissa;
+      maxima_1_q <= {maximum_q, exponent_q};
+    end
 
+    valid_q <= {valid_q[1:0], pv_i.valid};
     if (pv_i.valid) begin
       power_q <= powers[{pv_i.bank, pv_i.position}];
-      maximum_q <= maxima[pv_i.bank].maximum;
-      exponent_q <= maxima[pv_i.bank].exponents[Parts>1&&pv_i.part];
+      maximum_q <= maxima.maximum;
+      exponent_q <= maxima.exponents[Parts>1&&pv_i.part];
       part_q <= Parts > 1 && pv_i.part;
     end
 
     if (score_i.has_power) powers[{score_i.bank, score_i.position}] <= score_i.power;
-    if (score_i.has_maxima) maxima[ended_bank_q] <= score_i.maxima;
+    if (score_i.has_maxima) all_maxima[ended_bank_q] <= score_i.maxima;
     if (score_i.ends_query) ended_bank_q <= score_i.bank;
   end
 endmodule

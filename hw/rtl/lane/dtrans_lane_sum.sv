@@ -35,7 +35,9 @@ module dtrans_lane_sum
       if (adds_q) begin
         sum_q <= (first_q ? '0 : sum_q) + {{11{halves_q[21]}}, halves_q[21:1]} + 32'(halves_q[0]);
       end
-      halves_q <= $signed({blocks_i[i], 1'b0}) >>> shifts_i[i%Tokens][4:0];
+      if (op_i.step == StepMatmul) begin
+        halves_q <= $signed({blocks_i[i], 1'b0}) >>> shifts_i[i%Tokens][4:0];
+      end
     end
   end
 

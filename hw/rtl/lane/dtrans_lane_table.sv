@@ -14,14 +14,14 @@ module dtrans_lane_table
 );
   typedef logic [$clog2(LineWords)-1:0] line_word_t;
 
-  logic [WordEntries-1:0][127:0] words[LineWords];
+  logic [128*WordEntries-1:0] words[LineWords];
   logic unused_fields;
 
   assign unused_fields = ^op_i;
 
   always_ff @(posedge clk_i) begin
     if (op_i.sends_entry || op_i.step == StepScore) begin
-      entry_o <= words[int'(op_i.entry)/WordEntries][int'(op_i.entry)%WordEntries];
+      entry_o <= words[int'(op_i.entry)/WordEntries][128*(int'(op_i.entry)%WordEntries)+:128];
     end
     if (op_i.step == StepTable) words[line_word_t'(op_i.word)] <= {odd_i, even_i};
   end

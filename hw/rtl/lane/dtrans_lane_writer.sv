@@ -11,6 +11,7 @@ module dtrans_lane_writer
     input  store_t                  store_i,
     input  logic                    selected_i,
     output write_request_t          axi_o,
+    output beat_t                   data_o,
     input  write_response_t         axi_i,
     output logic                    done_o,
     output logic                    error_o
@@ -58,7 +59,7 @@ module dtrans_lane_writer
 
   assign axi_o.aw = '{asking, Incrementing, FullWidth, 8'd0, {sent.address, ByteBits'(0)}};
   assign axi_o.w_valid = waiting && !data_sent_q;
-  assign axi_o.w_data = sent.data;
+  assign data_o = sent.data;
   assign axi_o.w_strobe = sent.one_byte ? BeatBytes'(1) << sent.byte_index : '1;
   assign axi_o.w_last = 1'b1;
   assign axi_o.b_ready = 1'b1;

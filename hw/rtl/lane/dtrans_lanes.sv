@@ -1,4 +1,5 @@
-// All the lanes, LaneTreeCycles from the centre in each direction.
+// All the lanes and their ports, LaneTreeCycles from the centre in each direction. On a chip of
+// several dies, every signal between two of them passes through the pipes and trees here.
 module dtrans_lanes
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
@@ -20,13 +21,20 @@ module dtrans_lanes
     output side_t     sides_o[Lanes],
     output events_t   events_o[Lanes],
     output fragment_t fragment_o,
+    output logic      scored_o,
 
-    output read_request_t   read_o [Lanes],
-    input  read_response_t  read_i [Lanes],
-    output write_request_t  write_o[Lanes],
-    input  write_response_t write_i[Lanes]
+    output read_request_t     read_o      [Lanes],
+    input  read_response_t    read_i      [Lanes],
+    input  beat_t [Lanes-1:0] read_data_i,
+    output write_request_t    write_o     [Lanes],
+    output beat_t [Lanes-1:0] write_data_o,
+    input  write_response_t   write_i     [Lanes]
 );
   localparam int Leaves = (Lanes + 3) / 4;
+
+  // The least time from a beat leaving its port until a lane can read it, since the centre must
+  // hear of it first. A beat that crosses dies uses some of that, and so delays nothing.
+  localparam int SlackCycles = 2 * LaneTreeCycles + 4;
 
   logic [0:0] resets[Leaves];
   logic [$bits(op_t)-1:0] ops[Leaves];
@@ -49,65 +57,112 @@ module dtrans_lanes
   dtrans_broadcast #($bits(base_write_t), Lanes) u_base (.clk_i, .data_i(base_i), .data_o(bases));
 
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
-    select_t select;
+    // As in floorplan.tcl. The ports are on die 0, and a crossing has a register on each side.
+    localparam int Die = (i / 4 * 2 + 1) * Dies / (2 * Leaves);
+
+    logic fetches_it, stores_it, sets_base, visible, selected, scored;
+    arrival_t at_port, at_lane;
+    beat_t port_beat, lane_beat;
     result_t result;
     side_t side;
     events_t events;
     fragment_t fragment;
 
-    dtrans_delay #($bits(select), LaneTreeCycles) u_select (
+    dtrans_pipe #(3, LaneTreeCycles) u_port_select (
         .clk_i,
-        .data_i(select_i[i]),
-        .data_o(select)
+        .data_i({select_i[i].fetch, select_i[i].store, select_i[i].base}),
+        .data_o({fetches_it, stores_it, sets_base})
     );
 
-    dtrans_lane u_lane (
+    dtrans_lane_port u_port (
         .clk_i,
-        .rst_i     (resets[i/4]),
-        .op_i      (ops[i/4]),
-        .pv_i      (pv_ops[i/4]),
-        .operands_i(operands[i/4]),
-        .fetch_i   (fetches[i/4]),
-        .store_i   (stores[i/4]),
-        .base_i    (bases[i/4]),
-        .select_i  (select),
-        .result_o  (result),
-        .side_o    (side),
-        .fragment_o(fragment),
-        .events_o  (events),
-        .read_o    (read_o[i]),
-        .read_i    (read_i[i]),
-        .write_o   (write_o[i]),
-        .write_i   (write_i[i])
+        .rst_i      (resets[i/4]),
+        .fetch_i    (fetches[i/4]),
+        .fetches_i  (fetches_it),
+        .store_i    (stores[i/4]),
+        .stores_i   (stores_it),
+        .base_i     (bases[i/4]),
+        .sets_base_i(sets_base),
+        .arrival_o  (at_port),
+        .beat_o     (port_beat),
+        .fragment_o (fragment),
+        .events_o   (events),
+        .read_o     (read_o[i]),
+        .read_i     (read_i[i]),
+        .read_data_i(read_data_i[i]),
+        .write_o    (write_o[i]),
+        .write_data_o(write_data_o[i]),
+        .write_i    (write_i[i])
     );
 
-    dtrans_delay #($bits(result), LaneTreeCycles) u_result (
-        .clk_i,
-        .data_i(result),
-        .data_o(results_o[i])
-    );
-    dtrans_delay #($bits(side), LaneTreeCycles) u_side (.clk_i, .data_i(side), .data_o(sides_o[i]));
-    dtrans_delay #($bits(events), LaneTreeCycles) u_events (
+    dtrans_pipe #($bits(events), LaneTreeCycles) u_events (
         .clk_i,
         .data_i(events),
         .data_o(events_o[i])
     );
 
-    if (i == 0) begin : gen_instructions
-      dtrans_delay #($bits(fragment), LaneTreeCycles) u_fragment (
+    if (Die == 0) begin : gen_near
+      assign at_lane = at_port;
+      assign lane_beat = port_beat;
+    end else begin : gen_far
+      dtrans_pipe #($bits(arrival_t), 2 * Die) u_arrival (
+          .clk_i,
+          .data_i(at_port),
+          .data_o(at_lane)
+      );
+      dtrans_pipe #($bits(beat_t), 2 * Die) u_beat (.clk_i, .data_i(port_beat), .data_o(lane_beat));
+    end
+
+    if (2 * Die >= SlackCycles) begin : gen_slack_check
+      $error("a lane could read a beat before it has crossed the dies");
+    end
+
+    dtrans_pipe #(2, LaneTreeCycles) u_lane_select (
+        .clk_i,
+        .data_i({select_i[i].visible, select_i[i].operands}),
+        .data_o({visible, selected})
+    );
+
+    dtrans_lane u_lane (
+        .clk_i,
+        .arrival_i (at_lane),
+        .beat_i    (lane_beat),
+        .op_i      (ops[i/4]),
+        .pv_i      (pv_ops[i/4]),
+        .visible_i (visible),
+        .operands_i(operands[i/4]),
+        .selected_i(selected),
+        .result_o  (result),
+        .side_o    (side),
+        .scored_o  (scored)
+    );
+
+    dtrans_pipe #($bits(result), LaneTreeCycles) u_result (
+        .clk_i,
+        .data_i(result),
+        .data_o(results_o[i])
+    );
+    dtrans_pipe #($bits(side), LaneTreeCycles) u_side (.clk_i, .data_i(side), .data_o(sides_o[i]));
+
+    if (i == 0) begin : gen_first
+      dtrans_pipe #($bits(fragment), LaneTreeCycles) u_fragment (
           .clk_i,
           .data_i(fragment),
           .data_o(fragment_o)
       );
-    end else begin : gen_no_instructions
-      logic unused_fragment;
-      assign unused_fragment = ^fragment;
+      dtrans_pipe #(1, LaneTreeCycles) u_scored (.clk_i, .data_i(scored), .data_o(scored_o));
+    end else begin : gen_others
+      logic unused_outputs;
+      assign unused_outputs = ^{fragment, scored};
     end
   end
 
 `ifndef SYNTHESIS
   logic sum_too_soon, sweep_too_soon;
   logic [Lanes-1:0] has_result, has_side;
+  logic [1:0] clashes;
+
+  assign clashes = gen_lane[0].u_lane.clashes;
 
   dtrans_spacing #(TokenRows) u_sums (
       .clk_i,
@@ -135,6 +190,10 @@ module dtrans_lanes
       // The PV stage needs the odd beats and the odd half of the array, which only QK leaves free.
       PvOnlyBesideQk: assert (pv_i.valid -> op_i.step inside {StepIdle, StepScore}) else $stop;
       TableIsSentBeforeTheNext: assert (op_i.sends_entry -> op_i.step != StepTable) else $stop;
+
+      // Each of these pairs shares a bus to the centre.
+      OneResultAtATime: assert (!clashes[0]) else $stop;
+      OneSideAtATime: assert (!clashes[1]) else $stop;
 
       // The centre reads only the first lane's valid bits.
       LanesKeepInStep:

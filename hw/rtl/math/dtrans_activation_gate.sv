@@ -4,6 +4,7 @@ module dtrans_activation_gate
   import dtrans_float_pkg::*;
 (
     input  logic   clk_i,
+    input  logic   valid_i,
     input  logic   silu_i,  // Or else GELU.
     input  float_t x_i,
     output float_t gate_o
@@ -15,23 +16,31 @@ module dtrans_activation_gate
   logic [15:0] mantissa_q, argument_q, tail;
   logic [16:0] gate_q;
   logic [1:0] silu_q;
+  logic [InterpolateCycles+2:0] valid_q;
   logic negative;
 
   logic unused_bits;
   assign unused_bits = ^x_i.fraction[7:0];
 
   always_ff @(posedge clk_i) begin
-    gate_q <= negative ? 17'(tail) : 17'h10000 - 17'(tail);
+    if (valid_q[InterpolateCycles+1]) gate_q <= negative ? 17'(tail) : 17'h10000 - 17'(tail);
 
-    argument_q <= below_top_q[8] ? '1 : mantissa_q >> below_top_q[7:0];
+    if (valid_q[0]) begin
+      argument_q <= below_top_q[8] ? '1 : mantissa_q >> below_top_q[7:0];
+      silu_q[1]  <= silu_q[0];
+    end
 
-    below_top_q <= (silu_i ? SiluTop : GeluTop) - 9'(x_i.exponent);
-    mantissa_q <= {1'b1, x_i.fraction[22:8]};
-    silu_q <= {silu_q[0], silu_i};
+    if (valid_i) begin
+      below_top_q <= (silu_i ? SiluTop : GeluTop) - 9'(x_i.exponent);
+      mantissa_q <= {1'b1, x_i.fraction[22:8]};
+      silu_q[0] <= silu_i;
+    end
+    valid_q <= $bits(valid_q)'({valid_q, valid_i});
   end
 
   dtrans_interpolate u_table (
       .clk_i,
+      .valid_i   (valid_q[1]),
       .curve_i   (silu_q[1] ? CurveSilu : CurveGelu),
       .argument_i(argument_q),
       .value_o   (tail)
@@ -41,6 +50,7 @@ module dtrans_activation_gate
 
   dtrans_float_normalise u_normalise (
       .clk_i,
+      .valid_i    (valid_q[InterpolateCycles+2]),
       .sign_i     (1'b0),
       .exponent_i (wide_exponent_t'(Bias)),
       .magnitude_i({gate_q, 15'd0}),

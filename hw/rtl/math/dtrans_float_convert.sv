@@ -4,19 +4,24 @@ module dtrans_float_convert
   import dtrans_float_pkg::*;
 (
     input  logic                 clk_i,
+    input  logic                 valid_i,
     input  logic signed   [31:0] value_i,
     output float_t               result_o
 );
-  logic sign_q;
+  logic valid_q, sign_q;
   logic [31:0] magnitude_q;
 
   always_ff @(posedge clk_i) begin
-    sign_q <= value_i[31];
-    magnitude_q <= value_i[31] ? -value_i : value_i;
+    valid_q <= valid_i;
+    if (valid_i) begin
+      sign_q <= value_i[31];
+      magnitude_q <= value_i[31] ? -value_i : value_i;
+    end
   end
 
   dtrans_float_normalise u_normalise (
       .clk_i,
+      .valid_i    (valid_q),
       .sign_i     (sign_q),
       .exponent_i (wide_exponent_t'(Bias + 31)),
       .magnitude_i(magnitude_q),

@@ -1,5 +1,7 @@
 // IEEE binary32 as docs/arithmetic.md needs it: round to nearest even, and subnormals flushed to
 // zero. An overflow gives infinity, which only ever meets saturation. There is no NaN.
+// In every unit, a stage holds still unless it has a valid operand, which saves power and
+// simulation time.
 package dtrans_float_pkg;
   typedef struct packed {
     logic        sign;

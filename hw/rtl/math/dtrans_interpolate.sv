@@ -4,6 +4,7 @@ module dtrans_interpolate
   import dtrans_float_pkg::*;
 (
     input  logic          clk_i,
+    input  logic          valid_i,
     input  curve_e        curve_i,
     input  logic   [15:0] argument_i,
     output logic   [15:0] value_o
@@ -12,23 +13,30 @@ module dtrans_interpolate
   logic signed [25:0] climb_q;
   logic [15:0] start_1_q, start_2_q;
   logic [9:0] fraction_q;
+  logic [1:0] valid_q;
 
   logic unused_climb;
   assign unused_climb = ^climb_q[8:0];
 
   always_ff @(posedge clk_i) begin
-    value_o <= start_2_q + climb_q[25:10] + 16'(climb_q[9]);
+    if (valid_q[1]) value_o <= start_2_q + climb_q[25:10] + 16'(climb_q[9]);
 
-    climb_q <= rise_q * $signed({1'b0, fraction_q});
-    start_2_q <= start_1_q;
+    if (valid_q[0]) begin
+      climb_q <= rise_q * $signed({1'b0, fraction_q});
+      start_2_q <= start_1_q;
+    end
 
-    fraction_q <= argument_i[9:0];
-    unique case (curve_i)
-      CurveReciprocal:  {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[argument_i[15:10]];
-      CurveInverseRoot: {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[argument_i[15:10]];
-      CurveGelu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[argument_i[15:10]];
-      CurveSilu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[argument_i[15:10]];
-    endcase
+    if (valid_i) begin
+      automatic logic [5:0] segment = argument_i[15:10];
+      fraction_q <= argument_i[9:0];
+      unique case (curve_i)
+        CurveReciprocal:  {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[segment];
+        CurveInverseRoot: {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[segment];
+        CurveGelu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[segment];
+        CurveSilu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[segment];
+      endcase
+    end
+    valid_q <= {valid_q[0], valid_i};
   end
 
   if (InterpolateCycles != 3) begin : gen_depth_check

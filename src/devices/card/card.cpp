@@ -1,12 +1,12 @@
 #include "devices/card/card.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/support/clock.h"
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
 #include "fpga/backend/encoding.h"
-#include "fpga/backend/released_names.h"
 #include "fpga/backend/sources.h"
 
 namespace dtrans::card {
@@ -14,10 +14,20 @@ namespace {
 
 constexpr std::uint32_t kStart = 1 << 0;
 constexpr std::uint32_t kDone = 1 << 1;
+constexpr std::uint32_t kFaulted = 1 << 4;
+constexpr int kBankBit = 8;
 
 std::uint32_t low_word(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 
 void require_core(Transport& transport, const backend::Hardware& hardware) {
+  // The first version had no such register, and reads 0 there.
+  if (const std::uint32_t version = std::max(transport.read_register(isa::kVersionRegister), 1U);
+      version != isa::kVersion) {
+    fail(ErrorKind::device,
+         "the bitstream is from {} release of dtrans: its instruction set is version {}, and this "
+         "release needs version {}; run `dtrans export` and build it again",
+         version < isa::kVersion ? "an earlier" : "a later", version, isa::kVersion);
+  }
   for (std::size_t index = 0; const backend::Parameter& wanted : backend::parameters_of(hardware)) {
     const std::size_t found = transport.read_register(isa::parameter_register(index++));
     if (found == wanted.value) continue;
@@ -34,7 +44,10 @@ void require_core(Transport& transport, const backend::Hardware& hardware) {
 // The core is stopped first, since it may still be using the memory that is replaced.
 Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
            const Settings& settings)
-    : transport_(std::move(transport)), settings_(settings), host_(hardware.host) {
+    : transport_(std::move(transport)),
+      settings_(settings),
+      host_(hardware.host),
+      rows_(hardware.tile_tokens) {
   (*transport_).reset();
   require_core(*transport_, hardware);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane)
@@ -58,16 +71,12 @@ void Card::configure() {
     to.write_register(isa::base_low_register(lane), low_word(bases_[lane]));
     to.write_register(isa::base_high_register(lane), low_word(bases_[lane] >> 32));
   }
-  to.write_register(isa::kProgramRegister, low_word(settings_.program_line));
   to.write_register(isa::kInverseWidthRegister,
                     std::bit_cast<std::uint32_t>(settings_.norm.inverse_width));
   to.write_register(isa::kEpsilonRegister, std::bit_cast<std::uint32_t>(settings_.norm.epsilon));
   to.write_register(isa::kPatienceRegister, settings_.patience);
-}
-
-void Card::write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes) {
-  host_work_.add(host_.transfers(1, bytes.size()));
-  transport_->write_memory(lane, line, bytes);
+  registers_.clear();
+  for (std::size_t row = 0; row < rows_; ++row) update_register(isa::row_cache_register(row), 0);
 }
 
 void Card::read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes) {
@@ -80,47 +89,70 @@ std::uint32_t Card::read_register(std::size_t offset) {
   return transport_->read_register(offset);
 }
 
-void Card::write_register(std::size_t offset, std::uint32_t value) {
+void Card::write_register(std::size_t offset, std::size_t value) {
   host_work_.add(host_.register_accesses(1));
-  transport_->write_register(offset, value);
+  transport_->write_register(offset, low_word(value));
 }
 
-void Card::set_row(std::size_t row, std::size_t position, std::size_t cache_lines) {
-  write_register(isa::row_position_register(row), low_word(position));
-  write_register(isa::row_cache_register(row), low_word(cache_lines));
+void Card::update_register(std::size_t offset, std::size_t value) {
+  if (const auto held = registers_.find(offset); held != registers_.end() && held->second == value)
+    return;
+  write_register(offset, value);
+  registers_[offset] = value;
 }
 
-Cycles Card::run(std::span<const isa::Instruction> program, const Monitor& monitor) {
-  if (!failure_.empty()) fail(ErrorKind::device, "the card failed earlier: {}", failure_);
+void Card::keep(std::span<const isa::Instruction> program, std::size_t line) {
+  Bytes encoded = backend::encode(program);
+  transport_->write_memory(0, line, encoded);
+  kept_[line] = std::move(encoded);
+}
 
-  // Every step of a generation is the same program: only the rows change.
-  if (std::vector<std::uint8_t> encoded = backend::encode(program); encoded != uploaded_) {
+// Sends what the card lacks in one transfer, and returns the program's line.
+std::size_t Card::upload(Launch& launch) {
+  Bytes encoded = backend::encode(launch.program);
+  const auto kept =
+      std::ranges::find_if(kept_, [&](const auto& it) { return it.second == encoded; });
+  const bool is_new = kept == kept_.end() && encoded != uploaded_;
+  Bytes& bytes = launch.inputs;
+  const std::size_t first_line = settings_.program_line - bytes.size() / backend::kLineBytes;
+  if (is_new) {
     uploaded_.clear();
-    write_memory(0, settings_.program_line, encoded);
-    uploaded_ = std::move(encoded);
+    bytes.insert(bytes.end(), encoded.begin(), encoded.end());
   }
+  if (!bytes.empty()) {
+    host_work_.add(host_.transfers(1, bytes.size()));
+    transport_->write_memory(0, first_line, bytes);
+  }
+  if (is_new) uploaded_ = std::move(encoded);
+  return kept != kept_.end() ? kept->first : settings_.program_line;
+}
+
+void Card::run(Launch launch, const Monitor& monitor) {
+  if (!failure_.empty()) fail(ErrorKind::device, "the card failed earlier: {}", failure_);
+  const std::size_t line = upload(launch);
   try {
-    write_register(isa::kLengthRegister, low_word(program.size()));
-    write_register(isa::kControlRegister, kStart);
-    wait_until_done(monitor);
-    throw_if_faulted(program);
+    update_register(isa::kProgramRegister, line);
+    update_register(isa::kLengthRegister, launch.program.size());
+    write_register(isa::kControlRegister, kStart | launch.bank << kBankBit);
+    if ((wait_until_done(monitor) & kFaulted) != 0) throw_fault(launch.program);
   } catch (const Error& error) {
     recover_from(error);
     throw;
   }
-  return read_counters();
 }
 
+// Returns the `control` register.
 // The core's own watchdog ends a program that stops moving. The deadline is for a core that has
 // lost its clock, or its watchdog.
-void Card::wait_until_done(const Monitor& monitor) {
+std::uint32_t Card::wait_until_done(const Monitor& monitor) {
   const std::optional<double> deadline = transport_->deadline_seconds();
   host_work_.add(host_.register_accesses(1));  // The other looks overlap the core's own time.
   std::uint32_t retired = 0;
   for (Clock::time_point moved = Clock::now();;) {
     // Read before the register, so that a host that was itself held up blames no card.
     const bool is_late = deadline && seconds_since(moved) > *deadline;
-    if ((transport_->read_register(isa::kControlRegister) & kDone) != 0) return;
+    const std::uint32_t control = transport_->read_register(isa::kControlRegister);
+    if ((control & kDone) != 0) return control;
     if (is_late) {
       const std::uint32_t before = retired;
       retired = transport_->read_register(isa::kRetiredRegister);
@@ -135,11 +167,11 @@ void Card::wait_until_done(const Monitor& monitor) {
   }
 }
 
-void Card::throw_if_faulted(std::span<const isa::Instruction> program) {
+void Card::throw_fault(std::span<const isa::Instruction> program) {
   const auto fault = static_cast<isa::Fault>(read_register(isa::kFaultRegister));
   const std::size_t culprit = read_register(isa::kCulpritRegister);
   switch (fault) {
-    case isa::Fault::none: return;
+    case isa::Fault::none: break;
     case isa::Fault::illegal_instruction:
       fail(ErrorKind::device, "the core met an illegal instruction, number {} of {}", culprit,
            program.size());
@@ -154,17 +186,6 @@ void Card::throw_if_faulted(std::span<const isa::Instruction> program) {
   }
   fail(ErrorKind::device, "the core reports an unknown fault, {}",
        static_cast<std::uint32_t>(fault));
-}
-
-Cycles Card::read_counters() {
-  Cycles cycles;
-  cycles.total = read_register(isa::kCyclesRegister);
-  for (std::size_t cause = 0; cause < isa::kCauseNames.size(); ++cause) {
-    const std::string name = backend::with_released_names(isa::kCauseNames[cause]);
-    cycles.array[name] = read_register(isa::array_cycles_register(cause));
-    cycles.memory[name] = read_register(isa::memory_cycles_register(cause));
-  }
-  return cycles;
 }
 
 }  // namespace dtrans::card

@@ -1,6 +1,7 @@
 // The core's registers: starts programs, waits for them, and turns faults into errors.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -22,41 +23,54 @@ struct Settings {
   std::uint32_t patience = 1 << 20;
 };
 
+struct Launch {
+  std::span<const isa::Instruction> program;
+  std::vector<std::uint8_t> inputs = {};  ///< The lines just before `Settings::program_line`.
+  std::size_t bank = 0;                   ///< Of the cycle counters.
+};
+
 class Card {
  public:
-  /// Throws unless the core was built from `hardware`.
+  /// Throws unless the core was built from `hardware`, by this release.
   Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
        const Settings& settings);
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
 
-  // What passes do goes through these, which count it.
-  void write_memory(std::size_t lane, std::size_t line, std::span<const std::uint8_t> bytes);
+  // What requests do goes through these, which count it.
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes);
+  std::uint32_t read_register(std::size_t offset);
+  void write_register(std::size_t offset, std::size_t value);
+  /// Writes only a value that the register does not hold already.
+  void update_register(std::size_t offset, std::size_t value);
   /// Since the last call.
   HostWork take_host_work() { return std::exchange(host_work_, {}); }
 
-  void set_row(std::size_t row, std::size_t position, std::size_t cache_lines);
+  /// Leaves a program at `line` for good, so that to run it takes no transfer.
+  void keep(std::span<const isa::Instruction> program, std::size_t line);
 
   /// After a fault, or when cancelled, it resets the core and throws; the card then works again,
   /// unless the reset failed too. Rows must be set anew.
-  Cycles run(std::span<const isa::Instruction> program, const Monitor& monitor = {});
+  void run(Launch launch, const Monitor& monitor = {});
 
  private:
-  std::uint32_t read_register(std::size_t offset);
-  void write_register(std::size_t offset, std::uint32_t value);
+  using Bytes = std::vector<std::uint8_t>;
+
   void configure();
   void recover_from(const Error& error);
-  void wait_until_done(const Monitor& monitor);
-  void throw_if_faulted(std::span<const isa::Instruction> program);
-  Cycles read_counters();
+  std::size_t upload(Launch& launch);
+  std::uint32_t wait_until_done(const Monitor& monitor);
+  [[noreturn]] void throw_fault(std::span<const isa::Instruction> program);
 
   std::shared_ptr<Transport> transport_;
   Settings settings_;
   backend::Host host_;
+  std::size_t rows_;
   HostWork host_work_;
   std::vector<std::uint64_t> bases_;
-  std::vector<std::uint8_t> uploaded_;
+  std::map<std::size_t, std::size_t> registers_;  // What `update_register` has written.
+  std::map<std::size_t, Bytes> kept_;             // Programs, by their lines.
+  Bytes uploaded_;
   std::string failure_;  // That no reset could mend.
 };
 

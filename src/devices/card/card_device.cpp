@@ -1,15 +1,18 @@
 #include "devices/card/card_device.h"
 
-#include <cstring>
+#include <array>
 
 #include "base/numerics/block.h"
 #include "base/support/digest.h"
 #include "base/support/fail.h"
-#include "devices/card/card.h"
+#include "devices/card/counters.h"
+#include "devices/card/output_reader.h"
 #include "engine/cycle_counter.h"
 #include "engine/health.h"
+#include "fpga/backend/depths.h"
 #include "fpga/backend/image.h"
 #include "fpga/backend/schedule.h"
+#include "fpga/timing/host_work.h"
 
 namespace dtrans::card {
 namespace {
@@ -17,8 +20,6 @@ namespace {
 using backend::kLineBytes;
 using engine::Row;
 using numerics::kBlock;
-
-static_assert(kBlock * sizeof(float) == kLineBytes);
 
 class CardDevice final : public engine::Device,
                          public engine::CycleCounter,
@@ -31,11 +32,15 @@ class CardDevice final : public engine::Device,
         hardware_(std::move(options.hardware)),
         map_(std::move(options.map)),
         target_{program, hardware_, map_, std::move(options.without)},
-        image_(program, hardware_),
+        image_(program, hardware_, map_),
         card_(std::move(transport), hardware_, {map_.lines, map_.program, map_.geometry.norm}),
+        counters_(card_),
+        outputs_(target_, card_),
         trace_{hardware_.name, std::string(card_.transport().source()), hardware_.clock_mhz, {}} {
     write_weights(monitor);
-    clear_caches(monitor);
+    clear_working_memory(monitor);
+    for (const auto& [line, kept] : backend::kept_programs(target_)) card_.keep(kept, line);
+    card_.take_host_work();  // Loading is no request's cost.
   }
 
   [[nodiscard]] std::size_t pass_rows() const override { return target_.pass_rows(); }
@@ -66,14 +71,20 @@ class CardDevice final : public engine::Device,
     return card_.transport().health();
   }
 
-  [[nodiscard]] Cycles cycles() const override { return cycles_; }
+  void start_decode() override { phase_ = kDecode; }
 
-  [[nodiscard]] std::optional<AcceleratorReport> describe() const override {
+  std::optional<AcceleratorReport> take_report() override {
+    std::array<Cycles, 2> phases;
+    if (std::exchange(has_run_, false)) phases = counters_.take();
+    host_work_[kDecode].add(card_.take_host_work());
+    for (const std::size_t phase : {kPrefill, kDecode})
+      phases.at(phase).host = std::exchange(host_work_.at(phase), {});
+    phase_ = kPrefill;
     return AcceleratorReport{hardware_.name,
                              std::string(card_.transport().source()),
                              hardware_.clock_mhz,
-                             {},
-                             {},
+                             phases[kPrefill],
+                             phases[kDecode],
                              health(),
                              trace_};
   }
@@ -86,101 +97,95 @@ class CardDevice final : public engine::Device,
     std::uint64_t checksum;
   };
 
+  // Each phase has a bank of the counters.
+  static constexpr std::size_t kPrefill = 0;
+  static constexpr std::size_t kDecode = 1;
+
   void write_weights(const Monitor& monitor) {
     const std::size_t line_bytes = kLineBytes * hardware_.lanes;
-    for (const backend::Stream& stream : map_.streams) {
+    const auto write = [&](std::size_t line, std::size_t lines, const auto& bytes_of) {
       for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
         throw_if_cancelled(monitor);
-        const backend::Bytes bytes = image_.stream(stream, lane);
-        card_.transport().write_memory(lane, stream.address, bytes);
-        chunks_.push_back({lane, stream.address, stream.lines, digest_of(std::span(bytes))});
+        const backend::Bytes bytes = bytes_of(lane);
+        card_.transport().write_memory(lane, line, bytes);
+        chunks_.push_back({lane, line, lines, digest_of(std::span(bytes))});
       }
-      report(monitor, {"writing the card's memory", (stream.address + stream.lines) * line_bytes,
+      report(monitor, {"writing the card's memory", (line + lines) * line_bytes,
                        map_.caches.address * line_bytes});
+    };
+    for (const backend::Stream& it : map_.streams)
+      write(it.address, it.lines, [&](std::size_t lane) { return image_.stream(it, lane); });
+    for (const backend::Tables& it : {map_.positions, map_.tokens, map_.rope_angles}) {
+      if (it.count == 0) continue;
+      write(it.address, it.count * it.lines,
+            [&](std::size_t lane) { return image_.tables(it, lane); });
     }
   }
 
-  // A tile is read whole, and reading ECC memory that was never written can hang a card.
-  void clear_caches(const Monitor& monitor) {
-    const backend::Bytes zeros(map_.caches.lines * kLineBytes);
+  // Reading ECC memory that was never written can hang a card. A tile of the KV cache is read
+  // whole, and so are the candidates of the rows between two that want them.
+  void clear_working_memory(const Monitor& monitor) {
+    backend::Bytes zeros(map_.caches.lines * kLineBytes);
     for (std::size_t cache = 0; cache < map_.slots * program_.kv_caches.size(); ++cache) {
       throw_if_cancelled(monitor);
       for (std::size_t lane = 0; lane < hardware_.lanes; ++lane)
         card_.transport().write_memory(lane, map_.caches.at(cache), zeros);
     }
+    zeros.resize(hardware_.tile_tokens * map_.candidates.lines * kLineBytes);
+    if (!zeros.empty()) card_.transport().write_memory(0, map_.candidates.address, zeros);
   }
 
   engine::Logits run(std::span<const Row> rows, const Monitor& monitor,
                      const engine::Observer& observer) override {
-    observer ? run_observed(rows, monitor, observer) : run_counted(rows, monitor);
-    engine::Logits logits = read_logits(rows);
-    if (const HostWork work = card_.take_host_work(); !observer) cycles_.host.add(work);
+    engine::require_slots(rows, map_.slots);
+    const backend::Schedule schedule =
+        backend::schedule(target_, rows, observer && !map_.traces.empty());
+    has_run_ = true;
+    card_.run({schedule.instructions, set_rows(rows), phase_}, monitor);
+    observer ? show_traces(rows, schedule, observer) : add_spans(schedule);
+
+    engine::Logits logits = outputs_.read(rows);
+    HostWork& work = host_work_.at(phase_);
+    work.add(card_.take_host_work());
+    work.seconds += timing::sampling_seconds(target_, rows);
     return logits;
   }
 
-  void run_counted(std::span<const Row> rows, const Monitor& monitor) {
-    constexpr std::size_t kMostSpans = 200'000;
-    const backend::Schedule schedule = backend::schedule(target_, rows);
-    const Cycles spent = execute(rows, schedule, monitor);
-    if (trace_.spans.size() < kMostSpans) {
-      timing::add_spans(program_, schedule, card_.transport().unit_spans(), passes_++,
-                        cycles_.total, trace_);
-    }
-    cycles_ += spent;
-  }
-
-  // Its cycles are not counted, since it runs each instruction twice.
-  void run_observed(std::span<const Row> rows, const Monitor& monitor,
-                    const engine::Observer& observer) {
-    const backend::Schedule schedule = backend::schedule(target_, rows, map_.traces.lines > 0);
-    execute(rows, schedule, monitor);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (const auto& [operation, first_output, blocks, offset] : schedule.traces) {
-        observer({operation, rows[row].position, first_output,
-                  read_blocks(map_.traces.at(row) + offset, blocks)});
+  // Returns what a card that takes no token ids needs in their place.
+  backend::Bytes set_rows(std::span<const Row> rows) {
+    const std::size_t row_bytes = map_.input_lines * kLineBytes;
+    backend::Bytes inputs(rows.size() * row_bytes);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const Row& row = rows[index];
+      card_.write_register(isa::row_position_register(index), row.position);
+      card_.update_register(isa::row_cache_register(index), target_.cache_lines_of(row));
+      if (map_.takes_token_ids) {
+        card_.write_register(isa::row_token_register(index), row.token);
+      } else {
+        image_.write_input(row, std::span(inputs).last((index + 1) * row_bytes));
       }
     }
+    return inputs;
   }
 
-  Cycles execute(std::span<const Row> rows, const backend::Schedule& schedule,
-                 const Monitor& monitor) {
-    engine::require_slots(rows, map_.slots);
-    for (std::size_t index = 0; index < rows.size(); ++index) write_row(index, rows[index]);
-    return card_.run(schedule.instructions, monitor);
+  void add_spans(const backend::Schedule& schedule) {
+    constexpr std::size_t kMostSpans = 200'000;
+    if (trace_.spans.size() >= kMostSpans) return;
+    const std::vector<timing::UnitSpans> spans = card_.transport().unit_spans();
+    if (spans.empty()) return;
+    timing::add_spans(program_, schedule, spans, passes_++, traced_cycles_, trace_);
+    traced_cycles_ += spans.back()[static_cast<std::size_t>(Unit::store)].last + depths::kEndCycles;
   }
 
-  void write_row(std::size_t index, const Row& row) {
-    card_.set_row(index, row.position, row.slot * program_.kv_caches.size() * map_.caches.lines);
-    for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
-      card_.write_memory(lane, map_.embeddings.at(index), image_.embedding(row, lane));
-      if (!map_.geometry.has_rope) continue;
-      card_.write_memory(lane, map_.rope_angles.at(index), image_.rope_angles(row.position, lane));
-    }
-  }
-
-  engine::Logits read_logits(std::span<const Row> rows) {
-    logits_.clear();
+  void show_traces(std::span<const Row> rows, const backend::Schedule& schedule,
+                   const engine::Observer& observer) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (program_.has_head && !rows[row].wants_logits()) continue;
-      logits_.push_back(read_blocks(map_.logits.at(row), numerics::blocks_in(program_.outputs())));
-      logits_.back().resize(program_.outputs());
+      for (const auto& [operation, first_output, place] : schedule.traces) {
+        std::vector<float> values(place.lines * kBlock);
+        outputs_.read_floats(place.lane, place.at(row), values);
+        observer({operation, rows[row].position, first_output, values});
+      }
     }
-    engine::Logits logits;
-    for (const std::vector<float>& it : logits_) logits.push_back({it});
-    return logits;
-  }
-
-  // The `memory` sink deals blocks out to the lanes in turn.
-  std::vector<float> read_blocks(std::size_t line, std::size_t blocks) {
-    const std::size_t lanes = hardware_.lanes;
-    std::vector<float> values(blocks * kBlock);
-    for (std::size_t lane = 0; lane < std::min(lanes, blocks); ++lane) {
-      backend::Bytes bytes(divide_up(blocks - lane, lanes) * kLineBytes);
-      card_.read_memory(lane, line, bytes);
-      for (std::size_t block = lane; block < blocks; block += lanes)
-        std::memcpy(&values[block * kBlock], &bytes[block / lanes * kLineBytes], kLineBytes);
-    }
-    return values;
   }
 
   const compiler::Program& program_;
@@ -189,11 +194,17 @@ class CardDevice final : public engine::Device,
   backend::Target target_;
   backend::Image image_;
   Card card_;
+  Counters counters_;
+  OutputReader outputs_;
   std::vector<Chunk> chunks_;
-  Cycles cycles_;
+
+  std::size_t phase_ = kPrefill;
+  bool has_run_ = false;  // Since the last report.
+  std::array<HostWork, 2> host_work_;
+
   Trace trace_;
   std::size_t passes_ = 0;
-  std::vector<std::vector<float>> logits_;
+  std::uint64_t traced_cycles_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A Program on a card. The host copies embedding rows in and logits out; the core does the rest.
+// A Program on a card. The host sends token ids and takes the logits that it needs.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,6 @@
 #include "devices/card/known_answer.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/support/fail.h"
@@ -7,20 +8,29 @@
 #include "compiler/quantiser/int4.h"
 #include "devices/card/card_device.h"
 #include "devices/cpu/cpu_device.h"
+#include "engine/top_logits.h"
 #include "formats/model/random_model.h"
+#include "fpga/backend/depths.h"
 
 namespace dtrans::card {
 namespace {
 
 using numerics::kBlock;
 
-// Any core holds it, and each lane writes a block of its logits.
+// Any core holds it, and its vocabulary is large enough for the `top` sink to choose from.
 model::Shape smallest_shape(const backend::Hardware& hardware) {
   model::Shape shape;
   shape.layers = shape.heads = shape.kv_heads = 1;
   shape.width = shape.hidden = shape.head_size = shape.context = kBlock;
-  shape.vocabulary = kBlock * hardware.lanes;
+  shape.vocabulary = kBlock * (depths::Pipeline(hardware).run_blocks + 2);
   return shape;
+}
+
+[[noreturn]] void fail_test(const compiler::Program& program, const std::string& difference) {
+  fail(ErrorKind::device,
+       "the card failed its known-answer test in {}: {}; its bitstream may have missed timing, or "
+       "its memory may be faulty",
+       name_of(program.dtype), difference);
 }
 
 void compare(const compiler::Program& program, engine::Device& card, std::span<const Token> tokens,
@@ -35,11 +45,19 @@ void compare(const compiler::Program& program, engine::Device& card, std::span<c
       if (std::bit_cast<std::uint32_t>(found[row].values[i]) ==
           std::bit_cast<std::uint32_t>(expected[row].values[i]))
         continue;
-      fail(ErrorKind::device,
-           "the card failed its known-answer test in {}: logit {} of row {} is {}, not {}; its "
-           "bitstream may have missed timing, or its memory may be faulty",
-           name_of(program.dtype), i, row, found[row].values[i], expected[row].values[i]);
+      fail_test(program, fmt::format("logit {} of row {} is {}, not {}", i, row,
+                                     found[row].values[i], expected[row].values[i]));
     }
+  }
+
+  for (const std::size_t count : {std::size_t{1}, engine::kMostTopLogits}) {
+    const engine::Row last = engine::wanting(rows.back(), count, program.vocabulary);
+    engine::TopLogits top;
+    engine::select_top(expected.back().values, count, top);
+    const engine::RowLogits kept = card.step({&last, 1}, monitor)[0];
+    if (!std::ranges::equal(kept.tokens, top.tokens) ||
+        !std::ranges::equal(kept.values, top.values))
+      fail_test(program, fmt::format("it did not keep the best {} of the logits", count));
   }
 }
 
@@ -58,7 +76,10 @@ void run_known_answer_test(const backend::Hardware& hardware,
         quantiser::compile_int4(llama, {.threads = 1, .tokens = 0})}) {
     const auto card = make_device(program, {hardware, backend::map_memory(program, hardware)},
                                   transport, {.cancel = monitor.cancel, .pulses = monitor.pulses});
-    compare(program, *card, random.tokens(hardware.token_rows, program.vocabulary), monitor);
+    // Each row's logits leave through another lane.
+    const std::size_t rows =
+        std::min(std::max(hardware.lanes, hardware.token_rows), hardware.tile_tokens);
+    compare(program, *card, random.tokens(rows, program.vocabulary), monitor);
   }
 }
 

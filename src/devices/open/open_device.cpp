@@ -48,8 +48,9 @@ std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
   const AcceleratorOptions& asked = options.accelerator;
   backend::require_fusion(asked);
   backend::Hardware hardware = backend::load_hardware(asked.hardware);
-  backend::MemoryMap map =
-      backend::map_memory(program, hardware, {.slots = room.slots, .traces = room.traces});
+  backend::MemoryMap map = backend::map_memory(
+      program, hardware,
+      {.slots = room.slots, .traces = room.traces, .is_for_xrt = options.device == Device::xrt});
   std::shared_ptr<card::Transport> transport;
   if (options.device == Device::xrt) {
     transport = open_board(hardware, options);
@@ -60,7 +61,9 @@ std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
         hardware,
         rtl::SimulationOptions{.waveform = asked.waveform,
                                .random_stalls = asked.random_stalls,
-                               .traces = asked.traces},
+                               .traces = asked.traces,
+                               .waveform_cycles = asked.waveform_cycles,
+                               .uses_stand_ins = asked.uses_stand_ins},
         options.monitor);
   }
   return card::make_device(program, {hardware, std::move(map), asked.without}, std::move(transport),

@@ -22,20 +22,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Longer functions run a little faster, but take GCC minutes.
+// Wider vectors speed up the lanes' copies and sums.
+std::string_view vector_flags() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return "-CFLAGS -mavx2";
+#endif
+  return "";
+}
+
+// Longer functions run a little faster, but take GCC minutes. The two passes that are switched off
+// turn word copies into loops and rebuild wide vectors bit by bit, which is slower on this design.
 std::string verilator_arguments(const BuildOptions& options) {
-  std::string arguments =
-      "--cc --exe --Mdir objects -o core.so --top-module dtrans_simulated_core --timescale "
-      "1ps/1ps\n"
-      "dtrans_simulated_core.vlt -f dtrans_core.f dtrans_simulated_core.sv "
+  std::string arguments = fmt::format(
+      "--cc --exe --Mdir objects -o core.so --top-module dtrans_simulated_core\n"
+      "--timescale 1ps/1ps dtrans_simulated_core.vlt -f dtrans_core.f dtrans_simulated_core.sv\n"
       "../dtrans_simulated_core.cpp\n"
-      "-O3 --assert --x-assign fast --x-initial unique -Wno-fatal -Werror-USERERROR\n"
-      "--output-split 60000 --output-split-cfuncs 4000\n"
-      "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n";
-  if (options.waveform) arguments += "--trace-fst --trace-structs\n";
+      "-O3 -fno-reloop -fno-dfg --output-split 60000 --output-split-cfuncs 4000\n"
+      "--assert --x-assign fast --x-initial unique -Wno-fatal -Werror-USERERROR\n"
+      "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n"
+      "-CFLAGS -include../dots.h -CFLAGS -fvect-cost-model=dynamic {}\n",
+      vector_flags());
+  if (options.waveform) arguments += "--trace-fst --trace-structs +define+DTRANS_WAVEFORM\n";
   if (options.coverage) arguments += "--coverage-line\n";
   if (options.is_brief) arguments += "// Unoptimised.\n";  // So that it has its own hash.
   return arguments;
+}
+
+// A stand-in has the name, below sim/stand_ins, of the file that it replaces.
+void put_stand_ins(std::vector<backend::SourceFile>& core) {
+  for (auto& [name, text] : backend::files_in("sim/stand_ins"))
+    std::ranges::find(core, name, &backend::SourceFile::name)->text = std::move(text);
 }
 
 void require_tools() {
@@ -59,7 +75,6 @@ fs::path build_parent() {
   return folder.native().find_first_of(" \t#$:") == std::string::npos ? folder : "/tmp";
 }
 
-// With a waveform the time goes into Verilator's runtime, which writes it; without, into the core.
 void build(std::span<const backend::SourceFile> files, const BuildOptions& options,
            const fs::path& library, const Monitor& monitor) {
   const TemporaryFolder folder(build_parent());
@@ -76,8 +91,7 @@ void build(std::span<const backend::SourceFile> files, const BuildOptions& optio
   };
   if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
       !run_process({"make", "-f", "Vdtrans_simulated_core.mk", fmt::format("-j{}", usable_cores()),
-                    "VM_PARALLEL_BUILDS=1",
-                    options.waveform || options.is_brief ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
+                    "VM_PARALLEL_BUILDS=1", options.is_brief ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
                     options.waveform ? "OPT_GLOBAL=-O1" : "OPT_GLOBAL=-O0"},
                    objects, log, monitor, show_progress)) {
     fail(ErrorKind::device, "the simulator did not build; {} says why", quote_path(log));
@@ -91,6 +105,7 @@ void build(std::span<const backend::SourceFile> files, const BuildOptions& optio
 
 fs::path build_simulator(std::vector<backend::SourceFile> core, const BuildOptions& options,
                          const Monitor& monitor) {
+  if (options.uses_stand_ins && !options.waveform && !options.coverage) put_stand_ins(core);
   std::ranges::move(backend::files_in("sim"), std::back_inserter(core));
   core.push_back({"arguments.f", verilator_arguments(options)});
 

@@ -13,6 +13,8 @@ struct BuildOptions {
   bool waveform = false;
   bool coverage = false;
   bool is_brief = false;  ///< Unoptimised, for a run that takes less time than its build.
+  /// Faster equals of some modules. Waveforms and coverage are always of the real ones.
+  bool uses_stand_ins = false;
 };
 
 /// `core` is as backend::core_sources gives it. The library is in $DTRANS_CACHE, or else in the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "base/support/fail.h"
 #include "devices/rtl/axi_checker.h"
@@ -11,6 +12,8 @@ namespace {
 
 using backend::kLineBytes;
 using timing::Access;
+
+constexpr std::size_t kNarrowestBeat = 8;
 
 constexpr Pin kOkay = 0;
 constexpr Pin kSlaveError = 2;
@@ -82,9 +85,13 @@ void MemoryPort::accept_read(double now_ns) {
 
   const std::uint64_t address = pins_.ar.address[lane_];
   const std::size_t beats = beats_of(pins_.ar.shape[lane_]);
-  std::vector<std::uint8_t> data(beats * beat_bytes_);
+  std::vector<std::uint8_t> data = std::move(spare_);
+  data.resize(beats * beat_bytes_);
   const Pin response = response_to(address, data.size(), faults.fails_reads);
-  if (response == kOkay) read(address - base_, data);
+  if (response == kOkay) {
+    read(address - base_, data);
+    prefetched_ = address - base_ + data.size();
+  }
   traffic.read_bytes += data.size();
   const double start_ns = channel_.serve(now_ns, Access::read, address, data.size());
   reads_.push_back({start_ns + beat_ns_, beats, 0, response, std::move(data)});
@@ -94,7 +101,14 @@ void MemoryPort::deliver_read(double now_ns) {
   if (!offers_beat_ && !stalls_.holds(r_stall_) && !reads_.empty() &&
       reads_.front().next_ns <= now_ns + timing::kSlackNs && !faults.is_silent) {
     const Read& read = reads_.front();
-    std::copy_n(&read.data[read.sent_bytes], beat_bytes_, pins_.r_data + lane_ * beat_bytes_);
+    for (std::size_t at = 0; at < beat_bytes_; at += kNarrowestBeat) {
+      std::memcpy(pins_.r_data + lane_ * beat_bytes_ + at, &read.data[read.sent_bytes + at],
+                  kNarrowestBeat);
+    }
+    // The next burst nearly always follows the last, and 32 such streams defeat the processor's own
+    // prefetcher.
+    __builtin_prefetch(contents_.at<std::uint8_t>(std::min(prefetched_, bytes_)));
+    prefetched_ += beat_bytes_;
     pins_.r_last[lane_] = static_cast<Pin>(read.beats_left == 1);
     pins_.r_response[lane_] = read.response;
     offers_beat_ = true;
@@ -106,7 +120,9 @@ void MemoryPort::deliver_read(double now_ns) {
   Read& read = reads_.front();
   read.next_ns += beat_ns_;
   read.sent_bytes += beat_bytes_;
-  if (--read.beats_left == 0) reads_.pop_front();
+  if (--read.beats_left > 0) return;
+  spare_ = std::move(read.data);
+  reads_.pop_front();
 }
 
 void MemoryPort::accept_write(double now_ns) {

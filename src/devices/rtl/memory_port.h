@@ -87,6 +87,8 @@ class MemoryPort {
   std::vector<bool> is_written_;  // For each line.
 
   std::deque<Read> reads_;
+  std::vector<std::uint8_t> spare_;  // The last read's buffer, for the next.
+  std::size_t prefetched_ = 0;
   std::optional<std::uint64_t> address_;  // These two wait for each other.
   std::optional<Beat> beat_;
   std::deque<Write> writes_;

@@ -30,11 +30,16 @@ std::unique_ptr<Core> make_core(const backend::Hardware& hardware,
                                 const std::vector<backend::SourceFile>& sources,
                                 const SimulationOptions& options, const fs::path& waveform,
                                 const Monitor& monitor) {
-  const fs::path library = build_simulator(sources,
-                                           {.waveform = !waveform.empty(),
-                                            .coverage = !options.coverage.empty(),
-                                            .is_brief = options.is_brief},
-                                           monitor);
+  // The time then goes into Verilator's runtime, which writes the waveform, and not into the core.
+  const bool is_all_written = !waveform.empty() && options.waveform_cycles.first == 0 &&
+                              options.waveform_cycles.end == CycleWindow().end;
+  const fs::path library =
+      build_simulator(sources,
+                      {.waveform = !waveform.empty(),
+                       .coverage = !options.coverage.empty(),
+                       .is_brief = options.is_brief || is_all_written,
+                       .uses_stand_ins = options.uses_stand_ins && options.sources.empty()},
+                      monitor);
   void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* const make = handle != nullptr ? ::dlsym(handle, kMakeCore) : nullptr;
   if (make == nullptr) {
@@ -72,6 +77,7 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
       core_(make_core(hardware, sources_, options, unfinished_waveform_, monitor)),
       pins_(core_->pins()),
       cycle_ns_(1e3 / hardware.clock_mhz),
+      window_(options.waveform_cycles),
       stalls_(options.random_stalls),
       memory_(hardware.memory),
       control_checker_(pins_.lite) {
@@ -87,6 +93,12 @@ Simulation::Simulation(const backend::Hardware& hardware, const SimulationOption
 
 Simulation::~Simulation() {
   core_.reset();
+  if (waveform_ && running_cycles_ < window_.first) {
+    notify(monitor_,
+           fmt::format("the core ran for only {} cycles, so the waveform from cycle {} on "
+                       "is empty",
+                       running_cycles_, window_.first));
+  }
   try {
     if (waveform_) waveform_->commit_from(unfinished_waveform_);
   } catch (const std::exception& error) {
@@ -96,7 +108,8 @@ Simulation::~Simulation() {
 
 void Simulation::tick() {
   ++cycles_;
-  if (const char* const where = core_->tick())
+  const bool dumps = running_cycles_ >= window_.first && running_cycles_ < window_.end;
+  if (const char* const where = core_->tick(dumps))
     fail(ErrorKind::device, "an assertion in the core failed: {}",
          describe_assertion(sources_, where));
 }
@@ -120,7 +133,9 @@ void Simulation::cycle() {
   for (MemoryPort& port : ports_) port.exchange(now_ns);
   for (MemoryPortChecker& checker : port_checkers_) checker.check();
   control_checker_.check();
+  const Pin is_running = *pins_.probe.running;
   tick();
+  running_cycles_ += is_running;
 }
 
 void Simulation::release_control_port() const {

@@ -23,9 +23,11 @@ struct SimulationOptions {
   std::filesystem::path coverage = {};
   std::optional<std::uint64_t> random_stalls = {};
   bool traces = false;
+  CycleWindow waveform_cycles = {};
   /// In place of the hardware's own.
   std::vector<backend::SourceFile> sources = {};
-  bool is_brief = false;  ///< As in BuildOptions.
+  bool is_brief = false;       ///< As in BuildOptions.
+  bool uses_stand_ins = true;  ///< Never with `sources`, which are simulated as they are.
 };
 
 class Simulation final : public card::Transport {
@@ -65,6 +67,8 @@ class Simulation final : public card::Transport {
   Pins pins_;
   double cycle_ns_;
   std::uint64_t cycles_ = 0;
+  CycleWindow window_;
+  std::uint64_t running_cycles_ = 0;
 
   Stalls stalls_;
   backend::Memory memory_;

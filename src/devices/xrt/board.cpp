@@ -9,6 +9,12 @@
 #include <xrt/xrt_bo.h>
 #include <xrt/xrt_device.h>
 
+// XRT 2026.1 deprecates load_xclbin, and Debian's 2.13 has nothing else.
+#if __has_include(<xrt/xrt_hw_context.h>)
+#include <xrt/xrt_hw_context.h>
+#define DTRANS_HAS_HW_CONTEXT
+#endif
+
 #include <map>
 #include <stdexcept>
 
@@ -30,8 +36,14 @@ class XrtBoard final : public Board {
     file_ = ::xrt::xclbin(xclbin);
     layout_ = file_.get_ip(fmt::format("{}:{}", kKernel, kComputeUnit));
     if (!layout_) throw std::runtime_error(fmt::format("it holds no {}", kKernel));
-    core_ = ::xrt::ip(device_, device_.load_xclbin(file_),
-                      fmt::format("{}:{{{}}}", kKernel, kComputeUnit));
+    const std::string name = fmt::format("{}:{{{}}}", kKernel, kComputeUnit);
+#ifdef DTRANS_HAS_HW_CONTEXT
+    context_ = ::xrt::hw_context(device_, device_.register_xclbin(file_),
+                                 ::xrt::hw_context::access_mode::exclusive);
+    core_ = ::xrt::ip(context_, name);
+#else
+    core_ = ::xrt::ip(device_, device_.load_xclbin(file_), name);
+#endif
   }
 
   // A Zynq's xclbin may have no such section, and then XRT throws.
@@ -60,7 +72,7 @@ class XrtBoard final : public Board {
     if (memories.empty()) throw std::runtime_error("its port is linked to no memory");
     buffers_.erase(lane);
     const auto group = static_cast<::xrt::memory_group>(memories.back().get_index());
-    return buffers_.try_emplace(lane, device_, bytes, group).first->second.address();
+    return buffers_.try_emplace(lane, owner(), bytes, group).first->second.address();
   }
 
   // write and read reach only the buffer's copy in the host; sync moves that range.
@@ -84,9 +96,18 @@ class XrtBoard final : public Board {
   }
 
  private:
+#ifdef DTRANS_HAS_HW_CONTEXT
+  [[nodiscard]] const ::xrt::hw_context& owner() const { return context_; }
+#else
+  [[nodiscard]] const ::xrt::device& owner() const { return device_; }
+#endif
+
   ::xrt::device device_;
   ::xrt::xclbin file_;
   ::xrt::xclbin::ip layout_;
+#ifdef DTRANS_HAS_HW_CONTEXT
+  ::xrt::hw_context context_;
+#endif
   ::xrt::ip core_;
   std::map<std::size_t, ::xrt::bo> buffers_;
 };

@@ -25,6 +25,9 @@ std::string show(std::string_view field, isa::Epilogue code) {
 std::string show(std::string_view field, isa::Sink code) {
   return named(field, code, isa::kSinkNames);
 }
+std::string show(std::string_view field, isa::Lookup code) {
+  return named(field, code, isa::kLookupNames);
+}
 std::string show(std::string_view field, bool /*is_set*/) { return fmt::format(" {}", field); }
 std::string show(std::string_view field, std::size_t value) {
   return fmt::format(" {}={}", field, value);

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kVersion = 2;  // Version 1 had no [host] table.
+constexpr std::size_t kVersion = 2;  // Version 1 had no [host] table, and no optional keys.
 
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
@@ -67,18 +67,21 @@ Memory read_memory(Keys& keys, std::size_t lanes) {
   it.turnaround_ns = keys.number("memory.turnaround_ns", 0, 1000);
   it.outstanding_bursts = keys.multiple("memory.outstanding_bursts", 1, 256);
   it.ecc = keys.boolean("memory.ecc");
+  if (keys.has("memory.split_bytes"))
+    it.split_bytes = keys.power_of_two("memory.split_bytes", 64, kBaseAlignment);
+  if (keys.has("memory.others_share")) it.others_share = keys.number("memory.others_share", 0, 0.9);
+  if (keys.has("memory.xrt_mib"))
+    it.xrt_bytes = keys.multiple("memory.xrt_mib", 1, 1 << 22) * kMebibyte;
   return it;
 }
 
 Fpga read_fpga(Keys& keys) {
-  constexpr std::size_t kMost = 1 << 28;
   Fpga it;
   const bool is_amd = keys.is_either("fpga.family", "ultrascale+", "ecp5");
   it.family = is_amd ? Fpga::Family::ultrascale_plus : Fpga::Family::ecp5;
   it.part = keys.identifier("fpga.part");
-  it.resources = {keys.count("fpga.lut", kMost), keys.count("fpga.ff", kMost),
-                  keys.count("fpga.dsp", kMost), keys.count("fpga.bram", kMost),
-                  keys.count("fpga.uram", kMost)};
+  it.resources = keys.resources("fpga");
+  if (keys.has("fpga.reserved")) it.reserved = keys.resources("fpga.reserved");
   if (!is_amd) return it;
   it.platform = keys.identifier("fpga.platform");
   it.has_hbm = keys.is_either("fpga.ports", "HBM", "HP");
@@ -103,13 +106,16 @@ Hardware parse_hardware(std::string_view text, const fs::path& file) {
   hardware.memory = read_memory(keys, hardware.lanes);
   if (keys.has("host")) {
     hardware.host = {keys.sourced("host.transfer_us", 0), keys.sourced("host.gb_per_second", 1e-4),
-                     keys.sourced("host.register_us", 0)};
+                     keys.sourced("host.register_us", 0), keys.sourced("host.candidates_us", 0),
+                     keys.sourced("host.logit_ns", 0)};
   }
   if (keys.has("fpga")) hardware.fpga = read_fpga(keys);
   if (keys.has("energy")) {
     hardware.energy = {keys.range("energy.static_watts"), keys.range("energy.memory_pj_per_byte"),
                        keys.range("energy.multiply_add_pj"),
                        keys.range("energy.buffer_pj_per_byte")};
+    if (keys.has("energy.register_clock_fj"))
+      hardware.energy->register_clock_fj = keys.range("energy.register_clock_fj");
   }
   keys.refuse_unread();
   return hardware;

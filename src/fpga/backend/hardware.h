@@ -2,6 +2,7 @@
 // docs/hardware-files.md has the keys.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <map>
@@ -31,6 +32,10 @@ struct Memory {
   double turnaround_ns = 0;
   std::size_t outstanding_bursts = 0;  ///< For each port and direction.
   bool ecc = false;
+  /// The interconnect cuts bursts into pieces this long, and other ports' come between them.
+  std::size_t split_bytes = kBaseAlignment;
+  double others_share = 0;               ///< Of a channel's time, that other masters take.
+  std::optional<std::size_t> xrt_bytes;  ///< The most that XRT can allocate, if not all.
 };
 
 struct Fpga {
@@ -39,6 +44,7 @@ struct Fpga {
   Family family = Family::ultrascale_plus;
   std::string part;
   Resources resources;
+  Resources reserved;  ///< Of those, for the platform's shell and the interconnect.
 
   // For Vitis, so not on ECP5.
   std::string platform;
@@ -51,6 +57,7 @@ struct Energy {
   Range memory_pj_per_byte;
   Range multiply_add_pj;
   Range buffer_pj_per_byte;
+  Range register_clock_fj = {15, 45};  ///< hw/boards/u280.toml has the source.
 };
 
 /// What the host pays to reach the card. The defaults are XRT's over PCIe; hw/boards/u280.toml has
@@ -59,6 +66,8 @@ struct Host {
   double transfer_us = 19;
   double gb_per_second = 10;
   double register_us = 2;
+  double candidates_us = 8;  ///< To draw a token from the `top` sink's candidates,
+  double logit_ns = 2;       ///< and from all the logits, for each of them.
 
   [[nodiscard]] HostWork transfers(std::size_t count, std::size_t bytes_in_all) const {
     return {count, bytes_in_all, 0,
@@ -92,6 +101,8 @@ struct Hardware {
 
   [[nodiscard]] std::size_t multiply_adds() const { return lanes * beat_bytes * token_rows; }
   [[nodiscard]] std::size_t buffer_blocks() const { return (max_width + max_hidden) / 64; }
+  /// The most query heads that one `attend` takes for each KV head.
+  [[nodiscard]] std::size_t attend_members() const { return std::min<std::size_t>(queries, 32); }
   [[nodiscard]] std::size_t channel_of(std::size_t lane) const {
     return lane * memory.channels / lanes;
   }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "compiler/ir/layout.h"
+#include "fpga/backend/depths.h"
 
 namespace dtrans::backend {
 namespace {
@@ -17,12 +19,13 @@ struct Entry {
   float scale = 0;
   float bias = -0.0F;
   float gain = 0;
-  std::int32_t value = 0;  // Only its low byte counts.
+  std::int32_t unused = 0;
 };
 static_assert(sizeof(Entry) * kTableEntries == kLineBytes);
 
 template <class EntryOf>
-Bytes tables(std::size_t outputs, std::size_t lane, std::size_t lanes, const EntryOf& entry_of) {
+Bytes entries_of(std::size_t outputs, std::size_t lane, std::size_t lanes,
+                 const EntryOf& entry_of) {
   Bytes bytes(divide_up(outputs / lanes, kTableEntries) * kLineBytes);
   for (std::size_t index = 0; index < outputs / lanes; ++index) {
     const Entry entry = entry_of(index * lanes + lane);
@@ -75,6 +78,7 @@ const float* Image::next_gain(std::size_t operation) const {
 
 Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   const auto& matmul = std::get<Matmul>(program_.operations[stream.operation].kind);
+  const bool is_head = program_.is_head(program_.operations[stream.operation]);
   const bool is_gated = matmul.epilogue == Epilogue::swiglu;
   const std::size_t outputs = stream.blocks * kBlock * (is_gated ? 2 : 1);
   const float* const scales = program_.at<float>(matmul.scales);
@@ -87,8 +91,11 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
     if (!is_gated) return stream.first_output + output;
     return output / (2 * kBlock) * 2 * kBlock + output % kBlock * 2 + output / kBlock % 2;
   };
-  const Bytes constants = tables(outputs, lane, hardware_.lanes, [&](std::size_t output) {
+  const Bytes constants = entries_of(outputs, lane, hardware_.lanes, [&](std::size_t output) {
     const std::size_t row = row_of(output);
+    // The rows that pad the vocabulary must lose to every logit in the `best` and `top` sinks.
+    if (is_head && row >= program_.vocabulary)
+      return Entry{.bias = -std::numeric_limits<float>::infinity()};
     return Entry{.scale = scales[row],
                  .bias = biases != nullptr ? biases[row] : Entry().bias,
                  .gain = gains != nullptr ? gains[row] : 0};
@@ -107,30 +114,66 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   return bytes;
 }
 
-Bytes Image::embedding(const engine::Row& row, std::size_t lane) const {
+// An entry is one output's byte of each token. The first four outputs are the bytes of the scale.
+void Image::write_tokens(std::size_t table, std::size_t lane, std::uint8_t* entries) const {
   const std::size_t width = program_.width();
-  const float* const gains = next_gain(0);
-  if (!program_.takes_tokens) {
-    return tables(width, lane, hardware_.lanes,
-                  [&](std::size_t i) { return Entry{.bias = row.residual[i], .gain = gains[i]}; });
+  const std::size_t lanes = hardware_.lanes;
+  const std::size_t first = table * depths::kTableTokens;
+  for (std::size_t token = first;
+       token < std::min(first + depths::kTableTokens, program_.vocabulary); ++token) {
+    const auto* const scale =
+        program_.at<std::uint8_t>(program_.embedding.scales) + token * sizeof(float);
+    const auto* const values = program_.at<std::uint8_t>(program_.embedding.tokens) + token * width;
+    std::uint8_t* const bytes = entries + (token - first);
+    for (std::size_t i = lane, entry = 0; i < sizeof(float); i += lanes, ++entry)
+      bytes[entry * sizeof(Entry)] = scale[i];
+    for (std::size_t i = lane, entry = kBlock / lanes; i < width; i += lanes, ++entry)
+      bytes[entry * sizeof(Entry)] = static_cast<std::uint8_t>(compiler::from_stored(values[i]));
   }
-  const compiler::Embedding& embedding = program_.embedding;
-  const auto token = static_cast<std::size_t>(row.token);
-  const std::uint8_t* const values = program_.at<std::uint8_t>(embedding.tokens) + token * width;
-  const float* const positions = program_.at<float>(embedding.positions);
-  return tables(width, lane, hardware_.lanes, [&](std::size_t i) {
-    return Entry{.scale = program_.at<float>(embedding.scales)[token],
-                 .bias = positions != nullptr ? positions[row.position * width + i] : Entry().bias,
-                 .gain = gains[i],
-                 .value = compiler::from_stored(values[i])};
-  });
 }
 
-Bytes Image::rope_angles(std::size_t position, std::size_t lane) const {
+std::span<const float> Image::angles_at(std::size_t position) const {
+  if (program_.rope_tables.empty()) return {};
   const compiler::RopeTable& table = program_.rope_tables[0];
-  const float* const row = program_.at<float>(table.angles) + position * table.head_size;
-  return tables(table.head_size, lane, hardware_.lanes,
-                [&](std::size_t i) { return Entry{.bias = row[i]}; });
+  return {program_.at<float>(table.angles) + position * table.head_size, table.head_size};
+}
+
+Bytes Image::tables(const Tables& tables, std::size_t lane) const {
+  const std::size_t width = program_.width();
+  const float* const gains = next_gain(0);
+  // Where the host sends the rows, it has added the position's already.
+  const float* const positions =
+      map_.takes_token_ids ? program_.at<float>(program_.embedding.positions) : nullptr;
+
+  Bytes bytes(tables.count * tables.lines * kLineBytes);
+  for (std::size_t key = 0; key < tables.count; ++key) {
+    std::uint8_t* const table = &bytes[key * tables.lines * kLineBytes];
+    const auto fill = [&](std::size_t outputs, const auto& entry_of) {
+      std::ranges::copy(entries_of(outputs, lane, hardware_.lanes, entry_of), table);
+    };
+    switch (tables.kind) {
+      case Tables::Kind::tokens: write_tokens(key, lane, table); break;
+      case Tables::Kind::positions:
+        fill(width, [&](std::size_t i) {
+          return Entry{.scale = positions != nullptr ? positions[key * width + i] : Entry().bias,
+                       .gain = gains[i]};
+        });
+        break;
+      case Tables::Kind::rope:
+        const std::span<const float> angles = angles_at(key);
+        fill(angles.size(), [&](std::size_t i) { return Entry{.scale = angles[i]}; });
+        break;
+    }
+  }
+  return bytes;
+}
+
+void Image::write_input(const engine::Row& row, std::span<std::uint8_t> bytes) const {
+  std::vector<float> values(program_.width());
+  engine::start_row(program_, row, values);
+  std::ranges::copy(angles_at(row.position), std::back_inserter(values));
+  for (std::size_t i = 0; i < values.size(); i += 2)
+    std::memcpy(&bytes[i / 2 * sizeof(Entry)], &values[i], 2 * sizeof(float));
 }
 
 }  // namespace dtrans::backend

@@ -1,4 +1,4 @@
-// The bytes that one lane's memory holds. Nothing here computes: it only moves a Program's bytes.
+// The bytes that one lane's memory holds. docs/hardware.md has their layout.
 #pragma once
 
 #include <cstdint>
@@ -13,22 +13,28 @@ using Bytes = std::vector<std::uint8_t>;
 
 class Image {
  public:
-  /// Both must outlive the image.
-  Image(const compiler::Program& program, const Hardware& hardware)
-      : program_(program), hardware_(hardware) {}
+  /// All must outlive the image.
+  Image(const compiler::Program& program, const Hardware& hardware, const MemoryMap& map)
+      : program_(program), hardware_(hardware), map_(map) {}
 
   [[nodiscard]] Bytes stream(const Stream& stream, std::size_t lane) const;
 
-  /// What a `load` turns into the first residual stream, and into the cosines and sines.
-  [[nodiscard]] Bytes embedding(const engine::Row& row, std::size_t lane) const;
-  [[nodiscard]] Bytes rope_angles(std::size_t position, std::size_t lane) const;
+  [[nodiscard]] Bytes tables(const Tables& tables, std::size_t lane) const;
+
+  /// For a card that takes no token ids: the row's residual stream and then its RoPE angles, as
+  /// dense `load`s read them from the first lane.
+  void write_input(const engine::Row& row, std::span<std::uint8_t> bytes) const;
 
  private:
+  void write_tokens(std::size_t table, std::size_t lane, std::uint8_t* entries) const;
+  [[nodiscard]] std::span<const float> angles_at(std::size_t position) const;
+
   /// Of the first norm from this operation on, or null.
   [[nodiscard]] const float* next_gain(std::size_t operation) const;
 
   const compiler::Program& program_;
   const Hardware& hardware_;
+  const MemoryMap& map_;
 };
 
 }  // namespace dtrans::backend

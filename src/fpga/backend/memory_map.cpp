@@ -72,18 +72,19 @@ class Mapper {
   Mapper(const Program& program, const Geometry& geometry, const Hardware& hardware)
       : program_(program), geometry_(geometry), hardware_(hardware) {}
 
-  MemoryMap map(const MapOptions& options) && {
+  MemoryMap map(const MapOptions& options, bool takes_token_ids) && {
     map_.geometry = geometry_;
-    add_trace(program_.width() / kBlock);
+    trace_blocks_.push_back(program_.width() / kBlock);
     for (std::size_t index = 0; index < program_.operations.size(); ++index) add_operation(index);
+    add_tables(takes_token_ids);
     add_caches(options.slots);
+    add_outputs();
+    if (options.traces) add_traces();
 
     const std::size_t rows = hardware_.tile_tokens;
-    map_.embeddings = take(rows, table_lines(program_.width()));
-    map_.rope_angles = take(rows, geometry_.has_rope ? table_lines(geometry_.head_size) : 0);
-    map_.logits = take(rows, divide_up(numerics::blocks_in(program_.outputs()), hardware_.lanes));
-    map_.traces = take(rows, options.traces ? trace_lines_ : 0);
-    map_.program = take(1, divide_up(kLongestProgram * isa::kInstructionBytes, kLineBytes)).address;
+    map_.kept_programs = take(kKeptPrograms, program_lines(1, 1));
+    take(rows, map_.input_lines);
+    map_.program = take(1, program_lines(rows, options.traces ? 2 : 1)).address;
     return std::move(map_);
   }
 
@@ -96,17 +97,68 @@ class Mapper {
     return divide_up(outputs / hardware_.lanes, kTableEntries);
   }
 
-  void add_trace(std::size_t blocks) {
-    map_.trace_offsets.push_back(trace_lines_);
-    trace_lines_ += divide_up(blocks, hardware_.lanes);
+  // The most that a pass can need: each row has three loads and a head, each half of the tile
+  // every stream, and each row its own `attend`s.
+  [[nodiscard]] std::size_t program_lines(std::size_t rows, std::size_t copies) const {
+    const std::size_t group = geometry_.heads / std::max<std::size_t>(geometry_.kv_heads, 1);
+    const std::size_t attends = program_.operations.size() - matmuls_;
+    const std::size_t instructions = 4 * rows +
+                                     std::min<std::size_t>(rows, 2) * map_.streams.size() +
+                                     attends * rows * divide_up(group, hardware_.attend_members());
+    return divide_up(std::min(copies * instructions, kLongestProgram) * isa::kInstructionBytes,
+                     kLineBytes);
+  }
+
+  void add_tables(bool takes_token_ids) {
+    const auto tables = [&](Tables::Kind kind, std::size_t count, std::size_t entries) {
+      return Tables{take(count, table_lines(entries)), kind, count};
+    };
+    const std::size_t width = program_.width();
+    const std::size_t angles = geometry_.has_rope ? geometry_.head_size : 0;
+    const bool has_positions = takes_token_ids && program_.embedding.positions.bytes > 0;
+    map_.takes_token_ids = takes_token_ids;
+    map_.positions = tables(Tables::Kind::positions, has_positions ? program_.context : 1, width);
+    if (!takes_token_ids) {
+      map_.input_lines = dense_lines(width + angles);
+      return;
+    }
+    map_.tokens = tables(Tables::Kind::tokens, divide_up(program_.vocabulary, depths::kTableTokens),
+                         kBlock + width);
+    map_.rope_angles = tables(Tables::Kind::rope, angles > 0 ? program_.context : 0, angles);
+  }
+
+  void add_outputs() {
+    const std::size_t rows = hardware_.tile_tokens;
+    const std::size_t blocks = numerics::blocks_in(program_.outputs());
+    if (!program_.has_head) {
+      map_.outputs = take(rows, blocks);
+      return;
+    }
+    // A vocabulary that is no larger than its candidates is sent whole.
+    const std::size_t candidates = depths::Pipeline(hardware_).run_blocks + 1;
+    map_.outputs = {map_.lines, blocks};
+    map_.candidates = {map_.lines, blocks > candidates ? candidates : 0};
+    take(1, std::max(divide_up(rows, hardware_.lanes) * blocks, rows * map_.candidates.lines));
+  }
+
+  // Each goes to the lane that has the least so far.
+  void add_traces() {
+    std::vector<std::size_t> used(hardware_.lanes);
+    for (const std::size_t blocks : trace_blocks_) {
+      const auto lane = static_cast<std::size_t>(std::ranges::min_element(used) - used.begin());
+      map_.traces.push_back({{map_.lines + used[lane], blocks}, lane});
+      used[lane] += hardware_.tile_tokens * blocks;
+    }
+    take(1, std::ranges::max(used));
   }
 
   void add_operation(std::size_t index) {
     const std::size_t queries = geometry_.heads * geometry_.head_size;
     const std::size_t keys = geometry_.kv_heads * geometry_.head_size;
     const auto* const matmul = program_.operations[index].matmul();
+    matmuls_ += matmul != nullptr ? 1 : 0;
     if (matmul == nullptr) {
-      add_trace(queries / kBlock);
+      trace_blocks_.push_back(queries / kBlock);
     } else if (feeds_attention(program_, index)) {
       // Keys and values first, so that they reach memory while the queries are made.
       add_stream(index, *matmul, Projection::keys, queries, keys);
@@ -125,7 +177,7 @@ class Mapper {
                   kLineBytes);
     const std::size_t blocks = outputs / kBlock / (matmul.epilogue == Epilogue::swiglu ? 2 : 1);
     map_.streams.push_back({index, projection, first, blocks, take(1, lines).address, lines});
-    if (!program_.is_head(program_.operations[index])) add_trace(blocks);
+    if (!program_.is_head(program_.operations[index])) trace_blocks_.push_back(blocks);
   }
 
   void add_caches(std::size_t slots) {
@@ -142,7 +194,8 @@ class Mapper {
   const Geometry& geometry_;
   const Hardware& hardware_;
   MemoryMap map_;
-  std::size_t trace_lines_ = 0;
+  std::vector<std::size_t> trace_blocks_;
+  std::size_t matmuls_ = 0;
 };
 
 }  // namespace
@@ -150,18 +203,30 @@ class Mapper {
 MemoryMap map_memory(const Program& program, const Hardware& hardware, const MapOptions& options) {
   const Geometry geometry = geometry_of(program);
   require_within_limits(program, geometry, hardware);
-  MemoryMap map = Mapper(program, geometry, hardware).map(options);
-  if (map.lines * kLineBytes > hardware.lane_bytes()) {
-    const auto mebibytes = [&](std::size_t lane_bytes) {
-      return divide_up(lane_bytes * hardware.lanes, 1 << 20);
-    };
-    fail(ErrorKind::limit,
-         "the model needs {} MiB of card memory, but hardware {} has {} MiB; {} MiB of that is the "
-         "KV cache, for a context of {}",
-         mebibytes(map.lines * kLineBytes), quote(hardware.name), mebibytes(hardware.lane_bytes()),
-         mebibytes((map.embeddings.address - map.caches.address) * kLineBytes), program.context);
-  }
-  return map;
+  const std::size_t card_bytes = hardware.lane_bytes() * hardware.lanes;
+  const std::size_t room =
+      options.is_for_xrt ? std::min(card_bytes, hardware.memory.xrt_bytes.value_or(card_bytes))
+                         : card_bytes;
+  const auto bytes_of = [&](std::size_t lines) { return lines * kLineBytes * hardware.lanes; };
+
+  MemoryMap map =
+      Mapper(program, geometry, hardware).map(options, program.takes_tokens && options.has_tables);
+  if (bytes_of(map.lines) > room) map = Mapper(program, geometry, hardware).map(options, false);
+  if (bytes_of(map.lines) <= room) return map;
+
+  const auto mebibytes = [](std::size_t bytes) { return divide_up(bytes, 1 << 20); };
+  const std::string limit =
+      bytes_of(map.lines) > card_bytes
+          ? fmt::format("hardware {} has {} MiB", quote(hardware.name), mebibytes(card_bytes))
+          : fmt::format(
+                "XRT can allocate only {} MiB of the {} that hardware {} has "
+                "(memory.xrt_mib), since it takes them from Linux's contiguous pool",
+                mebibytes(room), mebibytes(card_bytes), quote(hardware.name));
+  fail(ErrorKind::limit,
+       "the model needs {} MiB of card memory, but {}; {} MiB of that is the KV cache, for a "
+       "context of {}",
+       mebibytes(bytes_of(map.lines)), limit,
+       mebibytes(bytes_of(map.outputs.address - map.caches.address)), program.context);
 }
 
 }  // namespace dtrans::backend

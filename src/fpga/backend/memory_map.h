@@ -14,6 +14,7 @@ namespace dtrans::backend {
 
 inline constexpr std::size_t kTableEntries = 16;
 inline constexpr std::size_t kLongestProgram = 65535;
+inline constexpr std::size_t kKeptPrograms = 3;
 
 /// The weights and constants of one `matmul` instruction, in the order that the lanes use them.
 struct Stream {
@@ -36,29 +37,67 @@ struct Area {
   [[nodiscard]] std::size_t at(std::size_t index) const { return address + index * lines; }
 };
 
+/// What `load` instructions read: one table for each of `count` keys.
+struct Tables : Area {
+  enum class Kind {
+    tokens,     ///< The embeddings of 16 tokens.
+    positions,  ///< What is added to an embedding, and the first norm's gain.
+    rope,       ///< A position's cosines and sines.
+  };
+
+  Kind kind = Kind::tokens;
+  std::size_t count = 0;
+};
+
+/// Where a traced pass leaves one result of each row.
+struct TracePlace : Area {
+  std::size_t lane = 0;
+};
+
 struct MapOptions {
   std::size_t slots = 1;
   /// Keeps room for every operation's outputs, to find the first that is wrong.
   bool traces = false;
+  /// Keeps within what XRT can allocate.
+  bool is_for_xrt = false;
+  /// Keeps the embedding and RoPE tables on the card, if they fit.
+  bool has_tables = true;
 };
 
 struct MemoryMap {
   Geometry geometry;
   std::vector<Stream> streams;
 
+  /// If not, the host sends each row's residual stream and RoPE angles. That is for a card that
+  /// follows another, or has no room for the tables.
+  bool takes_token_ids = false;
+  Tables tokens, positions, rope_angles;
+
   std::size_t team = 0;         ///< 2^team lanes share a KV head.
   std::size_t head_stride = 0;  ///< The tiles of one KV head in one lane.
   Area caches;                  ///< For each slot, for each layer.
   std::size_t slots = 0;
 
-  /// For each row of the tile.
-  Area embeddings, rope_angles, logits, traces;
-  /// Within a row's trace: the embedding's place, then each stream's or `attend`'s but the head's.
-  std::vector<std::size_t> trace_offsets;
+  /// A pass fills one of these two, so they overlap. A row's logits lie together, in the lane of
+  /// its number, so that rows write side by side. Candidates and residual streams are in the first.
+  Area outputs, candidates;
+  /// The embedding's, then each stream's or `attend`'s but the head's.
+  std::vector<TracePlace> traces;
 
-  std::size_t program = 0;
+  // These are in the first lane.
+  Area kept_programs;           ///< For a pass of one row, with each sink of the head.
+  std::size_t input_lines = 0;  ///< Of a row that the host sends.
+  std::size_t program = 0;      ///< For any other pass.
   std::size_t lines = 0;
+
+  /// Rows count down from the program, so that one transfer carries both.
+  [[nodiscard]] std::size_t input_of(std::size_t row) const {
+    return program - (row + 1) * input_lines;
+  }
 };
+
+/// Of a dense `load`, whose entries hold two floats each.
+constexpr std::size_t dense_lines(std::size_t values) { return values / 2 / kTableEntries; }
 
 /// Throws, with both sizes, if the hardware cannot take the model or its memory cannot hold it.
 MemoryMap map_memory(const compiler::Program& program, const Hardware& hardware,

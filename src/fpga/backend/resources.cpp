@@ -1,11 +1,19 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "dtrans/synthesis.h"
 
 namespace dtrans {
 
 Resources& Resources::operator+=(const Resources& more) {
   return *this = {lut + more.lut, ff + more.ff, dsp + more.dsp, bram + more.bram, uram + more.uram};
+}
+
+Resources Resources::operator-(const Resources& fewer) const {
+  Resources rest = *this;
+  for (const auto kind : kResourceKinds) rest.*kind -= std::min(rest.*kind, fewer.*kind);
+  return rest;
 }
 
 Resources Resources::operator*(std::size_t copies) const {

@@ -95,6 +95,15 @@ class Keys {
     return number(key + ".value", least, 1e6);
   }
 
+  /// Of the FPGA: five keys of this table.
+  Resources resources(const std::string& table) {
+    constexpr std::size_t kMost = 1 << 28;
+    read_.insert(table);
+    const std::string prefix = table + ".";
+    return {count(prefix + "lut", kMost), count(prefix + "ff", kMost), count(prefix + "dsp", kMost),
+            count(prefix + "bram", kMost), count(prefix + "uram", kMost)};
+  }
+
   /// Whether it is the first of the two.
   bool is_either(const std::string& key, std::string_view first, std::string_view second) {
     const std::string value = find(key).value_or(std::string());
@@ -113,14 +122,16 @@ class Keys {
 
   /// Which of a key's two spellings the file uses.
   [[nodiscard]] std::string one_of(std::string_view key, std::string_view alias) const {
-    const bool has_key = table_.at_path(key).node() != nullptr;
-    const bool has_alias = table_.at_path(alias).node() != nullptr;
+    const bool has_key = has(key);
+    const bool has_alias = has(alias);
     if (has_key && has_alias) reject(key, "and {} are the same key; give only one", alias);
     if (!has_key && !has_alias) reject(key, "is missing, and so is its other name, {}", alias);
     return std::string(has_key ? key : alias);
   }
 
-  [[nodiscard]] bool has(std::string_view table) const { return table_.contains(table); }
+  [[nodiscard]] bool has(std::string_view key) const {
+    return table_.at_path(key).node() != nullptr;
+  }
 
   bool boolean(const std::string& key) {
     if (!find(key).is_boolean()) reject(key, "must be true or false, not {}", shown(key));

@@ -8,6 +8,7 @@
 #include "base/support/utf8.h"
 #include "compiler/ir/describe.h"
 #include "compiler/ir/stages.h"
+#include "engine/sampler.h"
 #include "fpga/synthesis/resource_model.h"
 #include "fpga/timing/counting.h"
 #include "fpga/timing/workload.h"
@@ -17,23 +18,33 @@ namespace {
 
 using compiler::Program;
 
+// What follows from a phase's cycles and events.
+void derive_figures(const backend::Hardware& hardware, const Estimate& whole, Phase& phase) {
+  const auto cycles = static_cast<double>(phase.cycles.total);
+  const double hertz = whole.clock_mhz * 1e6;
+  if (hardware.energy) {
+    // The other cards idle while one works.
+    const auto cards = static_cast<double>(whole.options.cards);
+    const double clocks = static_cast<double>(whole.resources().ff) * hertz;
+    phase.energy_mj =
+        timing::energy_mj(*hardware.energy, phase.events, cards * cycles / hertz, clocks);
+    phase.waiting_mj =
+        timing::energy_mj(*hardware.energy, {}, cards * phase.cycles.host.seconds, clocks);
+  }
+  if (cycles == 0) return;
+  const backend::Memory& memory = hardware.memory;
+  const double bytes_per_cycle = phase.events.memory_bytes() / cycles;
+  phase.memory_share = bytes_per_cycle / whole.bytes_per_cycle;
+  phase.memory_peak_share = bytes_per_cycle * hertz / 1e9 /
+                            (static_cast<double>(memory.channels) * memory.channel_gb_per_second);
+  phase.array_share = phase.events.multiply_adds / cycles / whole.multiply_adds_per_cycle;
+}
+
 Phase phase_of(const timing::PhaseTiming& timed, const backend::Hardware& hardware,
                const Estimate& whole) {
   Phase phase{timed.tally.rounded(), timed.events, std::nullopt};
   phase.cycles.host = timed.host;
-  const double cycles = timed.tally.total;
-  if (hardware.energy) {
-    // The other cards idle while one works.
-    const double seconds =
-        static_cast<double>(whole.options.cards) * cycles / hardware.clock_mhz / 1e6;
-    phase.energy_mj = timing::energy_mj(*hardware.energy, timed.events, seconds);
-    phase.waiting_mj = timing::energy_mj(
-        *hardware.energy, {}, static_cast<double>(whole.options.cards) * timed.host.seconds);
-  }
-  if (cycles > 0) {
-    phase.memory_share = timed.events.memory_bytes() / cycles / whole.bytes_per_cycle;
-    phase.array_share = timed.events.multiply_adds / cycles / whole.multiply_adds_per_cycle;
-  }
+  derive_figures(hardware, whole, phase);
   return phase;
 }
 
@@ -48,6 +59,7 @@ std::string shape_of(const Program& stage) {
 }  // namespace
 
 void require_lengths(const Program& program, const EstimateOptions& options) {
+  engine::require_valid(options.sampling);
   if (options.prompt_tokens == 0 || options.new_tokens == 0) {
     fail(ErrorKind::invalid_argument,
          "an estimate needs at least 1 prompt token and 1 new one, not {} and {}",
@@ -83,11 +95,12 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
   if (hardware.fpga) {
     result.units = synthesis::model_resources(hardware, *hardware.fpga);
     result.available = hardware.fpga->resources;
+    result.reserved = hardware.fpga->reserved;
   }
 
   timing::PhaseTiming prefill;
   timing::PhaseTiming decode;
-  std::map<std::string, std::pair<timing::PhaseTiming, timing::PhaseTiming>> timed;
+  std::map<std::string, timing::WorkloadTiming> timed;
   for (const Program& stage : compiler::share_out(program, options.cards)) {
     const auto map = backend::map_memory(stage, hardware, {.slots = options.together});
     const backend::Target target{stage, hardware, map, options.accelerator.without};
@@ -98,13 +111,9 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
     result.card_weight_bytes = std::max(result.card_weight_bytes, stage.weight_bytes());
     const double before = prefill.tally.total + decode.tally.total;
     const auto [found, is_new] = timed.try_emplace(shape_of(stage));
-    auto& [its_prefill, its_decode] = found->second;
-    if (is_new) {
-      its_prefill = timing::time_prefill(target, options);
-      its_decode = timing::time_decode(target, options);
-    }
-    prefill.add(its_prefill);
-    decode.add(its_decode);
+    if (is_new) found->second = timing::time_workload(target, options);
+    prefill.add(found->second.prefill);
+    decode.add(found->second.decode);
     result.busiest_card_cycles =
         std::max<std::uint64_t>(result.busiest_card_cycles,
                                 std::llround(prefill.tally.total + decode.tally.total - before));
@@ -113,6 +122,16 @@ Estimate estimate_on(const backend::Hardware& hardware, const Program& program,
   result.decode = phase_of(decode, hardware, result);
   result.is_sampled = prefill.is_sampled || decode.is_sampled;
   return result;
+}
+
+void use_counted(backend::Hardware hardware, const AcceleratorReport& counted, Estimate& estimate) {
+  estimate.source = counted.source;
+  estimate.clock_mhz = hardware.clock_mhz = counted.clock_mhz;
+  estimate.bytes_per_cycle = timing::bytes_per_cycle(hardware);
+  estimate.prefill.cycles = counted.prefill;
+  estimate.decode.cycles = counted.decode;
+  derive_figures(hardware, estimate, estimate.prefill);
+  derive_figures(hardware, estimate, estimate.decode);
 }
 
 page::Study study_on(const backend::Hardware& hardware, const Program& program,

@@ -8,12 +8,16 @@
 
 namespace dtrans::design {
 
-/// Throws unless the lengths fit the program's context. The functions below assume that they do.
+/// Throws unless the lengths fit the program's context, and the sampling is valid. The functions
+/// below assume both.
 void require_lengths(const compiler::Program& program, const EstimateOptions& options);
 
 /// `hardware` stands in for the one that `options` names.
 Estimate estimate_on(const backend::Hardware& hardware, const compiler::Program& program,
                      const std::string& model, const EstimateOptions& options);
+
+/// Puts the cycles that a card counted in place of the modelled ones.
+void use_counted(backend::Hardware hardware, const AcceleratorReport& counted, Estimate& estimate);
 
 /// Of the first card, for the first `passes` of each phase.
 Trace trace_on(const backend::Hardware& hardware, const compiler::Program& program,

@@ -26,7 +26,8 @@ CardInfo list_card(const backend::Hardware& hardware, const compiler::Program& w
   const backend::Target target{program, hardware, map, without};
   std::vector<engine::Row> rows(equal_share(prompt_tokens, target.pass_rows()));
   for (std::size_t index = 0; index < rows.size(); ++index) rows[index].position = index;
-  if (rows.size() == prompt_tokens) rows.back().wants = engine::Wants::all;
+  if (rows.size() == prompt_tokens)
+    rows.back() = engine::wanting(rows.back(), 1, program.vocabulary);
   const backend::Schedule schedule = backend::schedule(target, rows);
 
   CardInfo info{hardware.name,

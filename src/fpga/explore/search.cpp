@@ -75,7 +75,9 @@ void evaluate(const Hardware& start, const backend::Fpga& fpga, const compiler::
   for (const UnitResources& unit : synthesis::model_resources(*hardware, fpga))
     design.resources += unit.each * unit.copies;
   const std::vector<double> shares = shares_of(design.resources, fpga.resources);
-  if (std::ranges::max(shares) > exploration.most_share) return;
+  if (std::ranges::max(shares) > exploration.most_share ||
+      !design.resources.fit_in(fpga.resources - fpga.reserved))
+    return;
   for (const double share : shares) design.area += share / static_cast<double>(shares.size());
   try {
     EstimateOptions quickly = exploration.start.options;

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "base/support/strings.h"
+#include "fpga/backend/depths.h"
+#include "fpga/backend/isa.h"
 #include "fpga/backend/kernel.h"
 #include "fpga/packaging/flat_top.h"
 #include "fpga/packaging/vitis.h"
@@ -44,7 +46,9 @@ std::vector<SourceFile> board_files(const backend::Hardware& hardware, const Fpg
     files.push_back({"kernel.xml", kernel_xml(hardware)});
     files.push_back({"link.cfg", link_config(hardware, fpga)});
     values["PLATFORM"] = fpga.platform;
+    values["BASE_REGISTER"] = std::to_string(isa::base_low_register(0));
     values["DIES"] = std::to_string(fpga.dies);
+    values["TREE_CYCLES"] = std::to_string(depths::Pipeline(hardware).lane_tree_cycles);
     values["BURST_BEATS"] = std::to_string(hardware.burst_bytes / hardware.beat_bytes);
   }
   for (SourceFile& file : files) file.text = filled(std::move(file.text), values);

@@ -1,5 +1,6 @@
 #include "fpga/packaging/vitis.h"
 
+#include <array>
 #include <cmath>
 
 #include "fpga/backend/isa.h"
@@ -42,7 +43,8 @@ std::string kernel_xml(const backend::Hardware& hardware) {
 }
 
 std::string link_config(const backend::Hardware& hardware, const backend::Fpga& fpga) {
-  constexpr std::size_t kZynqPorts = 4;
+  // The KV260's platform clocks HP3 at only 150 MHz.
+  constexpr std::array kZynqPorts = {"HP0", "HP1", "HP2", "HPC0"};
   // An Alveo's own clock is the one that v++ can lower, if timing fails.
   std::string text =
       fpga.has_hbm
@@ -52,7 +54,7 @@ std::string link_config(const backend::Hardware& hardware, const backend::Fpga& 
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
     text += fmt::format("sp={}.{}:{}\n", kComputeUnit, argument_name(lane),
                         fpga.has_hbm ? fmt::format("HBM[{}]", hardware.channel_of(lane))
-                                     : fmt::format("HP{}", lane % kZynqPorts));
+                                     : kZynqPorts.at(lane % kZynqPorts.size()));
   }
   return text +
          "\n[vivado]\n"

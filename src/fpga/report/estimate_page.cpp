@@ -32,14 +32,30 @@ std::vector<NamedPhase> phases_of(const Estimate& it) {
 }
 
 std::string headline(const Estimate& it) {
-  return fmt::format(
-      R"(<div class="tiles">{}{}{}{}{}</div>)", tile("Latency", number(it.latency_ms()), "ms"),
-      tile("First token", number(it.first_token_ms()), "ms"),
-      tile("Generation",
-           it.decode.cycles.total > 0 ? number(it.decode_tokens_per_second()) : "none",
+  const EndToEnd whole = it.report().end_to_end();
+  const bool decodes = it.decode.cycles.total > 0;
+  std::string text = fmt::format(
+      R"(<div class="tiles">{}{}{}{}{}</div>)", tile("Latency", number(whole.latency_ms), "ms"),
+      tile("First token", number(whole.first_token_ms), "ms"),
+      tile("Generation", decodes ? number(whole.decode_tokens_per_second) : "none",
            "tokens a second"),
       tile("Memory traffic", number(it.memory_bytes() / 1e6), "MB"),
-      tile("Energy", number(it.energy_mj()), "mJ"));
+      tile("Energy", number(it.end_to_end_energy_mj()), "mJ"));
+
+  std::vector<Cells> rows = {
+      {"phase", "core, ms", "host, ms", "transfers", "register accesses", "bound by"}};
+  for (const auto& [name, phase] : phases_of(it)) {
+    const HostWork& host = phase.cycles.host;
+    rows.push_back({std::string(name), number(real(phase.cycles.total) / it.clock_mhz / 1e3),
+                    number(host.seconds * 1e3), number(real(host.transfers)),
+                    number(real(host.register_accesses)), std::string(name_of(phase.bound()))});
+  }
+  return text +
+         section("The core and its host",
+                 fmt::format("The figures above include the host, and those below are for the "
+                             "core alone, which takes {} ms.",
+                             number(it.latency_ms())),
+                 table(rows));
 }
 
 // The tracks of one pass, from `begin` to `end`.
@@ -87,10 +103,12 @@ std::string timeline(const Trace& trace) {
                         tracks(trace, pass, real(std::ranges::min(shown, {}, &Span::begin).begin),
                                real(std::ranges::max(shown, {}, &Span::end).end)));
   };
-  const std::size_t last = trace.spans.back().pass;
   show("The prompt's first pass", 0, "");
   show("Its second layer", 0, "layer1.");
-  if (last > 0) show("The first step of generation", last, "");
+  const std::size_t last = trace.spans.back().pass;
+  const std::string title =
+      trace.source == "model" ? "The first step of generation" : "The last pass that was traced";
+  if (last > 0) show(title, last, "");
   if (last > 0) show("Its second layer", last, "layer1.");
   for (std::size_t index = 0; index < kOperations.size(); ++index)
     body += key(kOperations.at(index), colour(index));
@@ -174,11 +192,12 @@ std::string mechanisms(const Study& study) {
                     change(off.energy_mj().value_or(Range()).middle(),
                            all.energy_mj().value_or(Range()).middle())});
   }
-  return section("What each mechanism is worth",
-                 fmt::format("Against {} ms with all four on. The core cannot run without fusion, "
-                             "so no simulation has checked that row.",
-                             number(all.latency_ms())),
-                 table(rows));
+  return section(
+      "What each mechanism is worth",
+      fmt::format("Against a modelled {} ms with all four on. The core cannot run without fusion, "
+                  "so no simulation has checked that row.",
+                  number(all.latency_ms())),
+      table(rows));
 }
 
 std::string resources(const Estimate& it) {
@@ -196,12 +215,14 @@ std::string resources(const Estimate& it) {
     rows.push_back(counts(
         with_usual_names(name) + (copies == 1 ? "" : fmt::format(" × {}", copies)), each * copies));
   rows.push_back(counts("<b>in all</b>", it.resources()));
+  if (it.reserved != Resources()) rows.push_back(counts("the platform takes", it.reserved));
   rows.push_back(row_of("of the FPGA", [&](auto kind) {
     if (it.available.*kind == 0) return std::string("–");
     const double share = real(it.resources().*kind) / real(it.available.*kind);
     return fmt::format(
         R"({0}<div class="bar"><span style="width:{0};background:{1}"></span></div>)",
-        percent(share), colour(share > 1 ? 4 : 0));
+        percent(share),
+        colour(it.resources().*kind + it.reserved.*kind > it.available.*kind ? 4 : 0));
   }));
   return section("Resources", "For each card. <code>dtrans synth</code> has Yosys count them.",
                  table(rows));

@@ -56,6 +56,12 @@ std::string describe(const Estimate& it) {
   return text;
 }
 
+std::string_view sources_of(const Estimate& it) {
+  if (it.source == "model") return "Every figure is modelled.";
+  return it.source == "rtl" ? "The cycles and the timeline are simulated, and the rest is modelled."
+                            : "The cycles are measured on a board, and the rest is modelled.";
+}
+
 }  // namespace
 
 std::string escape(std::string_view text) {
@@ -121,10 +127,10 @@ std::string document(std::string_view kind, const Estimate& of, std::string_view
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{1}: dtrans {0}</title><style>{2}</style></head><body>
 <header><p>dtrans {0}</p><h1>{1}</h1>
-<p>{3}. Every figure is modelled, and leaves out the host and PCIe.</p></header>
+<p>{3}. {5}</p></header>
 {4}</body></html>
 )",
-                     kind, escape(of.model), kStyle, describe(of), body);
+                     kind, escape(of.model), kStyle, describe(of), body, sources_of(of));
 }
 
 }  // namespace dtrans::page

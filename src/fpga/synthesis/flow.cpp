@@ -53,8 +53,8 @@ void measure_units(const backend::Hardware& hardware, std::span<const CacheEntry
     const std::string_view name = kCoreUnits.at(index);
     const Netlist& netlist =
         units.emplace(module_of(name), Netlist(netlists[index].file("blif"))).first->second;
-    result.units.push_back({backend::with_released_names(name), name == "lane" ? hardware.lanes : 1,
-                            resources_of(netlist)});
+    result.units.push_back({backend::with_released_names(name),
+                            name.starts_with("lane") ? hardware.lanes : 1, resources_of(netlist)});
   }
   const fs::path wiring = netlists.back().file("blif");
   measure(Netlist(wiring, units), result);
@@ -95,11 +95,12 @@ Synthesis run_flow(const backend::Hardware& hardware, const SynthesisOptions& op
   result.tool = yosys.version;
   result.command = synthesis_command(fpga);
   result.available = fpga.resources;
+  result.reserved = fpga.reserved;
   result.is_whole = jobs.size() != kCoreUnits.size() + 1;
   if (is_core) measure_units(hardware, std::span(netlists).last(kCoreUnits.size() + 1), result);
   if (result.is_whole) measure(Netlist(netlists[0].file("blif")), result);
   if (!is_core) result.units = {{options.unit, 1, result.used}};
-  if (routes && result.used.fit_in(result.available)) {
+  if (routes && result.used.fit_in(result.available - result.reserved)) {
     result.routing = route(nextpnr, netlists[0].file("json"), routing, options.monitor);
   }
   return result;

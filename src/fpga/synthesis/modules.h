@@ -12,8 +12,8 @@ namespace dtrans::synthesis {
 /// Those that are synthesised alone, the slowest first. What is left of the core is mostly the
 /// trees of registers to the lanes.
 inline constexpr auto kCoreUnits = std::to_array<std::string_view>(
-    {"epilogue", "lane", "dispatcher", "activation_buffer", "instruction_queue", "planner",
-     "fetcher", "store_unit", "registers", "supervisor", "counters"});
+    {"epilogue", "lane", "lane_port", "dispatcher", "activation_buffer", "instruction_queue",
+     "planner", "fetcher", "store_unit", "registers", "supervisor", "counters"});
 
 std::string module_of(std::string_view unit);
 

@@ -20,7 +20,7 @@ class Channel {
   /// Channels refresh at different times, which `index` sets.
   Channel(const backend::Memory& memory, std::size_t index)
       : memory_(memory),
-        byte_ns_(1 / memory.channel_gb_per_second),
+        byte_ns_(1 / (memory.channel_gb_per_second * (1 - memory.others_share))),
         refresh_due_ns_(memory.refresh_interval_ns * static_cast<double>(index) /
                         static_cast<double>(memory.channels)) {}
 
@@ -46,7 +46,11 @@ class Channel {
     // A stream's next row is in another bank, which opens while this one is read.
     const bool hits = has_open_row_ && (address == end_address_ ||
                                         (address ^ (end_address_ - 1)) < memory_.row_bytes);
-    const double start_ns = std::max(now_ns, free_ns_) + (hits ? 0 : memory_.row_miss_ns) +
+    // Where the interconnect splits a burst, another port's piece has closed the row in between.
+    const std::size_t misses =
+        (hits ? 0 : 1) + (bytes > memory_.split_bytes ? (bytes - 1) / memory_.split_bytes : 0);
+    const double start_ns = std::max(now_ns, free_ns_) +
+                            static_cast<double>(misses) * memory_.row_miss_ns +
                             (writes == was_writing_ ? 0 : memory_.turnaround_ns);
     free_ns_ = start_ns + transfer_ns(bytes);
     end_address_ = address + bytes;

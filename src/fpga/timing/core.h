@@ -33,6 +33,7 @@ struct Order {
   bool retires = false;
   std::size_t lane = 0;
   Write write = {};
+  bool can_wait = false;
 };
 
 struct Core {

@@ -34,12 +34,18 @@ void count_matmul(const backend::Hardware& hardware, const Instruction& it, Even
   // page and read from it, and leaves as a byte.
   events.buffer_bytes += real(weights * groups + weights * rows / (2 * hardware.lanes) +
                               outputs_of(it) * it.rows * (2 * kSumBytes + 1));
+  events.epilogue_cycles +=
+      real(it.rows * pages_of(it) * gates_of(it) * kBlock / hardware.epilogue_width);
+  if (it.sink == isa::Sink::top) {
+    events.written_bytes += real(it.rows * (Pipeline(hardware).run_blocks + 1) * kLineBytes);
+  }
   if (it.sink == isa::Sink::memory) events.written_bytes += real(it.rows * it.outputs * kLineBytes);
   if (it.sink == isa::Sink::keys || it.sink == isa::Sink::values)
     events.written_bytes += real(it.rows * it.outputs * (kBlock + hardware.beat_bytes));
 }
 
-void count_tile(const Pass& pass, const Task& tile, Events& events) {
+void count_tile(const backend::Hardware& hardware, const Pass& pass, const Task& tile,
+                Events& events) {
   const Instruction& it = pass.instructions[tile.instruction];
   const std::size_t values = it.members * tile.heads * tile.members * parts_of(it) * kBlock;
   for (std::size_t row = 0; row < it.rows; ++row) {
@@ -47,6 +53,11 @@ void count_tile(const Pass& pass, const Task& tile, Events& events) {
     events.idle_multiply_adds += real(products);
     events.buffer_bytes += real(products + values * 2 * kSumBytes);
   }
+  // A merge that makes no output yet takes a word of all the lanes in each cycle.
+  const std::size_t blocks = it.rows * it.members * tile.heads * parts_of(it);
+  const std::size_t outputs = tile.is_last_round ? 1 : 0;
+  events.epilogue_cycles += real(blocks * (outputs * kBlock / hardware.epilogue_width +
+                                           (tile.members - outputs) * kBlock / hardware.lanes));
   if (!tile.is_last) return;
   const double needed = real(2 * scores_of(pass, it) * parts_of(it) * kBlock);
   events.multiply_adds += needed;
@@ -70,7 +81,7 @@ Events count_events(const backend::Hardware& hardware, const Pass& pass) {
     events.buffer_bytes += bytes;
     if (const Instruction& it = pass.instructions[task.instruction];
         it.opcode == isa::Opcode::attend) {
-      count_tile(pass, task, events);
+      count_tile(hardware, pass, task, events);
     } else {
       count_matmul(hardware, it, events);
     }
@@ -78,13 +89,16 @@ Events count_events(const backend::Hardware& hardware, const Pass& pass) {
   return events;
 }
 
-Range energy_mj(const backend::Energy& energy, const Events& events, double seconds) {
+Range energy_mj(const backend::Energy& energy, const Events& events, double seconds,
+                double register_clocks_per_second) {
   const auto at = [&](double Range::*end) {
     const double picojoules =
         events.memory_bytes() * energy.memory_pj_per_byte.*end +
         (events.multiply_adds + events.idle_multiply_adds) * energy.multiply_add_pj.*end +
         events.buffer_bytes * energy.buffer_pj_per_byte.*end;
-    return picojoules / 1e9 + energy.static_watts.*end * seconds * 1e3;
+    const double watts = energy.static_watts.*end +
+                         register_clocks_per_second * energy.register_clock_fj.*end / 1e15;
+    return picojoules / 1e9 + watts * seconds * 1e3;
   };
   return {at(&Range::low), at(&Range::high)};
 }
@@ -108,7 +122,7 @@ void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tal
   };
   for (const Instruction& it : pass.instructions) {
     if (it.opcode == isa::Opcode::attend) add_kernel(Cause::softmax, scores_of(pass, it), 2);
-    if (it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual)
+    if (it.epilogue == isa::Epilogue::add_residual)
       add_kernel(Cause::norm, it.rows * outputs_of(it), 2);
     if (it.epilogue == isa::Epilogue::gelu || it.epilogue == isa::Epilogue::swiglu)
       add_kernel(Cause::activation, it.rows * outputs_of(it), 1);

@@ -8,7 +8,9 @@ namespace dtrans::timing {
 
 Events count_events(const backend::Hardware& hardware, const Pass& pass);
 
-Range energy_mj(const backend::Energy& energy, const Events& events, double seconds);
+/// The clock reaches every register in every cycle, whether the core works or waits.
+Range energy_mj(const backend::Energy& energy, const Events& events, double seconds,
+                double register_clocks_per_second);
 
 /// Adds what a core without `fusion` would spend. No such core exists to check this against.
 void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tally, Events& events);

@@ -35,8 +35,13 @@ class Drain {
         }
         core_.note_work(Unit::epilogue, task.instruction, first, now_ - 1);
       }
-      if (page.retires) retire(task);
       core_.drained.push(now_ - 1);
+      if (!page.retires) continue;
+      if (it.sink == Sink::top) {
+        co_await send_candidates(task);
+      } else {
+        retire(task, tagged() + pipeline_.quantised_at);
+      }
     }
   }
 
@@ -63,7 +68,7 @@ class Drain {
     const isa::Instruction& it = core_.instruction_of(*page.task);
     now_ += cycles((gates_of(it) - 1) * pipeline_.block_words);
     if (it.sink == Sink::keys || it.sink == Sink::values) append(page, row);
-    if (it.sink == Sink::memory) store_floats(page, row);
+    if (it.sink == Sink::memory) store_row(page, row);
     const bool keeps_residual =
         it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual;
     if (keeps_residual && it.sink == Sink::buffer && page.retires)
@@ -96,15 +101,34 @@ class Drain {
     }
   }
 
-  void store_floats(const Page& page, std::size_t row) {
+  void store_row(const Page& page, std::size_t row) {
     const isa::Instruction& it = core_.instruction_of(*page.task);
-    const std::size_t line = it.target + row * it.row_stride + page.block / hardware_.lanes;
+    const std::size_t lanes = hardware_.lanes;
+    const std::size_t rows_before = it.spread ? (it.first_row % lanes + row) / lanes : row;
+    store_floats(*page.task, it.spread ? (it.first_row + row) % lanes : it.lane,
+                 it.target + rows_before * it.row_stride + page.block,
+                 tagged() + depths::kGainedAt);
+  }
+
+  // `gained` is when the block's first word reaches the sinks.
+  void store_floats(const Task& task, std::size_t lane, std::size_t line, Cycle gained) {
     const std::size_t word_bytes = sizeof(float) * hardware_.epilogue_width;
     for (std::size_t at = 0; at < kLineBytes; at += hardware_.beat_bytes) {
-      write(page, page.block % hardware_.lanes,
-            {tagged() + depths::kGainedAt + cycles((at + hardware_.beat_bytes) / word_bytes),
-             line * kLineBytes + at});
+      const Cycle sent = gained + cycles((at + hardware_.beat_bytes) / word_bytes);
+      push({task.instruction, true, false, lane, {sent, line * kLineBytes + at}, true}, sent);
     }
+  }
+
+  // The next instruction waits for this one to retire, so the drain's clock can be borrowed.
+  Process send_candidates(const Task& task) {
+    const isa::Instruction& it = core_.instruction_of(task);
+    now_ += depths::kGainedAt + pipeline_.rank_cycles + 1;
+    for (std::size_t block = 0; block < it.rows * (pipeline_.run_blocks + 1); ++block) {
+      while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
+      store_floats(task, it.lane, it.target + block, now_ + depths::kRamCycles);
+      now_ += cycles(pipeline_.block_words);
+    }
+    retire(task, now_ + depths::kRamCycles + pipeline_.quantised_at - depths::kGainedAt);
   }
 
   void write(const Page& page, std::size_t lane, const Write& write) {
@@ -112,8 +136,7 @@ class Drain {
   }
 
   // The mark travels with the last word, so an append's last write carries it.
-  void retire(const Task& task) {
-    const Cycle cycle = tagged() + pipeline_.quantised_at;
+  void retire(const Task& task, Cycle cycle) {
     if (core_.ordered.last() == cycle) {
       core_.orders.back().retires = true;
     } else {
@@ -145,7 +168,14 @@ Process drain(Core& core) {
 Process store_unit(Core& core) {
   std::vector<std::size_t> writes(core.hardware.lanes);
   Cycle now = 0;
+  std::size_t group_end = 0;
   for (std::size_t index = 0;; ++index) {
+    // The first of a group of writes waits until the last has come.
+    for (bool is_open = index == group_end; is_open;) {
+      now = later(now, co_await core.ordered.at(group_end));
+      const Order& last = core.orders[group_end++];
+      is_open = last.can_wait && !last.retires && group_end - index < depths::kHeldWrites;
+    }
     now = later(now + 1, co_await core.ordered.at(index) + depths::kFifoCycles);
     Order order = core.orders[index];
     if (order.writes) {

@@ -1,11 +1,42 @@
 #include "dtrans/estimate.h"
 
+#include <algorithm>
+
+#include "fpga/backend/released_names.h"
+
 namespace dtrans {
 
 void Events::add(const Events& more, double times) {
-  for (const auto count : {&Events::read_bytes, &Events::written_bytes, &Events::multiply_adds,
-                           &Events::idle_multiply_adds, &Events::buffer_bytes})
+  for (const auto count :
+       {&Events::read_bytes, &Events::written_bytes, &Events::multiply_adds,
+        &Events::idle_multiply_adds, &Events::buffer_bytes, &Events::epilogue_cycles})
     this->*count += more.*count * times;
+}
+
+std::string_view name_of(Bound bound) {
+  return bound == Bound::memory ? "memory" : bound == Bound::array ? "array" : "epilogue";
+}
+
+// A memory port that is neither asked nor waited for has the array's cause, so its causes show the
+// cycles in which everything waits for the epilogue.
+double Phase::share_held_by(Bound unit) const {
+  if (cycles.total == 0) return 0;
+  const auto total = static_cast<double>(cycles.total);
+  const auto share = [&](const Cycles::ByCause& causes, std::initializer_list<const char*> names) {
+    std::uint64_t sum = 0;
+    for (const char* const name : names) sum += causes.at(backend::with_released_names(name));
+    return static_cast<double>(sum) / total;
+  };
+  if (unit == Bound::array) return share(cycles.array, {"matmul", "attend"});
+  if (unit == Bound::memory)
+    return std::max(memory_share, share(cycles.memory, {"stream", "memory", "append"}));
+  return std::max(events.epilogue_cycles / total,
+                  share(cycles.memory, {"epilogue", "norm", "activation"}));
+}
+
+Bound Phase::bound() const {
+  return std::ranges::max({Bound::memory, Bound::array, Bound::epilogue}, {},
+                          [&](Bound unit) { return share_held_by(unit); });
 }
 
 double Estimate::first_token_ms() const {
@@ -51,8 +82,15 @@ Resources Estimate::resources() const {
 }
 
 AcceleratorReport Estimate::report() const {
-  return {hardware,      "model", clock_mhz, prefill.cycles,
-          decode.cycles, {},      {},        options.together * (options.new_tokens - 1)};
+  return {hardware,
+          source,
+          clock_mhz,
+          prefill.cycles,
+          decode.cycles,
+          {},
+          {},
+          options.together * (options.new_tokens - 1),
+          end_to_end_energy_mj()};
 }
 
 }  // namespace dtrans

@@ -1,15 +1,49 @@
-// What the driver in devices/card/ does for a pass. Tests hold this to the driver's own counts.
+// What the driver in devices/card/ does for a request. Tests hold this to the driver's own counts.
 #pragma once
+
+#include <list>
+#include <map>
+#include <set>
+#include <string>
 
 #include "fpga/backend/schedule.h"
 
 namespace dtrans::timing {
 
-/// Without the upload of the instructions.
-HostWork host_work_of(const backend::Target& target, std::span<const engine::Row> rows);
+/// The time that the host takes to draw the rows' tokens from what the card sends for them.
+double sampling_seconds(const backend::Target& target, std::span<const engine::Row> rows);
 
-/// That upload, which is nothing if they are those of the pass `before`. That may have no rows.
-HostWork upload_of(const backend::Target& target, std::span<const engine::Row> rows,
-                   std::span<const engine::Row> before);
+/// Follows the passes of a card that has just been loaded, since the driver sends only what
+/// changes.
+class HostModel {
+ public:
+  /// `target` must outlive the model.
+  explicit HostModel(const backend::Target& target);
+
+  HostWork run(std::span<const engine::Row> rows);
+
+  /// Once, after a request that took this many cycles.
+  [[nodiscard]] HostWork read_counters(double cycles) const;
+
+ private:
+  struct Encoded {
+    std::vector<std::uint8_t> bytes;
+    std::size_t length = 0;
+
+    bool operator==(const Encoded&) const = default;
+  };
+
+  const Encoded* intern(std::span<const isa::Instruction> program);
+  const Encoded* program_for(std::span<const engine::Row> rows);
+  [[nodiscard]] HostWork read_outputs(std::span<const engine::Row> rows) const;
+
+  const backend::Target& target_;
+  std::list<Encoded> programs_;  // No two are alike.
+  std::map<std::string, const Encoded*> by_rows_;
+  std::set<const Encoded*> kept_;
+  const Encoded* uploaded_ = nullptr;
+  const Encoded* last_ = nullptr;
+  std::vector<std::size_t> slots_;  // That each row's registers point to.
+};
 
 }  // namespace dtrans::timing

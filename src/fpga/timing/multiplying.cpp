@@ -97,8 +97,9 @@ class Dispatcher {
     const isa::Instruction& it = core_.instruction_of(task);
     const std::size_t groups = groups_of(core_.hardware, it);
     const std::size_t steps = it.inputs * pipeline_.slices;
-    const std::size_t page_pairs = kBlock / core_.hardware.lanes / 2 * gates_of(it);
-    const std::size_t pairs = it.outputs * page_pairs;
+    const std::size_t page_pairs =
+        it.lookup == isa::Lookup::dense ? kBlock / 4 : pipeline_.lane_outputs / 2 * gates_of(it);
+    const std::size_t pairs = pages_of(it) * page_pairs;
     Walk walk{pipeline_.line_words * (it.format == isa::Format::int4 ? 2 : 1), line_};
     first_step_ = kNever;
 

@@ -46,7 +46,11 @@ std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass) 
     if (it.opcode == isa::Opcode::attend) {
       add_tiles(hardware, pass, index, tasks);
     } else {
-      tasks.push_back({index, lowest_bits(hardware.lanes), it.address, it.bytes / kLineBytes});
+      const std::size_t lines = it.bytes / kLineBytes;
+      const std::size_t table =
+          it.lookup == isa::Lookup::position ? pass.rows[it.first_row].position : 0;
+      tasks.push_back({index, lowest_bits(it.lookup == isa::Lookup::dense ? 1 : hardware.lanes),
+                       it.address + table * lines, lines});
     }
   }
   return tasks;

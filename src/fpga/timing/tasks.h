@@ -10,7 +10,7 @@
 
 namespace dtrans::timing {
 
-/// A row's two registers.
+/// A row's registers. Its token picks only which table a `load` reads, and is taken to be 0.
 struct RowPlace {
   std::size_t position = 0;
   std::size_t cache_lines = 0;
@@ -43,6 +43,11 @@ constexpr std::size_t tile_lines(const isa::Instruction& it) { return 1 + 32 * p
 
 constexpr std::size_t gates_of(const isa::Instruction& it) {
   return it.epilogue == isa::Epilogue::swiglu ? 2 : 1;
+}
+
+/// Of results, that a `matmul` or a `load` sends through the epilogue for each row.
+constexpr std::size_t pages_of(const isa::Instruction& it) {
+  return it.outputs + (it.lookup == isa::Lookup::token ? 1 : 0);
 }
 
 /// How many times a `matmul` passes each weight by the array.

@@ -6,6 +6,7 @@
 
 #include "base/support/fail.h"
 #include "base/support/thread_pool.h"
+#include "engine/sampler.h"
 #include "fpga/timing/counting.h"
 #include "fpga/timing/host_work.h"
 #include "fpga/timing/pass.h"
@@ -14,7 +15,6 @@ namespace dtrans::timing {
 namespace {
 
 using backend::Target;
-using engine::Wants;
 using Rows = std::vector<engine::Row>;
 
 // For a phase, as `work_of` counts it: about a tenth of a second.
@@ -22,10 +22,12 @@ constexpr double kMostWork = 3e6;
 constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
 Pass pass_of(const Target& target, const Rows& rows, const backend::Schedule& schedule) {
-  Pass pass{schedule.instructions, {}, target.map.program};
+  const bool is_kept = rows.size() == 1 && (rows[0].wants_logits() || !target.program.has_head);
+  Pass pass{schedule.instructions,
+            {},
+            is_kept ? target.kept_line(target.output_sink(rows)) : target.map.program};
   for (const engine::Row& row : rows)
-    pass.rows.push_back(
-        {row.position, row.slot * target.program.kv_caches.size() * target.map.caches.lines});
+    pass.rows.push_back({row.position, target.cache_lines_of(row)});
   return pass;
 }
 
@@ -35,23 +37,33 @@ struct Series {
   std::function<Rows(std::size_t index)> rows_of;
 };
 
-// As the Engine cuts it.
-Series prompt_passes(const Target& target, std::size_t tokens) {
-  const std::size_t length = equal_share(tokens, target.pass_rows());
-  return {
-      divide_up(tokens, length), [=](std::size_t index) {
-        Rows rows;
-        for (std::size_t at = index * length; at < std::min(tokens, (index + 1) * length); ++at)
-          rows.push_back({.position = at, .wants = at + 1 == tokens ? Wants::all : Wants::nothing});
-        return rows;
-      }};
+engine::Row drawing(const Target& target, const EstimateOptions& options, const engine::Row& row) {
+  const std::size_t vocabulary = target.program.vocabulary;
+  return engine::wanting(
+      row,
+      options.computes_digest ? vocabulary : engine::candidates_for(options.sampling, vocabulary),
+      vocabulary);
 }
 
-Series generation_passes(const EstimateOptions& options) {
-  return {options.new_tokens - 1, [&options](std::size_t index) {
+// As the Engine cuts it.
+Series prompt_passes(const Target& target, const EstimateOptions& options) {
+  const std::size_t tokens = options.prompt_tokens;
+  const std::size_t length = equal_share(tokens, target.pass_rows());
+  return {divide_up(tokens, length), [=, &target, &options](std::size_t index) {
+            Rows rows;
+            for (std::size_t at = index * length; at < std::min(tokens, (index + 1) * length); ++at)
+              rows.push_back({.position = at});
+            if (rows.back().position + 1 == tokens)
+              rows.back() = drawing(target, options, rows.back());
+            return rows;
+          }};
+}
+
+Series generation_passes(const Target& target, const EstimateOptions& options) {
+  return {options.new_tokens - 1, [&target, &options](std::size_t index) {
             Rows rows;
             for (std::size_t slot = 0; slot < options.together; ++slot)
-              rows.push_back({slot, options.prompt_tokens + index, 0, Wants::all});
+              rows.push_back(drawing(target, options, {slot, options.prompt_tokens + index}));
             return rows;
           }};
 }
@@ -90,8 +102,19 @@ PhaseTiming time_series(const Target& target, const Series& series, const Estima
   });
   for (const PhaseTiming& one : sampled)
     phase.add(one, static_cast<double>(series.count) / static_cast<double>(samples));
-  phase.host.add(host_work_of(target, series.rows_of(0)), static_cast<std::int64_t>(series.count));
   return phase;
+}
+
+// The core's cycles alone.
+PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
+  // The last pass is unlike the others: it has the head, and may be shorter.
+  const auto [count, rows_of] = prompt_passes(target, options);
+  const Series last{1, [rows = rows_of(count - 1)](std::size_t /*index*/) { return rows; }};
+  PhaseTiming one = time_series(target, {count - 1, rows_of}, options, kMostWork);
+  one.add(time_series(target, last, options, kMostWork / 2));
+  PhaseTiming all;
+  all.add(one, static_cast<double>(options.together));
+  return all;
 }
 
 }  // namespace
@@ -103,26 +126,24 @@ void PhaseTiming::add(const PhaseTiming& more, double times) {
   host.add(more.host, std::llround(times));
 }
 
-PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
-  // The last pass is unlike the others: it has the head, and may be shorter.
-  const auto [count, rows_of] = prompt_passes(target, options.prompt_tokens);
-  const Series last{1, [rows = rows_of(count - 1)](std::size_t /*index*/) { return rows; }};
-  PhaseTiming one = time_series(target, {count - 1, rows_of}, options, kMostWork);
-  one.add(time_series(target, last, options, kMostWork / 2));
-  if (count > 1) one.host.add(upload_of(target, rows_of(0), {}));
-  one.host.add(upload_of(target, rows_of(count - 1), count > 1 ? rows_of(count - 2) : Rows()));
-  PhaseTiming all;
-  all.add(one, static_cast<double>(options.together));
-  return all;
-}
+WorkloadTiming time_workload(const Target& target, const EstimateOptions& options) {
+  const Series prompt = prompt_passes(target, options);
+  const Series steps = generation_passes(target, options);
+  WorkloadTiming timed{time_prefill(target, options),
+                       time_series(target, steps, options, kMostWork)};
 
-PhaseTiming time_decode(const Target& target, const EstimateOptions& options) {
-  const Series steps = generation_passes(options);
-  const Series prompt = prompt_passes(target, options.prompt_tokens);
-  PhaseTiming phase = time_series(target, steps, options, kMostWork);
-  if (steps.count > 0)
-    phase.host.add(upload_of(target, steps.rows_of(0), prompt.rows_of(prompt.count - 1)));
-  return phase;
+  HostModel host(target);
+  for (std::size_t slot = 0; slot < options.together; ++slot) {
+    for (std::size_t index = 0; index < prompt.count; ++index) {
+      Rows rows = prompt.rows_of(index);
+      for (engine::Row& row : rows) row.slot = slot;
+      timed.prefill.host.add(host.run(rows));
+    }
+  }
+  for (std::size_t index = 0; index < steps.count; ++index)
+    timed.decode.host.add(host.run(steps.rows_of(index)));
+  timed.decode.host.add(host.read_counters(timed.prefill.tally.total + timed.decode.tally.total));
+  return timed;
 }
 
 Trace trace_workload(const Target& target, const EstimateOptions& options, std::size_t passes) {
@@ -139,11 +160,11 @@ Trace trace_workload(const Target& target, const EstimateOptions& options, std::
       elapsed += std::llround(timed.tally.total);
     }
   };
-  const Series prompt = prompt_passes(target, options.prompt_tokens);
+  const Series prompt = prompt_passes(target, options);
   add(prompt, 0);
   if (prompt.count > passes || options.together > 1)
     elapsed = std::llround(time_prefill(target, options).tally.total);
-  add(generation_passes(options), prompt.count);
+  add(generation_passes(target, options), prompt.count);
   return trace;
 }
 

@@ -16,9 +16,13 @@ struct PhaseTiming {
   void add(const PhaseTiming& more, double times = 1);
 };
 
-/// These take the lengths and `together` from `options`, which must fit.
-PhaseTiming time_prefill(const backend::Target& target, const EstimateOptions& options);
-PhaseTiming time_decode(const backend::Target& target, const EstimateOptions& options);
+struct WorkloadTiming {
+  PhaseTiming prefill;
+  PhaseTiming decode;
+};
+
+/// It takes the lengths, `together` and the sampling from `options`, which must fit.
+WorkloadTiming time_workload(const backend::Target& target, const EstimateOptions& options);
 
 /// Of the first `passes` of each phase.
 Trace trace_workload(const backend::Target& target, const EstimateOptions& options,

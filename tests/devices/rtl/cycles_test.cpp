@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "compiler/lowering/compile.h"
-#include "engine/cycle_counter.h"
 #include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -30,13 +29,12 @@ class Cycle : public testing::Test {
                           {hardware, backend::map_memory(program, hardware), std::move(without)},
                           simulation));
     sequence.feed(std::vector<Token>(kPrompt), {});
-    const Cycles prefill = engine::cycles_of(sequence.device());
     if (decodes) {
+      cycles_of(sequence.device());
       for (std::size_t lane = 0; lane < hardware.lanes; ++lane) simulation->port(lane).traffic = {};
       sequence.feed(std::vector<Token>(1), {});
     }
-    Measured measured{engine::cycles_of(sequence.device()), {}};
-    if (decodes) measured.cycles -= prefill;
+    Measured measured{cycles_of(sequence.device()), {}};
     for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
       measured.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
       measured.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
@@ -72,8 +70,10 @@ TEST_F(Cycle, CountersAccountForEveryOne) {
   EXPECT_EQ(sum_of(cycles.array), cycles.total);
   EXPECT_EQ(sum_of(cycles.memory), cycles.total);
 
-  // The head has one row, but takes a whole group of two.
-  const std::size_t multiply_adds = kPrompt * 2 * kLayerWeights + 2 * kHeadWeights;
+  // Only one row goes on after the last layer's keys and values, but it takes a whole group of two.
+  const std::size_t keys_and_values = 2UL * 256 * 256;
+  const std::size_t multiply_adds = kPrompt * (kLayerWeights + keys_and_values) +
+                                    2 * (kLayerWeights - keys_and_values + kHeadWeights);
   EXPECT_EQ(cycles.array.at("linear"), multiply_adds / hardware.multiply_adds());
 }
 
@@ -81,8 +81,8 @@ TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
   const auto [cycles, traffic] = measure(true);
   const std::size_t weights = 2 * kLayerWeights + kHeadWeights + 16 * (2 * kLayerOutputs + 128);
   const std::size_t kv = 2UL * 4 * (256 + 34 * 128);  // Exponents, and 33 positions in whole lines.
-  const std::size_t input = 16UL * 256;
-  const std::size_t instructions = 16UL * 32;
+  const std::size_t input = 16UL * (64 + 256 + 256);  // The scale, the token and the position.
+  const std::size_t instructions = 24UL * 32;         // 17 of them, in whole lines.
   EXPECT_EQ(traffic.read_bytes, weights + kv + input + instructions);
 
   const std::size_t appended = 2UL * 4 * 2 * (64 + hardware.beat_bytes);

@@ -74,6 +74,8 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
       quick_program(random_model(shape, random), seed / 2 % 2 == 0 ? DType::int8 : DType::int4);
 
   card::Options options{hardware, backend::map_memory(program, hardware, {.slots = kSlots})};
+  if (seed % 4 == 3)
+    options.map = backend::map_memory(program, hardware, {.slots = kSlots, .has_tables = false});
   if (seed % 3 == 2) options.without = {static_cast<Mechanism>(seed / 3 % 3)};
   const auto stalls = seed % 2 == 1 ? std::optional<std::uint64_t>(seed) : std::nullopt;
   const auto card =
@@ -81,9 +83,6 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
   expect_same_logits(*card, program, random);
 }
 
-const auto kBoardAndSeed = [](const auto& each) {
-  return std::get<0>(each.param) + "_" + std::to_string(std::get<1>(each.param));
-};
 INSTANTIATE_TEST_SUITE_P(Small, AwkwardShapes,
                          testing::Combine(testing::Values("ecp5", "kv260"), testing::Range(0, 9)),
                          kBoardAndSeed);

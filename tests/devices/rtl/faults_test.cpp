@@ -78,9 +78,9 @@ class Faults : public testing::Test {
     auto instructions = backend::schedule({program, hardware, map}, rows).instructions;
     const std::vector<std::uint8_t> right = backend::encode(instructions);
     change(instructions.at(index));
-    transport->write_memory(0, map.program, backend::encode(instructions));
+    transport->write_memory(0, map.kept_programs.address, backend::encode(instructions));
     expect_fault(words);
-    transport->write_memory(0, map.program, right);
+    transport->write_memory(0, map.kept_programs.address, right);
   }
 
   static compiler::Program compile() {
@@ -97,12 +97,21 @@ class Faults : public testing::Test {
 };
 
 // A step of one row starts with these.
-enum Index : std::size_t { kLoad, kKeys, kValues, kQueries, kAttend, kOutput };
+enum Index : std::size_t { kLoad, kPosition, kKeys, kValues, kQueries, kAttend, kOutput };
 
 TEST_F(Faults, AnIllegalInstructionIsNamed) {
   const std::vector<std::pair<Index, std::function<void(Instruction&)>>> changes = {
       {kLoad, [](Instruction& it) { it = {}; }},
       {kLoad, [](Instruction& it) { it.rows = 2; }},
+      {kLoad, [](Instruction& it) { it.lookup = static_cast<isa::Lookup>(4); }},
+      {kPosition, [](Instruction& it) { it.bytes = 1 << 18; }},
+      {kKeys, [](Instruction& it) { it.lookup = isa::Lookup::token; }},
+      {kKeys, [](Instruction& it) { it.lane = 1; }},
+      {kKeys, [](Instruction& it) { it.spread = true; }},
+      {kKeys, [](Instruction& it) { it.members = 1; }},
+      {kOutput, [](Instruction& it) { it.sink = isa::Sink::best; }},
+      {kOutput, [](Instruction& it) { it.sink = isa::Sink::memory, it.lane = 2; }},
+      {kAttend, [](Instruction& it) { it.inputs = 1; }},
       {kKeys, [](Instruction& it) { it.opcode = static_cast<isa::Opcode>(9); }},
       {kKeys, [](Instruction& it) { it.format = static_cast<isa::Format>(3); }},
       {kKeys, [](Instruction& it) { it.sink = static_cast<isa::Sink>(7); }},
@@ -209,13 +218,13 @@ TEST_F(Faults, AnAddressOutsideTheCardsMemoryIsAnError) {
 }
 
 TEST_F(Faults, TheLastWritesErrorIsNotMissed) {
-  std::uint64_t& written = transport->card->port(1).traffic.written_bytes;
+  std::uint64_t& written = transport->card->port(0).traffic.written_bytes;
   step();
   const std::uint64_t of_a_step = std::exchange(written, 0);
   transport->on_pause = [&] {
-    transport->card->port(1).faults.fails_writes = written == of_a_step;
+    transport->card->port(0).faults.fails_writes = written == of_a_step;
   };
-  expect_fault("a write of lane 1");
+  expect_fault("a write of lane 0");
 }
 
 TEST_F(Faults, SilentMemoryIsAHang) {
@@ -234,7 +243,7 @@ TEST_F(Faults, AStreamOfTheWrongLengthIsAHang) {
 TEST_F(Faults, ReadingMemoryThatWasNeverWrittenIsCaught) {
   expect_to_work();
   expect_fault_from(
-      kLoad, [&](Instruction& it) { it.address = map.embeddings.at(3); }, "before it was written");
+      kLoad, [&](Instruction& it) { it.address = map.outputs.at(2); }, "before it was written");
   expect_to_work();
 }
 
@@ -272,8 +281,8 @@ TEST_F(Faults, ACoreOfOtherHardwareIsRefused) {
 
 TEST_F(Faults, RegistersReadBackWhatTheDriverWrote) {
   step();
-  EXPECT_EQ(transport->read_register(isa::kProgramRegister), map.program);
-  EXPECT_EQ(transport->read_register(isa::kLengthRegister), 1 + 2 * 7 + 1);
+  EXPECT_EQ(transport->read_register(isa::kProgramRegister), map.kept_programs.address);
+  EXPECT_EQ(transport->read_register(isa::kLengthRegister), 2 + 2 * 7 + 1);
   EXPECT_EQ(transport->read_register(isa::kPatienceRegister), 5000);
   EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kInverseWidthRegister)), 1.0F / 128);
   EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kEpsilonRegister)), 1e-5F);

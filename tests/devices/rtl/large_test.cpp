@@ -7,7 +7,6 @@
 #include "base/support/environment.h"
 #include "base/support/text_file.h"
 #include "devices/cpu/cpu_device.h"
-#include "engine/cycle_counter.h"
 #include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
@@ -30,11 +29,10 @@ class Twins {
 
   Cycles feed(std::size_t count) {
     const std::vector<Token> tokens = random_.tokens(count, program_.vocabulary);
-    const Cycles before = engine::cycles_of(card_.device());
     const std::span<const std::byte> found = std::as_bytes(card_.feed(tokens, {}));
     EXPECT_TRUE(std::ranges::equal(found, std::as_bytes(cpu_.feed(tokens, {}))))
         << "at position " << card_.position() - 1;
-    return engine::cycles_of(card_.device()) -= before;
+    return cycles_of(card_.device());
   }
 
  private:

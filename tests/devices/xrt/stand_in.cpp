@@ -3,6 +3,7 @@
 // It refuses what XRT 2.13 refuses, in the same words where they are known.
 //
 // $STAND_IN_FAULT names a fault, which strikes at the start of program $STAND_IN_PROGRAM.
+// $STAND_IN_VERSION is what the `version` register reads.
 // $STAND_IN_TRANSCRIPT names a file for all that the host does.
 #include <experimental/xrt_ip.h>
 #include <fmt/format.h>
@@ -131,6 +132,10 @@ void ip::write_register(std::uint32_t offset, std::uint32_t data) {
 // Time passes only while the host looks.
 std::uint32_t ip::read_register(std::uint32_t offset) const {
   require_register(offset);
+  record("get {}", offset);
+  if (const std::string version = first_set({"STAND_IN_VERSION"});
+      offset == dtrans::isa::kVersionRegister && !version.empty())
+    return static_cast<std::uint32_t>(std::stoul(version));
   if (board().fault == "gone") return ~std::uint32_t{0};
   if (board().fault == "stopped clock") return offset == dtrans::isa::kRetiredRegister ? 3 : 1;
   board().core->pause();

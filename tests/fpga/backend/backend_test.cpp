@@ -34,10 +34,10 @@ TEST(Encoding, PutsFieldsWhereTheManualSays) {
                                      .rows = 0xAB,
                                      .bytes = 0x12345678,
                                      .members = 63};
-  std::vector<std::uint8_t> expected = {0x02, 0x10, 0, 0, 0xAB, 0, 0, 0, 0x78, 0x56, 0x34, 0x12};
+  std::vector<std::uint8_t> expected = {0x02, 0x80, 0, 0, 0x58, 0x05, 0, 0, 0xC0, 0xB3, 0xA2, 0x91};
   expected.resize(backend::kLineBytes);
-  expected[27] = 0xF0;
-  expected[28] = 0x03;
+  expected[27] = 0x80;
+  expected[28] = 0x1F;
   EXPECT_EQ(backend::encode({&instruction, 1}), expected);
   EXPECT_EQ(backend::disassemble(instruction), "attend norm rows=171 bytes=305419896 members=63");
 }
@@ -50,10 +50,29 @@ TEST(Encoding, RefusesAValueThatOverflowsItsField) {
 }
 
 TEST(MemoryMap, HoldsLlama3OnTheLargerCard) {
-  // 7.5 billion streamed weights, and 512 MiB of KV cache.
+  // 7.5 billion streamed weights, 512 MiB of KV cache, and a byte for each value of the embedding.
   const auto bytes =
       static_cast<double>(lines_of(llama(32, 4096, 14336), "u55c") * backend::kLineBytes * 32);
-  EXPECT_NEAR(bytes, 7.505e9 + 0x1p29, 0.15e9);
+  EXPECT_NEAR(bytes, 7.505e9 + 0x1p29 + 128256. * 4096, 0.25e9);
+}
+
+TEST(MemoryMap, LeavesTheTablesOutWhenOnlyTheyDoNotFit) {
+  const compiler::Program program = compiler::plan(llama(2, 1024, 1024).spec(), DType::int8, 0);
+  backend::Hardware hardware = hardware_named("kv260");
+  const backend::MemoryMap whole = backend::map_memory(program, hardware);
+  ASSERT_TRUE(whole.takes_token_ids);
+
+  const std::size_t embedding = 128256UL * 1024;
+  hardware.memory.xrt_bytes = whole.lines * backend::kLineBytes * hardware.lanes - embedding;
+  EXPECT_FALSE(backend::map_memory(program, hardware, {.is_for_xrt = true}).takes_token_ids);
+}
+
+TEST(MemoryMap, OnlyXrtRefusesWhatItCannotAllocate) {
+  const compiler::Program program = compiler::plan(llama(12, 4096, 8192).spec(), DType::int8, 0);
+  const backend::Hardware hardware = hardware_named("kv260");
+  EXPECT_GT(backend::map_memory(program, hardware).lines * backend::kLineBytes * 4, 2048UL << 20);
+  EXPECT_TRUE(throws(ErrorKind::limit, "XRT can allocate only 1400 MiB of the 3584",
+                     [&] { backend::map_memory(program, hardware, {.is_for_xrt = true}); }));
 }
 
 TEST(MemoryMap, NamesTheFirstOperationThatTheCoreCannotRun) {

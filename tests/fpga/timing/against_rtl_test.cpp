@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "engine/cycle_counter.h"
+#include "engine/pipeline.h"
+#include "engine/sampler.h"
 #include "fpga/explore/estimate.h"
 #include "fpga/timing/workload.h"
 #include "helpers/cards.h"
@@ -44,6 +46,7 @@ void vary_memory(Hardware& it, Random& random) {
   memory.latency_ns = number(80, 500);
   memory.refresh_interval_ns = number(3900, 7800);
   memory.outstanding_bursts = random.from(2, 40);
+  memory.split_bytes = 256 << random.from(0, 4);
   memory.ecc = random.from(0, 1) == 1;
 }
 
@@ -67,6 +70,11 @@ struct Workload {
     for (const Mechanism it : {Mechanism::alternating, Mechanism::overlap, Mechanism::transform}) {
       if (random.from(0, 4) == 0) options.accelerator.without.insert(it);
     }
+    // Every sink of the head, in turn.
+    options.computes_digest = seed % 3 == 0;
+    options.sampling = {.temperature = seed % 3 == 1 ? 0.0 : 1.0, .top_k = 40};
+    if (seed % 3 == 2) shape.vocabulary += 256 * hardware.epilogue_width + 64;
+    options.cards = shape.layers > 1 && seed % 4 == 3 ? 2 : 1;
     program = quick_program(random_model(shape, random),
                             random.from(0, 1) == 0 ? DType::int8 : DType::int4);
   }
@@ -77,32 +85,41 @@ struct Workload {
   };
 
   [[nodiscard]] Simulated simulate_it() const {
-    const auto simulation = simulate(hardware, {.traces = true});
-    const auto card = card::make_device(
-        program,
-        {hardware, backend::map_memory(program, hardware, {.slots = options.together}),
-         options.accelerator.without},
-        simulation);
+    std::vector<std::shared_ptr<rtl::Simulation>> simulations;
+    const auto card = engine::make_pipeline(
+        program, options.cards, [&](const compiler::Program& stage, std::size_t /*index*/) {
+          return card::make_device(
+              stage,
+              {hardware, backend::map_memory(stage, hardware, {.slots = options.together}),
+               options.accelerator.without},
+              simulations.emplace_back(simulate(hardware, {.traces = true})));
+        });
+    const std::size_t candidates =
+        options.computes_digest ? program.vocabulary
+                                : engine::candidates_for(options.sampling, program.vocabulary);
+    const auto drawing = [&](const engine::Row& row) {
+      return engine::wanting(row, candidates, program.vocabulary);
+    };
     const std::size_t tokens = options.prompt_tokens;
     const std::size_t length = equal_share(tokens, card->pass_rows());
     std::vector<engine::Row> rows;
     for (std::size_t at = 0; at < tokens * options.together; ++at) {
-      rows.push_back({at / tokens, at % tokens, 0, all_if((at + 1) % tokens == 0)});
+      rows.push_back({at / tokens, at % tokens});
+      if ((at + 1) % tokens == 0) rows.back() = drawing(rows.back());
       if (rows.size() == length || rows.back().wants_logits())
         card->step(std::exchange(rows, {}), {});
     }
-    const Cycles prefilled = engine::cycles_of(*card);
+    engine::start_decode(*card);
     for (std::size_t at = 0; at < (options.new_tokens - 1) * options.together; ++at) {
-      rows.push_back({at % options.together, tokens + at / options.together, 0, Wants::all});
+      rows.push_back(drawing({at % options.together, tokens + at / options.together}));
       if (rows.size() == options.together) card->step(std::exchange(rows, {}), {});
     }
-    Simulated result{
-        engine::report_since(*card, {}, prefilled, (options.new_tokens - 1) * options.together)
-            .value_or(AcceleratorReport()),
-        {}};
-    for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
-      result.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
-      result.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
+    Simulated result{engine::take_report(*card).value_or(AcceleratorReport()), {}};
+    for (const auto& simulation : simulations) {
+      for (std::size_t lane = 0; lane < hardware.lanes; ++lane) {
+        result.traffic.read_bytes += simulation->port(lane).traffic.read_bytes;
+        result.traffic.written_bytes += simulation->port(lane).traffic.written_bytes;
+      }
     }
     return result;
   }
@@ -115,7 +132,10 @@ struct Workload {
 void expect_near(const Cycles& modelled, const Cycles& counted, const std::string& phase) {
   const auto total = static_cast<double>(counted.total);
   testing::Test::RecordProperty(phase, fmt::format("{} {}", modelled.total, counted.total));
-  EXPECT_NEAR(static_cast<double>(modelled.total), total, 0.01 * total) << phase;
+  EXPECT_NEAR(static_cast<double>(modelled.total), total, 0.002 * total) << phase;
+  EXPECT_EQ(modelled.host.transfers, counted.host.transfers) << phase;
+  EXPECT_EQ(modelled.host.bytes, counted.host.bytes) << phase;
+  EXPECT_EQ(modelled.host.register_accesses, counted.host.register_accesses) << phase;
   for (const auto& [cause, cycles] : counted.array) {
     EXPECT_NEAR(static_cast<double>(modelled.array.at(cause)), static_cast<double>(cycles),
                 0.02 * total)
@@ -138,15 +158,15 @@ void expect_agreement(const Workload& it) {
 
 class TimingOnBoards : public testing::TestWithParam<std::size_t> {};
 
-TEST_P(TimingOnBoards, IsWithinOnePercentOfTheRtl) {
+TEST_P(TimingOnBoards, IsWithinTwoThousandthsOfTheRtl) {
   expect_agreement(
       Workload(hardware_named(GetParam() % 2 == 0 ? "kv260" : "ecp5"), GetParam(), 70));
 }
-INSTANTIATE_TEST_SUITE_P(Small, TimingOnBoards, testing::Range<std::size_t>(0, 6));
+INSTANTIATE_TEST_SUITE_P(Small, TimingOnBoards, testing::Range<std::size_t>(0, 12));
 
 class TimingOnAnyCore : public testing::TestWithParam<std::size_t> {};
 
-TEST_P(TimingOnAnyCore, IsWithinOnePercentOfTheRtl) {
+TEST_P(TimingOnAnyCore, IsWithinTwoThousandthsOfTheRtl) {
   expect_agreement(Workload(random_hardware(GetParam()), GetParam(), 150));
 }
 // These are held out: work on the model with other seeds.
@@ -154,7 +174,7 @@ INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOnAnyCore, testing::Range<std::size_t
 
 TEST(Timing, TracesTheSameSpansAsTheRtl) {
   Workload it(hardware_named("kv260"), 7, 40);
-  it.options.together = 1;
+  it.options.together = it.options.cards = 1;
   const backend::MemoryMap map = backend::map_memory(it.program, it.hardware);
   const Trace modelled = timing::trace_workload(
       {it.program, it.hardware, map, it.options.accelerator.without}, it.options, 100);

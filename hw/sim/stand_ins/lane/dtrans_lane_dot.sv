@@ -1,0 +1,39 @@
+// Stands in for lane/dtrans_lane_dot.sv, whose 128 scalar multiplications are the slowest part of a
+// simulated lane. This hands both sums to a C++ loop that vectorises, and then only waits.
+// tests/fpga/test_stand_in.py proves that the real unit computes those same sums.
+module dtrans_lane_dot
+  import dtrans_hardware_pkg::*;
+  import dtrans_axi_pkg::beat_t;
+  import dtrans_pipeline_pkg::*;
+  import dtrans_lane_pkg::*;
+#(
+    parameter int Packed = 2
+) (
+    input  logic                    clk_i,
+    input  logic                    multiply_i,
+    input  logic                    sum_i,
+    input  beat_t                   weights_i,
+    input  beat_t      [Packed-1:0] tokens_i,
+    output products_t               products_o,
+    output logic [Packed-1:0][31:0] dots_o
+);
+  logic [63:0] dots_q;
+
+  always_ff @(posedge clk_i) begin
+    if (sum_i) begin
+      dots_q <= $c64("dtrans::rtl::dots<", BeatBytes, ",", Packed, ">(", weights_i, ",", tokens_i,
+                     ")");
+    end
+    if (multiply_i && !sum_i) begin
+      for (int i = 0; i < BeatBytes; i++) begin
+        products_o[i] <= 16'($signed(weights_i[i])) * 16'($signed(tokens_i[0][i]));
+      end
+    end
+  end
+
+  dtrans_delay #(32 * Packed, DotCycles - 1) u_wait (
+      .clk_i,
+      .data_i(dots_q[32*Packed-1:0]),
+      .data_o(dots_o)
+  );
+endmodule

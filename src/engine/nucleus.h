@@ -1,0 +1,16 @@
+// Top-p: the fewest of the likeliest tokens whose powers reach a share of the total.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/softmax.h"
+
+namespace dtrans::engine {
+
+/// By token. Of equal logits, the lower token is the likelier. `powers` are those of
+/// `exponentiate`.
+std::vector<SparseValue> nucleus_of(std::span<const float> logits, std::span<const float> powers,
+                                    float largest, double temperature, double top_p);
+
+}  // namespace dtrans::engine
