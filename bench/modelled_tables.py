@@ -7,7 +7,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
-from claims import ROOT, TARGETS, claims, end_to_end, estimate, ratios_of
+from claims import RATES, ROOT, TARGETS, claims, end_to_end, estimate, ratios_of
 from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, Workload, dfx_ms
 
 Rows = Iterator[list[str]]
@@ -45,6 +45,15 @@ def ratios() -> Rows:
             missed = "**" if least and column[what] < least else ""
             row += [f"{missed}{column[what]:.2f}{missed}", str(least or "")]
         yield row
+
+
+def sampling() -> Rows:
+    yield ["model", "sampling", "tokens a second", "target", "transfers", "register accesses"]
+    for model, options, least in RATES:
+        it, longer = (end_to_end((32, new), *options, model=model) for new in [32, 33])
+        counts = [str(longer[key] - it[key]) for key in ["transfers", "register_accesses"]]
+        name = f"`{' '.join(options)}`" if options else "greedy"
+        yield [model, name, f"{it['decode_tokens_per_second']:.0f}", str(least or ""), *counts]
 
 
 def dfx() -> Rows:
@@ -177,9 +186,8 @@ def markdown(rows: Rows) -> str:
 
 
 def main() -> int:
-    tables = {
-        it.__name__: it for it in [ratios, dfx, designs, long, mechanisms, llamas, scaling, fleets]
-    }
+    makers = [ratios, sampling, dfx, designs, long, mechanisms, llamas, scaling, fleets]
+    tables = {it.__name__: it for it in makers}
     page = ROOT / "docs/results.md"
     text = re.sub(
         r"(<!-- (\w+) -->\n).*?(<!-- end -->)",

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 
 namespace dtrans::rtl {
 
@@ -11,17 +10,24 @@ namespace dtrans::rtl {
 /// values are one too low where the first's are negative, as `operands_t` says.
 template <std::size_t kBytes, std::size_t kTokens, class Weights, class Tokens>
 [[gnu::noinline]] std::uint64_t dots(const Weights& weight_bits, const Tokens& token_bits) {
-  std::array<std::int8_t, kBytes> weights;
-  std::array<std::int8_t, kTokens * kBytes> tokens;
-  std::memcpy(weights.data(), &weight_bits, sizeof weights);
-  std::memcpy(tokens.data(), &token_bits, sizeof tokens);
+  const auto* const weight_bytes = reinterpret_cast<const std::int8_t*>(&weight_bits);
+  const auto* const token_bytes = reinterpret_cast<const std::int8_t*>(&token_bits);
+
+  // Sums of products of 16-bit arrays are the pattern that GCC has one instruction for.
+  std::array<std::int16_t, kBytes> weights;
+  std::array<std::int16_t, kBytes> firsts;
+  std::array<std::int16_t, kBytes> seconds;
+  for (std::size_t i = 0; i < kBytes; ++i) {
+    weights[i] = weight_bytes[i];
+    firsts[i] = token_bytes[i];
+    const int second = kTokens == 2 ? token_bytes[kBytes + i] + (firsts[i] < 0 ? 1 : 0) : 0;
+    seconds[i] = static_cast<std::int16_t>(second);
+  }
   std::int32_t first = 0;
   std::int32_t second = 0;
   for (std::size_t i = 0; i < kBytes; ++i) {
-    first += std::int16_t{weights[i]} * std::int16_t{tokens[i]};
-    if constexpr (kTokens == 2)
-      second += std::int16_t{weights[i]} *
-                static_cast<std::int16_t>(tokens[kBytes + i] + (tokens[i] < 0));
+    first += weights[i] * firsts[i];
+    second += weights[i] * seconds[i];
   }
   return std::uint64_t{static_cast<std::uint32_t>(second)} << 32 |
          static_cast<std::uint32_t>(first);

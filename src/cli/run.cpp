@@ -113,9 +113,11 @@ int run(const Arguments& arguments) {
         arguments.trace);
   }
   if (is_whole && !arguments.report.empty()) {
-    is_on_card&& generation.accelerator
-        ? write_report(arguments.model, as_run, *generation.accelerator, arguments.report)
-        : write_report(arguments.model, as_run, arguments.report);
+    if (is_on_card && generation.accelerator) {
+      write_report(arguments.model, as_run, *generation.accelerator, arguments.report);
+    } else {
+      write_report(arguments.model, as_run, arguments.report);
+    }
   }
   return is_whole ? kExitDone : kExitFailed;
 }

@@ -173,3 +173,27 @@ def against_release():
             min(doubtful, key=lambda case: case.pairs).time_a_pair()
     for case in cases:
         yield from case.figures()
+
+
+def simulator():
+    """A whole run of GPT-2 on the u280 RTL, with its loading, beside the release's."""
+    if not (release := find_release()):
+        yield NO_RELEASE
+        return
+
+    def run(binary, file, tokens=8):
+        start = time.perf_counter()
+        cache = os.environ | {"DTRANS_CACHE": str(HOME / "cache")} if binary == release else None
+        result = ask(binary, "run", file, "--device", "rtl", "-p", "Hello", "-n", tokens, env=cache)
+        card = result["accelerator"]
+        return time.perf_counter() - start, card["prefill_cycles"] + card["decode_cycles"]
+
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        contestants = compile_for_both(release, GPT2, "int8", Path(folder))
+        for contestant in contestants:
+            run(*contestant, tokens=1)  # Builds its simulator.
+        pairs = [[run(*it) for it in contestants[::by]][::by] for by in [1, -1, 1, -1, 1]]
+    ratio = median(theirs[0] / ours[0] for ours, theirs in pairs)
+    ours, theirs = (median(pair[who][1] / pair[who][0] for pair in pairs) for who in [0, 1])
+    figure = f"{ratio:.2f} times the release: {ours:.0f} and {theirs:.0f} cycles a second"
+    yield "the simulator's speed", figure, "at least 2", ratio >= 2

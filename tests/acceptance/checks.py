@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
-from against_release import against_release, first_token
+from against_release import against_release, first_token, simulator
 from estimates import largest_estimate, paper, timing_model, whole_runs
 from faults import faults, namespaces, signals
 from formats import chat, gguf, perplexity
@@ -191,6 +191,7 @@ CHECKS = [
     sanitizers,
     lint_each_file,
     rtl_models,
+    simulator,
     rtl_shapes,
     rtl_cycles,
     rtl_int4,

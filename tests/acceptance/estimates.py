@@ -32,7 +32,7 @@ def timing_on_cores(part, parts):
         counts = [map(int, test[phase].split()) for test in tests]
         errors = [abs(modelled / counted - 1) for modelled, counted in counts]
         exact = errors.count(0)
-        yield f"{phase}, the worst", f"{max(errors):.3%}", "1%", max(errors) <= 0.01
+        yield f"{phase}, the worst", f"{max(errors):.3%}", "0.2%", max(errors) <= 0.002
         yield (
             f"{phase}, the mean",
             f"{mean(errors):.4%}; {exact} exact",
@@ -50,17 +50,20 @@ def whole_run(count):
     """Returns the cycles simulated a second."""
     command = ["run", MEDIUM, "-p", " a" * count, "-n", count, "--ignore-eos"]
     modelled = dtrans(*command)
-    simulated, seconds = timed(*command, "--device", "rtl")
-    yield verdict(
-        f"[{count}:{count}], digests", simulated["logits_digest"] == modelled["logits_digest"]
-    )
+    simulated, seconds = timed(*command, "--device", "rtl", "--no-digest")
+    yield verdict(f"[{count}:{count}], tokens", simulated["tokens"] == modelled["tokens"])
+    if count == 32:
+        whole = simulated["accelerator"]["end_to_end"]["latency_ms"]
+        yield "[32:32], with the host", f"{whole:.2f} ms", "at most 35", whole <= 35
+        digest = dtrans(*command, "--device", "rtl")["logits_digest"]
+        yield verdict("[32:32], digests", digest == modelled["logits_digest"])
     for phase in "prefill_cycles", "decode_cycles":
         counted, said = (it["accelerator"][phase] for it in [simulated, modelled])
         yield (
             f"[{count}:{count}], {phase}",
             f"{counted}, modelled {said}",
-            "1%",
-            abs(said / counted - 1) <= 0.01,
+            "0.2%",
+            abs(said / counted - 1) <= 0.002,
         )
     return sum(simulated["accelerator"][f"{it}_cycles"] for it in ["prefill", "decode"]) / seconds
 
@@ -83,7 +86,7 @@ def whole_runs():
 def paper():
     """The modelled u280 beside DFX, a V100 and CODO."""
     for what, figure, least in claims():
-        yield f"times {what}", f"{figure:.2f}", least, figure >= least
+        yield what, f"{figure:.2f}", least, figure >= least
 
 
 def largest_estimate():

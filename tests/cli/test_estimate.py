@@ -36,6 +36,16 @@ def test_the_figures_follow_from_the_shape():
     )
 
 
+def test_a_core_that_waits_on_its_epilogue_is_bound_by_it(tmp_path):
+    narrow = tmp_path / "narrow.toml"
+    board = (ROOT / "hw/boards/u280.toml").read_text()
+    narrow.write_text(board.replace("finish_width = 16", "finish_width = 2"))
+    prefill = estimate(32, 2, "--hw", narrow)["prefill"]
+    assert prefill["bound"] == "epilogue"
+    assert prefill["epilogue_share"] > 0.9 > prefill["array_share"]
+    assert "by the epilogue" in dtrans("estimate", MEDIUM, *lengths(32, 2), "--hw", narrow).stdout
+
+
 def test_each_mechanism_is_worth_something():
     whole = estimate(32, 4)
     for mechanism in "fusion", "alternating", "overlap", "transform":

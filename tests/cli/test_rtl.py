@@ -40,6 +40,30 @@ def test_run_gives_the_cpus_digest_and_its_cycles(llama, options):
     assert {"memory", "softmax", "norm"} <= card["stalls"].keys()
 
 
+@pytest.mark.parametrize(
+    "sampling", [[], ["--top-k", 3], ["--top-k", 65], ["--top-p", 0.9], ["--top-k", 40]], ids=str
+)
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_every_way_of_sampling_gives_the_cpus_tokens(gpt2, sampling, has_ties):
+    if has_ties:
+        # Every third token has the same row of the head, and so the same logit.
+        width = gpt2.tensors["transformer.wte.weight"][1][1]
+        gpt2.fill("transformer.wte.weight", gpt2.values("transformer.wte.weight")[: 3 * width])
+        gpt2.save()
+    command = ["run", gpt2.folder, *TEXT, "--seed", 1, "--temp", 2 if sampling else 0, *sampling]
+    result = as_json(*command, *ON_RTL, "--no-digest")
+    assert (result["tokens"], result["logits_digest"]) == (as_json(*command)["tokens"], None)
+
+
+def test_a_report_has_the_simulated_cycles(gpt2, tmp_path):
+    # With stalls, no model could have known the count.
+    options = [*ON_RTL, "--random-stalls", 1, "--report", tmp_path / "page.html"]
+    card = as_json("run", gpt2.folder, *TEXT, *options)["accelerator"]
+    page = (tmp_path / "page.html").read_text()
+    assert "imulated" in page
+    assert str(card["decode_cycles"]) in page.replace(",", "")
+
+
 def test_run_says_that_its_figures_are_simulated(gpt2):
     assert "simulated ecp5 at 75 MHz" in gpt2.run(*ON_RTL).stderr
 
@@ -60,6 +84,10 @@ def test_wrong_usage_is_refused(gpt2):
     assert_refused(gpt2.run("--device", "rtl", "--hw", "u281"), "u281", "u280", status=2)
     assert_refused(gpt2.run(*ON_RTL, "--without", "fusion"), "estimate", status=2)
     assert_refused(gpt2.run("--waveform", "w.fst"), "--device rtl", status=2)
+    assert_refused(gpt2.run("--no-stand-ins"), "--device rtl", status=2)
+    for window in "9:3", "5", "1:x":
+        options = [*ON_RTL, "--waveform", "w.fst", "--waveform-cycles", window]
+        assert_refused(gpt2.run(*options), "the smaller first", status=2)
 
 
 def test_a_model_too_large_is_refused_before_its_weights_are_read(llama):

@@ -63,5 +63,5 @@ async def memory_ends_as_the_transcript_says(top):
             case "read", lane, address, data:
                 assert memories[int(lane)].read(int(address), len(data) // 2).hex() == data
                 compared += len(data) // 2
-    # Two models, two rows, and 128 logits.
-    assert compared == 2 * 2 * 128 * 4
+    # Two models, each with two rows of 640 logits, and then 512 candidates and 64 first tokens.
+    assert compared == 2 * (2 * 640 + 576) * 4

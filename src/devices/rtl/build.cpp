@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <sstream>
 #include <thread>
 
 #include "base/support/cache.h"
@@ -25,7 +26,8 @@ namespace fs = std::filesystem;
 // Wider vectors speed up the lanes' copies and sums.
 std::string_view vector_flags() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return "-CFLAGS -mavx2";
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+    return "-CFLAGS -mavx2 -CFLAGS -mbmi -CFLAGS -mbmi2";
 #endif
   return "";
 }
@@ -40,12 +42,34 @@ std::string verilator_arguments(const BuildOptions& options) {
       "-O3 -fno-reloop -fno-dfg --output-split 60000 --output-split-cfuncs 4000\n"
       "--assert --x-assign fast --x-initial unique -Wno-fatal -Werror-USERERROR\n"
       "-CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS -DVL_USER_STOP -LDFLAGS -shared\n"
-      "-CFLAGS -include../dots.h -CFLAGS -fvect-cost-model=dynamic {}\n",
+      "-CFLAGS -include../dots.h -CFLAGS -fvect-cost-model=dynamic {}\n"
+      "-CFLAGS -fno-align-jumps -CFLAGS -fno-align-labels -CFLAGS -fno-align-loops\n",
       vector_flags());
   if (options.waveform) arguments += "--trace-fst --trace-structs +define+DTRANS_WAVEFORM\n";
   if (options.coverage) arguments += "--coverage-line\n";
   if (options.is_brief) arguments += "// Unoptimised.\n";  // So that it has its own hash.
   return arguments;
+}
+
+// Two things that GCC cannot know of Verilator's code, together worth a fifth of the time. Most
+// enables are off in most cycles, so their code belongs out of line. And a module reaches its own
+// variables only through `vlSelf`, so wide copies to other modules can be vectorised.
+void add_compiler_hints(const fs::path& objects) {
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(objects), {})) {
+    if (path.extension() != ".cpp" || path.stem().native().ends_with("Slow")) continue;
+    const File file(path);
+    std::istringstream lines(file.read_string_at(0, file.size()));
+    std::string text;
+    for (std::string line; std::getline(lines, line); text += line + '\n') {
+      constexpr std::string_view kSelf = " vlSelf) {";
+      if (line.starts_with(' ') && line.ends_with(") {")) {
+        line.insert(line.size() - 1, "[[unlikely]] ");
+      } else if (line.ends_with(kSelf) && line.find("_sequent__") != std::string::npos) {
+        line.insert(line.size() - kSelf.size(), " __restrict");
+      }
+    }
+    write_atomically(path, text);
+  }
 }
 
 // A stand-in has the name, below sim/stand_ins, of the file that it replaces.
@@ -89,7 +113,10 @@ void build(std::span<const backend::SourceFile> files, const BuildOptions& optio
     report(monitor, {"building the simulator", std::min(count_files(objects, ".o"), total - 1),
                      total, Progress::Unit::files});
   };
-  if (!run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor) ||
+  const bool is_generated =
+      run_process({"verilator", "-f", "arguments.f"}, folder.path(), log, monitor);
+  if (is_generated) add_compiler_hints(objects);
+  if (!is_generated ||
       !run_process({"make", "-f", "Vdtrans_simulated_core.mk", fmt::format("-j{}", usable_cores()),
                     "VM_PARALLEL_BUILDS=1", options.is_brief ? "OPT_FAST=-O0" : "OPT_FAST=-O2",
                     options.waveform ? "OPT_GLOBAL=-O1" : "OPT_GLOBAL=-O0"},

@@ -14,6 +14,7 @@ using backend::kLineBytes;
 using timing::Access;
 
 constexpr std::size_t kNarrowestBeat = 8;
+constexpr std::size_t kPrefetchedBytes = 128;
 
 constexpr Pin kOkay = 0;
 constexpr Pin kSlaveError = 2;
@@ -36,6 +37,7 @@ MemoryPort::MemoryPort(const MemoryPins& pins, std::size_t lane, const backend::
       base_(kFirstBase + lane * hardware.lane_bytes()) {}
 
 std::uint64_t MemoryPort::allocate(std::size_t bytes) {
+  copy_reads_of(0, bytes_);
   contents_ = Pages(bytes, "the simulated card's memory");
   bytes_ = bytes;
   is_written_.assign(bytes / kLineBytes, false);
@@ -50,25 +52,48 @@ void MemoryPort::require_within(std::size_t offset, std::size_t bytes) const {
 
 void MemoryPort::write(std::size_t offset, std::span<const std::uint8_t> bytes) {
   require_within(offset, bytes.size());
+  copy_reads_of(offset, bytes.size());
   std::ranges::copy(bytes, contents_.at<std::uint8_t>(offset));
   std::fill_n(is_written_.begin() + static_cast<std::ptrdiff_t>(offset / kLineBytes),
               bytes.size() / kLineBytes, true);
 }
 
-void MemoryPort::read(std::size_t offset, std::span<std::uint8_t> bytes) const {
-  require_within(offset, bytes.size());
-  for (std::size_t at = offset; at < offset + bytes.size(); at += kLineBytes) {
+void MemoryPort::require_written(std::size_t offset, std::size_t bytes) const {
+  for (std::size_t at = offset; at < offset + bytes; at += kLineBytes) {
     if (is_written_[at / kLineBytes]) continue;
     fail(ErrorKind::device,
          "line {} of lane {} was read before it was written, which can hang a card",
          at / kLineBytes, lane_);
   }
+}
+
+void MemoryPort::read(std::size_t offset, std::span<std::uint8_t> bytes) const {
+  require_within(offset, bytes.size());
+  require_written(offset, bytes.size());
   std::copy_n(contents_.at<std::uint8_t>(offset), bytes.size(), bytes.begin());
+}
+
+// A read gives what memory held when it was asked for, so this comes before every change.
+void MemoryPort::copy_reads_of(std::size_t offset, std::size_t bytes) {
+  const std::uint8_t* const first = contents_.at<std::uint8_t>(offset);
+  for (Read& read : reads_) {
+    const std::uint8_t* const end = read.next + read.beats_left * beat_bytes_;
+    if (!read.copy.empty() || end <= first || read.next >= first + bytes) continue;
+    read.copy.assign(read.next, end);
+    read.next = read.copy.data();
+  }
 }
 
 Pin MemoryPort::response_to(std::uint64_t address, std::size_t bytes, bool fails) const {
   if (address < base_ || address - base_ + bytes > bytes_) return kDecodeError;
   return fails ? kSlaveError : kOkay;
+}
+
+void MemoryPort::prefetch() const {
+  if (reads_.empty()) return;
+  const std::uint8_t* const next = reads_.front().next;
+  __builtin_prefetch(next);
+  __builtin_prefetch(next + kPrefetchedBytes);
 }
 
 void MemoryPort::exchange(double now_ns) {
@@ -85,16 +110,14 @@ void MemoryPort::accept_read(double now_ns) {
 
   const std::uint64_t address = pins_.ar.address[lane_];
   const std::size_t beats = beats_of(pins_.ar.shape[lane_]);
-  std::vector<std::uint8_t> data = std::move(spare_);
-  data.resize(beats * beat_bytes_);
-  const Pin response = response_to(address, data.size(), faults.fails_reads);
-  if (response == kOkay) {
-    read(address - base_, data);
-    prefetched_ = address - base_ + data.size();
-  }
-  traffic.read_bytes += data.size();
-  const double start_ns = channel_.serve(now_ns, Access::read, address, data.size());
-  reads_.push_back({start_ns + beat_ns_, beats, 0, response, std::move(data)});
+  const std::size_t bytes = beats * beat_bytes_;
+  const Pin response = response_to(address, bytes, faults.fails_reads);
+  if (response == kOkay) require_written(address - base_, bytes);
+  traffic.read_bytes += bytes;
+  const double start_ns = channel_.serve(now_ns, Access::read, address, bytes);
+  Read& read = reads_.emplace_back(Read{start_ns + beat_ns_, beats, response, nullptr, {}});
+  if (response != kOkay) read.copy.resize(bytes);
+  read.next = response == kOkay ? contents_.at<std::uint8_t>(address - base_) : read.copy.data();
 }
 
 void MemoryPort::deliver_read(double now_ns) {
@@ -102,13 +125,8 @@ void MemoryPort::deliver_read(double now_ns) {
       reads_.front().next_ns <= now_ns + timing::kSlackNs && !faults.is_silent) {
     const Read& read = reads_.front();
     for (std::size_t at = 0; at < beat_bytes_; at += kNarrowestBeat) {
-      std::memcpy(pins_.r_data + lane_ * beat_bytes_ + at, &read.data[read.sent_bytes + at],
-                  kNarrowestBeat);
+      std::memcpy(pins_.r_data + lane_ * beat_bytes_ + at, read.next + at, kNarrowestBeat);
     }
-    // The next burst nearly always follows the last, and 32 such streams defeat the processor's own
-    // prefetcher.
-    __builtin_prefetch(contents_.at<std::uint8_t>(std::min(prefetched_, bytes_)));
-    prefetched_ += beat_bytes_;
     pins_.r_last[lane_] = static_cast<Pin>(read.beats_left == 1);
     pins_.r_response[lane_] = read.response;
     offers_beat_ = true;
@@ -119,10 +137,8 @@ void MemoryPort::deliver_read(double now_ns) {
   offers_beat_ = false;
   Read& read = reads_.front();
   read.next_ns += beat_ns_;
-  read.sent_bytes += beat_bytes_;
-  if (--read.beats_left > 0) return;
-  spare_ = std::move(read.data);
-  reads_.pop_front();
+  read.next += beat_bytes_;
+  if (--read.beats_left == 0) reads_.pop_front();
 }
 
 void MemoryPort::accept_write(double now_ns) {
@@ -156,6 +172,7 @@ void MemoryPort::answer_write(double now_ns) {
     const auto& [answer_ns, address, beat] = writes_.front();
     pins_.b_response[lane_] = response_to(address, beat_bytes_, faults.fails_writes);
     if (pins_.b_response[lane_] == kOkay) {
+      copy_reads_of(address - base_, beat_bytes_);
       for (std::size_t i = 0; i < beat_bytes_; ++i) {
         if ((beat.strobe >> i & 1) != 0)
           *contents_.at<std::uint8_t>(address - base_ + i) = beat.data[i];

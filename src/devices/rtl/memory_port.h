@@ -37,6 +37,10 @@ class MemoryPort {
   void write(std::size_t offset, std::span<const std::uint8_t> bytes);
   void read(std::size_t offset, std::span<std::uint8_t> bytes) const;
 
+  /// Only saves time. A cycle of a large core empties the processor's nearer caches, and this lets
+  /// all the ports' misses overlap.
+  void prefetch() const;
+
   /// Sets this side's pins for a cycle, and completes its handshakes.
   void exchange(double now_ns);
 
@@ -52,9 +56,9 @@ class MemoryPort {
   struct Read {
     double next_ns;  // When its next beat is there.
     std::size_t beats_left;
-    std::size_t sent_bytes;
     Pin response;
-    std::vector<std::uint8_t> data;
+    const std::uint8_t* next;  // In the memory itself, until a write would change what is left.
+    std::vector<std::uint8_t> copy;
   };
   struct Beat {
     std::uint64_t strobe;
@@ -68,6 +72,8 @@ class MemoryPort {
 
   [[nodiscard]] Pin response_to(std::uint64_t address, std::size_t bytes, bool fails) const;
   void require_within(std::size_t offset, std::size_t bytes) const;
+  void require_written(std::size_t offset, std::size_t bytes) const;
+  void copy_reads_of(std::size_t offset, std::size_t bytes);
   void accept_read(double now_ns);
   void deliver_read(double now_ns);
   void accept_write(double now_ns);
@@ -87,8 +93,6 @@ class MemoryPort {
   std::vector<bool> is_written_;  // For each line.
 
   std::deque<Read> reads_;
-  std::vector<std::uint8_t> spare_;  // The last read's buffer, for the next.
-  std::size_t prefetched_ = 0;
   std::optional<std::uint64_t> address_;  // These two wait for each other.
   std::optional<Beat> beat_;
   std::deque<Write> writes_;

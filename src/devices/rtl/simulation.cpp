@@ -130,6 +130,7 @@ void Simulation::cycle() {
   if (pins_.memory.ar.valid[0] != 0 && std::exchange(has_new_program_, false)) restart_memory();
   if (activity_) activity_->watch(pins_.probe);
   const double now_ns = static_cast<double>(cycles_ - memory_origin_) * cycle_ns_;
+  for (const MemoryPort& port : ports_) port.prefetch();
   for (MemoryPort& port : ports_) port.exchange(now_ns);
   for (MemoryPortChecker& checker : port_checkers_) checker.check();
   control_checker_.check();
