@@ -28,7 +28,9 @@ def test_the_figures_follow_from_the_shape():
     assert found["latency_ms"] == pytest.approx(cycles / 200_000)
     assert found["first_token_ms"] == pytest.approx(found["prefill_cycles"] / 200_000)
     assert 1 < found["memory_bytes"] / (32 * (LAYER_WEIGHTS + HEAD_WEIGHTS)) < 1.06
-    assert 1 < found["prefill"]["multiply_adds"] / (32 * LAYER_WEIGHTS + HEAD_WEIGHTS) < 1.01
+    # After the last layer's keys and values, only the last token goes on.
+    needed = 32 * LAYER_WEIGHTS - 31 * 10 * 1024**2 + HEAD_WEIGHTS
+    assert 1 < found["prefill"]["multiply_adds"] / needed < 1.01
     assert (found["prefill"]["bound"], found["decode"]["bound"]) == ("array", "memory")
     low, high = found["energy_mj_range"]
     assert (
@@ -160,6 +162,7 @@ def test_a_hardware_file_of_version_1_still_opens(llama):
 
 def test_end_to_end_adds_the_hosts_costs_to_the_cores(gpt2, tmp_path):
     costs = {"transfer_us": 1000, "gb_per_second": 1e6, "register_us": 10}
+    costs |= {"candidates_us": 0, "logit_ns": 0}
     table = "".join(f'{key} = {{ value = {it}, source = "a test" }}\n' for key, it in costs.items())
     (tmp_path / "hw.toml").write_text(
         f"{(ROOT / 'hw/boards/ecp5.toml').read_text()}[host]\n{table}"
@@ -167,13 +170,14 @@ def test_end_to_end_adds_the_hosts_costs_to_the_cores(gpt2, tmp_path):
     lengths = ["--prompt-tokens", 3, "--new-tokens", 5]
     core = as_json("estimate", gpt2.folder, "--hw", tmp_path / "hw.toml", *lengths)
     whole = core["end_to_end"]
-    # On two lanes: seven rows in, five rows of logits out, and two programs.
-    assert whole["transfers"] == 2 * 7 + 2 * 5 + 2
-    assert whole["host_ms"] == pytest.approx(26 + whole["register_accesses"] / 100)
+    # Only the prompt's program is sent.
+    assert whole["transfers"] == 1
+    assert whole["host_ms"] == pytest.approx(1 + whole["register_accesses"] / 100, rel=1e-4)
     assert whole["latency_ms"] == pytest.approx(core["latency_ms"] + whole["host_ms"])
     decode_ms = whole["latency_ms"] - whole["first_token_ms"]
     assert whole["decode_tokens_per_second"] == pytest.approx(4000 / decode_ms)
-    # The board's static power is at most a watt.
+    # Meanwhile the board takes its static watt at most, and 75 fJ a cycle to clock each register.
+    watts = 1 + 75e-15 * 75e6 * core["resources"]["ff"]
     assert whole["energy_mj_range"][1] == pytest.approx(
-        core["energy_mj_range"][1] + whole["host_ms"]
+        core["energy_mj_range"][1] + watts * whole["host_ms"]
     )

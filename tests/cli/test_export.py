@@ -78,7 +78,10 @@ def test_ports_registers_and_connections_agree(hardware, bits, banks, tmp_path):
     assert ports == widths
     assert Counter(ports.values()) == {32: 1, bits: len(banks)}
 
-    last = max(it["offset"] + it.get("count", 1) * it.get("stride", 4) for it in REGISTERS.values())
+    last = max(
+        it["offset"] + (it.get("count", 1) - 1) * it.get("stride", 4) + 4
+        for it in REGISTERS.values()
+    )
     assert last <= int(kernel.find("ports/port[@mode='slave']").get("range"), 16) == 2**12
     assert re.search(r"\[11:0\] +s_axi_control_awaddr", top)
 

@@ -98,7 +98,7 @@ def test_a_model_too_large_is_refused_before_its_weights_are_read(llama):
 
 
 def test_verify_compares_the_logits_of_a_model_that_nearly_fills_the_card(llama, tmp_path):
-    (tmp_path / "small.toml").write_text(ECP5.replace("channel_mib = 512", "channel_mib = 6"))
+    (tmp_path / "small.toml").write_text(ECP5.replace("channel_mib = 512", "channel_mib = 2"))
     llama.configure(max_position_embeddings=8192)
     card = [llama.folder, "--hw", tmp_path / "small.toml", "--context"]
     longest = bisect.bisect(range(1, 8193), 0, key=lambda n: dtrans("inspect", *card, n).returncode)
@@ -126,10 +126,11 @@ def test_inspect_disassembles(gpt2):
     listing = as_json("inspect", gpt2.folder, "--instructions")["instructions"]
     assert [each["text"].split()[0] for each in listing] == [
         "load",
+        "load",
         *(["linear"] * 3 + ["attend"] + ["linear"] * 3) * layers,
         "linear",
     ]
-    assert (listing[4]["operation"], listing[-1]["operation"]) == ("layer0.attend", "head")
+    assert (listing[5]["operation"], listing[-1]["operation"]) == ("layer0.attend", "head")
     serial = dtrans("inspect", gpt2.folder, "--instructions", "--without", "overlap")
     assert "attend serial" in serial.stdout
     assert "matmul epilogue=gelu" in serial.stdout
@@ -172,10 +173,10 @@ def test_a_hardware_file_reads_however_it_was_saved(gpt2, tmp_path, content):
         ("clock_mhz = 75", "clock_mhz = nan", ["core.clock_mhz"]),
         ("latency_ns = 300", "latency_ns = -1", ["memory.latency_ns"]),
         ("ecc = false", "ecc = 0", ["memory.ecc"]),
-        ("version = 1", "version = 3", ["version 3", "newer"]),
+        ("version = 2", "version = 3", ["version 3", "newer"]),
         ("[fpga]", "[host]\ntransfer_us = 19\n[fpga]", ["host.transfer_us", "source"]),
-        ("version = 1", "version = 1\nx = " + "[" * 9000, ["not TOML"]),
-        ("version = 1", "version = 1\n" + "a." * 7000 + "a = 1", ["'a.a'"]),
+        ("version = 2", "version = 2\nx = " + "[" * 9000, ["not TOML"]),
+        ("version = 2", "version = 2\n" + "a." * 7000 + "a = 1", ["'a.a'"]),
     ],
     ids=lambda value: str(value)[:24],
 )

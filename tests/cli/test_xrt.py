@@ -151,6 +151,6 @@ def test_a_tile_of_prompt_takes_at_most_one_transfer(request, board, model):
 
 @pytest.mark.parametrize("sampling", [["--top-k", 40], ["--top-p", 0.9], []], ids=str)
 def test_a_sampled_token_takes_one_transfer_and_is_the_cpus(gpt2, board, sampling):
-    options = ["--temperature", 1.5, "--seed", 3, *sampling]
+    options = ["--temp", 1.5, "--seed", 3, *sampling]
     before, after = (host_work(gpt2, board, "the other", tokens, *options) for tokens in (3, 4))
     assert after[0] - before[0] == 1

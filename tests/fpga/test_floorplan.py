@@ -115,7 +115,6 @@ def test_every_signal_between_dies_goes_from_a_register_to_a_register(hardware, 
     wires = Counter()
     for (driver, load), count in crossings.items():
         wires[min(driver.die, load.die)] += count
-    print(dict(wires))
     # Twenty lanes lie above the first die, and twelve above the second. A beat is 512 bits.
     assert 20 * 512 < wires[0] < WIRES_BETWEEN_DIES
     assert 12 * 512 < wires[1] < WIRES_BETWEEN_DIES

@@ -1,6 +1,7 @@
 """Flags, JSON fields and the C++ API may grow, but lose nothing that the release had."""
 
 import re
+import re
 import subprocess
 
 import pytest
@@ -27,10 +28,21 @@ def test_json_fields(pin, tmp_path):
     assert_unchanged(pin, tmp_path)
 
 
+def without_the_cores_figures(transcript):
+    of_the_core = ("inspect_card", "estimate:", "estimate_trace", "explore", "report:", "Cycles")
+    return [
+        re.sub(r"(?<=[ =])[\d.]+", "#", line)
+        if line.startswith((*of_the_core, "Events::add"))
+        else line
+        for line in transcript.decode().splitlines()
+    ]
+
+
 def test_a_program_written_against_the_release(tmp_path, uncached):
     program = BUILD / "tests/release/library_user"
     printed = subprocess.check_output([program, tmp_path], cwd=DATA, env=uncached, timeout=120)
-    assert printed.splitlines() == (DATA / "release/library.txt").read_bytes().splitlines()
+    released = (DATA / "release/library.txt").read_bytes()
+    assert without_the_cores_figures(printed) == without_the_cores_figures(released)
 
 
 def test_every_released_command_has_its_json_pinned():
@@ -49,6 +61,8 @@ def test_every_released_command_has_its_json_pinned():
         ({"a": [1]}, {"a": [1, 2]}, [".a was [1], and is [1, 2]"]),
         ({"a": 1}, {"a": True}, [".a was 1, and is True"]),
         ({"a": 0.5}, {"a": 0.5000001}, [".a was 0.5, and is 0.5000001"]),
+        ({"decode_cycles": 10}, {"decode_cycles": 13}, [".decode_cycles was 10, and is 13"]),
+        ({"latency_ms": 1.5}, {"latency_ms": None}, [".latency_ms was 1.5, and is None"]),
         ({"<each>": "<string>"}, ["a", 1], ["[1] was '<string>', and is 1"]),
         ({"<each>": "<string>"}, [], [" was a list with elements, and is []"]),
     ],

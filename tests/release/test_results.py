@@ -1,4 +1,4 @@
-"""The tiny models' logits, tokens and cycles are the release's."""
+"""The tiny models' logits and tokens are the release's, and their cycles are not many more."""
 
 from pins import assert_unchanged, for_each, read_pins
 

@@ -13,6 +13,12 @@ module dtrans_reduce_tree
     output value_t result_o
 );
   localparam int Levels = $clog2(Count);
+  localparam int Bits = $bits(value_t);
+
+  // A borrow comes from the carry chain, where Yosys would build a wide `>` from a chain of LUTs.
+  function automatic logic is_larger(value_t left, value_t right);
+    return Bits > 16 ? 1'(({1'b0, right} - {1'b0, left}) >> Bits) : left > right;
+  endfunction
 
   for (genvar level = 0; level <= Levels; level++) begin : gen_level
     for (genvar i = 0; i < Count >> level; i++) begin : gen_node
@@ -25,7 +31,7 @@ module dtrans_reduce_tree
         assign left   = gen_level[level-1].gen_node[2*i].value;
         assign right  = gen_level[level-1].gen_node[2*i+1].value;
         assign joined = Join == JoinSum ? left + right
-                      : Join == JoinOr ? left | right : left > right ? left : right;
+                      : Join == JoinOr ? left | right : is_larger(left, right) ? left : right;
 
         if (level % LevelsPerCycle == 0 || level == Levels) begin : gen_register
           always_ff @(posedge clk_i) value <= joined;

@@ -106,6 +106,11 @@ package dtrans_epilogue_pkg;
     rank_t     best;
   } run_t;
 
+  // A borrow comes from the carry chain, where Yosys would build `>` from a chain of LUTs.
+  function automatic logic outranks(rank_t one, rank_t other);
+    return 1'(({1'b0, other} - {1'b0, one}) >> $bits(rank_t));
+  endfunction
+
   function automatic logic is_last_word(word_t word);
     return &word;
   endfunction

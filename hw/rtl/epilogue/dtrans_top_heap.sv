@@ -50,7 +50,7 @@ module dtrans_top_heap
   always_ff @(posedge clk_i) begin
     admitted_q.valid <= 1'b0;
     if (run_q.valid) begin
-      {admitted_q.valid, keeps_o} <= {2{run_q.is_early || run_q.best > least_q.rank}};
+      {admitted_q.valid, keeps_o} <= {2{run_q.is_early || outranks(run_q.best, least_q.rank)}};
       admitted_q.row <= run_q.row;
       admitted_q.node <= run_q.is_early ? ~run_q.index : '0;
       admitted_q.entry <= '{rank: run_q.best, slot: run_q.is_early ? run_q.index : least_q.slot};
@@ -97,8 +97,8 @@ module dtrans_top_heap
       end
     end
 
-    assign goes_left = level > 0 && left_q.rank < right_q.rank;
-    assign sinks = left_q.rank < it_q.entry.rank || right_q.rank < it_q.entry.rank;
+    assign goes_left = level > 0 && outranks(right_q.rank, left_q.rank);
+    assign sinks = outranks(it_q.entry.rank, left_q.rank) || outranks(it_q.entry.rank, right_q.rank);
     assign sinking[level+1] = next_q;
     assign writes[level] = '{
             valid: it_q.valid && is_here_q,

@@ -60,7 +60,7 @@ module dtrans_top_logits
   row_t row_q;
 
   always_ff @(posedge clk_i) begin
-    if (has_newest_q && (restarts_q || newest_q > so_far_q)) bests[row_q] <= newest_q;
+    if (has_newest_q && (restarts_q || outranks(newest_q, so_far_q))) bests[row_q] <= newest_q;
 
     has_newest_q <= run.valid;
     if (run.valid) begin

@@ -42,9 +42,12 @@ std::vector<Shape> shapes_of(const backend::Fpga& fpga) {
 // A deep memory is cut into slices. In blocks with byte enables, they lie side by side.
 Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words) {
   constexpr std::size_t kByte = 9;
+  // As dtrans_ram.sv asks.
+  const bool must_be_ultra = fpga.resources.uram > 0 && words >= 4096 && bits >= 64;
   double least = std::numeric_limits<double>::infinity();
   Area best;
   for (const Shape& shape : shapes_of(fpga)) {
+    if (must_be_ultra && shape.area.uram == 0) continue;
     const std::size_t slices = divide_up(words, shape.words);
     const std::size_t grain = shape.bits % kByte == 0 ? kByte : shape.bits;
     const std::size_t count = divide_up(slices * round_up(bits, grain), shape.bits);

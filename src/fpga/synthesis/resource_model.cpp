@@ -13,12 +13,14 @@ using backend::Fpga;
 using backend::Hardware;
 using depths::kBlock;
 
-// From `synth --unit` at four to six sizes of each unit. They include delay lines and small queues.
+// From `synth --unit` at several sizes of each unit, but for the `top` sink on ECP5, which was
+// synthesised at one. They include delay lines and small queues.
 struct Coefficients {
   Area lane, lane_byte, lane_token;
   Area lone_products;    // Of a byte of both beats, with one token,
   Area paired_products;  // and with each two.
   Area epilogue, epilogue_value, epilogue_lane;
+  Area top, top_value, top_token;
   Area buffer, buffer_byte;
   Area control, control_lane;
 };
@@ -32,6 +34,9 @@ constexpr Coefficients kUltraScale = {
     .epilogue = {3340, 3500, 4},
     .epilogue_value = {2620, 2850, 12},
     .epilogue_lane = {690, 600},
+    .top = {1200, 1820},
+    .top_value = {248, 164},
+    .top_token = {96},
     .buffer = {260, 240},
     .buffer_byte = {20.9, 18.7},
     .control = {2840, 3020, 2},
@@ -47,6 +52,9 @@ constexpr Coefficients kEcp5 = {
     .epilogue = {6218, 4238, 6, 14},
     .epilogue_value = {4260, 3067, 22},
     .epilogue_lane = {637, 400},
+    .top = {3800, 1880},
+    .top_value = {400, 164},
+    .top_token = {340},
     .buffer = {200, 170},
     .buffer_byte = {23, 18},
     .control = {6620, 2910, 2},
@@ -79,7 +87,7 @@ class Model {
     return each_.epilogue + each_.epilogue_value * it_.epilogue_width +
            (each_.epilogue_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
            memory(32 * it_.lanes, partials) + memory(word_bits, it_.rope_words) +
-           memory(word_bits, it_.residual_words);
+           memory(word_bits, it_.residual_words) + top_logits();
   }
 
   [[nodiscard]] Area activation_buffer() const {
@@ -95,7 +103,7 @@ class Model {
            memory(beat_bits_ + kAddressBits, depths::kOrders);
   }
 
-  // Orders go out through a tree of fours. Three registers in a row become one LUT on UltraScale+.
+  // Orders go out through a tree of fours. A beat has two registers for each die that it crosses.
   [[nodiscard]] Area wiring() const {
     constexpr std::size_t kOrderBits = 260;
     constexpr std::size_t kAnswerBits = 155;
@@ -103,13 +111,19 @@ class Model {
     std::size_t nodes = 0;
     for (std::size_t level = 1; level <= levels; ++level)
       nodes += divide_up(it_.lanes, std::size_t{1} << 2 * level);
-    const Area answer =
-        levels >= 3 && fpga_.family != Fpga::Family::ecp5 ? Area{.lut = 1} : Area{.ff = 1} * levels;
-    return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + it_.tokens))) +
-           answer * (kAnswerBits * it_.lanes);
+    return Area{.ff = 1} * (nodes * (kOrderBits + beat_bits_ * (1 + it_.tokens)) +
+                            (levels * kAnswerBits + (fpga_.dies - 1) * beat_bits_) * it_.lanes);
   }
 
  private:
+  // The heap is always in LUTs, each of its levels in two memories.
+  [[nodiscard]] Area top_logits() const {
+    constexpr std::size_t kRunIndexBits = 14;
+    return each_.top + each_.top_value * it_.epilogue_width + each_.top_token * it_.tile_tokens +
+           memory(32 * it_.epilogue_width, it_.candidate_words) +
+           memory(kRunIndexBits, it_.tile_tokens * it_.block_words) * it_.epilogue_width;
+  }
+
   [[nodiscard]] Area memory(std::size_t bits, std::size_t words) const {
     return map_memory(fpga_, bits, words);
   }

@@ -92,6 +92,9 @@ TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
 }
 
 TEST_F(Cycle, EachMechanismSavesSome) {
+  // Alternating reads the weights twice, which for so small a model pays only if memory is quick.
+  hardware.memory.split_bytes = backend::kBaseAlignment;
+  hardware.memory.others_share = 0;
   const Measured prefill = measure(false);
   EXPECT_LT(prefill.cycles.total, measure(false, {Mechanism::alternating}).cycles.total);
   EXPECT_LT(measure(true).cycles.total, measure(true, {Mechanism::overlap}).cycles.total);
