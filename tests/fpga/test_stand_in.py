@@ -1,8 +1,8 @@
 """The simulator's stand-in for the dot unit computes what the unit does.
 
 The stand-in adds up plain products. No SAT solver gets through the unit's multipliers, so the proof
-that it does the same has two parts: each multiplier is tried with every input, and Yosys proves the
-adders for any products.
+that it does the same has three parts: each multiplier is tried with every input, Yosys proves that
+two tokens' sums can share a word, and it proves the adders for any products.
 """
 
 import re
@@ -41,6 +41,11 @@ def try_every_input(folder, packed):
 def test_every_input_of_a_multiplier_gives_its_product(exported, beat_bytes, packed):
     set_beat(exported, beat_bytes)
     assert f"all {255 ** (1 + packed)} cases agree" in try_every_input(exported, packed)
+
+
+@pytest.mark.parametrize(("terms", "holds"), [(1, True), (2, True), (4, True), (8, False)])
+def test_two_tokens_can_share_a_word_for_eight_products(exported, terms, holds):
+    assert (prove(exported, "field_sum", f"-G Terms={terms}") is None) == holds
 
 
 @pytest.mark.parametrize("packed", [1, 2])

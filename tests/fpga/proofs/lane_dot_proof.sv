@@ -1,9 +1,11 @@
-// Given products that each hold two tokens' fields, the unit gives each token's sum, on time.
-// The multipliers are cut out of this proof: lane_dot_bench.sv tries all of their inputs.
+// For any products, the unit adds them in eights, takes each token's field of those sums, and adds
+// the fields, on time. field_sum_proof.sv shows that a sum's fields are the sums of its terms'
+// fields, and lane_dot_bench.sv that a product's fields are the tokens' plain products.
 module lane_dot_proof
   import dtrans_hardware_pkg::BeatBytes;
   import dtrans_axi_pkg::beat_t;
   import dtrans_pipeline_pkg::DotCycles;
+  import dtrans_lane_pkg::dot_t;
   import dtrans_lane_pkg::products_t;
 #(
     parameter int Packed = 2
@@ -15,8 +17,9 @@ module lane_dot_proof
     input beat_t [Packed-1:0] tokens_i
 );
   localparam int Field = 18;
-  localparam int Levels = $clog2(BeatBytes);
-  localparam int Largest = 127 * 127;
+  localparam int Eights = BeatBytes / 8;
+  localparam int Levels = $clog2(Eights);
+  typedef logic signed [Packed*Field-1:0] packed_t;
 
   products_t unused_products;
   logic [Packed-1:0][31:0] dots;
@@ -26,70 +29,56 @@ module lane_dot_proof
 
   always_ff @(posedge clk_i) valid_q <= {valid_q[DotCycles-1:1], sum_i};
 
-  // Each token's plain sum of 2^level products, delayed to when the unit holds that sum.
-  for (genvar level = 0; level <= Levels; level++) begin : gen_level
-    localparam bit IsHeld = level != 1 && (level <= 3 || level % 2 == 1 || level == Levels);
-    localparam int Age = level <= 3 ? (level == 0 ? 1 : level) : 4 + (level - 2) / 2;
+  // With this, one step of induction is enough.
+  always_comb assert ((valid_q[DotCycles-1:1] & ~u_dot.sum_q) == '0);
 
-    for (genvar i = 0; i < BeatBytes >> level; i++) begin : gen_node
-      logic signed [Field+3:0] low, high;
-      logic is_small;
-      logic [Packed*Field-1:0] both;
+  // Each stage is held to the unit's own stage before it, which keeps each step small enough.
+  for (genvar i = 0; i < 2 * Eights; i++) begin : gen_four
+    packed_t sum_q;
+    always_ff @(posedge clk_i) begin
+      sum_q <= (u_dot.gen_product[4*i].product_q + u_dot.gen_product[4*i+1].product_q) +
+          (u_dot.gen_product[4*i+2].product_q + u_dot.gen_product[4*i+3].product_q);
+    end
+    always_comb if (valid_q[2]) assert (u_dot.gen_four[i].four_q == sum_q);
+  end
 
-      assign both = $bits(both)'(64'(low) + (64'(high) <<< Field));
-      assign is_small = int'(low) inside {[-(Largest << level) : Largest << level]} &&
-          int'(high) inside {[-(Largest << level) : Largest << level]};
+  for (genvar i = 0; i < Eights; i++) begin : gen_eight
+    packed_t sum_q;
+    always_ff @(posedge clk_i) sum_q <= u_dot.gen_four[2*i].four_q + u_dot.gen_four[2*i+1].four_q;
+    always_comb if (valid_q[3]) assert (u_dot.gen_eight[i].eight_q == sum_q);
+  end
 
-      if (level == 0) begin : gen_product
-        logic signed [2*Field-1:0] product;
-        assign product = $bits(product)'(u_dot.gen_product[i].product_q);
-        assign low = $bits(low)'($signed(product[Field-1:0]));
-        assign high = $bits(high)'((product - $bits(product)'(low)) >>> Field);
-        always_comb assume (is_small && both == u_dot.gen_product[i].product_q);
-      end else begin : gen_sum
-        logic signed [Field+3:0] low_sum, high_sum;
-        assign low_sum = gen_level[level-1].gen_node[2*i].low + gen_level[level-1].gen_node[2*i+1].low;
-        assign high_sum = gen_level[level-1].gen_node[2*i].high + gen_level[level-1].gen_node[2*i+1].high;
+  for (genvar token = 0; token < Packed; token++) begin : gen_token
+    for (genvar level = 0; level <= Levels; level++) begin : gen_level
+      localparam bit IsHeld = level % 2 == 0 || level == Levels;
 
-        // The unit spends a cycle on taking the fields of its sums of eight apart.
-        dtrans_delay #($bits({low, high}), int'(IsHeld) + int'(level == 4)) u_wait (
-            .clk_i,
-            .data_i({low_sum, high_sum}),
-            .data_o({low, high})
-        );
+      for (genvar i = 0; i < Eights >> level; i++) begin : gen_node
+        dot_t wanted, held;
 
-        if (level == 2) begin : gen_four
-          always_comb if (valid_q[Age]) assert (is_small && both == u_dot.gen_four[i].four_q);
-        end else if (level == 3) begin : gen_eight
-          always_comb if (valid_q[Age]) assert (is_small && both == u_dot.gen_eight[i].eight_q);
-        end else if (IsHeld) begin : gen_apart
-          logic unused_bits;
-          assign unused_bits = ^{both, is_small};
-          for (genvar token = 0; token < Packed; token++) begin : gen_token
-            always_comb begin
-              if (valid_q[Age]) begin
-                assert (int'(u_dot.gen_token[token].gen_level[level-3].gen_node[i].value) ==
-                        int'(token == 0 ? low : high));
-              end
-            end
-          end
-        end else begin : gen_between
-          logic unused_bits;
-          assign unused_bits = ^{both, is_small};
+        if (level == 0) begin : gen_field
+          logic signed [2*Field:0] both, low;
+          assign both = $bits(both)'(u_dot.gen_eight[i].eight_q);
+          assign low = $bits(low)'($signed(both[Field-1:0]));
+          assign wanted = dot_t'(token == 0 ? low : (both - low) >>> Field);
+        end else begin : gen_sum
+          assign wanted = u_dot.gen_token[token].gen_level[level-1].gen_node[2*i].value +
+              u_dot.gen_token[token].gen_level[level-1].gen_node[2*i+1].value;
+        end
+
+        dtrans_delay #($bits(dot_t), int'(IsHeld)) u_wait (.clk_i, .data_i(wanted), .data_o(held));
+
+        always_comb begin
+          if (valid_q[4+(level+int'(IsHeld))/2])
+            assert (u_dot.gen_token[token].gen_level[level].gen_node[i].value == held);
         end
       end
     end
+
+    always_comb assert (dots[token] == 32'(u_dot.gen_token[token].gen_level[Levels].gen_node[0].value));
   end
 
-  logic signed [Field+3:0] totals[2];
-
-  dtrans_delay #(2 * (Field + 4), int'(Levels == 3)) u_total (
-      .clk_i,
-      .data_i({gen_level[Levels].gen_node[0].low, gen_level[Levels].gen_node[0].high}),
-      .data_o({totals[0], totals[1]})
-  );
-
-  for (genvar token = 0; token < Packed; token++) begin : gen_token
-    always_comb if (valid_q[DotCycles]) assert (dots[token] == 32'(totals[token]));
+  if (DotCycles != 4 + (Levels + 1) / 2 || 127 * 127 * BeatBytes >= 2 ** ($bits(dot_t) - 1))
+  begin : gen_check
+    $error("the last sum is late, or can overflow");
   end
 endmodule
