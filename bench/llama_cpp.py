@@ -21,9 +21,10 @@ COMMON_FLAGS = [
     "-DCMAKE_BUILD_TYPE=Release",
     "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON",
     "-DGGML_CCACHE=OFF",
+    "-DLLAMA_BUILD_SERVER=ON",
     *(
         f"-DLLAMA_{x}=OFF"
-        for x in ["OPENSSL", "BUILD_TESTS", "BUILD_EXAMPLES", "BUILD_SERVER", "BUILD_APP"]
+        for x in ["OPENSSL", "BUILD_TESTS", "BUILD_EXAMPLES", "BUILD_APP", "USE_PREBUILT_UI"]
     ),
 ]
 AVX2_FLAGS = [
@@ -66,6 +67,10 @@ def build(held_to_avx2: bool) -> Path:
     return held
 
 
+def server() -> Path:
+    return compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-server"]) / "llama-server"
+
+
 def model(repository: str, kind: str) -> Path:
     """`kind` is as llama-quantize spells it, such as Q4_0. A Llama needs SmolLM's tokenizer."""
     path = HOME / f"{repository.replace('/', '--')}.{kind}.gguf"
@@ -79,7 +84,7 @@ def model(repository: str, kind: str) -> Path:
         gguf_files.add_tokenizer(writer, folder, "gpt-2" if writer.arch == "gpt2" else "smollm")
         gguf_files.finish(writer)
     else:
-        quantize = build(held_to_avx2=False) / "llama-quantize"
+        quantize = compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-quantize"]) / "llama-quantize"
         run_quietly(quantize, model(repository, "F32"), part, kind)
     return part.rename(path)
 

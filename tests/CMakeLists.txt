@@ -28,6 +28,7 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 add_executable(unit_tests
   api/changed_file_test.cpp
+  api/decoding_test.cpp
   api/engine_test.cpp
   api/session_test.cpp
   api/transformers_test.cpp
@@ -50,6 +51,7 @@ add_executable(unit_tests
   hw/float_test.cpp
   hw/lane_test.cpp
   formats/archive/archive_test.cpp
+  formats/chat/reply_parser_test.cpp
   formats/model/gguf_test.cpp
   base/numerics/attend_test.cpp
   base/numerics/functions_test.cpp
@@ -124,9 +126,9 @@ function(add_pytest file)
 endfunction()
 
 add_unit_tests("-Acceptance*:${slow_unit_tests}" quick)
-foreach(name adapters batch cache changed_models chat checkpoints cluster commands compile cuda docs
+foreach(name adapters batch batch_requests cache changed_models chat checkpoints cluster commands compile cuda docs
     dtypes estimate export families gguf hints hub limits llama2c outputs rtl saved_files
-    shared_library structure tokenizers xrt)
+    serve serve_cluster serve_limits shared_library structure templates tokenizers xrt)
   add_pytest(cli/test_${name}.py)
 endforeach()
 

@@ -48,6 +48,8 @@ struct BatchOptions {
   ClusterOptions cluster = {};
   /// Whether an output may be replaced that is not empty and has no state.
   bool overwrites = false;
+  Decoding decoding = {};           ///< For requests that do not say.
+  TemplateOptions templating = {};  ///< Without a date, a batch keeps the day that it started on.
 };
 
 struct BatchSummary {

@@ -41,6 +41,7 @@ struct Request {
   /// Is shown all the logits before each draw. Without it, a greedy or top-k request asks the
   /// device only for the largest few.
   std::function<void(std::span<const float> logits)> on_logits = nullptr;
+  Decoding decoding = {};
 };
 
 using RequestId = std::uint64_t;
@@ -48,12 +49,13 @@ using RequestId = std::uint64_t;
 struct Completion {
   RequestId id = 0;
   std::vector<Token> tokens;  ///< The new ones, without EOS.
-  /// What `on_token` was given, then U+FFFD if the request stopped inside a character.
+  /// What `on_token` was given, and then what was held back, as in `Generation`.
   std::string text;
   StopReason stop_reason = StopReason::length;
   std::size_t cached_tokens = 0;  ///< Of the prompt, which the prefix cache supplied.
   /// Set, with `stop_reason` as `cancelled`, if this request alone failed, as on a NaN logit.
   std::optional<Error> error;
+  std::vector<Logprobs> logprobs = {};  ///< As `Decoding` asks; the new tokens' come last.
 };
 
 struct EngineStats {
@@ -74,7 +76,7 @@ class Engine {
   DTRANS_API Engine& operator=(Engine&& other) noexcept;
   DTRANS_API ~Engine();
 
-  /// Queues the request; they start in this order. Throws if its prompt or sampling is not valid.
+  /// Queues the request; they start in this order. Throws if it is not valid.
   DTRANS_API RequestId submit(Request request);
 
   /// Runs one pass on the device, and returns the requests that have ended. If the device or a

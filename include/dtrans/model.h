@@ -68,7 +68,7 @@ struct ModelInfo {
   std::vector<OperationInfo> operations;
   std::string revision = {};  ///< The commit, if the model is from the hub.
   /// How its makers would have it sampled: keys of generation_config.json, with their values as
-  /// JSON. Nothing in the library applies them.
+  /// JSON. Only `serve` applies them.
   std::map<std::string, std::string> sampling_settings = {};
 };
 

@@ -30,7 +30,8 @@ struct SessionOptions {
   std::size_t cards = 1;
 };
 
-enum class StopReason { length, eos, context, cancelled };
+/// `stop` is for a stop string.
+enum class StopReason { length, eos, context, cancelled, stop };
 DTRANS_API std::string_view name_of(StopReason reason);
 
 struct GenerateOptions {
@@ -45,11 +46,13 @@ struct GenerateOptions {
   /// If not, `Generation::logits_digest` is 0, and a device sends only the logits that a draw
   /// needs.
   bool computes_digest = true;
+  Decoding decoding = {};
 };
 
 struct Generation {
   std::vector<Token> tokens;  ///< The new ones, without EOS.
-  /// What `on_token` was given, then U+FFFD if the generation stopped inside a character.
+  /// What `on_token` was given, and then what was held back: U+FFFD if the generation stopped
+  /// inside a character, or what might have become a stop string.
   std::string text;
   StopReason stop_reason = StopReason::length;
   /// XXH3-64 over the logits of every step, as little-endian f32.
@@ -58,6 +61,7 @@ struct Generation {
   double decode_seconds = 0;
   std::size_t decode_steps = 0;
   std::optional<AcceleratorReport> accelerator;  ///< On `rtl` and `xrt`.
+  std::vector<Logprobs> logprobs = {};           ///< As `Decoding` asks; the new tokens' come last.
 };
 
 struct PerplexityOptions {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dtrans/chat_template.h"
 #include "dtrans/export.h"
 #include "dtrans/types.h"
 
@@ -34,6 +35,15 @@ class Tokenizer {
 
   /// Always valid UTF-8: bytes that form no character become U+FFFD.
   [[nodiscard]] DTRANS_API std::string decode(std::span<const Token> tokens) const;
+
+  /// The prompt for the next reply. `conversation` is JSON, with `messages` and perhaps `tools`, as
+  /// in OpenAI's API.
+  [[nodiscard]] DTRANS_API ChatPrompt
+  apply_chat_template(std::string_view conversation, const TemplateOptions& options = {}) const;
+
+  /// Separates the reasoning and the tool calls in the text that the model wrote after `prompt`.
+  [[nodiscard]] DTRANS_API ChatReply parse_reply(const ChatPrompt& prompt, std::string_view text,
+                                                 const TemplateOptions& options = {}) const;
 
  private:
   friend struct Internals;

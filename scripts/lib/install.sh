@@ -55,11 +55,32 @@ need_build_packages() {
   need_packages g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libfmt-dev \
     nlohmann-json3-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libxxhash-dev \
     libprotozero-dev libtomlplusplus-dev verilator make zlib1g-dev libopenmpi-dev openmpi-bin \
-    "${xrt[@]}" "$@"
+    libmicrohttpd-dev libedit-dev "${xrt[@]}" "$@"
+  need_xgrammar
+}
+
+# Only its makers' source package has the C++ library. pip reads the package's metadata, and
+# compiles nothing.
+need_xgrammar() {
+  local name=xgrammar-0.2.9 folder
+  [[ -z "${DTRANS_NO_INSTALL:-}" && ! -d "$DTRANS_TOOLS/$name" ]] || return 0
+  need_packages python3-pip
+  say "Fetching with pip, into $DTRANS_TOOLS/$name: the source of xgrammar"
+  mkdir -p "$DTRANS_TOOLS"
+  folder="$(mktemp -d "$DTRANS_TOOLS/fetching.XXXXXX")"
+  if /usr/bin/python3 -m pip download --quiet --no-deps --no-binary xgrammar --dest "$folder" \
+    --requirement scripts/requirements/xgrammar.txt >&2; then
+    tar -xf "$folder/$name.tar.gz" -C "$folder"
+    mv "$folder/$name" "$DTRANS_TOOLS/"
+  else
+    say "That failed, so this build cannot follow JSON schemas."
+  fi
+  rm -r "$folder"
 }
 
 need_test_packages() {
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest tcl git locales "$@"
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-jsonschema \
+    tcl git locales "$@"
 }
 
 need_slow_test_packages() {

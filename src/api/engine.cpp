@@ -43,7 +43,8 @@ struct Engine::State {
             {.slots = batch_size, .pages = pages_for(options.kv_tokens, program.context)})),
         engine(program, *device,
                {.batch_size = batch_size,
-                .prefix_cache_tokens = options.prefix_cache_tokens.value_or(program.context)}) {}
+                .prefix_cache_tokens = options.prefix_cache_tokens.value_or(program.context),
+                .vocabulary = Internals::of(model).vocabulary.get()}) {}
 
   bool cancel(RequestId id) {
     const auto found = requests.find(id);
@@ -70,13 +71,17 @@ struct Engine::State {
     }
   }
 
-  Completion complete(const engine::Job& job) {
+  Completion complete(engine::Job job) {
     OpenRequest request = std::move(requests.extract(job.id).mapped());
     Completion& it = request.completion;
     if (request.stream) it.text += request.stream->finish();
     it.stop_reason = request.is_cancelled ? StopReason::cancelled
                                           : job.stop_reason.value_or(StopReason::cancelled);
     it.cached_tokens = job.cached;
+    // A token that was drawn after the request was cancelled is not in it.
+    it.logprobs = std::move(job.logprobs);
+    const std::size_t scored = job.prompt_tokens + it.tokens.size() - job.first_scored;
+    it.logprobs.resize(std::min(it.logprobs.size(), scored));
     if (!job.error.empty()) it.error.emplace(job.error_kind, job.error);
     return std::move(it);
   }
@@ -106,22 +111,22 @@ RequestId Engine::submit(Request request) {
   engine::require_valid(request.sampling);
   engine::require_feedable(model.program, 0, request.prompt);
 
-  const RequestId id = ++state_->last_id;
-  OpenRequest& open = state_->requests[id];
+  const RequestId id = state_->last_id + 1;
+  engine::Job job{id, request.prompt, request.prompt.size(), request.max_tokens, request.sampling};
+  if (!request.ignore_eos) job.eos = model.eos_with(request.more_eos);
+  engine::apply_decoding(request.decoding, model.program, model.vocabulary.get(), job);
+
+  OpenRequest& open = state_->requests[state_->last_id = id];
   open.completion.id = id;
   open.on_token = std::move(request.on_token);
-  if (model.tokenizer) open.stream.emplace(model.tokenizer->continuation(request.prompt));
+  if (model.tokenizer) open.stream.emplace(model.tokenizer->continuation(job.tokens, job.stop));
 
-  const std::size_t prompt_tokens = request.prompt.size();
-  engine::JobOptions options{.first_logits = prompt_tokens - 1};
-  if (!request.ignore_eos) options.eos = model.eos_with(request.more_eos);
+  engine::JobOptions options{.first_logits = job.prompt_tokens - 1};
   if (request.on_logits && request.max_tokens > 0) {
     options.on_logits = [show = std::move(request.on_logits)](
                             std::size_t /*position*/, std::span<const float> it) { show(it); };
   }
-  state_->engine.submit(
-      {id, std::move(request.prompt), prompt_tokens, request.max_tokens, request.sampling},
-      std::move(options));
+  state_->engine.submit(std::move(job), std::move(options));
   return id;
 }
 
@@ -142,8 +147,8 @@ std::vector<Completion> Engine::step(const Monitor& monitor) {
   state.is_stepping = false;
 
   std::vector<Completion> completions;
-  for (const engine::Job& job : std::exchange(state.ended, {}))
-    completions.push_back(state.complete(job));
+  for (engine::Job& job : std::exchange(state.ended, {}))
+    completions.push_back(state.complete(std::move(job)));
   return completions;
 }
 

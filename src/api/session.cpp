@@ -14,7 +14,8 @@ struct Session::State {
       : model(std::move(shared)),
         options(devices::cpu_options(asked)),
         sequence(Internals::of(model).program,
-                 devices::open_device(Internals::of(model).program, asked)) {}
+                 devices::open_device(Internals::of(model).program, asked),
+                 Internals::of(model).vocabulary.get()) {}
 
   Model model;
   cpu::Options options;
@@ -40,8 +41,8 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
   const auto& model = Internals::of(state_->model);
   std::optional<tokenizer::TextStream> stream;
   if (model.tokenizer)
-    stream.emplace(
-        model.tokenizer->continuation(prompt.first(position() == 0 ? prompt.size() : 0)));
+    stream.emplace(model.tokenizer->continuation(prompt.first(position() == 0 ? prompt.size() : 0),
+                                                 options.decoding.stop));
   std::string text;
   GenerateOptions with_text = options;
   with_text.more_eos = model.eos_with(options.more_eos);

@@ -1,6 +1,9 @@
 #include "dtrans/tokenizer.h"
 
 #include "api/internals.h"
+#include "base/support/fail.h"
+#include "base/support/json.h"
+#include "formats/jinja/json.h"
 
 namespace dtrans {
 
@@ -22,10 +25,26 @@ std::vector<Token> Tokenizer::encode_prompt(std::string_view text) const {
 }
 
 std::string Tokenizer::decode(std::span<const Token> tokens) const {
-  tokenizer::TextStream stream(state_->loaded->pipeline, true);
-  std::string text;
-  for (const Token token : tokens) text += stream.push(token);
-  return text + stream.finish();
+  return state_->loaded->decode(tokens);
+}
+
+ChatPrompt Tokenizer::apply_chat_template(std::string_view conversation,
+                                          const TemplateOptions& options) const {
+  const Json checked = Json::parse(conversation, "the conversation");
+  if (!checked.is_object()) checked.reject(R"(must be an object, such as {"messages": [...]})");
+  const chat::Format format = state_->loaded->chat_format(options);
+  const jinja::Value request = jinja::from_json(conversation).value_or(nullptr);
+  const jinja::Text text = format.render(chat::read_conversation(request.dict()));
+  return {text.bytes(), format.encoder().encode(text)};
+}
+
+ChatReply Tokenizer::parse_reply(const ChatPrompt& prompt, std::string_view text,
+                                 const TemplateOptions& options) const {
+  chat::ReplyParser parser(state_->loaded->chat_format(options).tool_format(),
+                           chat::opens_reasoning(prompt.text));
+  ChatReply reply = parser.push(text);
+  chat::append(parser.finish(), reply);
+  return reply;
 }
 
 }  // namespace dtrans

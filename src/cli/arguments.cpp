@@ -163,18 +163,85 @@ void add_text_options(CLI::App& command, Arguments& arguments) {
   prompt->type_name("TEXT")->excludes(add_file_options(command, arguments));
 }
 
+template <class Number>
+void add_sampling_number(CLI::App& command, Arguments& arguments, Number Sampling::*field,
+                         const std::string& flag, const std::string& help,
+                         std::type_identity_t<Number> least, std::type_identity_t<Number> most) {
+  add_number(command, flag, help, least, most, [&arguments, field](Number value) {
+    arguments.sampling.*field = value;
+    arguments.sampling_changes.emplace_back([=](Sampling& it) { it.*field = value; });
+  });
+}
+
+void add_draw_options(CLI::App& command, Arguments& arguments, const std::string& temperature) {
+  const auto add = [&](auto field, const char* flag, const std::string& help, auto... bounds) {
+    add_sampling_number(command, arguments, field, flag, help, bounds...);
+  };
+  add(&Sampling::temperature, "--temp", temperature, 0.0, 1e6);
+  add(&Sampling::top_k, "--top-k", "Sample among the N likeliest tokens; 0 is all", 0U,
+      kLargestCount);
+  add(&Sampling::top_p, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0,
+      1.0);
+  add(&Sampling::min_p, "--min-p", "Sample among tokens with X times the likeliest's probability",
+      0.0, 1.0);
+  add(&Sampling::repetition_penalty, "--repeat-penalty",
+      "Divide the logit of every token so far by X; 1 is off", 0.01, 100.0);
+  add(&Sampling::presence_penalty, "--presence-penalty",
+      "Take X from the logit of each token in the reply", -2.0, 2.0);
+  add(&Sampling::frequency_penalty, "--frequency-penalty",
+      "The same, for each time that it is there", -2.0, 2.0);
+}
+
 void add_sampling_options(CLI::App& command, Arguments& arguments) {
-  Sampling& sampling = arguments.sampling;
-  add_number(command, "--temp", "Temperature; 0, the default, is greedy", 0.0, 1e6,
-             [&](double temperature) { sampling.temperature = temperature; });
-  add_count(command, "--top-k", sampling.top_k, 0, "Sample among the N likeliest tokens; 0 is all");
-  add_number(command, "--top-p", "Sample among the likeliest tokens that together reach X", 0.0,
-             1.0, [&](double share) { sampling.top_p = share; });
+  add_draw_options(command, arguments, "Temperature; 0, the default, is greedy");
   add_number<std::uint64_t>(command, "--seed", "Repeats a run (default: random, and printed)", 0,
                             kSeedLimit - 1, [&arguments](std::uint64_t seed) {
                               arguments.sampling.seed = seed;
                               arguments.has_seed = true;
                             });
+}
+
+void add_decoding_options(CLI::App& command, Arguments& arguments) {
+  add_repeated(command, "--stop", "TEXT", "End the reply before this text; repeatable",
+               [&arguments](const std::string& text) { arguments.decoding.stop.push_back(text); });
+  add_number<std::size_t>(
+      command, "--logprobs", "In JSON, each token's log-probability, and the N likeliest tokens'",
+      0, 20, [&arguments](std::size_t count) { arguments.decoding.logprobs = count; });
+  add_path(command, "--json-schema", arguments.schema_file, "The reply is JSON that meets this");
+}
+
+void add_template_options(CLI::App& command, Arguments& arguments) {
+  const std::vector kinds = {ChatTemplate::chatml, ChatTemplate::llama3, ChatTemplate::zephyr};
+  std::vector<std::string> names;
+  names.reserve(kinds.size());
+  for (const ChatTemplate kind : kinds) names.emplace_back(name_of(kind));
+  const auto choose = [=, &arguments](const std::string& text) {
+    const auto named = std::ranges::find(names, text);
+    if (named != names.end()) {
+      arguments.templating.named = kinds[named - names.begin()];
+    } else if (text.find_first_of("./") != std::string::npos) {
+      arguments.template_file = text;
+    } else {
+      throw CLI::ValidationError(
+          fmt::format("--template {} is not available{}; choose from {}, or name a .jinja file",
+                      quote(text), suggestion_for(text, names), fmt::join(names, ", ")));
+    }
+  };
+  offer(*command.add_option_function<std::string>(
+            "--template", choose, "In place of the model's chat template; or else a .jinja file"),
+        names);
+  add_repeated(
+      command, "--template-arg", "KEY=JSON",
+      "A variable for the template, such as enable_thinking=false; repeatable",
+      [&arguments](const std::string& text) {
+        const std::size_t equals = text.find('=');
+        if (equals == 0 || equals == std::string::npos)
+          throw CLI::ValidationError("--template-arg must be KEY=JSON, not " + quote(text));
+        arguments.templating.arguments[text.substr(0, equals)] = text.substr(equals + 1);
+      });
+  add_path(command, "--date", arguments.templating.date,
+           "The day that the template sees (default: today)")
+      ->type_name("YYYY-MM-DD");
 }
 
 void add_digest_option(CLI::App& command, Arguments& arguments) {
@@ -194,27 +261,27 @@ void add_run(CLI::App& app, Arguments& arguments) {
            "Write a timeline for Perfetto: simulated on rtl, and otherwise modelled");
   add_path(run, "--report", arguments.report,
            "Write one HTML page: of the card's own cycles on rtl and xrt, and otherwise modelled");
+  add_decoding_options(run, arguments);
   add_digest_option(run, arguments);
   add_device_options(run, arguments);
 }
 
 void add_chat(CLI::App& app, Arguments& arguments) {
-  CLI::App& chat = add_command(app, arguments, cli::chat, "chat",
-                               "Talk with an instruction-tuned model, a line a message",
-                               " --system \"Be brief.\"", "HuggingFaceTB/SmolLM2-135M-Instruct");
+  CLI::App& chat =
+      add_command(app, arguments, cli::chat, "chat",
+                  "Talk with an instruction-tuned model, a line a message; or send one with -p",
+                  " --system \"Be brief.\"", "HuggingFaceTB/SmolLM2-135M-Instruct");
   chat.preparse_callback([&arguments](std::size_t /*remaining*/) { arguments.new_tokens = 1024; });
   chat.add_option_function<std::string>(
           "--system", [&arguments](const std::string& text) { arguments.system = text; },
           "The system prompt (default: the template's own)")
       ->type_name("TEXT");
-  add_choices<ChatTemplate>(chat, "--template",
-                            {ChatTemplate::chatml, ChatTemplate::llama3, ChatTemplate::zephyr},
-                            "The chat template, in place of the model's own",
-                            [&arguments](ChatTemplate kind) { arguments.chat_template = kind; });
+  add_text_options(chat, arguments);
+  add_template_options(chat, arguments);
   add_count(chat, "-n,--new-tokens", arguments.new_tokens, 1, "Most tokens a reply (default 1024)");
   add_sampling_options(chat, arguments);
+  add_decoding_options(chat, arguments);
   add_digest_option(chat, arguments);
-  add_tokenizer_option(chat, arguments);
   add_device_options(chat, arguments);
 }
 
@@ -266,15 +333,63 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
             "For requests without max_tokens (default 128)");
   add_sampling_options(batch, arguments);
+  add_decoding_options(batch, arguments);
+  add_template_options(batch, arguments);
   add_tokenizer_option(batch, arguments);
   add_device_options(batch, arguments);
   add_cluster_options(batch, arguments.cluster);
+}
+
+void add_serve(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve = add_command(app, arguments, cli::serve, "serve",
+                                "Answer OpenAI's API over HTTP, with a chat page", " --port 8080",
+                                "HuggingFaceTB/SmolLM2-135M-Instruct");
+  ServerOptions& server = arguments.server;
+  add_path(serve, "--host", server.host, "The address to listen on (default 127.0.0.1)")
+      ->type_name("HOST");
+  add_number<std::uint16_t>(serve, "--port", "0 picks a free one (default 8080)", 0, 65535,
+                            [&server](std::uint16_t port) { server.port = port; });
+  add_path(serve, "--api-key", server.api_key, "What requests must bear (default: $DTRANS_API_KEY)")
+      ->type_name("KEY");
+  serve.add_flag("--no-api-key", server.allows_no_key, "Let anyone who can reach --host use it")
+      ->excludes("--api-key");
+  add_repeated(serve, "--allow-host", "NAME", "Another name that clients call it by; repeatable",
+               [&server](const std::string& name) { server.allowed_hosts.push_back(name); });
+  add_repeated(serve, "--allow-origin", "URL", "Another site whose pages may use it; repeatable",
+               [&server](const std::string& site) { server.allowed_origins.push_back(site); });
+  add_path(serve, "--model-name", server.model_name, "The name in replies (default: MODEL)")
+      ->type_name("NAME");
+  add_count(serve, "--batch-size,--together", arguments.batch_size, 1,
+            "Requests that share a pass (default 16; on a card, the core's token rows)");
+  add_count(serve, "--cache-tokens", server.cache_tokens, 0,
+            "Positions kept for later prompts that start alike (default 16384)");
+  add_count(serve, "--most-queued", server.most_queued, 1,
+            "Requests that may wait, each choice counting as one (default 1024)");
+  add_number<std::size_t>(serve, "--most-connections", "At once (default 256)", 1, 10'000,
+                          [&server](std::size_t most) { server.most_connections = most; });
+  add_number(serve, "--idle-timeout",
+             "Seconds for a client to send a request, or to take some of a reply (default 30)", 0.1,
+             86400.0, [&server](double seconds) { server.idle_seconds = seconds; });
+  add_draw_options(
+      serve, arguments,
+      "Temperature, like the next six for requests without one (default: the model's, or 1)");
+  add_template_options(serve, arguments);
+  add_tokenizer_option(serve, arguments);
+  add_device_options(serve, arguments);
+  add_cluster_options(serve, arguments.cluster);
+  add_path(serve, "--records", server.records,
+           "Keep the ranks' records in NAME.state, for `dtrans diagnose NAME`")
+      ->type_name("NAME");
 }
 
 void add_tokenize(CLI::App& app, Arguments& arguments) {
   CLI::App& tokenize = add_command(app, arguments, cli::tokenize, "tokenize",
                                    "Print the tokens that run would feed", " -p \"Hello, world\"");
   add_text_options(tokenize, arguments);
+  add_path(tokenize, "--messages", arguments.messages_file,
+           R"(Print a chat's prompt instead, from JSON with "messages" and perhaps "tools")")
+      ->excludes("-p", "-f");
+  add_template_options(tokenize, arguments);
 }
 
 void add_perplexity(CLI::App& app, Arguments& arguments) {
@@ -407,8 +522,9 @@ void add_cache(CLI::App& app, Arguments& arguments) {
 }
 
 void require_consistent(const Arguments& arguments) {
-  if (arguments.command == cli::tokenize && !arguments.prompt && !arguments.file) {
-    throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE");
+  if (arguments.command == cli::tokenize && !arguments.prompt && !arguments.file &&
+      arguments.messages_file.empty()) {
+    throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE, or --messages FILE");
   }
   const AcceleratorOptions& accelerator = arguments.session.accelerator;
   if (arguments.session.device != Device::rtl &&
@@ -433,9 +549,9 @@ std::vector<std::string> words_backwards(int argc, char** argv) {
 
 void remark_on_idle_options(const CLI::App& command, const Arguments& arguments) {
   const SessionOptions& session = arguments.session;
-  // `run` estimates for the hardware, on any device.
+  // `run` and `serve` estimate for the hardware, on any device.
   if (command.get_option_no_throw("--device") == nullptr || is_card(session.device) ||
-      arguments.command == run)
+      arguments.command == run || arguments.command == serve)
     return;
   if (arguments.has_hardware || !session.accelerator.without.empty()) {
     write_notice(fmt::format("--hw and --without do nothing on the {}; add --device rtl",
@@ -450,9 +566,9 @@ std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) 
   app.set_version_flag("--version", "dtrans " DTRANS_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
-  for (const auto add : {add_run, add_chat, add_batch, add_diagnose, add_tokenize, add_perplexity,
-                         add_bench, add_compile, add_inspect, add_verify, add_estimate, add_explore,
-                         add_synth, add_export, add_cache})
+  for (const auto add : {add_run, add_chat, add_serve, add_batch, add_diagnose, add_tokenize,
+                         add_perplexity, add_bench, add_compile, add_inspect, add_verify,
+                         add_estimate, add_explore, add_synth, add_export, add_cache})
     add(app, arguments);
   if (argc > 1 && std::string_view(argv[1]) == "complete") {
     write_result(completions(grammar_of(app), first_set({"COMP_LINE"}), first_set({"COMP_POINT"})));

@@ -36,10 +36,18 @@ struct Arguments {
   Sampling sampling;
   bool has_seed = false;
   bool ignore_eos = false;
+  /// What the options changed in `sampling`, for a command with other defaults.
+  std::vector<std::function<void(Sampling&)>> sampling_changes;
   bool skips_digest = false;
+  Decoding decoding;  ///< Without the schema, which is in a file.
+  std::filesystem::path schema_file;
 
   std::optional<std::string> system;
-  std::optional<ChatTemplate> chat_template;
+  TemplateOptions templating;  ///< Without the template's source, which is in a file.
+  std::filesystem::path template_file;
+  std::filesystem::path messages_file;
+
+  ServerOptions server;
 
   std::size_t batch_size = 0;
   bool overwrites = false;

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/prctl.h>
 
 #include "base/support/output.h"
 #include "cli/commands.h"
@@ -18,16 +17,14 @@ int batch(const Arguments& arguments) {
                        .is_seed_arbitrary = !arguments.has_seed,
                        .session = arguments.session,
                        .monitor = terminal_monitor(),
-                       .cluster = arguments.cluster,
-                       .overwrites = arguments.overwrites};
-  std::error_code ignored;
-  options.cluster.program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+                       .cluster = cluster_options(arguments),
+                       .overwrites = arguments.overwrites,
+                       .decoding = read_decoding(arguments),
+                       .templating = read_templating(arguments)};
   if (!arguments.has_seed) options.sampling.seed = random_seed();
   if (!path_exists(options.input) && options.input != "-")
     const File refused_before_the_download(options.input);
 
-  // mpirun does not wait for the ranks that it kills, and a container may have no init to.
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Model model = load_model(arguments);
   remark_on_sampling_settings(model);
   BatchSummary summary;

@@ -13,10 +13,12 @@ namespace {
 
 class Conversation {
  public:
-  Conversation(const Arguments& arguments, const Model& model)
+  Conversation(const Arguments& arguments, const Model& model, Decoding decoding,
+               const TemplateOptions& templating)
       : arguments_(arguments),
         context_(model.info().context),
-        chat_(model, {arguments.system, arguments.chat_template, arguments.session}),
+        chat_(model, {arguments.system, std::nullopt, arguments.session, templating}),
+        decoding_(std::move(decoding)),
         sampling_(choose_sampling(arguments)),
         fields_({{"template", name_of(chat_.chat_template())},
                  {"dtype", name_of(model.info().dtype)},
@@ -31,15 +33,18 @@ class Conversation {
                              describe_device(arguments, model, chat_.session())));
   }
 
+  int answer_once(const std::string& message) {
+    return end(answer(message) ? kExitDone : kExitFailed);
+  }
+
   // A person can go on after a refusal or Ctrl-C; a script cannot.
   int hold() {
-    Messages messages;
+    Messages messages(is_typed_);
     while (true) {
       try {
-        if (is_typed_) write_figures("> ");
         const std::optional<std::string> message = messages.next();
         if (!message) break;
-        if (!take(*message) && !(is_typed_ && forgive_interrupt())) return end(kExitFailed);
+        if (!obey(*message) && !(is_typed_ && forgive_interrupt())) return end(kExitFailed);
       } catch (const Error& error) {
         const bool is_full = error.kind() == ErrorKind::limit;
         if (!is_full && error.kind() != ErrorKind::bad_input) throw;
@@ -52,31 +57,36 @@ class Conversation {
   }
 
  private:
-  // False if it was interrupted.
-  bool take(const std::string& message) {
+  // These are false if the reply was interrupted.
+  bool obey(const std::string& message) {
     if (message.find_first_not_of(" \t") == std::string::npos) return true;
     if (message == "/clear") {
       chat_.clear();
       return true;
     }
+    return answer(message);
+  }
+
+  bool answer(const std::string& message) {
     GenerateOptions options{.max_tokens = arguments_.new_tokens,
                             .sampling = sampling_,
                             .monitor = terminal_monitor(),
-                            .computes_digest = arguments_.wants_digest()};
+                            .computes_digest = arguments_.wants_digest(),
+                            .decoding = decoding_};
     std::size_t streamed = 0;
     options.on_token = [&](Token /*token*/, std::string_view piece) {
       if (!arguments_.json) write_result(piece);
       streamed += piece.size();
       return true;
     };
-    const std::size_t before = chat_.tokens().size();
+    const std::vector<Token> before(chat_.tokens().begin(), chat_.tokens().end());
     const Generation reply = chat_.reply(message, options);
     if (!arguments_.json) write_result(reply.text.substr(streamed) + "\n");
 
-    const auto added = chat_.tokens().subspan(before);
+    const auto prompt = chat_.tokens().first(chat_.tokens().size() - reply.tokens.size());
     JsonObject turn = {
-        {"prompt_tokens", std::vector(added.begin(), added.end() - std::ssize(reply.tokens))}};
-    turn.update(to_json(reply, options.computes_digest));
+        {"prompt_tokens", std::vector(std::ranges::mismatch(prompt, before).in1, prompt.end())}};
+    turn.update(to_json(reply, options));
     fields_["turns"].push_back(std::move(turn));
     explain(reply);
     return reply.stop_reason != StopReason::cancelled;
@@ -98,9 +108,10 @@ class Conversation {
   }
 
   const Arguments& arguments_;
-  bool is_typed_ = ::isatty(STDIN_FILENO) == 1;
+  bool is_typed_ = ::isatty(STDIN_FILENO) == 1 && !arguments_.prompt && !arguments_.file;
   std::size_t context_;
   Chat chat_;
+  Decoding decoding_;
   Sampling sampling_;
   JsonObject fields_;
 };
@@ -108,7 +119,12 @@ class Conversation {
 }  // namespace
 
 int chat(const Arguments& arguments) {
-  return Conversation(arguments, load_model(arguments)).hold();
+  const std::string message = read_text(arguments);
+  const Decoding decoding = read_decoding(arguments);
+  const TemplateOptions templating = read_templating(arguments);
+  Conversation conversation(arguments, load_model(arguments), decoding, templating);
+  return arguments.prompt || arguments.file ? conversation.answer_once(message)
+                                            : conversation.hold();
 }
 
 }  // namespace dtrans::cli

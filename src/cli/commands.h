@@ -7,6 +7,7 @@ namespace dtrans::cli {
 
 int run(const Arguments& arguments);
 int chat(const Arguments& arguments);
+int serve(const Arguments& arguments);
 int batch(const Arguments& arguments);
 int diagnose(const Arguments& arguments);
 int tokenize(const Arguments& arguments);

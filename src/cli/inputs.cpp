@@ -1,11 +1,14 @@
 #include "cli/inputs.h"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <random>
 
+#include "base/support/fail.h"
 #include "base/support/file.h"
+#include "base/support/json.h"
 #include "base/support/text_file.h"
 #include "base/support/utf8.h"
 #include "cli/terminal.h"
@@ -34,6 +37,32 @@ std::string read_text(const Arguments& arguments) {
                              quote_path(name)));
   }
   return text;
+}
+
+Decoding read_decoding(const Arguments& arguments) {
+  Decoding decoding = arguments.decoding;
+  if (arguments.schema_file.empty()) return decoding;
+  decoding.json_schema = read_text_file(arguments.schema_file);
+  Json::parse(decoding.json_schema, arguments.schema_file);  // So that an error names the file.
+  return decoding;
+}
+
+TemplateOptions read_templating(const Arguments& arguments) {
+  TemplateOptions templating = arguments.templating;
+  if (arguments.template_file.empty()) return templating;
+  templating.jinja = read_text_file(arguments.template_file);
+  if (templating.jinja.empty())
+    fail(ErrorKind::bad_input, "the template {} is empty", quote_path(arguments.template_file));
+  return templating;
+}
+
+ClusterOptions cluster_options(const Arguments& arguments) {
+  // mpirun does not wait for the ranks that it kills, and a container may have no init to.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  ClusterOptions cluster = arguments.cluster;
+  std::error_code ignored;
+  cluster.program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  return cluster;
 }
 
 Model load_model(const Arguments& arguments) {
@@ -69,6 +98,8 @@ void remark_on_idle_sampling(const Sampling& sampling) {
   if (sampling.temperature == 0 &&
       (sampling.top_k > 1 || (sampling.top_p > 0 && sampling.top_p < 1)))
     write_notice("--top-k and --top-p do nothing while --temp is 0");
+  if (sampling.temperature == 0 && sampling.min_p > 0)
+    write_notice("--min-p does nothing while --temp is 0");
 }
 
 Sampling choose_sampling(const Arguments& arguments) {

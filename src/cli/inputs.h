@@ -13,6 +13,13 @@ void warn_of_nuls(std::string_view text, const std::filesystem::path& name);
 /// From -p or -f; empty if neither was given.
 std::string read_text(const Arguments& arguments);
 
+/// With the files that the options name read in.
+Decoding read_decoding(const Arguments& arguments);
+TemplateOptions read_templating(const Arguments& arguments);
+
+/// For a command that may start ranks.
+ClusterOptions cluster_options(const Arguments& arguments);
+
 /// With progress, and a word if the weights were converted.
 Model load_model(const Arguments& arguments);
 

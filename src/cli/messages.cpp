@@ -9,6 +9,7 @@
 #include "base/support/file.h"
 #include "base/support/text_file.h"
 #include "cli/inputs.h"
+#include "cli/terminal.h"
 
 namespace dtrans::cli {
 namespace {
@@ -29,6 +30,8 @@ std::optional<std::string> Messages::next() {
 }
 
 std::optional<std::string> Messages::next_line() {
+  if (editor_) return editor_();
+  if (is_typed_) write_figures(kTypingPrompt);
   std::size_t end = unread_.find('\n');
   while (end == std::string::npos && !has_ended_) {
     const std::size_t searched = is_at_start_ ? 0 : unread_.size();

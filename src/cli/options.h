@@ -80,6 +80,12 @@ CLI::Option* add_path(CLI::App& command, const std::string& flags, Target& targe
   return command.add_option_function<std::string>(flags, store, help)->type_name("FILE");
 }
 
+template <class Store>
+void add_repeated(CLI::App& command, const std::string& flag, const std::string& type,
+                  const std::string& help, Store store) {
+  command.add_option_function<std::string>(flag, store, help)->type_name(type)->trigger_on_parse();
+}
+
 inline Grammar grammar_of(const CLI::App& app) {
   Grammar grammar;
   const auto add = [&](const std::string& name, const CLI::App& command) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/support/logprobs_json.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {
@@ -67,14 +68,16 @@ JsonObject to_json(const AcceleratorReport& report) {
   return fields;
 }
 
-JsonObject to_json(const Generation& generation, bool has_digest) {
+JsonObject to_json(const Generation& generation, const GenerateOptions& options) {
   JsonObject fields = {
       {"tokens", generation.tokens},
       {"text", generation.text},
       {"stop_reason", name_of(generation.stop_reason)},
-      {"logits_digest",
-       has_digest ? JsonObject(fmt::format("{:016x}", generation.logits_digest)) : JsonObject()},
+      {"logits_digest", options.computes_digest
+                            ? JsonObject(fmt::format("{:016x}", generation.logits_digest))
+                            : JsonObject()},
   };
+  if (options.decoding.logprobs) fields["logprobs"] = generation.logprobs;
   if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);
   return fields;
 }

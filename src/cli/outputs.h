@@ -25,7 +25,7 @@ JsonObject to_json(const Resources& resources);
 /// Its ends, or null.
 JsonObject to_json(const std::optional<Range>& range);
 JsonObject to_json(const AcceleratorReport& report);
-JsonObject to_json(const Generation& generation, bool has_digest);
+JsonObject to_json(const Generation& generation, const GenerateOptions& options);
 
 /// The commit, if the model is from the hub.
 void add_revision(const ModelInfo& info, JsonObject& fields);

@@ -25,7 +25,9 @@ EstimateOptions options_for(const Arguments& arguments, const Generation& genera
   options.prompt_tokens = prompt_tokens;
   options.new_tokens = generation.decode_steps + 1;
   // Beside another device, the figures are those of `estimate`, which assumes --no-digest.
-  options.computes_digest = is_card(arguments.session.device) && arguments.wants_digest();
+  const bool reads_all_logits =
+      arguments.wants_digest() || arguments.decoding.logprobs || !arguments.schema_file.empty();
+  options.computes_digest = is_card(arguments.session.device) && reads_all_logits;
   return options;
 }
 
@@ -55,6 +57,7 @@ std::string add_estimate(const Model& model, const EstimateOptions& options,
 
 int run(const Arguments& arguments) {
   const std::string text = read_text(arguments);
+  const Decoding decoding = read_decoding(arguments);
   const Model model = load_model(arguments);
   const std::vector<Token> prompt = model.encode_prompt(text);
   remark_on_sampling_settings(model);
@@ -68,7 +71,8 @@ int run(const Arguments& arguments) {
                           .sampling = choose_sampling(arguments),
                           .ignore_eos = arguments.ignore_eos,
                           .monitor = terminal_monitor(),
-                          .computes_digest = arguments.wants_digest()};
+                          .computes_digest = arguments.wants_digest(),
+                          .decoding = decoding};
   // A person reads the prompt and its continuation as one; a pipe gets only what is new.
   std::string unshown_prompt = results_go_to_terminal() ? text : "";
   std::size_t streamed = 0;
@@ -89,7 +93,7 @@ int run(const Arguments& arguments) {
 
   if (arguments.json) {
     JsonObject fields = {{"prompt_tokens", prompt}};
-    fields.update(to_json(generation, options.computes_digest));
+    fields.update(to_json(generation, options));
     fields.update({{"dtype", name_of(model.info().dtype)},
                    {"device", name_of(arguments.session.device)},
                    {"kernels", name_of(session.kernels())},
@@ -102,6 +106,7 @@ int run(const Arguments& arguments) {
   write_notice(
       fmt::format("stopped by {}; measured {} ({})",
                   generation.stop_reason == StopReason::cancelled ? "an interrupt"
+                  : generation.stop_reason == StopReason::stop    ? "a stop string"
                                                                   : name_of(generation.stop_reason),
                   speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
   if (!card_line.empty()) write_notice(card_line);

@@ -14,4 +14,9 @@ std::optional<AcceleratorReport> take_report(Device& device, std::size_t decoded
   return report;
 }
 
+std::uint64_t take_cycles(Device& device) {
+  const std::optional<AcceleratorReport> report = take_report(device);
+  return report ? report->prefill.total + report->decode.total : 0;
+}
+
 }  // namespace dtrans::engine

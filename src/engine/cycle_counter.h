@@ -23,5 +23,7 @@ class CycleCounter {
 // These do nothing on a device that counts no cycles.
 void start_decode(Device& device);
 std::optional<AcceleratorReport> take_report(Device& device, std::size_t decoded_tokens = 0);
+/// All that a report would count.
+std::uint64_t take_cycles(Device& device);
 
 }  // namespace dtrans::engine

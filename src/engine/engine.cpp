@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/support/counting.h"
+#include "engine/logprobs.h"
 #include "engine/paged_kv_cache.h"
 #include "engine/sampler.h"
 #include "engine/slot_kv_cache.h"
@@ -34,11 +35,14 @@ bool Engine::Entry::reports_at(std::size_t position) const {
   return options.on_logits && position >= options.first_logits;
 }
 
-// The cache has no logits, so a position whose logits are needed is always computed.
+// The logits at a position score the token after it.
+bool Engine::Entry::scores_at(std::size_t position) const {
+  return job.scores(position + 1) && (position + 1 < job.tokens.size() || draws_at(position));
+}
+
 std::span<const Token> Engine::Entry::reusable_prefix() const {
-  const std::size_t before_draws = job.tokens.size() - 1 - job.unchecked;
-  return std::span(job.tokens)
-      .first(options.on_logits ? std::min(before_draws, options.first_logits) : before_draws);
+  const std::span<const Token> prefix = job.reusable_prefix();
+  return options.on_logits ? prefix.first(std::min(prefix.size(), options.first_logits)) : prefix;
 }
 
 Engine::Engine(const compiler::Program& program, Device& device, const Config& config)
@@ -77,6 +81,11 @@ StepResult Engine::step(const Monitor& monitor, const Observer& observer) {
 
 StepResult Engine::take_result() { return std::exchange(result_, {}); }
 
+const Job* Engine::find(std::uint64_t id) const {
+  const auto entry = std::ranges::find(running_, id, [](const Entry& it) { return it.job.id; });
+  return entry != running_.end() ? &entry->job : nullptr;
+}
+
 Stats Engine::stats() const {
   return {waiting_.size(), running_.size(), rows_, preemptions_, kv_->usage()};
 }
@@ -107,9 +116,11 @@ std::size_t Engine::end_of(const Entry& entry) const {
 
 Row Engine::row_at(const Entry& entry, std::size_t position) const {
   Row row{entry.slot, position, entry.job.tokens[position]};
-  if (!entry.reports_at(position) && !entry.draws_at(position)) return row;
+  const bool shows_logits = entry.reports_at(position) || entry.scores_at(position);
+  if (!shows_logits && !entry.draws_at(position)) return row;
   const std::size_t vocabulary = program_.vocabulary;
-  const bool needs_all = entry.reports_at(position) || config_.wants_all_logits;
+  const bool needs_all =
+      shows_logits || config_.wants_all_logits || LogitsProcessor::is_needed(entry.job);
   return wanting(row, needs_all ? vocabulary : candidates_for(entry.job.sampling, vocabulary),
                  vocabulary);
 }
@@ -207,7 +218,14 @@ void Engine::collect(Entry& entry, std::span<const Row> rows, std::span<const Ro
       if (entry.job.has_ended()) return;
     }
     entry.computed = row.position + 1;
-    const bool goes_on = !entry.draws_at(row.position) || draw(entry, found);
+    bool goes_on = false;
+    try {
+      goes_on = !entry.draws_at(row.position) || draw(entry, found);
+      score(entry.job, entry.computed, found.values);
+    } catch (const Error& error) {
+      entry.job.error = error.what();
+      entry.job.error_kind = error.kind();
+    }
     stop_at_limits(entry);
     if (!goes_on) return;
   }
@@ -217,36 +235,62 @@ void Engine::collect(Entry& entry, std::span<const Row> rows, std::span<const Ro
 bool Engine::draw(Entry& entry, const RowLogits& logits) {
   Job& job = entry.job;
   const std::size_t position = entry.computed;
-  Token token = 0;
-  try {
-    token = sample(logits, program_.vocabulary, job.sampling, position);
-  } catch (const Error& error) {
-    job.error = error.what();
-    job.error_kind = error.kind();
-    return false;
-  }
+  const std::optional<Token> token = choose(entry, logits);
   if (position < job.tokens.size() && job.tokens[position] == token) {
     --job.unchecked;
     return true;
   }
   job.tokens.resize(position);
   job.unchecked = 0;
-  if (std::ranges::count(entry.options.eos, token) > 0) {
+  if (!token || std::ranges::count(job.eos, *token) > 0) {
     job.stop_reason = StopReason::eos;
   } else {
-    result_.drawn.push_back({job.id, static_cast<std::uint32_t>(job.drawn().size()), token});
-    job.tokens.push_back(token);
+    result_.drawn.push_back({job.id, static_cast<std::uint32_t>(job.drawn().size()), *token});
+    job.tokens.push_back(*token);
   }
   return false;
+}
+
+// Null at the end of a grammar.
+std::optional<Token> Engine::choose(Entry& entry, const RowLogits& logits) {
+  const Job& job = entry.job;
+  const std::size_t position = entry.computed;
+  if (!LogitsProcessor::is_needed(job))
+    return sample(logits, program_.vocabulary, job.sampling, position);
+  processed_.assign(logits.values.begin(), logits.values.end());
+  if (!entry.processor.apply(job, position, config_.vocabulary, processed_)) return std::nullopt;
+  return dtrans::sample(processed_, job.sampling, position);
+}
+
+void Engine::score(Job& job, std::size_t position, std::span<const float> logits) {
+  if (!job.scores(position) || position >= job.tokens.size()) return;
+  const Logprobs found = logprobs_of(logits, job.tokens[position], job.top_logprobs.value_or(0));
+  result_.scored.push_back({job.id, job.logprobs.size(), found});
+  job.logprobs.push_back(found);
+}
+
+// Each token is checked as it is drawn, so a stop string can only end within the last.
+bool Engine::has_spelt_a_stop(const Job& job) const {
+  const std::span<const Token> drawn = job.drawn();
+  if (job.stop.empty() || drawn.empty()) return false;
+  std::string tail(config_.vocabulary->bytes_of(drawn.back()));
+  const std::size_t enough =
+      tail.size() + std::ranges::max_element(job.stop, {}, &std::string::size)->size();
+  for (std::size_t i = drawn.size() - 1; i-- > 0 && tail.size() < enough;)
+    tail.insert(0, config_.vocabulary->bytes_of(drawn[i]));
+  return std::ranges::any_of(
+      job.stop, [&](const std::string& stop) { return tail.find(stop) != std::string::npos; });
 }
 
 void Engine::stop_at_limits(Entry& entry) const {
   Job& job = entry.job;
   const bool is_still_scoring =
-      job.max_tokens == 0 && entry.options.on_logits && entry.computed < job.tokens.size();
+      job.scores(job.tokens.size() - 1) ||
+      (job.max_tokens == 0 && entry.options.on_logits && entry.computed < job.tokens.size());
   if (job.has_ended() || job.unchecked > 0 || is_still_scoring) return;
   if (job.tokens.size() > program_.context) job.stop_reason = StopReason::context;
   if (job.drawn().size() >= job.max_tokens) job.stop_reason = StopReason::length;
+  if (has_spelt_a_stop(job)) job.stop_reason = StopReason::stop;
 }
 
 void Engine::retire_oldest_step() {

@@ -14,6 +14,7 @@
 #include "engine/device.h"
 #include "engine/job.h"
 #include "engine/kv_cache.h"
+#include "engine/logits_processor.h"
 
 namespace dtrans::engine {
 
@@ -29,11 +30,12 @@ struct Config {
   std::optional<std::size_t> prefix_cache_tokens = {};
   /// Otherwise a row asks only for the few that its draw can choose from.
   bool wants_all_logits = false;
+  /// Needed by jobs with stop strings or a grammar. It must outlive the engine.
+  const Vocabulary* vocabulary = nullptr;
 };
 
 /// What a job needs that cannot travel with it.
 struct JobOptions {
-  std::vector<Token> eos = {};  ///< To draw one of these ends the job.
   /// Is given all the logits at each position from `first_logits` on, once, before the draw. With
   /// this, even a job that draws nothing has its prompt computed.
   std::function<void(std::size_t position, std::span<const float> logits)> on_logits = nullptr;
@@ -42,6 +44,7 @@ struct JobOptions {
 
 struct StepResult {
   std::vector<Drawn> drawn;
+  std::vector<Scored> scored;
   std::vector<Job> ended;
   std::size_t rows = 0;
   std::size_t repeated_rows = 0;  ///< Those that only refilled the KV cache of a job that resumed.
@@ -81,6 +84,9 @@ class Engine {
   /// What has happened outside a step, such as a job that had nothing left to do.
   StepResult take_result();
 
+  /// Null unless it is running.
+  [[nodiscard]] const Job* find(std::uint64_t id) const;
+
   /// Whether every job has ended, and has been in a result.
   [[nodiscard]] bool is_idle() const { return size() == 0 && result_.ended.empty(); }
   [[nodiscard]] std::size_t size() const { return waiting_.size() + running_.size(); }
@@ -90,6 +96,7 @@ class Engine {
   struct Entry {
     Job job;
     JobOptions options;
+    LogitsProcessor processor = {};
     std::size_t slot = 0;
     std::size_t computed = 0;         // Positions in the KV cache.
     std::size_t computed_before = 0;  // In an earlier run, or before it was preempted.
@@ -99,6 +106,7 @@ class Engine {
 
     [[nodiscard]] bool draws_at(std::size_t position) const;
     [[nodiscard]] bool reports_at(std::size_t position) const;
+    [[nodiscard]] bool scores_at(std::size_t position) const;
     [[nodiscard]] std::span<const Token> reusable_prefix() const;
   };
   using Entries = std::list<Entry>;
@@ -117,6 +125,9 @@ class Engine {
 
   void collect(Entry& entry, std::span<const Row> rows, std::span<const RowLogits> logits);
   bool draw(Entry& entry, const RowLogits& logits);
+  std::optional<Token> choose(Entry& entry, const RowLogits& logits);
+  void score(Job& job, std::size_t position, std::span<const float> logits);
+  [[nodiscard]] bool has_spelt_a_stop(const Job& job) const;
   void stop_at_limits(Entry& entry) const;
   void retire_oldest_step();
   void retire_if_ended(Entries& list, Entries::iterator entry);
@@ -129,6 +140,7 @@ class Engine {
   Entries waiting_;  // All younger than those.
   std::deque<Step> in_flight_;
   StepResult result_;
+  std::vector<float> processed_;  // [vocabulary]
   std::uint64_t rows_ = 0;
   std::uint64_t preemptions_ = 0;
 };

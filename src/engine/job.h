@@ -11,8 +11,14 @@
 #include "compiler/ir/program.h"
 #include "dtrans/error.h"
 #include "dtrans/session.h"
+#include "engine/vocabulary.h"
 
 namespace dtrans::engine {
+
+struct LogitBias {
+  Token token;
+  float bias;
+};
 
 struct Job {
   std::uint64_t id = 0;
@@ -36,14 +42,35 @@ struct Job {
   std::string error = {};
   ErrorKind error_kind = ErrorKind::bad_input;
 
+  std::vector<Token> eos = {};  ///< To draw one of these ends the job.
+  std::vector<std::string> stop = {};
+  std::vector<LogitBias> biases = {};
+  Grammar grammar = {};
+
+  /// If set, each token from position `first_scored` on gets an entry in `logprobs`, with this many
+  /// of the likeliest tokens. Tokens that a job resumes with are scored if they lack one.
+  std::optional<std::size_t> top_logprobs = {};
+  std::size_t first_scored = 0;
+  std::vector<Logprobs> logprobs = {};
+
   [[nodiscard]] bool has_ended() const { return stop_reason || !error.empty(); }
   [[nodiscard]] std::span<const Token> drawn() const {
     return std::span(tokens).subspan(prompt_tokens);
   }
+  /// Whether the token at `position` is still to be scored.
+  [[nodiscard]] bool scores(std::size_t position) const {
+    return top_logprobs && position >= first_scored + logprobs.size();
+  }
+  /// What a cache may supply. It has no logits, so it ends before the first that are needed.
+  [[nodiscard]] std::span<const Token> reusable_prefix() const;
+
+  /// Makes a draft of all but the first `verified` new tokens, and drops their scores.
+  void doubt_after(std::size_t verified);
 
   static auto fields_of(auto& it) {
     return std::tie(it.id, it.tokens, it.prompt_tokens, it.max_tokens, it.sampling, it.unchecked,
-                    it.slot, it.cached, it.stop_reason, it.error, it.error_kind);
+                    it.slot, it.cached, it.stop_reason, it.error, it.error_kind, it.eos, it.stop,
+                    it.biases, it.grammar, it.top_logprobs, it.first_scored, it.logprobs);
   }
 };
 
@@ -52,6 +79,19 @@ struct Drawn {
   std::uint32_t ordinal;  ///< Among that job's new tokens. It replaces any from there on.
   Token token;
 };
+
+struct Scored {
+  std::uint64_t job;
+  std::size_t index;  ///< In its `logprobs`.
+  Logprobs logprobs;
+
+  static auto fields_of(auto& it) { return std::tie(it.job, it.index, it.logprobs); }
+};
+
+/// Gives a job, which has its prompt, what `decoding` asks for. Throws if that is not valid, or
+/// needs a `vocabulary` and has none. Positions below `job.cached` cannot be scored.
+void apply_decoding(const Decoding& decoding, const compiler::Program& program,
+                    const Vocabulary* vocabulary, Job& job);
 
 /// Throws unless there are some, all are in the vocabulary, and they fit from `position` on.
 void require_feedable(const compiler::Program& program, std::size_t position,

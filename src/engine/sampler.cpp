@@ -29,7 +29,9 @@ double uniform(std::uint64_t seed, std::size_t position) {
 using Kept = std::vector<engine::SparseValue>;
 
 // The draw walks the tokens in the order of their ids, as it does when all are kept.
-std::optional<Token> draw_from(const Kept& kept, std::size_t vocabulary, double share) {
+// The likeliest token's power is 1, so a power is its share of that token's probability.
+std::optional<Token> draw_from(Kept kept, std::size_t vocabulary, double min_p, double share) {
+  std::erase_if(kept, [&](const engine::SparseValue& it) { return it.value < min_p; });
   double remaining = share * engine::sum_of(kept, vocabulary);
   for (const auto& [token, power] : kept) {
     remaining -= power;
@@ -55,7 +57,8 @@ Token sample_top(const engine::RowLogits& top, std::size_t vocabulary, const Sam
     if (reached >= sampling.top_p * total) break;
   }
   std::ranges::sort(kept, {}, &engine::SparseValue::index);
-  return draw_from(kept, vocabulary, uniform(sampling.seed, position)).value_or(top.tokens[0]);
+  return draw_from(std::move(kept), vocabulary, sampling.min_p, uniform(sampling.seed, position))
+      .value_or(top.tokens[0]);
 }
 
 }  // namespace
@@ -65,9 +68,16 @@ void engine::require_valid(const Sampling& sampling) {
     fail(ErrorKind::invalid_argument, "the temperature must be 0 or more, not {}",
          sampling.temperature);
   }
-  if (std::isnan(sampling.top_p) || sampling.top_p < 0 || sampling.top_p > 1) {
-    fail(ErrorKind::invalid_argument, "top-p must be from 0 to 1, not {}", sampling.top_p);
-  }
+  const auto require = [](std::string_view name, double value, double least, double most) {
+    if (!(value >= least && value <= most))
+      fail(ErrorKind::invalid_argument, "{} must be from {} to {}, not {}", name, least, most,
+           value);
+  };
+  require("top-p", sampling.top_p, 0, 1);
+  require("min-p", sampling.min_p, 0, 1);
+  require("the repetition penalty", sampling.repetition_penalty, 0.01, 100);
+  require("the presence penalty", sampling.presence_penalty, -2, 2);
+  require("the frequency penalty", sampling.frequency_penalty, -2, 2);
 }
 
 std::size_t engine::candidates_for(const Sampling& sampling, std::size_t vocabulary) {
@@ -100,10 +110,13 @@ Token sample(std::span<const float> logits, const Sampling& sampling, std::size_
   if (sampling.top_k > 0 || sampling.top_p < 1) {
     const std::optional<Token> drawn =
         draw_from(engine::nucleus_of(logits, powers, largest, sampling.temperature, sampling.top_p),
-                  logits.size(), share);
+                  logits.size(), sampling.min_p, share);
     return drawn ? *drawn : likeliest();
   }
 
+  if (sampling.min_p > 0)
+    std::ranges::replace_if(
+        powers, [&](float power) { return power < sampling.min_p; }, 0.0F);
   double remaining = share * engine::sum_of(powers);
   for (std::size_t token = 0; token < powers.size(); ++token) {
     remaining -= powers[token];

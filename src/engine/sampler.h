@@ -9,7 +9,12 @@ namespace dtrans::engine {
 
 void require_valid(const Sampling& sampling);
 
-/// How many of the largest logits settle the draw.
+/// A penalty can make any token the likeliest, so the draw then needs all the logits.
+inline bool has_penalties(const Sampling& it) {
+  return it.repetition_penalty != 1 || it.presence_penalty != 0 || it.frequency_penalty != 0;
+}
+
+/// Otherwise, how many of the largest logits settle the draw.
 std::size_t candidates_for(const Sampling& sampling, std::size_t vocabulary);
 
 /// The token that `dtrans::sample` draws from all the logits.

@@ -31,8 +31,8 @@ std::span<const float> Sequence::feed(std::span<const Token> tokens, const Monit
   const JobScope scope(engine_);
   std::span<const float> last;
   const auto keep = [&](std::size_t /*position*/, std::span<const float> it) { last = it; };
-  prefill(tokens, {}, {.on_logits = keep, .first_logits = position() + tokens.size() - 1}, monitor,
-          observer);
+  prefill(job_with(tokens), {.on_logits = keep, .first_logits = position() + tokens.size() - 1},
+          monitor, observer);
   return last;
 }
 
@@ -42,7 +42,7 @@ void Sequence::feed_each(std::span<const Token> tokens, const Session::LogitsCal
   const JobScope scope(engine_);
   const std::size_t first = position();
   const auto tell = [&](std::size_t at, std::span<const float> it) { on_logits(at - first, it); };
-  prefill(tokens, {}, {.on_logits = tell, .first_logits = first}, monitor);
+  prefill(job_with(tokens), {.on_logits = tell, .first_logits = first}, monitor);
 }
 
 void Sequence::rewind(std::size_t position) {
@@ -58,11 +58,15 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
   const JobScope scope(engine_);
   Generation result;
   Digest digest;
-  JobOptions job{.eos = options.ignore_eos ? std::vector<Token>() : options.more_eos,
-                 .first_logits = position() + prompt.size() - 1};
+  Job job = job_with(prompt);
+  job.max_tokens = options.max_tokens;
+  job.sampling = options.sampling;
+  if (!options.ignore_eos) job.eos = options.more_eos;
+  apply_decoding(options.decoding, program_, vocabulary_, job);
+  JobOptions callback{.first_logits = position() + prompt.size() - 1};
   // A job that draws nothing has its prompt computed only if it has a callback.
   if (options.computes_digest || options.max_tokens == 0) {
-    job.on_logits = [&](std::size_t /*position*/, std::span<const float> logits) {
+    callback.on_logits = [&](std::size_t /*position*/, std::span<const float> logits) {
       if (options.max_tokens > 0) digest.add(std::as_bytes(logits));
     };
   }
@@ -70,9 +74,7 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
   take_report(*device_);  // Of what was fed before.
   const Clock::time_point start = Clock::now();
   try {
-    StepResult first =
-        prefill(prompt, {.max_tokens = options.max_tokens, .sampling = options.sampling},
-                std::move(job), options.monitor);
+    StepResult first = prefill(std::move(job), std::move(callback), options.monitor);
     result.prefill_seconds = seconds_since(start);
     start_decode(*device_);
     result.stop_reason = decode(std::move(first), options, result);
@@ -85,31 +87,42 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
   return result;
 }
 
-// Submits `job` for the sequence with `tokens` appended, and returns the step that fed the last.
-StepResult Sequence::prefill(std::span<const Token> tokens, Job job, JobOptions options,
-                             const Monitor& monitor, const Observer& observer) {
+// For the sequence with `tokens` appended.
+Job Sequence::job_with(std::span<const Token> tokens) const {
   require_feedable(program_, position(), tokens);
-  job.tokens = tokens_;
+  Job job{.tokens = tokens_, .slot = 0, .cached = position()};
   job.tokens.insert(job.tokens.end(), tokens.begin(), tokens.end());
   job.prompt_tokens = job.tokens.size();
-  job.slot = 0;
-  job.cached = position();
+  return job;
+}
+
+// Returns the step that fed the last of the prompt, with the scores of all the steps.
+StepResult Sequence::prefill(Job job, JobOptions options, const Monitor& monitor,
+                             const Observer& observer) {
+  std::vector<Token> all = job.tokens;
+  const std::size_t count = all.size() - position();
   engine_.submit(std::move(job), std::move(options));
 
   StepResult step;
-  for (std::size_t fed = 0; fed < tokens.size();) {
+  std::vector<Scored> scored;
+  for (std::size_t fed = 0; fed < count;) {
     throw_if_cancelled(monitor);
     step = engine_.step(monitor, observer);
+    if (!step.ended.empty() && !step.ended[0].stop_reason && fed + step.rows < count)
+      throw Error(step.ended[0].error_kind, step.ended[0].error);
+    std::ranges::move(step.scored, std::back_inserter(scored));
     fed += step.rows;
-    report(monitor, {"reading the prompt", fed, tokens.size(), Progress::Unit::tokens});
+    report(monitor, {"reading the prompt", fed, count, Progress::Unit::tokens});
   }
-  tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
+  tokens_ = std::move(all);
+  step.scored = std::move(scored);
   return step;
 }
 
 StopReason Sequence::decode(StepResult step, const GenerateOptions& options, Generation& result) {
   const Clock::time_point start = Clock::now();
   while (true) {
+    for (Scored& it : step.scored) result.logprobs.push_back(std::move(it.logprobs));
     for (const Drawn& it : step.drawn) {
       result.tokens.push_back(it.token);
       if (options.on_token && !options.on_token(it.token, {})) return StopReason::cancelled;

@@ -12,9 +12,13 @@ namespace dtrans::engine {
 /// Its methods are those of dtrans::Session, which says what they do.
 class Sequence {
  public:
-  /// `program` must outlive the sequence.
-  Sequence(const compiler::Program& program, std::unique_ptr<Device> device)
-      : program_(program), device_(std::move(device)), engine_(program, *device_, {}) {}
+  /// `program` and `vocabulary` must outlive the sequence.
+  Sequence(const compiler::Program& program, std::unique_ptr<Device> device,
+           const Vocabulary* vocabulary = nullptr)
+      : program_(program),
+        device_(std::move(device)),
+        vocabulary_(vocabulary),
+        engine_(program, *device_, {.vocabulary = vocabulary}) {}
 
   std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor,
                               const Observer& observer = {});
@@ -32,12 +36,14 @@ class Sequence {
   [[nodiscard]] std::size_t context() const { return program_.context; }
 
  private:
-  StepResult prefill(std::span<const Token> tokens, Job job, JobOptions options,
-                     const Monitor& monitor, const Observer& observer = {});
+  [[nodiscard]] Job job_with(std::span<const Token> tokens) const;
+  StepResult prefill(Job job, JobOptions options, const Monitor& monitor,
+                     const Observer& observer = {});
   StopReason decode(StepResult step, const GenerateOptions& options, Generation& result);
 
   const compiler::Program& program_;
   std::unique_ptr<Device> device_;
+  const Vocabulary* vocabulary_;
   Engine engine_;
   std::vector<Token> tokens_;  // Those that have been fed.
 };

@@ -51,7 +51,7 @@ def test_a_bad_line_gets_an_error_and_the_rest_go_on(batch):
         b'{"id": 1.5, "prompt": "a"}': "whole number",
         b'{"prompt": "caf\xe9"}': "not valid JSON",
         b'{"prompt": "a", "max_tokens": -1}': "max_tokens",
-        b'{"prompt": "a", "temperature": 1}': "called temp",
+        b'{"prompt": "a", "max_new_tokens": 1}': "called max_tokens",
         b'{"prompt": "%s"}' % (b" q" * 200): "context holds 160",
         b'{"prompt": "%s"}' % (b"a" * 17_000_000): "16 MiB",
     }

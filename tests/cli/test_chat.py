@@ -1,11 +1,14 @@
 """`dtrans chat`, with a model that always says the same."""
 
 import json
+import os
+import pty
 import shutil
+import subprocess
 
 import pytest
 
-from harness import DATA, as_json, assert_refused, dtrans, edit_json
+from harness import DATA, DTRANS, as_json, assert_refused, dtrans, edit_json
 
 CHATS = DATA / "chats"
 
@@ -90,13 +93,43 @@ def test_a_full_context_is_named_and_clear_empties_it(gpt2):
     assert first == second
 
 
-def test_an_unknown_template_is_named_and_can_be_replaced(gpt2):
+def test_a_missing_or_broken_template_is_named_and_can_be_replaced(gpt2):
     assert_refused(dtrans("chat", gpt2.folder, input=b"a"), "no chat template", "--template")
     assert_refused(dtrans("chat", gpt2.folder, "--template", "llama3", input=b"a"), "<|eot_id|>")
     folder = teach(gpt2, "chatml", "<|im_end|>")
-    edit_json(folder / "tokenizer_config.json", chat_template="[INST] {{ messages }}")
-    assert_refused(dtrans("chat", folder, input=b"a"), "unknown", "chatml, llama3 and zephyr")
+    edit_json(folder / "tokenizer_config.json", chat_template="[INST] {{ messages")
+    assert_refused(dtrans("chat", folder, input=b"a"), "the chat template, on line 1")
     assert as_json("chat", folder, "--template", "chatml", input=b"a")["template"] == "chatml"
+
+
+def test_a_template_may_rewrite_earlier_turns(gpt2, tmp_path):
+    (tmp_path / "last.jinja").write_text("<|im_start|>{{ messages[-1].content }}<|im_end|>")
+    command = ["chat", teach(gpt2, "chatml", "e"), "--template", tmp_path / "last.jinja", "-n", 2]
+    (alone,) = as_json(*command, "-p", "b")["turns"]
+    _, second = as_json(*command, input=b"a\nb\n")["turns"]
+    assert second == alone | {"prompt_tokens": alone["prompt_tokens"][1:]}
+
+
+def test_one_message_is_one_message_whatever_it_says(gpt2):
+    command = ["chat", teach(gpt2, "chatml", "e"), "-n", 2]
+    assert dtrans(*command, "-p", "/clear", input=b"a\nb\n").stdout == "ee\n"
+    assert dtrans(*command, "-f", "-", input=b"a\nb\n").stdout == "ee\n"
+
+
+def test_a_terminal_has_line_editing_and_a_history(gpt2):
+    command = ["chat", teach(gpt2, "chatml", "e"), "-n", 1, "--seed", 1, "--json"]
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stderr": theirs, "stdout": subprocess.PIPE}
+    environment = os.environ | {"TERM": "xterm", "LC_ALL": "C"}
+    with subprocess.Popen([DTRANS, *map(str, command)], env=environment, **streams) as process:
+        # The left arrow, the up arrow, and Ctrl-D.
+        for keys in "c\xe9\x1b[Daf\r", "\x1b[A!\r", "\x04":
+            shown = b""
+            while not shown.endswith(b"> "):
+                shown += os.read(ours, 4096)
+            os.write(ours, keys.encode())
+        typed = json.loads(process.stdout.read())
+    assert typed == as_json(*command, input="caf\xe9\ncaf\xe9!\n".encode())
 
 
 def test_a_turn_costs_only_its_own_tokens(gpt2):

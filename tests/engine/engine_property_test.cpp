@@ -74,7 +74,8 @@ class Traffic {
     const std::vector<Token> eos = random_.tokens(random_.from(0, 1), program_.vocabulary);
     Expected& it = expected_.emplace_back(Expected{job.tokens, lone_run_(job, eos)});
     it.text.insert(it.text.end(), it.outcome.first.begin(), it.outcome.first.end());
-    engine_.submit(std::move(job), {.eos = eos});
+    job.eos = eos;
+    engine_.submit(std::move(job));
   }
 
   void cancel(std::size_t id) {

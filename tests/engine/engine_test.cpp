@@ -124,7 +124,8 @@ TEST(Stopping, EachJobHasItsOwnConditions) {
   it.engine.submit(job_of(0, {1}, 0));
   it.engine.submit(job_of(1, {1}, 4));
   it.engine.submit(job_of(2, prompt_of(8, 0, 0), 100));
-  it.engine.submit(stopped, {.eos = {unstopped[0]}});
+  stopped.eos = {unstopped[0]};
+  it.engine.submit(stopped);
   std::map<std::uint64_t, std::pair<std::size_t, std::optional<StopReason>>> found;
   while (!it.engine.is_idle()) {
     for (const Job& job : it.engine.step({}).ended)

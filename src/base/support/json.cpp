@@ -46,6 +46,22 @@ std::size_t count_outer_keys(std::string_view text, const std::filesystem::path&
   return keys;
 }
 
+std::string join(const std::string& parent, std::string_view key) {
+  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
+}
+
+std::optional<std::string> find_path(const nlohmann::json& from, const nlohmann::json* target,
+                                     const std::string& path) {
+  if (&from == target) return path;
+  if (!from.is_structured()) return std::nullopt;
+  for (const auto& item : from.items()) {
+    if (auto found = find_path(item.value(), target, join(path, item.key()))) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::string without_bare_names(std::string_view text) {
   std::string result;
   std::size_t copied = 0;
@@ -63,22 +79,6 @@ std::string without_bare_names(std::string_view text) {
   }
   return result.append(text.substr(copied));
 }
-
-std::string join(const std::string& parent, std::string_view key) {
-  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
-}
-
-std::optional<std::string> find_path(const nlohmann::json& from, const nlohmann::json* target,
-                                     const std::string& path) {
-  if (&from == target) return path;
-  if (!from.is_structured()) return std::nullopt;
-  for (const auto& item : from.items()) {
-    if (auto found = find_path(item.value(), target, join(path, item.key()))) return found;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 Json::Json(std::shared_ptr<const Document> document, const nlohmann::json* value,
            std::string missing_path, const nlohmann::json* parent)

@@ -71,6 +71,9 @@ class Json {
   const nlohmann::json* parent_;
 };
 
+/// What `Json::parse_pythons` parses.
+std::string without_bare_names(std::string_view text);
+
 /// The value of an outermost key, as JSON, if that is a string or a number and comes before the
 /// first mistake in `text`. Otherwise `null`.
 std::string salvage_json(std::string_view text, std::string_view key);

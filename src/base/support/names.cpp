@@ -73,6 +73,7 @@ std::string_view name_of(StopReason reason) {
     case StopReason::eos: return "eos";
     case StopReason::context: return "context";
     case StopReason::cancelled: return "cancelled";
+    case StopReason::stop: return "stop";
   }
   return "unknown";
 }
@@ -82,6 +83,7 @@ std::string_view name_of(ChatTemplate kind) {
     case ChatTemplate::chatml: return "chatml";
     case ChatTemplate::llama3: return "llama3";
     case ChatTemplate::zephyr: return "zephyr";
+    case ChatTemplate::jinja: return "jinja";
   }
   return "unknown";
 }

@@ -20,6 +20,13 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::size_t partial_match(std::string_view text, std::string_view marker) {
+  for (std::size_t length = std::min(text.size() + 1, marker.size()); length-- > 1;) {
+    if (text.ends_with(marker.substr(0, length))) return length;
+  }
+  return 0;
+}
+
 bool is_made_of_letters_and(std::string_view text, std::string_view marks) {
   return std::ranges::all_of(text, [&](char each) {
     return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') ||

@@ -13,6 +13,9 @@ std::string lower_case(std::string text);
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+/// How many of the last bytes of `text` could be the start of `marker`, short of all of it.
+std::size_t partial_match(std::string_view text, std::string_view marker);
+
 /// Whether it has only ASCII letters, digits and `marks`.
 bool is_made_of_letters_and(std::string_view text, std::string_view marks);
 

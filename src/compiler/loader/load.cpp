@@ -11,6 +11,7 @@
 #include "compiler/ir/stages.h"
 #include "compiler/loader/model_name.h"
 #include "devices/cuda/cuda_device.h"
+#include "formats/grammar/vocabulary.h"
 #include "formats/tokenizer/load.h"
 #include "fpga/backend/memory_map.h"
 
@@ -47,6 +48,24 @@ ModelInfo info_of(Source& source, const compiler::Program& program, std::string 
   return info;
 }
 
+// A template means the tokenizer's BOS and EOS. Where its files name none, as in a version 1
+// `.dtrans` file, the usual spelling is a better guess than the first of the model's several.
+chat::ModelTemplate template_of(Source& source, const tokenizer::Pipeline& pipeline) {
+  const model::SpecialTokens special = source.special_tokens();
+  const auto spell = [&](std::initializer_list<std::optional<Token>> choices) {
+    for (const std::optional<Token>& token : choices) {
+      if (token) return std::string(pipeline.bytes_of(*token));
+    }
+    return std::string();
+  };
+  const std::optional<Token> first_eos =
+      special.eos.empty() ? std::nullopt : std::optional(special.eos.front());
+  return {source.chat_template(),
+          spell({pipeline.bos, special.tokenizer_bos, pipeline.find_added("<|begin_of_text|>"),
+                 special.bos}),
+          spell({pipeline.eos, special.tokenizer_eos, pipeline.find_added("</s>"), first_eos})};
+}
+
 std::shared_ptr<const ModelTokenizer> tokenizer_of(
     Source& source, const std::filesystem::path& file,
     tokenizer::Reading reading = tokenizer::Reading::current) {
@@ -54,7 +73,8 @@ std::shared_ptr<const ModelTokenizer> tokenizer_of(
       file.empty() ? source.tokenizer(reading) : tokenizer::load(file, reading);
   std::optional<Token> bos = source.special_tokens().bos;
   if (!bos) bos = pipeline.bos;
-  return std::make_shared<ModelTokenizer>(ModelTokenizer{std::move(pipeline), bos});
+  chat::ModelTemplate own = template_of(source, pipeline);
+  return std::make_shared<ModelTokenizer>(ModelTokenizer{std::move(pipeline), bos, std::move(own)});
 }
 
 // A chat model's turn often ends with a token that only its tokenizer calls EOS.
@@ -67,6 +87,8 @@ void add_tokenizers_specials(LoadedModel& model) {
   if (pipeline.eos && is_usable(pipeline.eos) &&
       std::ranges::count(model.special.eos, *pipeline.eos) == 0)
     model.special.eos.push_back(*pipeline.eos);
+  if (pipeline.bos) model.special.tokenizer_bos = pipeline.bos;
+  if (pipeline.eos) model.special.tokenizer_eos = pipeline.eos;
 }
 
 std::vector<std::filesystem::path> files_of(Source& source, const LoadOptions& options) {
@@ -114,11 +136,15 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
   model.special = source->special_tokens();
   if (options.with_tokenizer) {
     model.tokenizer = tokenizer_of(*source, options.tokenizer);
-    model.chat_template = source->chat_template();
+    model.chat_template = model.tokenizer->chat_template.jinja;
   }
 
   std::tie(model.program, model.summary) = source->load(planned, options);
-  if (model.tokenizer) add_tokenizers_specials(model);
+  if (model.tokenizer) {
+    add_tokenizers_specials(model);
+    model.vocabulary = grammar::make_vocabulary({model.tokenizer, &model.tokenizer->pipeline},
+                                                model.program.vocabulary);
+  }
   model.info = info_of(*source, model.program, source->stored_dtype(false));
   model.sampling_settings = model.info.sampling_settings;
   model.files = files_of(*source, options);

@@ -17,8 +17,20 @@ std::vector<Token> ModelTokenizer::encode_prompt(std::string_view text) const {
   return {*bos};
 }
 
-tokenizer::TextStream ModelTokenizer::continuation(std::span<const Token> prompt) const {
-  return {pipeline, prompt.size() == 1 && prompt[0] == bos};
+std::string ModelTokenizer::decode(std::span<const Token> tokens) const {
+  tokenizer::TextStream stream(pipeline, true);
+  std::string text;
+  for (const Token token : tokens) text += stream.push(token);
+  return text + stream.finish();
+}
+
+tokenizer::TextStream ModelTokenizer::continuation(std::span<const Token> prompt,
+                                                   std::vector<std::string> stops) const {
+  return {pipeline, prompt.size() == 1 && prompt[0] == bos, std::move(stops)};
+}
+
+chat::Format ModelTokenizer::chat_format(const TemplateOptions& options) const {
+  return {pipeline, chat_template, options};
 }
 
 const ModelTokenizer& LoadedModel::require_tokenizer() const {

@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "dtrans/model.h"
+#include "engine/vocabulary.h"
 #include "formats/archive/manifest.h"
+#include "formats/chat/format.h"
 #include "formats/tokenizer/text_stream.h"
 
 namespace dtrans::loader {
@@ -13,17 +15,26 @@ namespace dtrans::loader {
 struct ModelTokenizer {
   tokenizer::Pipeline pipeline;
   std::optional<Token> bos;
+  chat::ModelTemplate chat_template;
 
   /// With the special tokens that the model expects around a text. An empty one becomes BOS.
   [[nodiscard]] std::vector<Token> encode_prompt(std::string_view text) const;
 
+  /// Of tokens that start a text.
+  [[nodiscard]] std::string decode(std::span<const Token> tokens) const;
+
   /// For the text after `prompt`, which started a sequence.
-  [[nodiscard]] tokenizer::TextStream continuation(std::span<const Token> prompt) const;
+  [[nodiscard]] tokenizer::TextStream continuation(std::span<const Token> prompt,
+                                                   std::vector<std::string> stops = {}) const;
+
+  /// It must not outlive this.
+  [[nodiscard]] chat::Format chat_format(const TemplateOptions& options) const;
 };
 
 struct LoadedModel : archive::Contents {
   ModelInfo info;
-  std::shared_ptr<const ModelTokenizer> tokenizer;  ///< Null if it was loaded without one.
+  std::shared_ptr<const ModelTokenizer> tokenizer;       ///< Null if it was loaded without one.
+  std::shared_ptr<const engine::Vocabulary> vocabulary;  ///< The same.
   std::vector<std::filesystem::path>
       files;  ///< All that it was read from. No output may replace one.
 

@@ -34,6 +34,8 @@ std::string write_manifest(const Contents& contents) {
   for (const auto& [key, field] : kSummarySizes) summary[key] = contents.summary.*field;
   if (contents.special.bos) manifest["bos"] = *contents.special.bos;
   manifest["eos"] = contents.special.eos;
+  if (contents.special.tokenizer_bos) manifest["tokenizer_bos"] = *contents.special.tokenizer_bos;
+  if (contents.special.tokenizer_eos) manifest["tokenizer_eos"] = *contents.special.tokenizer_eos;
   manifest["chat_template"] = contents.chat_template;
   if (!contents.sampling_settings.empty())
     manifest["generation_config"] = contents.sampling_settings;
@@ -50,6 +52,10 @@ Contents read_manifest(const Json& manifest, std::size_t data_bytes) {
   if (manifest.has("bos")) contents.special.bos = read_token(manifest["bos"]);
   for (const Json& token : manifest["eos"].elements())
     contents.special.eos.push_back(read_token(token));
+  if (manifest.has("tokenizer_bos"))
+    contents.special.tokenizer_bos = read_token(manifest["tokenizer_bos"]);
+  if (manifest.has("tokenizer_eos"))
+    contents.special.tokenizer_eos = read_token(manifest["tokenizer_eos"]);
   contents.chat_template = manifest["chat_template"].string();
   for (const auto& [key, value] : manifest["generation_config"].members())
     contents.sampling_settings.emplace(key, value.string());

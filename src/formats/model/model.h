@@ -58,6 +58,9 @@ using SamplingSettings = std::map<std::string, std::string>;
 struct SpecialTokens {
   std::optional<Token> bos;
   std::vector<Token> eos;
+  /// What the tokenizer's own files call them, and so what a chat template means by them.
+  std::optional<Token> tokenizer_bos = {};
+  std::optional<Token> tokenizer_eos = {};
 };
 
 }  // namespace dtrans::model

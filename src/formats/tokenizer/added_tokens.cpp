@@ -70,7 +70,7 @@ std::pair<std::size_t, std::size_t> AddedTokens::longest_at(std::string_view tex
   return longest;
 }
 
-void AddedTokens::split(std::string_view text, Specials specials,
+void AddedTokens::split(std::string_view text, const Filter& counts,
                         const std::function<void(std::string_view)>& on_text,
                         const std::function<void(Token)>& on_token) const {
   std::size_t reported = 0;
@@ -79,7 +79,7 @@ void AddedTokens::split(std::string_view text, Specials specials,
     const std::size_t start = at;
     at += std::max<std::size_t>(length, 1);
     const AddedToken& added = trie_[node].token;
-    if (length == 0 || (added.is_special && specials == Specials::as_text) ||
+    if (length == 0 || !counts(added, start, at) ||
         (added.single_word && !stands_alone(text.substr(0, start), text.substr(at)))) {
       continue;
     }

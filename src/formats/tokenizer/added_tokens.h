@@ -19,17 +19,17 @@ struct AddedToken {
   bool is_special = false;  ///< Steers the model, rather than standing for text.
 };
 
-/// What becomes of a special token's spelling in a text.
-enum class Specials : bool { as_text, as_tokens };
-
 class AddedTokens {
  public:
   void add(std::string_view content, const AddedToken& token);
 
   [[nodiscard]] const std::vector<std::pair<std::string, AddedToken>>& all() const { return all_; }
 
+  /// Whether the spelling between two offsets counts as its token, or else stays text.
+  using Filter = std::function<bool(const AddedToken& token, std::size_t start, std::size_t end)>;
+
   /// Reports the added tokens, leftmost and then longest, and the text between them, in order.
-  void split(std::string_view text, Specials specials,
+  void split(std::string_view text, const Filter& counts,
              const std::function<void(std::string_view)>& on_text,
              const std::function<void(Token)>& on_token) const;
 

@@ -44,10 +44,13 @@ std::optional<Token> Pipeline::find_added(std::string_view spelling) const {
   return std::nullopt;
 }
 
-std::vector<Token> Pipeline::encode(std::string_view text, Specials specials,
+std::vector<Token> Pipeline::encode(std::string_view text,
+                                    const std::function<bool(const AddedToken&)>& counts,
                                     bool starts_text) const {
   require_utf8(text, "the text");
   std::vector<Token> tokens;
+  const AddedTokens::Filter filter = [&](const AddedToken& token, std::size_t /*start*/,
+                                         std::size_t /*end*/) { return counts(token); };
   const auto on_token = [&](Token token) { tokens.push_back(token); };
   const WordSink on_word = [&](Word word) { bpe.encode(word.text, tokens); };
   const auto on_raw_text = [&](std::string_view raw) {
@@ -56,14 +59,14 @@ std::vector<Token> Pipeline::encode(std::string_view text, Specials specials,
       const bool is_first = raw.data() == text.data() && part.data() == normal.data();
       pre_tokenizer({part, starts_text && is_first}, on_word);
     };
-    added_after_normalizing.split(normal, specials, on_normal_text, on_token);
+    added_after_normalizing.split(normal, filter, on_normal_text, on_token);
   };
-  added_before_normalizing.split(text, specials, on_raw_text, on_token);
+  added_before_normalizing.split(text, filter, on_raw_text, on_token);
   return tokens;
 }
 
 std::vector<Token> Pipeline::encode(std::string_view text) const {
-  return encode(text, splits_specials ? Specials::as_text : Specials::as_tokens);
+  return encode(text, [&](const AddedToken& it) { return !it.is_special || !splits_specials; });
 }
 
 std::string_view Pipeline::bytes_of(Token token) const {

@@ -50,8 +50,10 @@ struct Pipeline {
   /// After `set_stages`.
   void add(const ListedToken& listed);
 
-  /// Without the prefix and the suffix. Throws unless `text` is UTF-8.
-  [[nodiscard]] std::vector<Token> encode(std::string_view text, Specials specials,
+  /// Without the prefix and the suffix. Throws unless `text` is UTF-8. An added token's spelling
+  /// stays text unless it `counts`.
+  [[nodiscard]] std::vector<Token> encode(std::string_view text,
+                                          const std::function<bool(const AddedToken&)>& counts,
                                           bool starts_text = true) const;
 
   /// A user's text: special tokens count in it, unless `splits_specials`.

@@ -41,7 +41,7 @@ engine::Row drawing(const Target& target, const EstimateOptions& options, const 
   const std::size_t vocabulary = target.program.vocabulary;
   return engine::wanting(
       row,
-      options.computes_digest ? vocabulary : engine::candidates_for(options.sampling, vocabulary),
+      options.computes_digest || engine::has_penalties(options.sampling) ? vocabulary : engine::candidates_for(options.sampling, vocabulary),
       vocabulary);
 }
 

@@ -13,6 +13,7 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
 constexpr std::uint64_t kVersion = 2;
 constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
+constexpr std::uint64_t kDate = kResume - 1;          // So too, in the first record.
 constexpr Token kEnd = -1;
 
 struct Header {
@@ -59,6 +60,8 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
   if (is_new_) {
     BinaryWriter header;
     header.write(with_checksum(Header{.identity = identity}));
+    const auto days = static_cast<std::uint32_t>(date_.time_since_epoch().count());
+    header.write(with_checksum(engine::Drawn{kDate, days, 0}));
     file_.truncate(0);
     file_.append(header.bytes);
     file_.sync();
@@ -74,10 +77,15 @@ Journal::Journal(const std::filesystem::path& folder, const Identity& identity,
   };
   require_same(kept.input == identity.input, "other requests");
   require_same(kept.model == identity.model, "another model, dtype, context or tokenizer");
-  require_same(kept.defaults == identity.defaults, "other defaults for the length or the sampling");
+  require_same(kept.defaults == identity.defaults,
+               "other defaults for the length, the sampling or the template");
   require_same(is_seed_arbitrary || kept.seed == identity.seed,
                fmt::format("the seed {}", kept.seed));
   seed_ = kept.seed;
+  if (file_.size() < sizeof(Checked<Header>) + sizeof(Record)) return;
+  const auto first = BinaryReader(file_, sizeof(Checked<Header>)).read<Record>();
+  if (first.is_whole() && first.fields.job == kDate)
+    date_ = chat::Date(std::chrono::days(first.fields.ordinal));
 }
 
 std::map<std::uint64_t, RecoveredTokens> Journal::recover(std::uint64_t first) {
@@ -89,7 +97,7 @@ std::map<std::uint64_t, RecoveredTokens> Journal::recover(std::uint64_t first) {
     if (!record.is_whole()) break;
     const auto [job, ordinal, token] = record.fields;
     if (job == kResume) ++resumes_;
-    if (job == kResume || job < first || ordinal > requests[job].tokens.size()) continue;
+    if (job >= kDate || request_of(job) < first || ordinal > requests[job].tokens.size()) continue;
     RecoveredTokens& kept = requests[job];
     kept.tokens.resize(ordinal);
     kept.is_checked = token == kEnd;

@@ -5,6 +5,7 @@
 
 #include "base/support/file_lock.h"
 #include "engine/job.h"
+#include "formats/chat/date.h"
 
 namespace dtrans::batch {
 
@@ -15,6 +16,12 @@ struct Identity {
   std::uint64_t defaults = 0;
   std::uint64_t seed = 0;
 };
+
+/// A job's id is its request's index, with its place among that request's choices above it.
+inline constexpr int kChoiceShift = 40;
+inline std::uint64_t request_of(std::uint64_t job) {
+  return job % (std::uint64_t{1} << kChoiceShift);
+}
 
 struct RecoveredTokens {
   std::vector<Token> tokens;
@@ -33,9 +40,11 @@ class Journal {
 
   [[nodiscard]] bool is_new() const { return is_new_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
+  /// The day on which the batch began.
+  [[nodiscard]] chat::Date date() const { return date_; }
   [[nodiscard]] std::size_t resumes() const { return resumes_; }
 
-  /// Drops what a crash left torn, and returns the tokens of the requests from `first` on.
+  /// Drops what a crash left torn, and returns by job the tokens of the requests from `first` on.
   std::map<std::uint64_t, RecoveredTokens> recover(std::uint64_t first);
 
   void add(std::span<const engine::Drawn> tokens);
@@ -48,6 +57,7 @@ class Journal {
   FileLock lock_;
   bool is_new_ = false;
   std::uint64_t seed_;
+  chat::Date date_ = chat::today();
   std::size_t resumes_ = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "serving/batch/requests.h"
 
-#include <limits>
-
 #include "base/support/digest.h"
 #include "base/support/fail.h"
 #include "base/support/json.h"
@@ -10,7 +8,6 @@
 namespace dtrans::batch {
 namespace {
 
-constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
 constexpr std::size_t kLongestId = 4096;
 constexpr std::uint64_t kLargestSeed = (std::uint64_t{1} << 53) - 1;
 
@@ -49,12 +46,26 @@ std::string id_of(const Json& id) {
   return text;
 }
 
-// Other keys are the user's own; but these would look as if they were obeyed.
-void refuse_other_spellings(const Json& fields) {
-  for (const auto& [theirs, ours] :
-       {std::pair("temperature", "temp"), {"max_new_tokens", "max_tokens"}}) {
-    if (fields.has(theirs)) fields[theirs].reject(fmt::format("is called {} here", ours));
-  }
+// Other keys are the user's own; but this one would look as if it were obeyed.
+void refuse_spelling(const Json& fields, std::string_view theirs, std::string_view ours) {
+  if (fields.has(theirs)) fields[theirs].reject(fmt::format("is called {} here", ours));
+}
+
+// Without the keys that the first release passed over, and with its errors.
+Json as_first_release_read(const Json& fields, const std::string& name) {
+  constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
+  std::ignore = fields["top_k"].whole_or(0, 0, kLargestCount);
+  std::ignore = fields["prompt"].string();
+  std::string kept;
+  for (const char* key : {"prompt", "max_tokens", "temp", "top_k", "top_p", "seed"})
+    kept += fmt::format(R"({}"{}": {})", kept.empty() ? "{" : ", ", key, fields[key].text());
+  return Json::parse(kept + "}", name);
+}
+
+openai::Route route_of(const Json& url) {
+  if (url.string() == "/v1/chat/completions") return openai::Route::chat;
+  if (url.string() == "/v1/completions") return openai::Route::completions;
+  url.unsupported("/v1/chat/completions and /v1/completions");
 }
 
 // If a line is not JSON, its error still needs the id by which the user can find it.
@@ -62,34 +73,45 @@ Json read_fields(const Line& line, const std::string& name, Syntax syntax, Reque
   try {
     if (line.text.size() > kLongestLine)
       fail(ErrorKind::limit, "{} is longer than the limit of {} MiB", name, kLongestLine >> 20);
-    return syntax == Syntax::strict_json ? Json::parse(line.text, name)
-                                         : Json::parse_pythons(line.text, name);
+    return syntax == Syntax::first_release ? Json::parse(line.text, name)
+                                           : Json::parse_pythons(line.text, name);
   } catch (const Error&) {
-    const std::string id = syntax == Syntax::strict_json ? "null" : salvage_json(line.text, "id");
+    const std::string id = syntax == Syntax::first_release ? "null" : salvage_json(line.text, "id");
     if (id.size() <= kLongestId) request.id = id;
     throw;
   }
 }
 
-void parse(const Line& line, Syntax syntax, const Defaults& defaults,
-           const Requests::Encode& encode, Request& request) {
+void parse(const Line& line, Syntax syntax, const openai::RequestReader& reader, std::uint64_t seed,
+           Request& request) {
   const std::string name = fmt::format("line {}", line.number);
-  const Json fields = read_fields(line, name, syntax, request);
+  Json fields = read_fields(line, name, syntax, request);
   if (!fields.is_object()) fail(ErrorKind::bad_input, "{} is not a JSON object", name);
-  request.id = id_of(fields["id"]);
-  refuse_other_spellings(fields);
+  const bool has_prompt = fields.has("prompt") || syntax == Syntax::first_release;
+  const bool is_openais = !has_prompt && fields.has("custom_id") && fields.has("body");
+  if (is_openais) request.dialect = openai::Dialect::openai;
+  request.id = id_of(fields[is_openais ? "custom_id" : "id"]);
 
-  engine::Job& job = request.job;
-  const Sampling& usual = defaults.sampling;
-  job.max_tokens = fields["max_tokens"].whole_or(defaults.max_tokens, 0, kLargestCount);
-  job.sampling = {
-      .temperature = fields["temp"].number_or(usual.temperature, 0, 1e6),
-      .top_k = fields["top_k"].whole_or(usual.top_k, 0, kLargestCount),
-      .top_p = fields["top_p"].number_or(usual.top_p, 0, 1),
-      .seed = fields["seed"].whole_or((usual.seed + job.id) & kLargestSeed, 0, kLargestSeed),
+  auto route =
+      !has_prompt && fields.has("messages") ? openai::Route::chat : openai::Route::completions;
+  if (is_openais) {
+    route = route_of(fields["url"]);
+    fields = fields["body"];
+    if (!fields.is_object()) fields.reject("must be an object");
+  }
+  if (syntax == Syntax::first_release) refuse_spelling(fields, "temperature", "temp");
+  refuse_spelling(fields, "max_new_tokens", "max_tokens");
+  if (syntax == Syntax::first_release) fields = as_first_release_read(fields, name);
+  for (const auto& [key, value] : fields.members()) {
+    if (request.ignored_key.empty() && !openai::is_known_key(key)) request.ignored_key = key;
+  }
+
+  const auto in_order = [&] {
+    const jinja::Value whole = openai::parse_in_order(without_bare_names(line.text));
+    return is_openais ? whole.dict()["body"] : whole;
   };
-  job.tokens = encode(fields["prompt"].string());
-  job.prompt_tokens = job.tokens.size();
+  request.asked = reader.read(route, request.dialect, fields, in_order, seed);
+  request.asked.streams = false;
 }
 
 }  // namespace
@@ -126,14 +148,13 @@ void Requests::skip(std::size_t count) {
   for (; count > 0; --count) take();
 }
 
-Request Requests::next(const Defaults& defaults, const Encode& encode) {
-  Request request;
-  request.job.id = taken_;
+Request Requests::next(const openai::RequestReader& reader, std::uint64_t first_seed) {
+  Request request{taken_};
   const Line line = take();
   try {
-    parse(line, syntax_, defaults, encode, request);
+    parse(line, syntax_, reader, (first_seed + request.index) & kLargestSeed, request);
   } catch (const Error& error) {
-    request.job.error = error.what();
+    request.error = error.what();
   }
   return request;
 }

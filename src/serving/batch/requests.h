@@ -1,41 +1,37 @@
 // The input: a JSON object on each line that is not blank.
 #pragma once
 
-#include <functional>
-
-#include "engine/job.h"
 #include "serving/batch/lines.h"
+#include "serving/openai/request.h"
 
 namespace dtrans::batch {
 
-struct Defaults {
-  std::size_t max_tokens = 0;
-  Sampling sampling;
-};
-
 struct Request {
+  std::uint64_t index = 0;
   std::string id = "null";  ///< As JSON.
-  engine::Job job;          ///< If the line is bad, only its id and error are set.
+  /// A line in OpenAI's batch format gets its result in that format.
+  openai::Dialect dialect = openai::Dialect::batch;
+  openai::Request asked = {};
+  std::string error = {};        ///< If the line is bad.
+  std::string ignored_key = {};  ///< The first that is the user's own, if it has one.
 };
 
-/// Python writes NaN and Infinity, which are not JSON. The first release refused such lines.
-enum class Syntax : bool { pythons_json, strict_json };
+/// The first release knew only a prompt, a length and four keys for sampling. It also refused NaN
+/// and Infinity, which Python writes though they are not JSON.
+enum class Syntax : bool { current, first_release };
 
 class Requests {
  public:
-  /// Throws for a prompt that cannot be run.
-  using Encode = std::function<std::vector<Token>(std::string_view prompt)>;
-
   /// Reads it once through. Throws if it is no file of requests at all.
-  explicit Requests(const std::filesystem::path& path, Syntax syntax = Syntax::pythons_json);
+  explicit Requests(const std::filesystem::path& path, Syntax syntax = Syntax::current);
 
   [[nodiscard]] std::size_t count() const { return count_; }
   /// Of the requests' text, so saving the file with other line ends does not change it.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] std::size_t taken() const { return taken_; }
 
-  /// There must be one left.
-  Request next(const Defaults& defaults, const Encode& encode);
+  /// There must be one left. Seeds count up from `first_seed`, for requests that have none.
+  Request next(const openai::RequestReader& reader, std::uint64_t first_seed);
   void skip(std::size_t count);
 
  private:

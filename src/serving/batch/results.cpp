@@ -11,23 +11,6 @@ namespace {
 
 using Fields = nlohmann::ordered_json;
 
-std::string line_of(const Request& request, const std::string& text) {
-  const engine::Job& job = request.job;
-  Fields fields = {{"id", Fields::parse(request.id)}};
-  if (job.stop_reason) {
-    fields["tokens"] = std::vector(job.drawn().begin(), job.drawn().end());
-    fields["text"] = text;
-    fields["stop_reason"] = name_of(*job.stop_reason);
-    if (job.sampling.temperature > 0) fields["seed"] = job.sampling.seed;
-  } else {
-    fields["error"] = job.error;
-  }
-  const std::string line = fields.dump(-1, ' ', false, Fields::error_handler_t::replace);
-  if (line.size() <= kLongestLine) return line + "\n";
-  fail(ErrorKind::limit, "result {} is longer than the limit of {} MiB", job.id + 1,
-       kLongestLine >> 20);
-}
-
 // `is_right` is asked about each whole line in turn.
 template <class Check>
 Tally tally_while(const File& results, const Check& is_right) {
@@ -37,7 +20,7 @@ Tally tally_while(const File& results, const Check& is_right) {
     if (!line->has_newline || !is_right(line->text)) break;
     const Fields fields = Fields::parse(line->text, nullptr, false);
     if (!fields.is_object()) break;
-    ++(fields.contains("error") ? tally.failed : tally.completed);
+    ++(fields.contains("error") && !fields["error"].is_null() ? tally.failed : tally.completed);
     tally.bytes += line->text.size() + 1;
   }
   return tally;
@@ -69,17 +52,21 @@ Tally Results::count_intact() {
   });
 }
 
-void Results::add(const Request& request, const std::string& text) {
-  waiting_[request.job.id] = {line_of(request, text), !request.job.stop_reason};
+void Results::add(std::uint64_t index, const std::string& line, bool is_error) {
+  if (line.size() > kLongestLine) {
+    fail(ErrorKind::limit, "result {} is longer than the limit of {} MiB", index + 1,
+         kLongestLine >> 20);
+  }
+  waiting_[index] = {line + "\n", is_error};
   while (const auto next = waiting_.extract(written_.lines())) {
-    const auto& [line, is_error] = next.mapped();
+    const auto& [text, has_failed] = next.mapped();
     BinaryWriter checksum;
-    checksum.write(digest_of(line));
-    file_.append(line);
+    checksum.write(digest_of(text));
+    file_.append(text);
     checksums_.append(checksum.bytes);
-    if (stream_ != nullptr) stream_->append(line);
-    ++(is_error ? written_.failed : written_.completed);
-    written_.bytes += line.size();
+    if (stream_ != nullptr) stream_->append(text);
+    ++(has_failed ? written_.failed : written_.completed);
+    written_.bytes += text.size();
   }
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/support/output.h"
-#include "serving/batch/requests.h"
+#include "serving/batch/lines.h"
 
 namespace dtrans::batch {
 
@@ -32,7 +32,8 @@ class Results {
   /// Whether a whole line was dropped for its checksum.
   [[nodiscard]] bool was_damaged() const { return was_damaged_; }
 
-  void add(const Request& request, const std::string& text);
+  /// For the request with this index. The line has no LF.
+  void add(std::uint64_t index, const std::string& line, bool is_error);
   /// Checks all the lines once more.
   void publish(const std::filesystem::path& output);
 

@@ -3,16 +3,18 @@
 #pragma once
 
 #include <deque>
-#include <set>
+#include <map>
 
-#include "serving/batch/request_queue.h"
+#include "engine/job_queue.h"
+#include "engine/slot_kv_cache.h"
 #include "serving/cluster/messages.h"
 
 namespace dtrans::cluster {
 
 class Assignments {
  public:
-  explicit Assignments(batch::RequestQueue& queue) : queue_(queue) {}
+  Assignments(engine::JobQueue& queue, bool reuses_prefixes)
+      : queue_(queue), reuses_prefixes_(reuses_prefixes) {}
 
   [[nodiscard]] std::size_t size() const { return assigned_.size(); }
   [[nodiscard]] std::size_t running() const { return assigned_.size() - ended_.size(); }
@@ -23,6 +25,8 @@ class Assignments {
 
   /// Takes requests from the queue until `most` are running.
   std::vector<engine::Job> take(std::size_t most);
+  /// Those that are running, though nobody waits for them.
+  [[nodiscard]] std::vector<std::uint64_t> cancelled() const;
   void apply_report(PassReport report);
 
   /// After a failure that the KV caches survive: the next launch inherits the requests.
@@ -34,15 +38,20 @@ class Assignments {
   struct Assigned {
     engine::Job job;
     std::size_t verified = 0;  // How many of its new tokens are verified.
+    std::size_t reused = 0;    // Positions that its slot held at first.
   };
   struct UnverifiedToken {
     std::uint64_t pass;
     engine::Drawn drawn;
   };
 
-  batch::RequestQueue& queue_;
+  void settle(std::uint64_t checked);
+
+  engine::JobQueue& queue_;
+  bool reuses_prefixes_;
   std::map<std::uint64_t, Assigned> assigned_;
-  std::optional<std::set<std::size_t>> free_slots_;
+  std::size_t slot_count_ = 0;
+  std::optional<engine::SlotKvCache> slots_;
   std::deque<UnverifiedToken> unverified_;
   std::deque<std::pair<std::uint64_t, std::uint64_t>> ended_;  // (last pass, request index)
 };

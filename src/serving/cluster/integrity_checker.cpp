@@ -9,7 +9,6 @@
 namespace dtrans::cluster {
 namespace {
 
-constexpr double kShareOfTime = 0.02;
 constexpr std::size_t kChunkBytes = 1 << 20;
 
 }  // namespace
@@ -20,6 +19,7 @@ IntegrityChecker::IntegrityChecker(const compiler::Program& stage, engine::Devic
       card_(dynamic_cast<engine::HealthChecks*>(&device)),
       injection_(dynamic_cast<engine::FaultInjection*>(&device)),
       monitor_(monitor),
+      share_of_time_(config.check_share),
       replay_(stage, config, monitor) {
   const std::size_t card_chunks = card_ != nullptr ? card_->weight_chunks() : 0;
   for (const compiler::Operation& operation : stage.operations) {
@@ -45,7 +45,7 @@ void IntegrityChecker::add_chunks(const compiler::Region& region) {
 void IntegrityChecker::after_pass(const Microbatch& microbatch, const engine::Logits& outputs,
                                   double seconds) {
   replay_.note(microbatch, outputs);
-  budget_seconds_ = std::min(budget_seconds_, 0.0) + kShareOfTime * seconds;
+  budget_seconds_ = std::min(budget_seconds_, 0.0) + share_of_time_ * seconds;
   while (budget_seconds_ > 0 && checked() < microbatch.pass) {
     const double start = clock_.now();
     check_next(microbatch.pass);

@@ -38,6 +38,7 @@ class IntegrityChecker {
   engine::HealthChecks* card_;  // Both are null if the device reads the weights from the host.
   engine::FaultInjection* injection_;
   const Monitor& monitor_;
+  double share_of_time_;
   Replay replay_;
   std::vector<WeightChunk> chunks_;  // In the host's memory.
 

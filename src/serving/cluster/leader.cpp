@@ -9,19 +9,22 @@
 
 namespace dtrans::cluster {
 
-// A replay compares all of a row's logits, and follows a request from its first position. So the
-// ranks ask for all logits, and share no prefixes.
+// A replay compares all of a row's logits, and follows a slot from its first position. So the ranks
+// ask for all logits, and slots share no pages.
 Leader::Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
-               std::vector<Token> eos, Worker& worker, StatusReporter& reporter)
+               const engine::Vocabulary& vocabulary, Worker& worker, StatusReporter& reporter)
     : config_(config),
       worker_(worker),
       reporter_(reporter),
       input_(STDIN_FILENO),
-      eos_(std::move(eos)),
       engine_(stage, device,
               {.batch_size = config.batch_size,
                .microbatches = config.ranks,
-               .wants_all_logits = true}) {}
+               .prefix_cache_tokens = config.reuses_prefixes && is_card(config.session.device)
+                                          ? std::optional(config.context)
+                                          : std::nullopt,
+               .wants_all_logits = true,
+               .vocabulary = &vocabulary}) {}
 
 void Leader::lead() {
   while (true) {
@@ -46,7 +49,8 @@ void Leader::read_dispatches() {
     std::optional<Dispatch> dispatch = unpack<Dispatch>(from_hex(line));
     if (!dispatch)
       reporter_.give_up(Failure::launcher, "a message from the supervisor was damaged");
-    for (engine::Job& job : dispatch->jobs) engine_.submit(std::move(job), {.eos = eos_});
+    for (engine::Job& job : dispatch->jobs) engine_.submit(std::move(job));
+    for (const std::uint64_t id : dispatch->cancelled) engine_.cancel(id);
     if (dispatch->fault) fault_ = dispatch->fault;
     last_dispatch_ = clock_.now();
   }
@@ -79,7 +83,7 @@ void Leader::finish_oldest() {
   const double seconds = seconds_since(std::exchange(counted_, Clock::now()));
   reporter_.report({microbatch.pass, microbatch.checked,
                     microbatch.rows.empty() ? 0 : seconds * pass.new_share(), std::move(pass.drawn),
-                    std::move(pass.ended)});
+                    std::move(pass.ended), std::move(pass.scored), microbatch.cycles});
 }
 
 }  // namespace dtrans::cluster

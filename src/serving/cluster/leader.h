@@ -13,7 +13,7 @@ class Leader {
  public:
   /// `stage` and `device` are this rank's own.
   Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
-         std::vector<Token> eos, Worker& worker, StatusReporter& reporter);
+         const engine::Vocabulary& vocabulary, Worker& worker, StatusReporter& reporter);
 
   [[noreturn]] void lead();
 
@@ -30,7 +30,6 @@ class Leader {
   AwakeClock clock_;
   double last_dispatch_ = 0;
 
-  std::vector<Token> eos_;
   engine::Engine engine_;
   std::optional<Fault> fault_;
   std::size_t in_flight_ = 0;

@@ -18,7 +18,6 @@ inline constexpr double kKeepaliveInterval = 0.1;
 struct RankConfig {
   std::string model;  ///< A `.dtrans` file.
   std::uint64_t model_checksum = 0;
-  std::vector<Token> eos;
   std::size_t context = 0;
   SessionOptions session;  ///< For this rank alone.
   std::size_t rank = 0;
@@ -26,6 +25,10 @@ struct RankConfig {
   std::size_t local_ranks = 1;  ///< Ranks on its host, among which it shares the cores.
   std::size_t batch_size = 1;
   double replay_share = 0;
+  /// Of its time, that it spends on its weights' checksums. The more, the sooner a token is
+  /// verified.
+  double check_share = 0.02;
+  bool reuses_prefixes = false;  ///< A request may start from what an earlier one left in its slot.
   std::string recorder;
   std::string cache;  ///< Empty unless the supervisor keeps the KV cache, and chooses its slots.
   bool is_remote = false;
@@ -42,9 +45,9 @@ struct RankConfig {
 
   static auto fields_of(auto& it) {
     auto& session = it.session;
-    return std::tie(it.model, it.model_checksum, it.eos, it.context, it.rank, it.ranks,
-                    it.local_ranks, it.batch_size, it.replay_share, it.recorder, it.cache,
-                    it.is_remote, it.without, it.hardware, it.xclbin, session.kernels,
+    return std::tie(it.model, it.model_checksum, it.context, it.rank, it.ranks, it.local_ranks,
+                    it.batch_size, it.replay_share, it.check_share, it.reuses_prefixes, it.recorder,
+                    it.cache, it.is_remote, it.without, it.hardware, it.xclbin, session.kernels,
                     session.threads, session.device, session.device_index,
                     session.accelerator.random_stalls, session.accelerator.deadline_seconds);
   }
@@ -53,9 +56,10 @@ struct RankConfig {
 /// From the supervisor to the leader. An empty one is a keepalive.
 struct Dispatch {
   std::vector<engine::Job> jobs;
-  std::optional<Fault> fault;
+  std::optional<Fault> fault = {};
+  std::vector<std::uint64_t> cancelled = {};
 
-  static auto fields_of(auto& it) { return std::tie(it.jobs, it.fault); }
+  static auto fields_of(auto& it) { return std::tie(it.jobs, it.fault, it.cancelled); }
 };
 
 /// The rows of one forward pass, sent from each pipeline stage to the next.
@@ -65,9 +69,10 @@ struct Microbatch {
   std::optional<Fault> fault;
   std::vector<engine::Row> rows;  ///< If empty, the ranks only catch up on their checks.
   std::vector<float> residuals;   ///< [rows, width], from the stage before.
+  std::uint64_t cycles = 0;       ///< That the cards so far have counted since they last said.
 
   static auto fields_of(auto& it) {
-    return std::tie(it.pass, it.checked, it.fault, it.rows, it.residuals);
+    return std::tie(it.pass, it.checked, it.fault, it.rows, it.residuals, it.cycles);
   }
 };
 
@@ -78,9 +83,12 @@ struct PassReport {
   double useful_seconds = 0;
   std::vector<engine::Drawn> drawn;
   std::vector<engine::Job> ended;
+  std::vector<engine::Scored> scored = {};
+  std::uint64_t cycles = 0;
 
   static auto fields_of(auto& it) {
-    return std::tie(it.pass, it.checked, it.useful_seconds, it.drawn, it.ended);
+    return std::tie(it.pass, it.checked, it.useful_seconds, it.drawn, it.ended, it.scored,
+                    it.cycles);
   }
 };
 

@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view kDigits = "0123456789abcdef";
 // Raise this when a message changes, so that builds with one version number still refuse each
 // other.
-constexpr std::uint64_t kProtocolRevision = 2;
+constexpr std::uint64_t kProtocolRevision = 3;
 
 std::uint64_t checksum_of(std::string_view bytes) {
   constexpr std::string_view kRelease = DTRANS_VERSION;

@@ -9,11 +9,21 @@
 #include <vector>
 
 #include "base/support/binary.h"
+#include "dtrans/sampling.h"
 
 namespace dtrans::cluster {
 
 template <class Value>
 concept Flat = std::is_trivially_copyable_v<Value>;
+
+template <class Value>
+auto members_of(Value& value) {
+  if constexpr (std::is_same_v<const Value, const Logprobs>) {
+    return std::tie(value.chosen, value.top);
+  } else {
+    return Value::fields_of(value);
+  }
+}
 
 template <class Value>
 void write_value(BinaryWriter& out, const Value& value) {
@@ -27,8 +37,7 @@ void write_value(BinaryWriter& out, const Value& value) {
       for (const auto& element : value) write_value(out, element);
     }
   } else {
-    std::apply([&](const auto&... field) { (write_value(out, field), ...); },
-               Value::fields_of(value));
+    std::apply([&](const auto&... field) { (write_value(out, field), ...); }, members_of(value));
   }
 }
 
@@ -48,7 +57,7 @@ void read_value(std::string_view& bytes, Value& value) {
       for (auto& element : value) read_value(bytes, element);
     }
   } else {
-    std::apply([&](auto&... field) { (read_value(bytes, field), ...); }, Value::fields_of(value));
+    std::apply([&](auto&... field) { (read_value(bytes, field), ...); }, members_of(value));
   }
 }
 

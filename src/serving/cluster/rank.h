@@ -8,7 +8,7 @@ namespace dtrans::cluster {
 /// What a rank needs from the layers above.
 struct RankModel {
   compiler::Program whole;
-  std::vector<Token> eos;
+  std::shared_ptr<const engine::Vocabulary> vocabulary;  ///< Only the leader has one.
   std::function<std::unique_ptr<engine::Device>(const compiler::Program& stage, const File* cache)>
       open;
 };

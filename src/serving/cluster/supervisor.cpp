@@ -26,6 +26,7 @@ struct ActiveLaunch {
   std::unique_ptr<Child> child;
   Watchdog watchdog;
   std::vector<Heartbeat> health;  // For each rank, the readings that were last logged.
+  std::optional<double> first_pass = {};
   std::optional<double> first_token = {};
   double last_dispatch = 0;
   std::uint64_t passes = 0;
@@ -49,7 +50,7 @@ struct Replica {
 
 class Supervisor {
  public:
-  Supervisor(const Cluster& cluster, batch::RequestQueue& queue, EventLog& event_log,
+  Supervisor(const Cluster& cluster, engine::JobQueue& queue, EventLog& event_log,
              const Monitor& monitor)
       : cluster_(cluster),
         options_(cluster.options),
@@ -60,8 +61,8 @@ class Supervisor {
                               options_.most_failures}),
         injector_(cluster.campaign, cluster.config.deadline()) {
     for (std::size_t index = 0; index < options_.replicas; ++index)
-      replicas_.push_back(
-          {index, static_cast<double>(index) * options_.stagger_seconds, Assignments(queue)});
+      replicas_.push_back({index, static_cast<double>(index) * options_.stagger_seconds,
+                           Assignments(queue, cluster.config.reuses_prefixes)});
   }
 
   Supervisor(const Supervisor&) = delete;
@@ -75,10 +76,10 @@ class Supervisor {
   }
 
   double run() {
-    while (queue_.left() > 0) {
+    while (!queue_.is_finished()) {
       throw_if_cancelled(monitor_);
       cluster_.weights.require_intact();
-      report(monitor_, queue_.progress());
+      if (has_run_) queue_.on_running();
       now_ = clock_.now();
       for (Replica& replica : replicas_) {
         if (replica.launch) read_from(replica, *replica.launch);
@@ -87,7 +88,7 @@ class Supervisor {
       }
       for (const Stragglers::Slow& slow : stragglers_.find(now_)) on_straggler(slow);
       std::erase_if(ending_, [](const auto& child) { return child->end(); });
-      if (queue_.left() > 0) wait();
+      if (!queue_.is_finished()) wait();
     }
     if (injector_.left() > 0)
       notify(monitor_,
@@ -97,7 +98,7 @@ class Supervisor {
 
  private:
   void wait() const {
-    std::vector<pollfd> waits;
+    std::vector<pollfd> waits = {{queue_.arrivals(), POLLIN, 0}};
     for (const Replica& replica : replicas_) {
       if (replica.launch) replica.launch->child->add_waits(waits);
     }
@@ -142,12 +143,14 @@ class Supervisor {
       return;
     }
 
-    Dispatch dispatch{replica.assignments.take(std::min(room, share)), {}};
+    Dispatch dispatch{
+        replica.assignments.take(std::min(room, share)), {}, replica.assignments.cancelled()};
     if (replica.assignments.running() > 0)
       dispatch.fault = injector_.take(pool_, replica.index, now_);
     const bool is_due =
         now_ - launch.last_dispatch > kKeepaliveInterval && !launch.child->has_unwritten();
-    const bool sends = is_due || !dispatch.jobs.empty() || dispatch.fault;
+    const bool sends = is_due || !dispatch.jobs.empty() || dispatch.fault ||
+                       (!dispatch.cancelled.empty() && !launch.child->has_unwritten());
     launch.child->write(sends ? line_of(dispatch) : "");
     if (sends) launch.last_dispatch = now_;
   }
@@ -184,6 +187,8 @@ class Supervisor {
 
   void apply_report(Replica& replica, ActiveLaunch& launch, PassReport report) {
     ++launch.passes;
+    launch.first_pass = launch.first_pass.value_or(now_);
+    has_run_ = true;
     useful_seconds_ += report.useful_seconds;
     if (!report.drawn.empty()) {
       launch.first_token = launch.first_token.value_or(now_);
@@ -191,9 +196,9 @@ class Supervisor {
         event_log_.recovered(outage->launch, seconds_since(outage->since));
     }
     replica.last_pass = Clock::now();
-    const std::size_t left = queue_.left();
+    const std::size_t assigned = replica.assignments.size();
     replica.assignments.apply_report(std::move(report));
-    if (queue_.left() < left) failures_without_progress_ = 0;
+    if (replica.assignments.size() < assigned) failures_without_progress_ = 0;
   }
 
   void on_heartbeat(Replica& replica, ActiveLaunch& launch, const Heartbeat& heartbeat,
@@ -248,15 +253,19 @@ class Supervisor {
 
   void recover(Replica& replica, const ActiveLaunch& launch, const Verdict& verdict) {
     const bool made_progress = launch.first_token && verdict.kind != Failure::corruption;
-    failures_without_progress_ = made_progress ? 0 : failures_without_progress_ + 1;
+    // A server's replica may have had nothing to do since it started.
+    const bool was_idle = launch.first_pass && replica.assignments.size() == 0;
+    const double working_since =
+        launch.first_token.value_or(was_idle ? launch.first_pass.value_or(now_) : now_);
+    if (made_progress) failures_without_progress_ = 0;
+    if (!made_progress && !was_idle) ++failures_without_progress_;
     if (failures_without_progress_ >= options_.most_failures * cluster_.cards.size()) {
       log(replica, launch, verdict, "gave up");
       fail(ErrorKind::device, "{} launches in a row got no work done; the same command resumes",
            failures_without_progress_);
     }
     stop(replica, verdict,
-         verdict.rank ? pool_.after_failure(replica.index, *verdict.rank,
-                                            now_ - launch.first_token.value_or(now_))
+         verdict.rank ? pool_.after_failure(replica.index, *verdict.rank, now_ - working_since)
                       : "relaunched on the same cards");
   }
 
@@ -267,7 +276,7 @@ class Supervisor {
     ending_.push_back(std::move(launch->child));
     const bool is_damaged = injector_.has_flipped(replica.index);
     log(replica, *launch, verdict, action);
-    queue_.record_interruption();
+    queue_.on_interruption();
     for (const Card& card : launch->cards) stragglers_.forget(card.number);
     if (!is_damaged && replica.caches->survive(verdict.kind, pool_.cards_of(replica.index))) {
       replica.assignments.carry_over();
@@ -296,7 +305,7 @@ class Supervisor {
 
   const Cluster& cluster_;
   const ClusterOptions& options_;
-  batch::RequestQueue& queue_;
+  engine::JobQueue& queue_;
   EventLog& event_log_;
   const Monitor& monitor_;
   Pool pool_;
@@ -307,13 +316,14 @@ class Supervisor {
 
   AwakeClock clock_;
   double now_ = 0;
+  bool has_run_ = false;
   double useful_seconds_ = 0;
   std::size_t failures_without_progress_ = 0;
 };
 
 }  // namespace
 
-double supervise(const Cluster& cluster, batch::RequestQueue& queue, EventLog& event_log,
+double supervise(const Cluster& cluster, engine::JobQueue& queue, EventLog& event_log,
                  const Monitor& monitor) {
   return Supervisor(cluster, queue, event_log, monitor).run();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/support/pages.h"
-#include "serving/batch/request_queue.h"
+#include "engine/job_queue.h"
 #include "serving/cluster/event_log.h"
 #include "serving/cluster/faults.h"
 #include "serving/cluster/messages.h"
@@ -21,9 +21,9 @@ struct Cluster {
   Pages weights;  ///< If their file changes, no relaunch would help.
 };
 
-/// Returns, once the queue is empty, the seconds that a replica spent usefully on average.
+/// Returns, once the queue is finished, the seconds that a replica spent usefully on average.
 /// However it ends, it leaves no process behind.
-double supervise(const Cluster& cluster, batch::RequestQueue& queue, EventLog& event_log,
+double supervise(const Cluster& cluster, engine::JobQueue& queue, EventLog& event_log,
                  const Monitor& monitor);
 
 }  // namespace dtrans::cluster

@@ -5,6 +5,7 @@
 
 #include "base/support/digest.h"
 #include "base/support/fail.h"
+#include "engine/cycle_counter.h"
 
 namespace dtrans::cluster {
 namespace {
@@ -45,6 +46,7 @@ engine::Logits Worker::work(Microbatch& microbatch) {
   }
   if (seconds_since(sensed_) > kBetweenReadings || microbatch.rows.empty()) {
     read_sensors();
+    microbatch.cycles += engine::take_cycles(device_);
     sensed_after_ = microbatch.pass;
   }
   recorder_.end();

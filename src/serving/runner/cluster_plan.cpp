@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "base/support/fail.h"
-#include "base/support/output.h"
 #include "base/support/process.h"
 #include "compiler/ir/stages.h"
 #include "devices/open/open_device.h"
@@ -62,36 +61,62 @@ fs::path program_for(const ClusterOptions& options) {
   fail(ErrorKind::not_found, "ranks run the dtrans program, which is not on the PATH");
 }
 
-}  // namespace
-
-bool needs_supervisor(const BatchOptions& options) {
-  const ClusterOptions& it = options.cluster;
-  return options.session.cards != 1 || it.replicas != 1 || it.spares > 0 || !it.hostfile.empty() ||
-         !it.inject.empty() || options.session.device == Device::xrt;
+bool needs_supervisor(const SessionOptions& session, const ClusterOptions& it) {
+  return session.cards != 1 || it.replicas != 1 || it.spares > 0 || !it.hostfile.empty() ||
+         !it.inject.empty() || session.device == Device::xrt;
 }
 
-cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptions& options,
-                              std::size_t batch_size) {
+// A link of its own, so that the ranks keep these weights if the user compiles others.
+class SharedModel {
+ public:
+  SharedModel(const loader::LoadedModel& model, fs::path file, const Monitor& monitor)
+      : file_(std::move(file)), checksum_(model.checksum) {
+    std::error_code error;
+    fs::remove(file_, error);
+    if (model.options.tokenizer.empty()) {
+      fs::create_hard_link(model.file, file_, error);
+      if (!error && archive::Archive(file_).checksum() == checksum_) return;
+      fs::remove(file_, error);
+    }
+    checksum_ = model.save(file_, monitor);
+  }
+  SharedModel(const SharedModel&) = delete;
+  SharedModel& operator=(const SharedModel&) = delete;
+
+  ~SharedModel() {
+    std::error_code ignored;
+    fs::remove(file_, ignored);
+  }
+
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+
+ private:
+  fs::path file_;
+  std::uint64_t checksum_;
+};
+
+}  // namespace
+
+std::optional<cluster::Cluster> plan_cluster(const loader::LoadedModel& model,
+                                             const SessionOptions& session,
+                                             const ClusterOptions& options,
+                                             std::size_t batch_size) {
+  if (!needs_supervisor(session, options)) return std::nullopt;
   const compiler::Program& program = model.program;
-  const SessionOptions& session = options.session;
   const AcceleratorOptions& accelerator = session.accelerator;
   if (!accelerator.waveform.empty())
     fail(ErrorKind::invalid_argument, "a waveform can be written only for a lone card");
   devices::cpu_options(session);
 
   cluster::Cluster it;
-  it.options = options.cluster;
+  it.options = options;
   it.options.program = program_for(it.options);
   it.fewest_cards = fewest_cards(program, session, batch_size);
   it.cards = cluster::find_cards(it.options, session.cards);
   it.campaign = cluster::parse_campaign(it.options.inject, it.cards.size());
-  const bool has_remote = std::ranges::any_of(it.cards, &cluster::Card::is_remote);
-  if (has_remote && is_stream(options.output)) {
-    fail(ErrorKind::invalid_argument,
-         "with other hosts, the output must be a file in a folder that they share, not a stream");
-  }
   require_descriptors(it.cards.size());
-  if (session.cards > 1 || has_remote) it.mpirun = cluster::Mpirun::find(session.cards > 1);
+  if (session.cards > 1 || has_other_hosts(it))
+    it.mpirun = cluster::Mpirun::find(session.cards > 1);
 
   it.config.context = program.context;
   it.config.session = session;
@@ -104,20 +129,19 @@ cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptio
   return it;
 }
 
-// A link of its own, so that the ranks keep these weights if the user compiles others.
-SharedModel::SharedModel(const loader::LoadedModel& model, fs::path file, const Monitor& monitor)
-    : file_(std::move(file)), checksum_(model.checksum) {
-  std::error_code error;
-  fs::remove(file_, error);
-  fs::create_hard_link(model.file, file_, error);
-  if (!error && archive::Archive(file_).checksum() == checksum_) return;
-  fs::remove(file_, error);
-  checksum_ = model.save(file_, monitor);
+bool has_other_hosts(const cluster::Cluster& cluster) {
+  return std::ranges::any_of(cluster.cards, &cluster::Card::is_remote);
 }
 
-SharedModel::~SharedModel() {
-  std::error_code ignored;
-  fs::remove(file_, ignored);
+double run_on_cluster(cluster::Cluster cluster, const loader::LoadedModel& model,
+                      const fs::path& state, engine::JobQueue& queue, cluster::EventLog& event_log,
+                      const Monitor& monitor) {
+  cluster.state = state;
+  cluster.config.model = state / "model.dtrans";
+  const SharedModel shared(model, cluster.config.model, monitor);
+  cluster.config.model_checksum = shared.checksum();
+  cluster.weights = model.program.data;
+  return cluster::supervise(cluster, queue, event_log, monitor);
 }
 
 }  // namespace dtrans::runner

@@ -1,31 +1,23 @@
-// From BatchOptions to a cluster.
+// From options to a cluster.
 #pragma once
 
 #include "compiler/loader/loaded_model.h"
+#include "dtrans/batch.h"
 #include "serving/cluster/supervisor.h"
 
 namespace dtrans::runner {
 
-/// One card on this host needs no supervisor, unless it is a board, which may fail.
-bool needs_supervisor(const BatchOptions& options);
+/// Null for one card on this host, unless it is a board, which may fail. Throws for all that can be
+/// refused before a rank starts.
+std::optional<cluster::Cluster> plan_cluster(const loader::LoadedModel& model,
+                                             const SessionOptions& session,
+                                             const ClusterOptions& options, std::size_t batch_size);
 
-/// Throws for all that can be refused before a rank starts.
-cluster::Cluster plan_cluster(const loader::LoadedModel& model, const BatchOptions& options,
-                              std::size_t batch_size);
+bool has_other_hosts(const cluster::Cluster& cluster);
 
-/// Ranks map a `.dtrans` file in the state folder, which is there as long as this is.
-class SharedModel {
- public:
-  SharedModel(const loader::LoadedModel& model, std::filesystem::path file, const Monitor& monitor);
-  SharedModel(const SharedModel&) = delete;
-  SharedModel& operator=(const SharedModel&) = delete;
-  ~SharedModel();
-
-  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
-
- private:
-  std::filesystem::path file_;
-  std::uint64_t checksum_;
-};
+/// As `cluster::supervise`. The ranks map a `.dtrans` file in `state`, which is there meanwhile.
+double run_on_cluster(cluster::Cluster cluster, const loader::LoadedModel& model,
+                      const std::filesystem::path& state, engine::JobQueue& queue,
+                      cluster::EventLog& event_log, const Monitor& monitor);
 
 }  // namespace dtrans::runner

@@ -19,6 +19,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Settings that the first release lacked add nothing at their defaults, so its batches resume.
+std::string describe_defaults(const BatchOptions& options) {
+  const Sampling& it = options.sampling;
+  const auto describe_newer = [](const Sampling& sampling, const Decoding& decoding,
+                                 const TemplateOptions& templating) {
+    std::string text = fmt::format(
+        " {:a} {:a} {:a} {:a} {} {} {} {} {}", sampling.min_p, sampling.repetition_penalty,
+        sampling.presence_penalty, sampling.frequency_penalty,
+        decoding.logprobs ? *decoding.logprobs + 1 : 0, digest_of(decoding.json_schema),
+        templating.named ? name_of(*templating.named) : "", digest_of(templating.jinja),
+        templating.date);
+    for (const std::string& stop : decoding.stop) text += json_string(stop);
+    for (const auto& [token, bias] : decoding.logit_bias)
+      text += fmt::format(" {}:{:a}", token, bias);
+    for (const auto& [key, json] : templating.arguments) text += json_string(key) + json;
+    return text;
+  };
+  const std::string newer = describe_newer(it, options.decoding, options.templating);
+  return fmt::format("{} {:a} {} {:a}{}", options.max_tokens, it.temperature, it.top_k, it.top_p,
+                     newer == describe_newer({}, {}, {}) ? "" : newer);
+}
+
 batch::Identity identity_of(const loader::LoadedModel& model, const batch::Requests& requests,
                             const BatchOptions& options) {
   const Pages& data = model.program.data;
@@ -28,35 +50,27 @@ batch::Identity identity_of(const loader::LoadedModel& model, const batch::Reque
                   digest_of(tokenizer::save(model.require_tokenizer().pipeline)),
                   fmt::join(model.special.eos, ","));
   data.require_intact();
-  const auto& [temperature, top_k, top_p, seed] = options.sampling;
   return {requests.digest(), digest_of(fmt::format("{} {}", parts, model.program.context)),
-          digest_of(fmt::format("{} {:a} {} {:a}", options.max_tokens, temperature, top_k, top_p)),
-          seed};
+          digest_of(describe_defaults(options)), options.sampling.seed};
 }
 
 std::optional<cluster::Cluster> cluster_for(const loader::LoadedModel& model,
                                             const BatchOptions& options, std::size_t batch_size) {
-  return needs_supervisor(options) ? std::optional(plan_cluster(model, options, batch_size))
-                                   : std::nullopt;
+  auto cluster = plan_cluster(model, options.session, options.cluster, batch_size);
+  if (cluster && has_other_hosts(*cluster) && is_stream(options.output)) {
+    fail(ErrorKind::invalid_argument,
+         "with other hosts, the output must be a file in a folder that they share, not a stream");
+  }
+  return cluster;
 }
 
-batch::RequestQueue::TextCodec codec_of(const loader::LoadedModel& model) {
-  const compiler::Program& program = model.program;
-  return {
-      [&](std::string_view prompt) {
-        std::vector<Token> tokens = model.encode_prompt(prompt);
-        engine::require_feedable(program, 0, tokens);
-        return tokens;
-      },
-      [&](const engine::Job& job) {
-        tokenizer::TextStream stream =
-            model.require_tokenizer().continuation(std::span(job.tokens).first(job.prompt_tokens));
-        std::string text;
-        for (const Token token : job.drawn()) text += stream.push(token);
-        return text + stream.finish();
-      },
-      [&](std::span<const Token> tokens) { engine::require_in_vocabulary(program, tokens); },
-  };
+openai::RequestReader reader_for(const loader::LoadedModel& model, const BatchOptions& options,
+                                 chat::Date started) {
+  TemplateOptions templating = options.templating;
+  if (templating.date.empty()) templating.date = chat::format_date(started, "%F");
+  return {model,
+          {options.max_tokens, options.max_tokens, options.sampling, options.decoding},
+          templating};
 }
 
 class Run {
@@ -70,11 +84,9 @@ class Run {
         is_first_release_(batch::Journal::version_in(state_) == 1U),
         model_(is_first_release_ ? loader::as_first_release_read(model, options.monitor) : model),
         requests_(options.input,
-                  is_first_release_ ? batch::Syntax::strict_json : batch::Syntax::pythons_json),
+                  is_first_release_ ? batch::Syntax::first_release : batch::Syntax::current),
         journal_(state_, identity_of(model_, requests_, options), options.is_seed_arbitrary),
-        defaults_{options.max_tokens, options.sampling} {
-    defaults_.sampling.seed = journal_.seed();
-  }
+        reader_(reader_for(model_, options, journal_.date())) {}
 
   BatchSummary finish() {
     // Until it is replaced, an output that was there before this work says nothing about it.
@@ -109,7 +121,7 @@ class Run {
 
  private:
   void work(batch::Results& results, cluster::EventLog& event_log) {
-    batch::RequestQueue queue(requests_, journal_, results, defaults_, codec_of(model_));
+    batch::RequestQueue queue(requests_, journal_, results, model_, reader_, options_.monitor);
     if (results.was_damaged()) {
       notify(options_.monitor, fmt::format("result {} in {} is damaged, so it is made again",
                                            results.ended() + 1, quote_path(state_)));
@@ -118,42 +130,24 @@ class Run {
       notify(options_.monitor,
              fmt::format("resuming after {} of {} requests", results.ended(), requests_.count()));
     }
-    if (cluster_) {
-      cluster_->state = state_;
-      cluster_->config.model = state_ / "model.dtrans";
-      const SharedModel shared(model_, cluster_->config.model, options_.monitor);
-      cluster_->config.model_checksum = shared.checksum();
-      cluster_->config.eos = model_.special.eos;
-      cluster_->weights = model_.program.data;
-      useful_seconds_ = cluster::supervise(*cluster_, queue, event_log, options_.monitor);
-    } else {
-      work_here(queue);
-    }
-    report(options_.monitor, queue.progress());
+    useful_seconds_ =
+        cluster_ ? run_on_cluster(*cluster_, model_, state_, queue, event_log, options_.monitor)
+                 : work_here(queue);
+    queue.report_progress();
     new_tokens_ = queue.new_tokens();
   }
 
-  void work_here(batch::RequestQueue& queue) {
+  // One context of cached pages keeps any prompt for the requests after it, and bounds memory.
+  double work_here(batch::RequestQueue& queue) {
+    // A request may prove to have several choices.
+    if (std::optional<engine::Job> first = queue.take()) queue.requeue(*std::move(first));
     const std::size_t slots = std::clamp<std::size_t>(queue.left(), 1, batch_size_);
     const auto device = devices::open_device(model_.program, options_.session, {.slots = slots});
-    // One context of cached pages keeps any prompt for the requests after it, and bounds memory.
-    engine::Engine engine(model_.program, *device,
-                          {.batch_size = slots, .prefix_cache_tokens = model_.program.context});
-    while (queue.left() > 0) {
-      throw_if_cancelled(options_.monitor);
-      report(options_.monitor, queue.progress());
-      while (engine.size() < slots) {
-        std::optional<engine::Job> job = queue.take();
-        if (!job) break;
-        engine.submit(*std::move(job), {.eos = model_.special.eos});
-      }
-
-      const Clock::time_point start = Clock::now();
-      engine::StepResult step = engine.step({.cancel = options_.monitor.cancel});
-      useful_seconds_ += seconds_since(start) * step.new_share();
-      queue.record(step.drawn);
-      for (engine::Job& job : step.ended) queue.end(std::move(job));
-    }
+    return engine::work_through(queue, model_.program, *device,
+                                {.batch_size = slots,
+                                 .prefix_cache_tokens = model_.program.context,
+                                 .vocabulary = model_.vocabulary.get()},
+                                options_.monitor);
   }
 
   const BatchOptions& options_;
@@ -166,7 +160,7 @@ class Run {
   loader::LoadedModel model_;
   batch::Requests requests_;
   batch::Journal journal_;
-  batch::Defaults defaults_;
+  openai::RequestReader reader_;
 
   std::size_t new_tokens_ = 0;
   double useful_seconds_ = 0;
@@ -175,7 +169,11 @@ class Run {
 }  // namespace
 
 BatchSummary run_batch(const loader::LoadedModel& model, const BatchOptions& options) {
+  // A wrong default would otherwise become an error on every line, and be written to the journal.
   engine::require_valid(options.sampling);
+  engine::Job example;
+  engine::apply_decoding(options.decoding, model.program, model.vocabulary.get(), example);
+  reader_for(model, options, chat::today());
   return Run(model, options).finish();
 }
 

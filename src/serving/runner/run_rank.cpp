@@ -15,7 +15,7 @@ void run_rank(const std::vector<std::string>& arguments) {
       arguments.size() == 2 ? cluster::from_hex(arguments[1]) : "");
   if (!given) {
     fail(ErrorKind::invalid_argument,
-         "a rank is started only by `dtrans batch`, of the same version");
+         "a rank is started only by `dtrans batch` or `dtrans serve`, of the same version");
   }
   cluster::RankConfig& config = *given;
   SessionOptions& session = config.session;
@@ -29,14 +29,14 @@ void run_rank(const std::vector<std::string>& arguments) {
     session.monitor = monitor;
     const loader::LoadedModel model = loader::load(config.model, {.context = config.context,
                                                                   .threads = session.threads,
-                                                                  .with_tokenizer = false,
+                                                                  .with_tokenizer = config.leads(),
                                                                   .monitor = monitor});
     if (model.checksum != config.model_checksum) {
       fail(ErrorKind::bad_input, "{} is no longer the model that the batch started with",
            quote_path(config.model));
     }
     return cluster::RankModel{
-        model.program, config.eos, [&](const compiler::Program& stage, const File* cache) {
+        model.program, model.vocabulary, [&](const compiler::Program& stage, const File* cache) {
           return devices::open_device(stage, session, {.slots = config.slots(), .cache = cache});
         }};
   });

@@ -1,0 +1,18 @@
+// The day that a chat template sees. It has no time of day, so that a prompt repeats.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace dtrans::chat {
+
+using Date = std::chrono::sys_days;
+
+/// In the local time zone.
+Date today();
+/// Of YYYY-MM-DD; or today, if `text` is empty.
+Date parse_date(std::string_view text);
+/// As `strftime` does, in English.
+std::string format_date(Date date, const std::string& format);
+
+}  // namespace dtrans::chat

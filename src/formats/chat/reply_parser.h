@@ -1,0 +1,55 @@
+// Separates a reply into reasoning, content and tool calls, as it is written. However the text is
+// cut into pieces, the parts add up to the same.
+#pragma once
+
+#include "dtrans/chat_template.h"
+
+namespace dtrans::chat {
+
+inline constexpr std::string_view kOpenReasoning = "<think>";
+inline constexpr std::string_view kCloseReasoning = "</think>";
+
+enum class ToolFormat {
+  none,
+  hermes,  ///< <tool_call>{"name": ..., "arguments": ...}</tool_call>, as Qwen has it too.
+  llama3,  ///< {"name": ..., "parameters": ...} as the whole reply.
+};
+
+/// What is written before and after the arguments in a call of this tool.
+std::pair<std::string, std::string> text_around_arguments(ToolFormat format, std::string_view name);
+
+/// Whether a prompt ends with reasoning that it has opened.
+bool opens_reasoning(std::string_view prompt);
+
+void append(const ChatReply& more, ChatReply& reply);
+
+class ReplyParser {
+ public:
+  ReplyParser(ToolFormat tools, bool starts_in_reasoning)
+      : tools_(tools), state_(starts_in_reasoning ? State::reasoning : State::start) {}
+
+  /// What this text settles. A tool call comes whole; one that is not valid is content.
+  ChatReply push(std::string_view text);
+  ChatReply finish();
+
+ private:
+  enum class State { start, reasoning, answer, content, tagged_call, bare_call };
+
+  // Each is false if it has to wait for more text.
+  bool advance(ChatReply& out);
+  bool read_start();
+  bool read_reasoning(ChatReply& out);
+  bool read_answer();
+  bool read_content(ChatReply& out);
+  bool read_tagged_call(ChatReply& out);
+
+  std::string take_before(std::string_view marker);
+
+  ToolFormat tools_;
+  State state_;
+  std::string pending_;
+  bool skips_space_ = state_ == State::reasoning;  // After a tag, space only lays the text out.
+  std::size_t searched_ = 0;                       // Of `pending_`, for the end of a call.
+};
+
+}  // namespace dtrans::chat
