@@ -84,7 +84,9 @@ def model(repository: str, kind: str) -> Path:
         gguf_files.add_tokenizer(writer, folder, "gpt-2" if writer.arch == "gpt2" else "smollm")
         gguf_files.finish(writer)
     else:
-        quantize = compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-quantize"]) / "llama-quantize"
+        quantize = (
+            compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-quantize"]) / "llama-quantize"
+        )
         run_quietly(quantize, model(repository, "F32"), part, kind)
     return part.rename(path)
 

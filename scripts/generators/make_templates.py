@@ -31,7 +31,11 @@ TOOLS = [
                 "properties": {
                     "town": {"type": "string", "description": "Its name"},
                     "unit": {"type": "string", "enum": ["K", "C"], "description": "Of heat"},
-                    "days": {"type": "array", "items": {"type": "integer"}, "description": "From 0"},
+                    "days": {
+                        "type": "array",
+                        "items": {"type": "integer"},
+                        "description": "From 0",
+                    },
                     "at": {
                         "type": "object",
                         "properties": {"height": {"type": "number", "default": 1.5}},
@@ -63,7 +67,11 @@ def call(identity: str, name: str, **arguments: Any) -> dict[str, Any]:
 
 def conversations() -> dict[str, dict[str, Any]]:
     ask, system = turn("user", "  What's in 東京?\n"), turn("system", "Be brief. ")
-    many = [ask, turn("assistant", "<think>\nHm.\n</think>\n\nTowers. "), turn("user", "And {{ 1 }}?")]
+    many = [
+        ask,
+        turn("assistant", "<think>\nHm.\n</think>\n\nTowers. "),
+        turn("user", "And {{ 1 }}?"),
+    ]
     first = call("a23456789", "weather", town="Zürich", days=[1, 2], at={"height": 2.0})
     used = [
         turn("assistant", "", tool_calls=[first]),

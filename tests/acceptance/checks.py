@@ -33,6 +33,8 @@ from running import (
     verdict,
 )
 from scale import scale
+from server import constrained, lm_eval, repeatable, soak
+from server_speed import server_speed
 from serving import batch_memory, shared_prefix
 from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
@@ -215,6 +217,11 @@ CHECKS = [
     batching,
     recovery,
     stragglers,
+    lm_eval,
+    constrained,
+    repeatable,
+    server_speed,
+    soak,
     fuzz,
     long_prompts,
     documents,

@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from running import build
 
-from harness import DATA, ROOT
+from harness import DATA, PUBLIC_DATA, ROOT
+from schemas import SCHEMAS
+from test_serve import TOOLS, varied_requests, with_schema
 
 FOLDER = ROOT / "build-asan/fuzzing"
 SECONDS = 600
@@ -117,7 +119,33 @@ def journal():
     yield joined("", "", "", '{"id": 1, "a": [NaN, -Infinity], "prompt": "NaN"}\n{"id": "x", "p')
 
 
-PARSERS = [safetensors, gguf, side_files, lora, dtrans, journal, tokenizers, hardware, llama2c]
+def templates():
+    recorded = json.loads((DATA / "chats/renderings.json").read_bytes())
+    chats = recorded["conversations"]
+    reply = '<think>a</think>b<tool_call>{"name": "f", "arguments": {}}</tool_call>'
+    for source in recorded["own"]:
+        yield joined(source, json.dumps(chats["single"]), reply)
+    for file in sorted(PUBLIC_DATA.glob("chat-templates/*.jinja")):
+        yield joined(file.read_bytes(), json.dumps(chats["tools_used"]), reply)
+
+
+def requests():
+    chats = json.loads((DATA / "chats/renderings.json").read_bytes())["conversations"]
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    bodies = [it | {"prompt": "Hi"} for it in varied_requests(20)] + list(chats.values())
+    bodies += [{"prompt": [[1], [2]], "n": 2, "logit_bias": {"1": 2}, "min_p": 0.1} | streamed]
+    bodies += [{"prompt": "Hi", "response_format": with_schema(it)} for it in SCHEMAS]
+    for choice in "auto", "required", {"type": "function", "function": {"name": "f"}}:
+        bodies += [chats["single"] | {"tools": TOOLS, "tool_choice": choice} | streamed]
+    for body in bodies:
+        yield joined(json.dumps(body), '{"name": "a", "age": 1}')
+        yield joined(
+            json.dumps(body), '<tool_call>\n{"name": "clock", "arguments": {}}\n</tool_call>'
+        )
+
+
+PARSERS = [safetensors, gguf, side_files, lora, dtrans, journal, tokenizers, hardware]
+PARSERS += [templates, requests, llama2c]
 
 
 def fuzz_one(seeds):

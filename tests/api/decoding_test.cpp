@@ -59,8 +59,9 @@ TEST_F(Decode, MinPKeepsTheTokensWithThatShareOfTheLikeliest) {
 TEST_F(Decode, LogprobsAreTheLogOfTheSoftmaxInASessionAndAnEngine) {
   const Decoding decoding{.logprobs = 3, .scores_prompt = true};
   const Sampling sampling{.temperature = 2, .seed = 1, .repetition_penalty = 3};
-  const Generation found = Session(model, {.threads = 1})
-                               .generate(prompt, {5, sampling, true, {}, nullptr, {}, false, decoding});
+  const Generation found =
+      Session(model, {.threads = 1})
+          .generate(prompt, {5, sampling, true, {}, nullptr, {}, false, decoding});
   std::vector<Token> all = prompt;
   all.insert(all.end(), found.tokens.begin(), found.tokens.end());
   ASSERT_EQ(found.logprobs.size(), all.size() - 1);

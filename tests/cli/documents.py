@@ -32,6 +32,11 @@ def prepare(folder):
 
 
 def run_command(line, folder):
+    # A server takes a free port, and is stopped once it is listening.
+    if serve := re.match(r"\S*dtrans serve [^#]*", line):
+        line = (
+            f"coproc {{ exec {serve[0]} --port 0 --json; }}; read -u $COPROC && kill $! && wait $!"
+        )
     return subprocess.run(
         ["bash", "-o", "pipefail", "-c", line],
         cwd=folder,

@@ -46,7 +46,9 @@ class Server:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
         content = json.dumps(body) if isinstance(body, dict) else body
         with contextlib.closing(connection):
-            connection.request(method or ("GET" if body is None else "POST"), path, content, headers or {})
+            connection.request(
+                method or ("GET" if body is None else "POST"), path, content, headers or {}
+            )
             with connection.getresponse() as reply:
                 yield reply
 
@@ -87,7 +89,9 @@ class Server:
                 for children in parent.glob("task/*/children"):
                     parents += children.read_text().split()
                 if b"\0rank\0card" in (parent / "cmdline").read_bytes()[:300]:
-                    found += [int(parent.name)] if (parent / "exe").resolve() == DTRANS.resolve() else []
+                    found += (
+                        [int(parent.name)] if (parent / "exe").resolve() == DTRANS.resolve() else []
+                    )
         return found
 
 

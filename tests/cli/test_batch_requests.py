@@ -20,8 +20,22 @@ def batch(tmp_path):
 
 def test_a_line_in_openais_format_gets_the_servers_reply(batch):
     bodies = [(TEXT, it | {"n": 2}) for it in varied_requests(12)]
-    bodies += [(CHAT, {"messages": HI, "seed": 1, "max_tokens": 200, "tools": TOOLS, "tool_choice": "required"})]
-    lines = [{"custom_id": str(i), "method": "POST", "url": url, "body": body} for i, (url, body) in enumerate(bodies)]
+    bodies += [
+        (
+            CHAT,
+            {
+                "messages": HI,
+                "seed": 1,
+                "max_tokens": 200,
+                "tools": TOOLS,
+                "tool_choice": "required",
+            },
+        )
+    ]
+    lines = [
+        {"custom_id": str(i), "method": "POST", "url": url, "body": body}
+        for i, (url, body) in enumerate(bodies)
+    ]
     batch.write([*lines, lines[0] | {"url": "/v1/embeddings"}])
     summary = as_json(*batch.command, "--temp", 1)
     *results, refused = batch.results()
@@ -31,7 +45,10 @@ def test_a_line_in_openais_format_gets_the_servers_reply(batch):
     with serving(batch.model) as server:
         for line, result in zip(lines, results, strict=True):
             assert (result["custom_id"], result["error"]) == (line["custom_id"], None)
-            assert result["response"]["body"]["choices"] == server.post(line["url"], **line["body"])["choices"]
+            assert (
+                result["response"]["body"]["choices"]
+                == server.post(line["url"], **line["body"])["choices"]
+            )
 
 
 def test_a_lines_keys_do_what_runs_flags_do(batch, tmp_path):
@@ -44,10 +61,15 @@ def test_a_lines_keys_do_what_runs_flags_do(batch, tmp_path):
     for keys, flags in cases:
         flags += ["--temp", 1, "--seed", 3, "-n", 99]
         alone = as_json("run", batch.model, "-p", "Hi", *flags)
-        batch.write([{"prompt": "Hi", "temperature": 1, "seed": 3, "max_completion_tokens": 99} | keys])
+        batch.write(
+            [{"prompt": "Hi", "temperature": 1, "seed": 3, "max_completion_tokens": 99} | keys]
+        )
         (result,) = batch.afresh()
         assert result == {"id": None} | {key: alone[key] for key in result if key != "id"}
-        assert ("logprobs" in result, result["stop_reason"] == "stop") == ("logprobs" in keys, "stop" in keys)
+        assert ("logprobs" in result, result["stop_reason"] == "stop") == (
+            "logprobs" in keys,
+            "stop" in keys,
+        )
         batch.write([{"prompt": "Hi"}])
         assert batch.afresh(*flags) == [result]
 
@@ -62,7 +84,10 @@ def test_the_public_cases_are_honoured_and_other_keys_get_one_notice(batch):
 
     shutil.copy(public_file("cases/openai-batch.jsonl"), batch.input)
     first, second, chat = batch.afresh()
-    assert [it["response"]["body"]["object"] for it in [first, second]] == ["chat.completion", "text_completion"]
+    assert [it["response"]["body"]["object"] for it in [first, second]] == [
+        "chat.completion",
+        "text_completion",
+    ]
     assert chat["text"] == as_json("chat", batch.model, "-p", "Hi", "-n", 128)["turns"][0]["text"]
 
     batch.forget()

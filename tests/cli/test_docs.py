@@ -11,6 +11,7 @@ from test_chat import teach
 
 SMALLER = {
     r"chat \S+": "chat talker -n 4",
+    r"tokenize \S+": "tokenize talker",
     r"openai-community/\S+|HuggingFaceTB/\S+": "llama",
     r"--device rtl|--hw u55c": "--device rtl --hw ecp5",
     r"seq 1000": "seq 20",

@@ -39,7 +39,10 @@ def test_a_completion_is_runs_and_a_chat_is_chats(server, talker):
     flags += ["--temp", 1, "--repeat-penalty", 1.3, "-n", 16, "--logprobs", 2]
     keys |= {"repetition_penalty": 1.3}
 
-    alone, reply = as_json("run", talker, "-p", "Hi", *flags), server.post(TEXT, prompt="Hi", logprobs=2, **keys)
+    alone, reply = (
+        as_json("run", talker, "-p", "Hi", *flags),
+        server.post(TEXT, prompt="Hi", logprobs=2, **keys),
+    )
     (choice,) = reply["choices"]
     assert (choice["text"], choice["finish_reason"]) == (alone["text"], "length")
     assert choice["logprobs"]["token_logprobs"] == [it["logprob"] for it in alone["logprobs"]]
@@ -74,7 +77,9 @@ def test_a_stream_adds_up_to_the_whole_reply(server, path, body):
 def test_a_reply_ends_before_its_first_stop_string(server):
     body = {"prompt": "Hi", "seed": 2, "max_tokens": 300, "ignore_eos": True}
     text = server.post(TEXT, **body)["choices"][0]["text"]
-    stops = [text[at : at + 3] for at in range(5, len(text) - 3) if "\ufffd" not in text[at : at + 3]]
+    stops = [
+        text[at : at + 3] for at in range(5, len(text) - 3) if "\ufffd" not in text[at : at + 3]
+    ]
     assert len(stops) > 10
     for stop in stops[:10]:
         reply = server.post(TEXT, stop=[stop[:2] + "\0never", stop], **body)
@@ -176,15 +181,24 @@ def test_a_forced_call_meets_its_tools_schema(server):
     assert (calls["clock"], list(calls["f"])) == ({}, ["z", "a"])
     named = {"type": "function", "function": {"name": "clock"}}
     choices = server.post(CHAT, tool_choice=named, **body)["choices"]
-    names = {it["message"]["tool_calls"][0]["function"]["name"] for it in choices if it["finish_reason"] != "length"}
+    names = {
+        it["message"]["tool_calls"][0]["function"]["name"]
+        for it in choices
+        if it["finish_reason"] != "length"
+    }
     assert names == {"clock"}
     plain = server.post(CHAT, messages=HI, seed=1, max_tokens=9)
-    assert server.post(CHAT, tool_choice="none", **body | {"n": 1, "max_tokens": 9})["choices"] == plain["choices"]
+    assert (
+        server.post(CHAT, tool_choice="none", **body | {"n": 1, "max_tokens": 9})["choices"]
+        == plain["choices"]
+    )
 
 
 def test_reasoning_comes_before_a_schema_and_apart_from_it(server):
     body = {"messages": HI, "chat_template_kwargs": {"thinks": True}, "seed": 1}
-    (choice,) = server.post(CHAT, max_tokens=9, response_format=with_schema(SMALL), **body)["choices"]
+    (choice,) = server.post(CHAT, max_tokens=9, response_format=with_schema(SMALL), **body)[
+        "choices"
+    ]
     assert (choice["message"]["content"], choice["finish_reason"]) == ("", "length")
     assert choice["message"]["reasoning_content"]
 
@@ -208,7 +222,9 @@ def test_a_card_gives_the_same_reply_and_counts_its_cycles(server, talker):
         cycles = expected["prefill_cycles"] + expected["decode_cycles"]
         counted = card.metrics()
         assert counted["card_cycles_total"] == pytest.approx(cycles, rel=0.1)
-        assert counted["time_to_first_token_seconds_count"] == counted["queue_time_seconds_count"] == 1
+        assert (
+            counted["time_to_first_token_seconds_count"] == counted["queue_time_seconds_count"] == 1
+        )
         found = card.post("/estimate", prompt_tokens=2, new_tokens=3)
         assert found["latency_ms"] == expected["end_to_end"]["latency_ms"]
     assert "card_cycles_total" not in server.metrics()

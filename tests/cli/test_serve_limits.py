@@ -117,14 +117,21 @@ def test_only_our_own_pages_may_call(server, headers, status):
 
 def test_a_key_is_needed_once_there_is_one(talker):
     with serving(talker, env=os.environ | {"DTRANS_API_KEY": "s3cret"}) as server:
-        for key, status in ("", 401), ("Bearer s3cre", 401), ("Bearer s3crets3cret", 401), ("bearer s3cret", 200):
+        for key, status in (
+            ("", 401),
+            ("Bearer s3cre", 401),
+            ("Bearer s3crets3cret", 401),
+            ("bearer s3cret", 200),
+        ):
             assert server.ask("/v1/models", headers={"Authorization": key})[0] == status
         assert server.ask("/metrics")[0] == 401
         assert server.ask("/health")[0] == 200
 
 
 def test_it_will_not_listen_beyond_loopback_without_a_key_nor_on_a_port_in_use(server, talker):
-    assert_refused(dtrans("serve", talker, "--host", "0.0.0.0"), "--api-key", "--no-api-key", status=2)
+    assert_refused(
+        dtrans("serve", talker, "--host", "0.0.0.0"), "--api-key", "--no-api-key", status=2
+    )
     assert_refused(dtrans("serve", talker, "--port", server.port), "Address already in use")
 
 
@@ -132,7 +139,9 @@ def test_a_large_body_or_header_is_refused(server):
     assert server.ask(TEXT, b" " * (9 << 20))[0] == 413
     assert server.ask(TEXT, iter([b" " * (1 << 20)] * 9))[0] == 413
     announced = server.connect()
-    announced.sendall(b"POST /tokenize HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999\r\n\r\n")
+    announced.sendall(
+        b"POST /tokenize HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999\r\n\r\n"
+    )
     assert status_on(announced) == 413
     long = server.connect()
     long.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nX: " + b"a" * 33_000 + b"\r\n\r\n")
@@ -156,7 +165,9 @@ def test_a_client_that_trickles_is_timed_out_and_one_too_many_is_told(talker):
 def test_a_full_queue_refuses_and_a_client_that_leaves_frees_its_place(talker, streams, cluster):
     def counts():
         found = server.metrics()
-        return found["requests_running"] + found["requests_waiting"], found["requests_cancelled_total"]
+        return found["requests_running"] + found["requests_waiting"], found[
+            "requests_cancelled_total"
+        ]
 
     with serving(talker, "--batch-size", 1, "--most-queued", 2, *SLOWLY, *cluster) as server:
         with send(server, ENDLESS | {"stream": streams}):

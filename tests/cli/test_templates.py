@@ -48,13 +48,18 @@ def test_published_templates_render_as_in_transformers(render, name):
         assert found == expected, f"{case}: {text or result.stderr}"
 
 
-DOUBLING = "{%% set ns = namespace(a=%s) %%}{%% for _ in range(200) %%}{%% set ns.a = %s %%}{%% endfor %%}"
+DOUBLING = (
+    "{%% set ns = namespace(a=%s) %%}{%% for _ in range(200) %%}{%% set ns.a = %s %%}{%% endfor %%}"
+)
 
 
 @pytest.mark.parametrize(
     ("template", "words"),
     [
-        ("{% for a in range(9999) %}{% for b in range(999) %}.{% endfor %}{% endfor %}", "limit of"),
+        (
+            "{% for a in range(9999) %}{% for b in range(999) %}.{% endfor %}{% endfor %}",
+            "limit of",
+        ),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recurses deeper"),
         ("{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}", "nests deeper"),
         ("{{ 1" + " + 1" * 5000 + " }}", "nests deeper"),
@@ -137,7 +142,10 @@ def test_a_wrong_message_is_named(render, message, words):
 
 def test_arguments_and_the_date_reach_the_template(render):
     options = ["--template-arg", 'who="me"', "--template-arg", "n=[1]", "--date", "2024-02-29"]
-    assert text_of(render("{{ who }}{{ n }}{{ strftime_now('%F') }}", ASK, *options)) == "me[1]2024-02-29"
+    assert (
+        text_of(render("{{ who }}{{ n }}{{ strftime_now('%F') }}", ASK, *options))
+        == "me[1]2024-02-29"
+    )
     assert_refused(render("x", ASK, "--date", "2023-02-29"), "YYYY-MM-DD", status=2)
     assert_refused(render("x", ASK, "--template-arg", "who=me"), "double quotes", status=2)
 

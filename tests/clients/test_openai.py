@@ -38,9 +38,18 @@ def test_models(client):
 
 
 def test_chat(client):
-    asked = {"model": "m", "messages": HI, "seed": 1, "max_tokens": 9, "logprobs": True, "top_logprobs": 2}
+    asked = {
+        "model": "m",
+        "messages": HI,
+        "seed": 1,
+        "max_tokens": 9,
+        "logprobs": True,
+        "top_logprobs": 2,
+    }
     (whole,) = client.chat.completions.create(**asked).choices
-    with client.chat.completions.stream(**asked | {"stop": "e", "max_tokens": 400}, stream_options={"include_usage": True}) as stream:
+    with client.chat.completions.stream(
+        **asked | {"stop": "e", "max_tokens": 400}, stream_options={"include_usage": True}
+    ) as stream:
         streamed = stream.get_final_completion()
     assert len(whole.logprobs.content[0].top_logprobs) == 2
     assert streamed.choices[0].logprobs.content[0] == whole.logprobs.content[0]
@@ -57,7 +66,9 @@ def test_a_tool_is_called_and_answered(client):
     assert (streamed.id, streamed.function.arguments) == (call.id, call.function.arguments)
     assert list(json.loads(call.function.arguments)) == ["z", "a"]
     messages = [*HI, message, {"role": "tool", "tool_call_id": call.id, "content": "4"}]
-    assert client.chat.completions.create(model="m", messages=messages, tools=TOOLS, max_tokens=2).choices
+    assert client.chat.completions.create(
+        model="m", messages=messages, tools=TOOLS, max_tokens=2
+    ).choices
 
 
 def test_a_pydantic_model_is_parsed(client):
@@ -73,9 +84,15 @@ def test_a_pydantic_model_is_parsed(client):
 
 
 def test_completions(client):
-    reply = client.completions.create(model="m", prompt=[[1, 2], [3]], n=2, logprobs=1, max_tokens=3, seed=1)
+    reply = client.completions.create(
+        model="m", prompt=[[1, 2], [3]], n=2, logprobs=1, max_tokens=3, seed=1
+    )
     assert [len(it.logprobs.tokens) for it in reply.choices] == [3] * 4
-    assert client.completions.create(model="m", prompt="Hi", echo=True).choices[0].text.startswith("Hi")
+    assert (
+        client.completions.create(model="m", prompt="Hi", echo=True)
+        .choices[0]
+        .text.startswith("Hi")
+    )
 
 
 def test_streamed_and_scored_completions(client):

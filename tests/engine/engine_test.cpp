@@ -119,7 +119,7 @@ TEST(Scheduling, ARowAsksForTheLeastThatItsDrawNeeds) {
 
 TEST(Stopping, EachJobHasItsOwnConditions) {
   Scheduler it({.batch_size = 4}, {.context = 10});
-  const Job stopped = job_of(3, {1}, 8);
+  Job stopped = job_of(3, {1}, 8);
   const std::vector<Token> unstopped = lone_run(stopped, 10).first;
   it.engine.submit(job_of(0, {1}, 0));
   it.engine.submit(job_of(1, {1}, 4));

@@ -19,7 +19,9 @@ def prove(folder, unit, options="", cuts=""):
         "sat -tempinduct -prove-asserts -set-assumes -maxsteps 10 -verify"
     )
     yosys = [os.environ.get("YOSYS", "yosys"), "-p", script]
-    result = subprocess.run(yosys, cwd=folder, capture_output=True, text=True, check=False, timeout=600)
+    result = subprocess.run(
+        yosys, cwd=folder, capture_output=True, text=True, check=False, timeout=600
+    )
     is_proven = result.returncode == 0 and "Induction step proven" in result.stdout
     return None if is_proven else result.stdout + result.stderr
 

@@ -31,7 +31,12 @@ def try_every_input(folder, packed):
     (folder / "stand_in.sv").write_text(re.sub(r"module \w+", "module lane_dot_stand_in", stand_in))
     verilator = f"verilator --binary -O3 -j 0 --top-module lane_dot_bench -GPacked={packed}"
     sources = ["-F", "rtl/dtrans_core.f", "stand_in.sv", PROOFS / "lane_dot_bench.sv"]
-    flags = ["-CFLAGS", f"-include{ROOT}/hw/sim/dots.h", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O1"]
+    flags = [
+        "-CFLAGS",
+        f"-include{ROOT}/hw/sim/dots.h",
+        "-MAKEFLAGS",
+        "OPT_FAST=-O2 OPT_GLOBAL=-O1",
+    ]
     subprocess.run([*verilator.split(), *sources, *flags], cwd=folder, check=True)
     bench = folder / "obj_dir/Vlane_dot_bench"
     return subprocess.run([bench], capture_output=True, text=True, check=False).stdout

@@ -9,7 +9,7 @@ if(NOT DTRANS_FUZZ)
 endif()
 
 # Only the parsers guide the search, so the kernels keep their speed.
-foreach(folder support model backend tokenizer archive batch)
+foreach(folder support model backend tokenizer archive jinja chat grammar openai batch)
   target_compile_options(dtrans_${folder} PRIVATE
     -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
 endforeach()

@@ -14,8 +14,10 @@
 #include "base/support/file.h"
 #include "base/support/strings.h"
 #include "base/support/temporary_folder.h"
+#include "compiler/loader/load.h"
 #include "dtrans/dtrans.h"
 #include "engine/job.h"
+#include "serving/openai/response.h"
 
 namespace dtrans {
 namespace {
@@ -96,7 +98,7 @@ std::string sealed(const std::string& bytes) {
 }
 
 // As docs/dtrans-files.md has it, for sections of one piece at most.
-void archive(const Parts& parts) {
+void compiled_file(const Parts& parts) {
   const auto& [manifest, tokenizer, zeros, whole_file] = parts;
   const std::string data(count_in(zeros), '\0');
   std::string table;
@@ -190,6 +192,44 @@ void journal(const Parts& parts) {
   run_batch(model, options);
 }
 
+void templates(const Parts& parts) {
+  static const Tokenizer tokenizer = Tokenizer::load(
+      DTRANS_TEST_DATA "/models/llama", DTRANS_TEST_DATA "/chats/chatml/tokenizer.json");
+  const TemplateOptions options{.jinja = parts[0], .date = "2025-03-07"};
+  const ChatPrompt prompt = tokenizer.apply_chat_template(parts[1], options);
+  std::ignore = tokenizer.parse_reply(prompt, parts[2], options);
+}
+
+// The second part is what the model answers, where the request's grammar allows it.
+void requests(const Parts& parts) {
+  static const loader::LoadedModel model =
+      loader::load(DTRANS_TEST_DATA "/models/llama",
+                   {.threads = 1, .tokenizer = DTRANS_TEST_DATA "/chats/chatml/tokenizer.json"});
+  static const openai::RequestReader reader(
+      model, {},
+      {.jinja = R"({{ tools | tojson }}<tool_call>"arguments": {{ messages[-1].content }})"});
+  const Json fields = Json::parse(parts[0], "the request");
+  if (!fields.is_object()) return;
+  const openai::Request request = reader.read(
+      fields.has("messages") ? openai::Route::chat : openai::Route::completions,
+      openai::Dialect::openai, fields, [&] { return openai::parse_in_order(parts[0]); }, 1);
+
+  openai::Response response(*model.tokenizer, request, {});
+  const std::vector<Token> answer = model.tokenizer->pipeline.encode(parts[1]);
+  for (std::size_t choice = 0; choice < request.jobs.size(); ++choice) {
+    for (const openai::Fields& chunk : response.add({choice, answer, {}, StopReason::eos}))
+      openai::to_text(chunk);
+  }
+  openai::to_text(response.whole());
+  if (request.jobs[0].grammar.alternatives.empty()) return;
+  const auto matcher = model.vocabulary->match(request.jobs[0].grammar);
+  for (const Token token : answer) {
+    std::vector<float> logits(model.program.vocabulary);
+    if (!matcher->mask(logits, request.jobs[0].eos)) return;
+    matcher->accept(token);
+  }
+}
+
 }  // namespace
 }  // namespace dtrans
 
@@ -200,11 +240,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
       {"safetensors", safetensors},
       {"gguf", gguf},
       {"llama2c", llama2c},
-      {"dtrans", archive},
+      {"dtrans", compiled_file},
       {"tokenizers", tokenizers},
       {"hardware", hardware},
       {"journal", journal},
       {"side_files", side_files},
+      {"templates", templates},
+      {"requests", requests},
       {"lora", lora}}.at(first_set({"DTRANS_PARSER"}));
   try {
     parse(split({bytes, size}));

@@ -1,7 +1,6 @@
 """Flags, JSON fields and the C++ API may grow, but lose nothing that the release had."""
 
 import re
-import re
 import subprocess
 
 import pytest

@@ -39,10 +39,11 @@ struct Series {
 
 engine::Row drawing(const Target& target, const EstimateOptions& options, const engine::Row& row) {
   const std::size_t vocabulary = target.program.vocabulary;
-  return engine::wanting(
-      row,
-      options.computes_digest || engine::has_penalties(options.sampling) ? vocabulary : engine::candidates_for(options.sampling, vocabulary),
-      vocabulary);
+  return engine::wanting(row,
+                         options.computes_digest || engine::has_penalties(options.sampling)
+                             ? vocabulary
+                             : engine::candidates_for(options.sampling, vocabulary),
+                         vocabulary);
 }
 
 // As the Engine cuts it.

@@ -23,7 +23,8 @@ constexpr auto kReplyCases = std::to_array<ReplyCase>({
     {ToolFormat::none, false, "<tool_call>{}</tool_call>", "|<tool_call>{}</tool_call>"},
     {ToolFormat::hermes, false, "a <tool_ \n", "|a <tool_ \n"},
     {ToolFormat::hermes, true,
-     "<tool_call>?</think>Both.\n<tool_call>\n{\"name\": \"f\", \"arguments\": {\"b\": 1, \"a\":[]}}\n"
+     "<tool_call>?</think>Both.\n<tool_call>\n{\"name\": \"f\", \"arguments\": {\"b\": 1, "
+     "\"a\":[]}}\n"
      "</tool_call>\n<tool_call>{\"arguments\": {}, \"name\": \"g\"}</tool_call>\n",
      R"(<tool_call>?|Both.|f{"b": 1, "a": []}|g{})"},
     {ToolFormat::hermes, false,
