@@ -15,7 +15,7 @@ from mock_vitis import run_tcl
 WIRES_BETWEEN_DIES = 23_040
 HBM_DIE, MIDDLE_DIE = 0, 1
 
-# Each of these lies whole on one die, so its pins are all that matters. No pin counts as a register.
+# Each lies whole on one die, so its pins are all that matters. No pin counts as a register.
 UNITS = """reset_stretcher registers instruction_queue planner fetcher dispatcher activation_buffer
 epilogue store_unit supervisor counters lane lane_port""".split()  # noqa: SIM905
 

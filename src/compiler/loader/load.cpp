@@ -49,21 +49,29 @@ ModelInfo info_of(Source& source, const compiler::Program& program, std::string 
 }
 
 // A template means the tokenizer's BOS and EOS. Where its files name none, as in a version 1
-// `.dtrans` file, the usual spelling is a better guess than the first of the model's several.
-chat::ModelTemplate template_of(Source& source, const tokenizer::Pipeline& pipeline) {
-  const model::SpecialTokens special = source.special_tokens();
-  const auto spell = [&](std::initializer_list<std::optional<Token>> choices) {
-    for (const std::optional<Token>& token : choices) {
-      if (token) return std::string(pipeline.bytes_of(*token));
+// `.dtrans` file, the usual spelling is a better guess than its class's, or the model's first.
+void find_templates_specials(const tokenizer::Pipeline& pipeline, model::SpecialTokens& special) {
+  using Choice = std::optional<Token>;
+  const auto choose = [&](Choice tokenizers, Choice stored, const char* usual, Choice models) {
+    const Choice named = pipeline.has_default_specials ? std::nullopt : tokenizers;
+    for (const Choice& it : {named, stored, pipeline.find_added(usual), tokenizers}) {
+      if (it) return it;
     }
-    return std::string();
+    return models;
   };
-  const std::optional<Token> first_eos =
-      special.eos.empty() ? std::nullopt : std::optional(special.eos.front());
-  return {source.chat_template(),
-          spell({pipeline.bos, special.tokenizer_bos, pipeline.find_added("<|begin_of_text|>"),
-                 special.bos}),
-          spell({pipeline.eos, special.tokenizer_eos, pipeline.find_added("</s>"), first_eos})};
+  special.tokenizer_bos =
+      choose(pipeline.bos, special.tokenizer_bos, "<|begin_of_text|>", special.bos);
+  special.tokenizer_eos = choose(pipeline.eos, special.tokenizer_eos, "</s>",
+                                 special.eos.empty() ? Choice() : special.eos.front());
+}
+
+chat::ModelTemplate template_of(Source& source, const tokenizer::Pipeline& pipeline) {
+  model::SpecialTokens special = source.special_tokens();
+  find_templates_specials(pipeline, special);
+  const auto spell = [&](std::optional<Token> token) {
+    return std::string(token ? pipeline.bytes_of(*token) : "");
+  };
+  return {source.chat_template(), spell(special.tokenizer_bos), spell(special.tokenizer_eos)};
 }
 
 std::shared_ptr<const ModelTokenizer> tokenizer_of(
@@ -87,8 +95,7 @@ void add_tokenizers_specials(LoadedModel& model) {
   if (pipeline.eos && is_usable(pipeline.eos) &&
       std::ranges::count(model.special.eos, *pipeline.eos) == 0)
     model.special.eos.push_back(*pipeline.eos);
-  if (pipeline.bos) model.special.tokenizer_bos = pipeline.bos;
-  if (pipeline.eos) model.special.tokenizer_eos = pipeline.eos;
+  find_templates_specials(pipeline, model.special);
 }
 
 std::vector<std::filesystem::path> files_of(Source& source, const LoadOptions& options) {

@@ -78,6 +78,14 @@ Value read_message(const Value& given, const std::string& path) {
   const bool may_be_silent = role.bytes() == "assistant" && message["content"].is_absent();
   message.set("content",
               may_be_silent ? Text() : read_content(message["content"], path + ".content"));
+  // As in transformers: templates know a turn's reasoning by several names.
+  for (const char* name : {"reasoning_content", "thinking", "reasoning"}) {
+    const Value reasoning = message[name];
+    if (reasoning.is_absent()) continue;
+    if (message["thinking"].is_absent()) message.set("thinking", reasoning);
+    message.set("reasoning_content", reasoning);
+    break;
+  }
   if (const Value calls = message["tool_calls"]; !calls.is_absent()) {
     List read;
     required(calls, Value::Type::list, path + ".tool_calls");

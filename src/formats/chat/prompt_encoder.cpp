@@ -31,7 +31,7 @@ std::vector<Token> PromptEncoder::encode(const jinja::Text& text, bool starts_te
   const auto on_text = [&](std::string_view between) {
     const std::vector<Token> more = pipeline_.encode(
         between, [&](const AddedToken& it) { return !is_marker(it.token); },
-        starts_text && tokens.empty());
+        starts_text && tokens.empty(), [&](Token it) { return is_marker(it); });
     tokens.insert(tokens.end(), more.begin(), more.end());
   };
   markers_.split(text.bytes(), is_templates, on_text, [&](Token it) { tokens.push_back(it); });

@@ -24,15 +24,41 @@ thread_local std::string first_warning;
 
 constexpr std::size_t kMaskBits = 32;
 
+// xgrammar counts a character's bytes, but takes overlong forms, surrogates and numbers past
+// U+10FFFF, each of which would become several U+FFFD.
+bool may_follow(char first, char second) {
+  const auto next = static_cast<unsigned char>(second);
+  switch (static_cast<unsigned char>(first)) {
+    case 0xE0: return next >= 0xA0;
+    case 0xED: return next < 0xA0;
+    case 0xF0: return next >= 0x90;
+    case 0xF4: return next < 0x90;
+    default: return true;
+  }
+}
+
+// JSON has no bare control character, but xgrammar lets them into a string of bounded length.
+bool may_be_in_json(std::string_view bytes) {
+  const auto is_never = [](unsigned char byte) {
+    return (byte < ' ' && byte != '\n') || byte == 0xC0 || byte == 0xC1 || byte > 0xF4;
+  };
+  return std::ranges::none_of(bytes, is_never) &&
+         std::ranges::adjacent_find(bytes, std::not_fn(may_follow)) == bytes.end();
+}
+
 // xgrammar has one token more than the model, which stands for the end of the text.
 class GrammarMatcher final : public engine::Matcher {
  public:
-  GrammarMatcher(const xgrammar::CompiledGrammar& grammar, std::size_t end_token)
-      : matcher_(grammar), end_token_(end_token), allowed_(divide_up(end_token + 1, kMaskBits)) {}
+  GrammarMatcher(const xgrammar::CompiledGrammar& grammar, xgrammar::TokenizerInfo tokens)
+      : matcher_(grammar),
+        tokens_(std::move(tokens)),
+        end_token_(spellings().size() - 1),
+        allowed_(divide_up(end_token_ + 1, kMaskBits)) {}
 
   void accept(Token token) override {
     if (!matcher_.AcceptToken(token))
       fail(ErrorKind::bad_input, "the reply's token {} does not follow its schema", token);
+    last_byte_ = spellings()[token].back();
   }
 
   bool mask(std::span<float> logits, std::span<const Token> eos) override {
@@ -43,6 +69,7 @@ class GrammarMatcher final : public engine::Matcher {
     const bool is_whole = (allowed_.back() >> end_token_ % kMaskBits & 1) != 0;
     allowed_.back() &= (1U << end_token_ % kMaskBits) - 1;
     set_all(eos, false);
+    keep_to_utf8();
     if (std::ranges::count(allowed_, 0U) == words) {
       if (is_whole) return false;
       fail(ErrorKind::bad_input, "the tokenizer has no token with which to follow the schema");
@@ -62,6 +89,19 @@ class GrammarMatcher final : public engine::Matcher {
   }
 
  private:
+  [[nodiscard]] const std::vector<std::string>& spellings() const {
+    return tokens_.GetDecodedVocab();
+  }
+
+  // Only a few first bytes narrow the choice of the second.
+  void keep_to_utf8() {
+    if (may_follow(last_byte_, '\x80') && may_follow(last_byte_, '\xBF')) return;
+    for (Token token = 0; const std::string& bytes : spellings()) {
+      if (!bytes.empty() && !may_follow(last_byte_, bytes[0])) set_all({&token, 1}, false);
+      ++token;
+    }
+  }
+
   void set_all(std::span<const Token> tokens, bool is_allowed) {
     for (const std::size_t token : tokens) {
       if (token >= end_token_) continue;
@@ -72,6 +112,8 @@ class GrammarMatcher final : public engine::Matcher {
   }
 
   xgrammar::GrammarMatcher matcher_;
+  xgrammar::TokenizerInfo tokens_;
+  char last_byte_ = 0;
   std::size_t end_token_;
   std::vector<std::uint32_t> allowed_;  // A bit for each token.
 };
@@ -115,9 +157,8 @@ std::string key_of(const engine::Grammar& grammar) {
 class GrammarCache {
  public:
   explicit GrammarCache(const std::vector<std::string>& spellings)
-      : end_token_(spellings.size() - 1),
-        tokens_(spellings, xgrammar::VocabType::RAW, std::nullopt,
-                std::vector{static_cast<std::int32_t>(end_token_)}) {}
+      : tokens_(spellings, xgrammar::VocabType::RAW, std::nullopt,
+                std::vector{static_cast<std::int32_t>(spellings.size() - 1)}) {}
 
   std::unique_ptr<engine::Matcher> match(const engine::Grammar& grammar) {
     constexpr std::size_t kMostKept = 32;
@@ -132,7 +173,7 @@ class GrammarCache {
       kept_.emplace_front(key, std::move(compiled));
       if (kept_.size() > kMostKept) kept_.pop_back();
     }
-    return std::make_unique<GrammarMatcher>(kept_.front().second, end_token_);
+    return std::make_unique<GrammarMatcher>(kept_.front().second, tokens_);
   }
 
  private:
@@ -153,7 +194,6 @@ class GrammarCache {
          printable(first_warning.substr(0, 200)));
   }
 
-  std::size_t end_token_;
   xgrammar::TokenizerInfo tokens_;
   std::mutex mutex_;
   std::list<Kept> kept_;  // The latest first.
@@ -162,6 +202,9 @@ class GrammarCache {
 }  // namespace
 
 Compiler make_compiler(std::vector<std::string> spellings) {
+  for (std::string& bytes : spellings) {
+    if (!may_be_in_json(bytes)) bytes.clear();
+  }
   spellings.emplace_back("end");
   return [cache = std::make_shared<GrammarCache>(spellings)](const engine::Grammar& grammar) {
     return cache->match(grammar);

@@ -1,6 +1,5 @@
 #include "formats/grammar/vocabulary.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "formats/grammar/compiler.h"
@@ -27,14 +26,10 @@ class TokenizerVocabulary final : public engine::Vocabulary {
   }
 
  private:
-  // JSON has no bare control character, but xgrammar lets them into a string of bounded length.
   [[nodiscard]] std::vector<std::string> spellings() const {
-    const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
     std::vector<std::string> all(size_);
-    for (std::size_t token = 0; token < size_; ++token) {
-      const std::string_view bytes = bytes_of(static_cast<Token>(token));
-      if (std::ranges::none_of(bytes, is_control)) all[token] = bytes;
-    }
+    for (std::size_t token = 0; token < size_; ++token)
+      all[token] = bytes_of(static_cast<Token>(token));
     for (const auto* list :
          {&pipeline_->added_before_normalizing, &pipeline_->added_after_normalizing}) {
       for (const auto& [content, added] : list->all()) {

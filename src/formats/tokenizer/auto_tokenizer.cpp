@@ -138,6 +138,8 @@ Pipeline from_folder(const std::filesystem::path& file, Folder& folder, SideFile
   if (chosen == TokenizerClass::llama &&
       pipeline.stages.find(R"("ByteLevel")") != std::string::npos)
     chosen = TokenizerClass::plain;
+  pipeline.has_default_specials =
+      !side.named.contains("bos_token") && !side.named.contains("eos_token");
   side.add_defaults(is_sentencepiece ? TokenizerClass::llama : chosen);
 
   AddedList added(pipeline);

@@ -103,8 +103,11 @@ std::vector<Token> Bpe::characters_of(std::string_view word) const {
   return symbols;
 }
 
-void Bpe::encode(std::string_view word, std::vector<Token>& tokens) const {
-  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt) {
+void Bpe::encode(std::string_view word, std::vector<Token>& tokens,
+                 const Forbidden& forbidden) const {
+  const auto is_allowed = [&](Token token) { return !forbidden || !forbidden(token); };
+  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt;
+      whole && is_allowed(*whole)) {
     tokens.push_back(*whole);
     return;
   }
@@ -121,7 +124,8 @@ void Bpe::encode(std::string_view word, std::vector<Token>& tokens) const {
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
   const auto merge_at = [&](std::size_t left) -> const Merge* {
     if (left >= count || links[left].next == count) return nullptr;
-    return find_merge(symbols[left], symbols[links[left].next]);
+    const Merge* const merge = find_merge(symbols[left], symbols[links[left].next]);
+    return merge != nullptr && is_allowed(merge->result) ? merge : nullptr;
   };
   const auto consider = [&](std::size_t left) {
     if (const Merge* merge = merge_at(left)) queue.emplace(merge->rank, left);

@@ -46,8 +46,12 @@ class Bpe {
   [[nodiscard]] std::vector<Merge> merges() const;
   [[nodiscard]] const Options& options() const { return options_; }
 
-  /// Appends to `tokens`. Takes O(n log n) time, since a word may be a whole text.
-  void encode(std::string_view word, std::vector<Token>& tokens) const;
+  using Forbidden = std::function<bool(Token)>;
+
+  /// Appends to `tokens`. Takes O(n log n) time, since a word may be a whole text. No merge makes a
+  /// token that is `forbidden`.
+  void encode(std::string_view word, std::vector<Token>& tokens,
+              const Forbidden& forbidden = nullptr) const;
 
  private:
   struct Hash : std::hash<std::string_view> {

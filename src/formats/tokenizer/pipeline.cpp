@@ -46,13 +46,13 @@ std::optional<Token> Pipeline::find_added(std::string_view spelling) const {
 
 std::vector<Token> Pipeline::encode(std::string_view text,
                                     const std::function<bool(const AddedToken&)>& counts,
-                                    bool starts_text) const {
+                                    bool starts_text, const Bpe::Forbidden& forbidden) const {
   require_utf8(text, "the text");
   std::vector<Token> tokens;
   const AddedTokens::Filter filter = [&](const AddedToken& token, std::size_t /*start*/,
                                          std::size_t /*end*/) { return counts(token); };
   const auto on_token = [&](Token token) { tokens.push_back(token); };
-  const WordSink on_word = [&](Word word) { bpe.encode(word.text, tokens); };
+  const WordSink on_word = [&](Word word) { bpe.encode(word.text, tokens, forbidden); };
   const auto on_raw_text = [&](std::string_view raw) {
     const std::string normal = rewritten(normalizer, std::string(raw));
     const auto on_normal_text = [&](std::string_view part) {

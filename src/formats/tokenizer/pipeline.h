@@ -43,6 +43,7 @@ struct Pipeline {
   /// What the files beside the tokenizer call BOS and EOS. They are saved as the model's.
   std::optional<Token> bos;
   std::optional<Token> eos;
+  bool has_default_specials = false;  ///< The files name neither, so both are its class's.
 
   /// From the `normalizer` and the `pre_tokenizer` of a tokenizer.json.
   void set_stages(const Json& root);
@@ -51,10 +52,11 @@ struct Pipeline {
   void add(const ListedToken& listed);
 
   /// Without the prefix and the suffix. Throws unless `text` is UTF-8. An added token's spelling
-  /// stays text unless it `counts`.
+  /// stays text unless it `counts`; but some vocabularies also have merges that lead to it.
   [[nodiscard]] std::vector<Token> encode(std::string_view text,
                                           const std::function<bool(const AddedToken&)>& counts,
-                                          bool starts_text = true) const;
+                                          bool starts_text = true,
+                                          const Bpe::Forbidden& forbidden = nullptr) const;
 
   /// A user's text: special tokens count in it, unless `splits_specials`.
   [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
