@@ -70,8 +70,9 @@ def differences(released, found, path=""):
     if isinstance(released, dict) and "<each>" in released:
         if not (isinstance(found, list) and found):
             yield f"{path} was a list with elements, and is {found!r}"
-        else:
-            yield from differences([released["<each>"]] * len(found), found, path)
+            return
+        for index, element in enumerate(found):
+            yield from differences(released["<each>"], element, f"{path}[{index}]")
     elif isinstance(released, dict) and isinstance(found, dict):
         for key, value in released.items():
             if key in found:
