@@ -34,6 +34,8 @@ class Editline {
   }
 
   std::optional<std::string> read() {
+    // libedit would leave line mode only after showing the prompt, and lose a quick Ctrl-D.
+    el_set(editor_, EL_PREP_TERM, 1);
     int count = 0;
     const char* const typed = el_gets(editor_, &count);
     throw_if_cancelled(terminal_monitor());

@@ -82,7 +82,7 @@ def test_a_chat_shows_the_servers_replies_and_their_probabilities(browser, talke
 
 
 def test_a_models_markup_stays_text(browser, talker):
-    with serving(talker) as server:
+    with serving(talker, "--template", "chatml") as server:
         page = Page(browser, server)
         # A schema makes even a random model write it.
         browser.execute_script(

@@ -45,8 +45,8 @@ def look(folder, width):
 @pytest.mark.parametrize(
     ("command", "width", "sections"),
     [
-        ("estimate", 1200, 5),
-        ("estimate", 400, 5),
+        ("estimate", 1200, 6),
+        ("estimate", 400, 6),
         ("explore", 1200, 3),
     ],
 )

@@ -95,12 +95,20 @@ def test_completions(client):
     )
 
 
-def test_streamed_and_scored_completions(client):
+def test_streamed_and_scored_completions(server):
+    """The package's types lack two nulls that OpenAI's own server sends. All else is checked."""
+    create = connect(server, is_strict=False).completions.create
     asked = {"model": "m", "prompt": "Hi", "seed": 1}
-    text = "".join(it.choices[0].text for it in client.completions.create(stream=True, **asked))
-    assert text == client.completions.create(**asked).choices[0].text
-    scores = client.completions.create(echo=True, logprobs=1, **asked).choices[0].logprobs
-    assert scores.token_logprobs[0] is None
+    chunks = list(create(stream=True, **asked))
+    assert "".join(it.choices[0].text for it in chunks) == create(**asked).choices[0].text
+    for chunk in chunks[:-1]:
+        assert chunk.choices[0].finish_reason is None
+        chunk.choices[0].finish_reason = "stop"
+    scored = create(echo=True, logprobs=1, **asked)
+    scores = scored.choices[0].logprobs
+    assert (scores.token_logprobs.pop(0), scores.top_logprobs.pop(0)) == (None, None)
+    for reply in *chunks, scored:
+        openai.types.Completion.model_validate_json(reply.to_json(), strict=True)
 
 
 def test_errors_have_their_types(server, client):
