@@ -53,6 +53,22 @@ std::string add_estimate(const Model& model, const EstimateOptions& options,
   }
 }
 
+void write_files(const Arguments& arguments, const EstimateOptions& as_run,
+                 const Generation& generation) {
+  if (!arguments.trace.empty()) {
+    const bool is_simulated = arguments.session.device == Device::rtl && generation.accelerator;
+    write_trace(
+        is_simulated ? generation.accelerator->trace : estimate_trace(arguments.model, as_run),
+        arguments.trace);
+  }
+  if (arguments.report.empty()) return;
+  if (is_card(arguments.session.device) && generation.accelerator) {
+    write_report(arguments.model, as_run, *generation.accelerator, arguments.report);
+  } else {
+    write_report(arguments.model, as_run, arguments.report);
+  }
+}
+
 }  // namespace
 
 int run(const Arguments& arguments) {
@@ -111,19 +127,7 @@ int run(const Arguments& arguments) {
                   speed_of(generation, prompt.size()), describe_device(arguments, model, session)));
   if (!card_line.empty()) write_notice(card_line);
   if (is_on_card && generation.accelerator) write_figures(to_table(*generation.accelerator));
-  if (is_whole && !arguments.trace.empty()) {
-    const bool is_simulated = arguments.session.device == Device::rtl && generation.accelerator;
-    write_trace(
-        is_simulated ? generation.accelerator->trace : estimate_trace(arguments.model, as_run),
-        arguments.trace);
-  }
-  if (is_whole && !arguments.report.empty()) {
-    if (is_on_card && generation.accelerator) {
-      write_report(arguments.model, as_run, *generation.accelerator, arguments.report);
-    } else {
-      write_report(arguments.model, as_run, arguments.report);
-    }
-  }
+  if (is_whole) write_files(arguments, as_run, generation);
   return is_whole ? kExitDone : kExitFailed;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/support/fail.h"
 #include "base/support/strings.h"
@@ -46,13 +47,14 @@ std::vector<Dict::Entry> keyed(const List& elements, const Value& path, const Va
   return pairs;
 }
 
-List sorted(std::vector<Dict::Entry> pairs, bool is_reversed) {
-  const auto precedes = [&](const Value& left, const Value& right) {
-    return is_reversed ? is_less(right, left) : is_less(left, right);
+// A multimap keeps equal keys in order, as Python's sort does.
+List sorted(const std::vector<Dict::Entry>& pairs, bool is_reversed) {
+  const auto precedes = [&](const Value& one, const Value& other) {
+    return is_reversed ? is_less(other, one) : is_less(one, other);
   };
-  std::ranges::stable_sort(pairs, precedes, &Dict::Entry::first);
   List elements;
-  for (auto& [key, element] : pairs) elements.push_back(std::move(element));
+  for (const auto& [key, element] : std::multimap(pairs.begin(), pairs.end(), precedes))
+    elements.push_back(element);
   return elements;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/support/fail.h"
@@ -104,7 +105,8 @@ class JsonWriter {
 
   void write_object(const Dict& dict) {
     std::vector<Dict::Entry> entries = dict.entries();
-    if (style_.sorts_keys) std::ranges::stable_sort(entries, is_less, &Dict::Entry::first);
+    if (style_.sorts_keys)
+      std::ranges::copy(std::multimap(entries.begin(), entries.end(), &is_less), entries.begin());
     write_all("{", entries, "}", [&](const Dict::Entry& entry) {
       const auto& [key, value] = entry;
       write_string(key.is(Value::Type::text) ? key.text() : Text(spelling_of(key)));

@@ -23,8 +23,9 @@ std::optional<bool> compare(std::string_view symbol, const Value& left, const Va
   if (symbol == "!=") return !are_equal(left, right);
   if (symbol == "in") return contains(right, left);
   if (!symbol.starts_with('<') && !symbol.starts_with('>')) return std::nullopt;
-  const bool is_strictly = symbol[0] == '<' ? is_less(left, right) : is_less(right, left);
-  return is_strictly || (symbol.ends_with('=') && are_equal(left, right));
+  const Value& lower = symbol[0] == '<' ? left : right;
+  const Value& upper = symbol[0] == '<' ? right : left;
+  return is_less(lower, upper) || (symbol.ends_with('=') && are_equal(left, right));
 }
 
 Value concatenate(const Value& left, const Value& right) {

@@ -67,7 +67,7 @@ struct Host {
   double gb_per_second = 10;
   double register_us = 2;
   double candidates_us = 13;  ///< To draw a token from the `top` sink's candidates,
-  double logit_ns = 1.5;       ///< and from all the logits, for each of them.
+  double logit_ns = 1.5;      ///< and from all the logits, for each of them.
 
   [[nodiscard]] HostWork transfers(std::size_t count, std::size_t bytes_in_all) const {
     return {count, bytes_in_all, 0,

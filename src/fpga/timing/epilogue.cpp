@@ -26,14 +26,7 @@ class Drain {
         if (starts_member) now_ = later(now_, merged_);
         while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
         if (starts_member) merged_ = now_ + depths::kMergeLoop;
-
-        const Cycle first = now_;
-        if (attends) {
-          merge(task, block);
-        } else {
-          send_row(page, block);
-        }
-        core_.note_work(Unit::epilogue, task.instruction, first, now_ - 1);
+        issue(page, block);
       }
       core_.drained.push(now_ - 1);
       if (!page.retires) continue;
@@ -57,6 +50,16 @@ class Drain {
   }
   [[nodiscard]] Timeline::Awaiter store_room() const {
     return core_.moved.at(seen_, depths::kOrderRoom);
+  }
+
+  void issue(const Page& page, std::size_t block) {
+    const Cycle first = now_;
+    if (core_.instruction_of(*page.task).opcode == isa::Opcode::attend) {
+      merge(*page.task, block);
+    } else {
+      send_row(page, block);
+    }
+    core_.note_work(Unit::epilogue, page.task->instruction, first, now_ - 1);
   }
 
   void merge(const Task& tile, std::size_t block) {

@@ -23,7 +23,7 @@ std::string resolve(const std::string& host) {
     fail(ErrorKind::invalid_argument, "the host {} has no address: {}", quote(host),
          ::gai_strerror(error));
   const addrinfo* chosen = found;
-  for (const addrinfo* it = found; it != nullptr && chosen->ai_family != AF_INET;
+  for (const addrinfo* it = found->ai_next; it != nullptr && chosen->ai_family != AF_INET;
        it = it->ai_next) {
     if (it->ai_family == AF_INET) chosen = it;
   }

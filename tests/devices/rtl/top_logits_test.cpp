@@ -39,7 +39,7 @@ void impose(Pattern pattern, compiler::Program& program, Random& random) {
 std::vector<Token> by_rank(std::span<const float> logits) {
   std::vector<Token> tokens(logits.size());
   std::iota(tokens.begin(), tokens.end(), 0);
-  std::ranges::stable_sort(tokens, std::greater(), [&](Token token) { return logits[token]; });
+  std::ranges::sort(tokens, {}, [&](Token token) { return std::pair(-logits[token], token); });
   return tokens;
 }
 

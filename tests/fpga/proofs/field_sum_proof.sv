@@ -10,7 +10,7 @@ module field_sum_proof #(
   localparam int Largest = 127 * 127 * Terms;
 
   function automatic int low_of(logic signed [35:0] both);
-    return int'($signed(Field'(both)));
+    return int'((both <<< Field) >>> Field);
   endfunction
 
   function automatic int high_of(logic signed [35:0] both);
