@@ -3,7 +3,9 @@
 import json
 import math
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, time
 
 import jsonschema
 import pytest
@@ -146,6 +148,48 @@ def test_even_a_random_models_reply_meets_its_schema(server, schema):
 
 
 @pytest.mark.parametrize(
+    ("form", "parse"), [("date", date), ("time", time), ("date-time", datetime)]
+)
+def test_dates_and_times_are_real(server, form, parse):
+    schema = record(format={"type": "string", "format": form})
+    body = {"response_format": with_schema(schema), "n": 256, "seed": 1, "temperature": 2}
+    choices = server.post(TEXT, prompt="Hi", max_tokens=60, **body)["choices"]
+    texts = [json.loads(it["text"])["format"] for it in choices if it["finish_reason"] == "stop"]
+    assert len({parse.fromisoformat(it) for it in texts}) > 100
+
+
+def random_pattern(generator, depth=0):
+    parts = []
+    for _ in range(generator.randrange(1, 4)):
+        if depth < 2 and generator.random() < 0.4:
+            branches = [
+                random_pattern(generator, depth + 1) for _ in range(generator.randint(1, 2))
+            ]
+            parts.append(f"({generator.choice(['', '?:'])}{'|'.join(branches)})")
+        else:
+            parts.append(
+                generator.choice([*"abc\xe9.", "[0-9]", r"\.", r"\?", "[?\u6771]", "[^a]"])
+            )
+        parts.append(
+            generator.choice(["", "", "", "?", "?", "+", "*", "+?", "{0,2}", "{2,}", "{2}"])
+        )
+    return "".join(parts)
+
+
+def test_a_reply_matches_its_pattern(server):
+    generator, ended = random.Random(1), 0
+    patterns = [r"\d{1,3}(\.\d{1,2})?", "(a+b)?c", "(xa+|b){2,}", "\xe9.{2}"]
+    for pattern in patterns + [random_pattern(generator) for _ in range(60)]:
+        schema = with_schema({"type": "string", "pattern": f"^{pattern}$"})
+        reply = server.post(TEXT, prompt="Hi", response_format=schema, n=32, seed=1, temperature=2)
+        for choice in reply["choices"]:
+            if choice["finish_reason"] == "stop":
+                assert re.fullmatch(pattern, json.loads(choice["text"])), pattern
+                ended += 1
+    assert ended > 500
+
+
+@pytest.mark.parametrize(
     ("schema", "words"),
     [
         (record(a={"not": {"type": "null"}}), "'properties.a.not'"),
@@ -154,6 +198,7 @@ def test_even_a_random_models_reply_meets_its_schema(server, schema):
         ({"type": "number", "multipleOf": 0.5}, "multipleOf"),
         ({"type": "string", "pattern": "a+", "maxLength": 3}, "maxLength"),
         ({"type": "string", "pattern": "^(?=a)b$"}, "ookahead"),
+        ({"type": "string", "pattern": '^a"b$'}, "a character that JSON escapes"),
         ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, "oneOf"),
         ({"allOf": [SMALL, WORD]}, "allOf"),
         ({"$ref": "other.json"}, "$ref"),

@@ -1,5 +1,5 @@
 dtrans_library(dtrans_grammar
-  SOURCES schema.cpp vocabulary.cpp
+  SOURCES patterns.cpp schema.cpp vocabulary.cpp
   USES dtrans_support dtrans_engine dtrans_tokenizer)
 if(TARGET xgrammar)
   target_sources(dtrans_grammar PRIVATE compiler.cpp)

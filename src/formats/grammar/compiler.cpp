@@ -123,11 +123,18 @@ xgrammar::Grammar exactly(std::string_view text) {
 }
 
 // The layout is fixed, on one line: a small model that may write white space often writes no more.
+// Where it cannot make an automaton, xgrammar falls back on rules that write invalid JSON.
+bool can_follow(const std::string& pattern) {
+  const std::string schema = R"({"type": "string", "pattern": )" + pattern + "}";
+  return xgrammar::Grammar::FromJSONSchema(schema, false).ToString().find("json_string=true") !=
+         std::string::npos;
+}
+
 xgrammar::Grammar translate(const engine::Grammar& grammar) {
   std::vector<xgrammar::Grammar> alternatives;
   for (const auto& [prefix, schema, suffix] : grammar.alternatives) {
-    require_enforceable(schema);
-    const auto json = xgrammar::Grammar::FromJSONSchema(schema, false);
+    const auto json =
+        xgrammar::Grammar::FromJSONSchema(make_enforceable(schema, can_follow), false);
     alternatives.push_back(
         prefix.empty() ? json
                        : xgrammar::Grammar::Concat({exactly(prefix), json, exactly(suffix)}));

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/support/fail.h"
 #include "base/support/json.h"
+#include "base/support/utf8.h"
+#include "formats/grammar/patterns.h"
 
 namespace dtrans::grammar {
 namespace {
@@ -35,6 +38,11 @@ const Names kOfOneType = {"properties",      "required", "additionalProperties",
                           "maxLength",       "pattern",  "multipleOf",
                           "minimum",         "maximum",  "exclusiveMinimum",
                           "exclusiveMaximum"};
+
+// The keywords whose values are schemas.
+const Names kHoldOne = {"items", "additionalProperties"};
+const Names kHoldList = {"anyOf", "oneOf", "allOf", "prefixItems"};
+const Names kHoldNamed = {"properties", "$defs", "definitions"};
 
 [[noreturn]] void refuse(const Json& value, std::string_view why) {
   try {
@@ -94,6 +102,7 @@ void check_keyword(const Json& schema, std::string_view key, const Json& value) 
       !value.string().starts_with("#/definitions/"))
     refuse(value, "can only point to #, or into its $defs or definitions");
   if (key == "items" && value.is_array()) refuse(value, "cannot be a list; use prefixItems");
+  if (key == "pattern" || key == "format") std::ignore = value.string();
   if (key == "pattern" && schema.has("format")) refuse(value, "cannot be enforced beside format");
   if (key.ends_with("Length") || key == "minItems" || key == "maxItems" || key == "maxProperties") {
     if (kOfOneType.contains(key)) std::ignore = value.whole(0, kLargestBound);
@@ -106,21 +115,45 @@ void check(const Json& schema) {
   check_object(schema);
   for (const auto& [key, value] : schema.members()) {
     check_keyword(schema, key, value);
-    if (key == "items" || key == "additionalProperties") check(value);
-    if (key == "anyOf" || key == "oneOf" || key == "allOf" || key == "prefixItems")
-      std::ranges::for_each(value.elements(), check);
-    if (key != "properties" && key != "$defs" && key != "definitions") continue;
+    if (kHoldOne.contains(key)) check(value);
+    if (kHoldList.contains(key)) std::ranges::for_each(value.elements(), check);
+    if (!kHoldNamed.contains(key)) continue;
     for (const auto& [name, member] : value.members()) check(member);
+  }
+}
+
+void mend_strings(nlohmann::ordered_json& schema, const PatternTest& can_follow) {
+  if (!schema.is_object()) return;
+  for (const auto& [key, value] : schema.items()) {
+    if (kHoldOne.contains(key)) mend_strings(value, can_follow);
+    if (!kHoldList.contains(key) && !kHoldNamed.contains(key)) continue;
+    for (auto& member : value) mend_strings(member, can_follow);
+  }
+  if (const std::string dates = pattern_for(schema.value("format", "")); !dates.empty()) {
+    schema.erase("format");
+    schema["pattern"] = dates;
+  }
+  if (!schema.contains("pattern")) return;
+  const std::string given = schema["pattern"];
+  schema["pattern"] = respell(given);
+  if (!can_follow(schema["pattern"].dump())) {
+    fail(ErrorKind::unsupported,
+         "the pattern {} cannot be enforced: it is too large, or needs a lookaround, or a "
+         "character that JSON escapes",
+         quote(given));
   }
 }
 
 }  // namespace
 
-void require_enforceable(std::string_view schema) {
+std::string make_enforceable(std::string_view schema, const PatternTest& can_follow) {
   constexpr std::size_t kLongestSchema = 64 << 10;
   if (schema.size() > kLongestSchema)
     fail(ErrorKind::limit, "the schema is longer than the limit of {} KiB", kLongestSchema >> 10);
   check(Json::parse(schema, "the schema"));
+  auto mended = nlohmann::ordered_json::parse(schema);
+  mend_strings(mended, can_follow);
+  return mended.dump();
 }
 
 }  // namespace dtrans::grammar
