@@ -90,6 +90,8 @@ def prompt_figures(cycles, tokens):
     prefill = cycles[f"prefill_{tokens}"]
     total = prefill["total"]
     useful = tokens * LAYER_WEIGHTS + HEAD_WEIGHTS + tokens * (tokens + 1) // 2 * KV_BYTES
+    # Of the last layer, all rows but one need only their keys and values.
+    useful -= (tokens - 1) * (10 * WIDTH**2 + tokens * WIDTH)
     share = useful / MULTIPLY_ADDS_A_CYCLE / total
     figure = f"{share:.1%} in {total} cycles; array: {shares(prefill['array'], total)}"
     yield f"multiply-adds busy for {tokens} tokens", figure, "85%", share >= 0.85
