@@ -187,7 +187,8 @@ def soak():
             count += 1
         return count
 
-    options = ["--idle-timeout", 1, "--cache-tokens", 2048]
+    # A garbled `max_tokens` lets a reply fill the context, and the KV cache keeps its peak size.
+    options = ["--idle-timeout", 1, "--cache-tokens", 2048, "--context", 256]
     with serving(SMOLLM, *options) as server, ThreadPoolExecutor(24) as pool:
         process, sizes, files, visits = Path(f"/proc/{server.process.pid}"), [], [], 0
         expected = server.post(TEXT, prompt="Hi", seed=1)["choices"]
