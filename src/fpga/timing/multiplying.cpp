@@ -79,6 +79,12 @@ class Dispatcher {
     if (ends_sum) cooled_ = now_ + cycles(core_.hardware.token_rows);
   }
 
+  // A sum's last step may wait for the epilogue too, which then takes the blame.
+  void wait_for_weights(Cycle arrived, std::size_t steps_left) {
+    if (steps_left == 1) wait_until(cooled_ - 1, Signal::blocked);
+    wait_until(arrived, Signal::starved);
+  }
+
   void read_table(Walk& walk, Cycle arrived, std::size_t pairs_left) {
     wait_until(arrived, Signal::starved);
     now_ = later(now_, entries_sent_) + cycles(pipeline_.line_words);
@@ -112,7 +118,7 @@ class Dispatcher {
       const Walk start = walk;
       if (it.opcode == isa::Opcode::load) run_array(1, true, Signal::count);
       for (std::size_t left = steps; left > 0; left -= walk_on(walk, left, groups == 1))
-        wait_until(co_await core_.ports.arrived.at(walk.line), Signal::starved);
+        wait_for_weights(co_await core_.ports.arrived.at(walk.line), left);
       pass_other_groups(walk, start, groups, steps);
 
       if ((pair + 1) % page_pairs > 0) continue;

@@ -109,12 +109,17 @@ PhaseTiming time_series(const Target& target, const Series& series, const Estima
 // The core's cycles alone.
 PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
   // The last pass is unlike the others: it has the head, and may be shorter.
-  const auto [count, rows_of] = prompt_passes(target, options);
-  const Series last{1, [rows = rows_of(count - 1)](std::size_t /*index*/) { return rows; }};
-  PhaseTiming one = time_series(target, {count - 1, rows_of}, options, kMostWork);
-  one.add(time_series(target, last, options, kMostWork / 2));
-  PhaseTiming all;
-  all.add(one, static_cast<double>(options.together));
+  const Series prompt = prompt_passes(target, options);
+  // Each slot's KV cache falls differently on the memory's rows.
+  const auto in_every_slot = [&](std::size_t first, std::size_t passes) {
+    return Series{passes * options.together, [&, first](std::size_t index) {
+                    Rows rows = prompt.rows_of(first + index / options.together);
+                    for (engine::Row& row : rows) row.slot = index % options.together;
+                    return rows;
+                  }};
+  };
+  PhaseTiming all = time_series(target, in_every_slot(0, prompt.count - 1), options, kMostWork);
+  all.add(time_series(target, in_every_slot(prompt.count - 1, 1), options, kMostWork / 2));
   return all;
 }
 
