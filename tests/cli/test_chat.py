@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import shutil
 import subprocess
 
@@ -122,13 +123,18 @@ def test_a_terminal_has_line_editing_and_a_history(gpt2):
     streams = {"stdin": theirs, "stderr": theirs, "stdout": subprocess.PIPE}
     environment = os.environ | {"TERM": "xterm", "LC_ALL": "C"}
     with subprocess.Popen([DTRANS, *map(str, command)], env=environment, **streams) as process:
-        # The left arrow, the up arrow, and Ctrl-D.
-        for keys in "c\xe9\x1b[Daf\r", "\x1b[A!\r", "\x04":
-            shown = b""
-            while not shown.endswith(b"> "):
-                shown += os.read(ours, 4096)
-            os.write(ours, keys.encode())
-        typed = json.loads(process.stdout.read())
+        try:
+            # The left arrow, the up arrow, and Ctrl-D.
+            for keys in "c\xe9\x1b[Daf\r", "\x1b[A!\r", "\x04":
+                shown = b""
+                # A prompt on a new line. Editing also draws the old one again.
+                while b"\n> " not in shown:
+                    assert select.select([ours], [], [], 60)[0], shown
+                    shown += os.read(ours, 4096)
+                os.write(ours, keys.encode())
+            typed = json.loads(process.communicate(timeout=60)[0])
+        finally:
+            process.kill()
     assert typed == as_json(*command, input="caf\xe9\ncaf\xe9!\n".encode())
 
 

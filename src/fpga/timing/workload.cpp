@@ -118,8 +118,9 @@ PhaseTiming time_prefill(const Target& target, const EstimateOptions& options) {
                     return rows;
                   }};
   };
-  PhaseTiming all = time_series(target, in_every_slot(0, prompt.count - 1), options, kMostWork);
-  all.add(time_series(target, in_every_slot(prompt.count - 1, 1), options, kMostWork / 2));
+  const double work = kMostWork * std::min(static_cast<double>(options.together), 4.0);
+  PhaseTiming all = time_series(target, in_every_slot(0, prompt.count - 1), options, work);
+  all.add(time_series(target, in_every_slot(prompt.count - 1, 1), options, work / 2));
   return all;
 }
 
