@@ -122,19 +122,19 @@ xgrammar::Grammar exactly(std::string_view text) {
   return xgrammar::Grammar::FromEBNF("root ::= " + json_string(text));
 }
 
-// The layout is fixed, on one line: a small model that may write white space often writes no more.
 // Where it cannot make an automaton, xgrammar falls back on rules that write invalid JSON.
-bool can_follow(const std::string& pattern) {
+bool compiles_to_automaton(const std::string& pattern) {
   const std::string schema = R"({"type": "string", "pattern": )" + pattern + "}";
   return xgrammar::Grammar::FromJSONSchema(schema, false).ToString().find("json_string=true") !=
          std::string::npos;
 }
 
+// The layout is fixed, on one line: a small model that may write white space often writes no more.
 xgrammar::Grammar translate(const engine::Grammar& grammar) {
   std::vector<xgrammar::Grammar> alternatives;
   for (const auto& [prefix, schema, suffix] : grammar.alternatives) {
     const auto json =
-        xgrammar::Grammar::FromJSONSchema(make_enforceable(schema, can_follow), false);
+        xgrammar::Grammar::FromJSONSchema(make_enforceable(schema, compiles_to_automaton), false);
     alternatives.push_back(
         prefix.empty() ? json
                        : xgrammar::Grammar::Concat({exactly(prefix), json, exactly(suffix)}));

@@ -11,7 +11,7 @@ namespace dtrans::grammar {
 namespace {
 
 // Takes a pattern's characters in order.
-class Respelling {
+class RegexRewriter {
  public:
   void add(const Utf8Character& next, char byte) {
     const char symbol = is_escaped_ || is_in_class_ ? '\0' : byte;
@@ -55,9 +55,9 @@ class Respelling {
 
 }  // namespace
 
-std::string respell(std::string_view pattern) {
+std::string rewrite_regex(std::string_view pattern) {
   constexpr std::size_t kLongest = 64 << 10;
-  Respelling result;
+  RegexRewriter result;
   for (std::string_view rest = pattern; !rest.empty();) {
     const Utf8Character next = first_character(rest);
     result.add(next, rest[0]);

@@ -122,12 +122,12 @@ void check(const Json& schema) {
   }
 }
 
-void mend_strings(nlohmann::ordered_json& schema, const PatternTest& can_follow) {
+void rewrite_patterns(nlohmann::ordered_json& schema, const PatternTest& can_follow) {
   if (!schema.is_object()) return;
   for (const auto& [key, value] : schema.items()) {
-    if (kHoldOne.contains(key)) mend_strings(value, can_follow);
+    if (kHoldOne.contains(key)) rewrite_patterns(value, can_follow);
     if (!kHoldList.contains(key) && !kHoldNamed.contains(key)) continue;
-    for (auto& member : value) mend_strings(member, can_follow);
+    for (auto& member : value) rewrite_patterns(member, can_follow);
   }
   if (const std::string dates = pattern_for(schema.value("format", "")); !dates.empty()) {
     schema.erase("format");
@@ -135,7 +135,7 @@ void mend_strings(nlohmann::ordered_json& schema, const PatternTest& can_follow)
   }
   if (!schema.contains("pattern")) return;
   const std::string given = schema["pattern"];
-  schema["pattern"] = respell(given);
+  schema["pattern"] = rewrite_regex(given);
   if (!can_follow(schema["pattern"].dump())) {
     fail(ErrorKind::unsupported,
          "the pattern {} cannot be enforced: it is too large, or needs a lookaround, or a "
@@ -152,7 +152,7 @@ std::string make_enforceable(std::string_view schema, const PatternTest& can_fol
     fail(ErrorKind::limit, "the schema is longer than the limit of {} KiB", kLongestSchema >> 10);
   check(Json::parse(schema, "the schema"));
   auto mended = nlohmann::ordered_json::parse(schema);
-  mend_strings(mended, can_follow);
+  rewrite_patterns(mended, can_follow);
   return mended.dump();
 }
 

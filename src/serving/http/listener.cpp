@@ -83,7 +83,7 @@ class Daemon final : public Listener {
   Daemon(const std::string& address, const ServerOptions& options, Handler& handler)
       : handler_(handler),
         most_connections_(options.most_connections),
-        connections_(options.idle_seconds, timeout_reply(options.idle_seconds)) {
+        connections_(options.idle_seconds, timeout_reply(handler, options.idle_seconds)) {
     sockaddr_in four{AF_INET, htons(options.port), {}, {}};
     sockaddr_in6 six{AF_INET6, htons(options.port), 0, {}, 0};
     const bool is_six = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) != 1;
@@ -130,11 +130,10 @@ class Daemon final : public Listener {
   }
 
  private:
-  static std::string timeout_reply(double seconds) {
-    const std::string body = fmt::format(
-        R"({{"error":{{"message":"the request did not arrive within the limit of {} seconds",)"
-        R"("type":"invalid_request_error","param":null,"code":null}}}})",
-        seconds);
+  static std::string timeout_reply(Handler& handler, double seconds) {
+    const std::string message =
+        fmt::format("the request did not arrive within the limit of {} seconds", seconds);
+    const std::string body = handler.error(408, message).body;
     return fmt::format(
         "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: application/json\r\n"
         "Content-Length: {}\r\n\r\n{}",
