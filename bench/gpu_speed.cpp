@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/support/clock.h"
 #include "compiler/lowering/compile.h"
 #include "devices/cuda/cuda_device.h"
 #include "engine/sequence.h"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::size_t kPromptTokens = 512;
 constexpr std::size_t kNewTokens = 128;
+constexpr std::size_t kTogether = 16;
 
 model::Shape shape_named(std::string_view name) {
   if (name == "7b") {
@@ -69,6 +71,23 @@ void fill(compiler::Program& program) {
   }
 }
 
+// From the median of the steps in which every sequence draws.
+double tokens_a_second_together(const compiler::Program& program) {
+  const auto device = cuda::make_device(program, {.slots = kTogether});
+  engine::Engine engine(program, *device, {.batch_size = kTogether});
+  for (std::size_t id = 0; id < kTogether; ++id)
+    engine.submit({id, std::vector<Token>(kPromptTokens, 1), kPromptTokens, kNewTokens});
+  std::vector<double> steps;
+  while (!engine.is_idle()) {
+    const Clock::time_point start = Clock::now();
+    const engine::StepResult step = engine.step({});
+    if (step.rows == kTogether && step.drawn.size() == kTogether)
+      steps.push_back(seconds_since(start));
+  }
+  std::ranges::sort(steps);
+  return kTogether / steps.at(steps.size() / 2);
+}
+
 void time_model(std::string_view shape, DType dtype) {
   compiler::Program program = compiler::plan(shape_named(shape).spec(), dtype, 0);
   cuda::require_gpu(program, {});
@@ -80,9 +99,10 @@ void time_model(std::string_view shape, DType dtype) {
     timed = sequence.generate(std::vector<Token>(kPromptTokens, 1), {.max_tokens = kNewTokens});
   }
   fmt::print(
-      "{{\"prompt\": {}, \"generation\": {}, \"bytes_a_token\": {}}}\n",
+      "{{\"prompt\": {}, \"generation\": {}, \"together\": {}, \"bytes_a_token\": {}}}\n",
       kPromptTokens / timed.prefill_seconds,
       static_cast<double>(timed.decode_steps) / timed.decode_seconds,
+      tokens_a_second_together(program),
       program.weight_bytes() + program.kv_bytes_per_position() * (kPromptTokens + kNewTokens / 2));
 }
 

@@ -1,5 +1,7 @@
 #include "devices/cuda/cuda_device.h"
 
+#include <set>
+
 #include "base/support/fail.h"
 #include "base/support/match.h"
 #include "devices/cuda/image.h"
@@ -17,8 +19,6 @@ using compiler::Program;
 using engine::Page;
 using engine::Row;
 
-constexpr std::size_t kPassRows = 256;
-
 int narrow(std::size_t count) { return static_cast<int>(count); }
 
 // A page is [caches, kv_heads, tiles, quads]. This gives where each cache starts, then the end.
@@ -33,8 +33,9 @@ std::vector<std::size_t> lay_out_page(const Program& program) {
 
 struct Sizes {
   Sizes(const Program& program, const engine::PageTable& table)
-      : rows(std::min(kPassRows, program.context * table.slots())),
+      : rows(std::min<std::size_t>(kPassRows, program.context * table.slots())),
         input(program.widest_matmul_input()),
+        roundings(numerics::blocks_in(input) * kPassRows),
         output(numerics::padded(program.outputs())),
         cache_starts(lay_out_page(program)),
         page(cache_starts.back()),
@@ -43,6 +44,7 @@ struct Sizes {
   std::size_t rows;
   // In floats for a row.
   std::size_t input;
+  std::size_t roundings;
   std::size_t output;
   // In quads.
   std::vector<std::size_t> cache_starts;
@@ -96,6 +98,9 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
     // Positions yet to come are multiplied by zero, so they must not hold a NaN.
     check(cudaMemsetAsync(cache_.data(), 0, sizes_.cache * sizeof(Quad), stream_.get()),
           "clear the KV cache");
+    // Kernels read the roundings of whole groups of rows.
+    check(cudaMemsetAsync(roundings_.data(), 0, sizes_.roundings * sizeof(Rounding), stream_.get()),
+          "clear its buffers");
     *host_inputs_.data() = {};
   }
 
@@ -126,7 +131,8 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
       queue_observed(rows, observer);
     } else if (rows_ <= kMostStreamedRows) {
       // For a few rows, starting the kernels one by one would take longer than running them.
-      graphs_.try_emplace({rows_, wanted_}, stream_, queue).first->second.launch(stream_);
+      const std::tuple shape(rows_, wanted_, rows_share_slots_);
+      graphs_.try_emplace(shape, stream_, queue).first->second.launch(stream_);
     } else {
       queue();
     }
@@ -147,12 +153,15 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
     StepInputs& inputs = *host_inputs_.data();
     const std::size_t width = program_.width();
     rows_ = wanted_ = 0;
+    std::set<std::size_t> slots;
     for (const Row& row : rows) {
+      slots.insert(row.slot);
       engine::start_row(program_, row, {embeddings_.data() + rows_ * width, width});
       inputs.places.at(rows_) = {narrow(row.slot), narrow(row.position)};
       if (row.wants_logits() || !program_.has_head) inputs.wanted.at(wanted_++) = narrow(rows_);
       ++rows_;
     }
+    rows_share_slots_ = slots.size() < rows_;
   }
 
   void queue_observed(std::span<const Row> rows, const engine::Observer& observer) const {
@@ -182,7 +191,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
   // An operation reads rows as wide as its source's last writer made them, with no gaps between.
   void queue_operation(const Operation& operation) const {
     if (program_.is_head(operation) && wanted_ == 0) return;
-    const Launch launch{stream_.get(), gpu_.resident_warps};
+    const Launch launch{stream_.get(), gpu_.multiprocessors, gpu_.overlaps_kernels};
     const cudaError_t error = match(
         operation.kind,
         [&](const Matmul& it) {
@@ -216,6 +225,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
         .rows = narrow(is_head ? wanted_ : rows_),
         .blocks = narrow(numerics::blocks_in(matmul.inputs)),
         .outputs = narrow(matmul.outputs),
+        .strips = 0,
         .epilogue = matmul.epilogue,
         .tables = image_.tables(),
         .source = buffers_[operation.source].data(),
@@ -223,7 +233,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
         .gain = image_.at<float>(matmul.gain()),
         .norm = matmul.prologue ? matmul.prologue->constants : numerics::Norm(),
         .operands = reinterpret_cast<Quad*>(operands_.data()),
-        .exponents = exponents_.data(),
+        .roundings = roundings_.data(),
         .row_scales = row_scales_.data(),
         .weights = image_.at<Quad>(matmul.weights),
         .scales = image_.at<float>(matmul.scales),
@@ -251,6 +261,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
         .page_quads = narrow(sizes_.page),
         .page_table = device_table_.data(),
         .cache_blocks = narrow(numerics::blocks_in(program_.context)),
+        .rows_share_slots = rows_share_slots_,
     };
   }
 
@@ -262,22 +273,23 @@ class CudaDevice final : public engine::Device, public engine::PagedKv {
   Image image_;
   std::size_t rows_ = 0;
   std::size_t wanted_ = 0;
+  bool rows_share_slots_ = false;
 
   DeviceBuffer<Quad> cache_{sizes_.cache};
   DeviceBuffer<Page> device_table_{table_.entries().size()};
   DeviceBuffer<StepInputs> inputs_{1};
   std::vector<DeviceBuffer<float>> buffers_;  // The program's.
   DeviceBuffer<float> operands_{sizes_.rows * sizes_.input};
-  DeviceBuffer<int> exponents_{sizes_.rows * numerics::blocks_in(sizes_.input)};
-  DeviceBuffer<RowScale> row_scales_{sizes_.rows};
+  DeviceBuffer<Rounding> roundings_{sizes_.roundings};
+  DeviceBuffer<float> row_scales_{sizes_.rows};
 
   PinnedBuffer<Page> host_table_{table_.entries().size()};
   PinnedBuffer<StepInputs> host_inputs_{1};
   PinnedBuffer<float> embeddings_{sizes_.rows * program_.width()};
   PinnedBuffer<float> host_logits_{sizes_.rows * sizes_.output};
 
-  // By the count of rows, and of those that want logits.
-  std::map<std::pair<std::size_t, std::size_t>, Graph> graphs_;
+  // By what decides the kernels: the rows, those that want logits, and whether any share a slot.
+  std::map<std::tuple<std::size_t, std::size_t, bool>, Graph> graphs_;
   Event done_;
   Stream stream_;
 };

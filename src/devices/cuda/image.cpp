@@ -14,7 +14,7 @@ using compiler::Matmul;
 using compiler::Program;
 using compiler::Region;
 
-constexpr std::size_t kLine = kStrip * sizeof(Quad);
+constexpr std::size_t kLine = 128;
 // Holds a band of the longest row in f32.
 constexpr std::size_t kStagingBytes = numerics::kLongestRow * numerics::kBlock * sizeof(float);
 
@@ -37,30 +37,51 @@ std::vector<Constant> constants_of(const Program& program) {
   return constants;
 }
 
-// `Unit` is what a step holds for one output. `flip` takes the offset off integers.
-template <class Unit>
-void band_to_strips(const Unit* band, std::size_t steps, Unit flip, Unit* strips) {
-  constexpr std::size_t kInQuad = sizeof(Quad) / sizeof(Unit);
-  for (std::size_t first = 0; first < steps; first += kInQuad) {
-    for (std::size_t output = 0; output < numerics::kBlock; ++output) {
-      Unit* const quad =
-          strips + (output / kStrip * steps + first) * kStrip + output % kStrip * kInQuad;
-      for (std::size_t i = 0; i < kInQuad; ++i)
-        quad[i] = band[(first + i) * numerics::kBlock + output] ^ flip;
+// Where each step of a strip's fragments is in a tile of the program's, in bytes.
+std::vector<std::uint16_t> places_of_steps(DType dtype) {
+  const std::size_t step = compiler::step_inputs(dtype);
+  const std::size_t in_word = 32 / compiler::weight_bits(dtype);
+  const std::size_t in_quad = kBlock / quads_in_block(compiler::operand_dtype(dtype));
+  std::vector<std::uint16_t> places;
+  for (std::size_t first = 0; first < kStrip * numerics::kBlock; first += step) {
+    const std::size_t word = first / in_word;
+    const std::size_t lane = word / 4 % kWarp;
+    const std::size_t own_word = word / 4 / kWarp * 4 + word % 4;
+    const std::size_t own_input = own_word / 2 * in_word + first % in_word;
+    const std::size_t quad = own_input / in_quad * kOutputLanes + lane % kOutputLanes;
+    places.push_back(static_cast<std::uint16_t>(
+        compiler::place_in_band(dtype, lane / kOutputLanes + own_word % 2 * kStrip / 2,
+                                quad * in_quad + own_input % in_quad)));
+  }
+  return places;
+}
+
+// `Step` is what a step holds for one output. `flip` takes the offset off integers.
+template <class Step>
+void band_to_strips(std::span<const std::uint16_t> places, std::size_t blocks,
+                    const std::byte* band, Step flip, Step* strips) {
+  constexpr std::size_t kStrips = kBlock / kStrip;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    const std::byte* const tile = band + block * kStrips * places.size() * sizeof(Step);
+    for (std::size_t strip = 0; strip < kStrips; ++strip) {
+      const std::byte* const from = tile + strip * kStrip * sizeof(Step);
+      Step* to = strips + (strip * blocks + block) * places.size();
+      for (const std::size_t place : places)
+        *to++ = *reinterpret_cast<const Step*>(from + place) ^ flip;
     }
   }
 }
 
-void convert_band(DType dtype, std::size_t inputs, const std::byte* band, std::byte* strips) {
-  const std::size_t steps = inputs / compiler::step_inputs(dtype);
+void convert_band(DType dtype, std::span<const std::uint16_t> places, std::size_t blocks,
+                  const std::byte* band, std::byte* strips) {
   if (dtype == DType::f16) {
-    band_to_strips(reinterpret_cast<const std::uint16_t*>(band), steps, std::uint16_t{0},
+    band_to_strips(places, blocks, band, std::uint16_t{0},
                    reinterpret_cast<std::uint16_t*>(strips));
     return;
   }
   const std::uint32_t offsets = dtype == DType::int4 ? 0x88888888 : 0x80808080;
-  band_to_strips(reinterpret_cast<const std::uint32_t*>(band), steps,
-                 is_integer(dtype) ? offsets : 0, reinterpret_cast<std::uint32_t*>(strips));
+  band_to_strips(places, blocks, band, is_integer(dtype) ? offsets : 0,
+                 reinterpret_cast<std::uint32_t*>(strips));
 }
 
 // Fills the GPU's memory from its start, through two pinned buffers in turn.
@@ -120,10 +141,11 @@ void add_matrix(const Program& program, const Matmul& matrix, Uploader& uploader
                 ThreadPool& pool) {
   const std::size_t bands = matrix.outputs / numerics::kBlock;
   const std::size_t bytes = matrix.weights.bytes / bands;
+  const std::vector<std::uint16_t> places = places_of_steps(program.dtype);
   for (std::size_t first = 0; first < bands;) {
     const std::span<std::byte> room = uploader.take(bytes, bands - first);
     pool.for_each(room.size() / bytes, [&](std::size_t band) {
-      convert_band(program.dtype, matrix.inputs,
+      convert_band(program.dtype, places, numerics::blocks_in(matrix.inputs),
                    program.at<std::byte>(matrix.weights) + (first + band) * bytes,
                    &room[band * bytes]);
     });

@@ -1,11 +1,10 @@
 // Picks each kernel and its shape. This is the one file that nvcc compiles.
 #include "devices/cuda/kernels/attend.h"
-#include "devices/cuda/kernels/matmul.h"
+#include "devices/cuda/kernels/stream.h"
+#include "devices/cuda/kernels/tile.h"
 
 namespace dtrans::cuda {
 namespace {
-
-constexpr int kStreamedTogether = kWarp / kStrip;
 
 struct Grid {
   int columns;
@@ -14,50 +13,66 @@ struct Grid {
 
 int groups_of(int count, int size) { return (count + size - 1) / size; }
 
-/// The fewest with which the grid fills the GPU.
-int warps_for(Grid grid, const Launch& launch, int least, int most) {
-  return std::max(least,
-                  std::min(groups_of(launch.resident_warps, grid.columns * grid.rows), most));
-}
-
 template <class Work>
 cudaError_t start(void (*kernel)(Work), const Work& work, const Launch& launch, Grid grid,
                   int warps) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(grid.columns, grid.rows);
   config.blockDim = dim3(warps * kWarp);
   config.stream = launch.stream;
+  config.attrs = &overlap;
+  config.numAttrs = launch.overlaps ? 1 : 0;
   return cudaLaunchKernelEx(&config, kernel, work);
+}
+
+// As few waves of thread blocks as hold the strips, and as few strips for each as that allows.
+template <class Format, class Rows>
+cudaError_t start_streaming(MatmulWork work, const Launch& launch) {
+  const int strips = work.outputs / kStrip;
+  const int waves = groups_of(strips, launch.multiprocessors * kMostStrips);
+  work.strips = groups_of(strips, launch.multiprocessors * waves);
+  return start(stream_strips<Format, Rows>, work, launch,
+               {groups_of(strips, work.strips), groups_of(work.rows, Rows::kRows)}, kRowWarps);
 }
 
 template <class Format>
 cudaError_t start_matmul(const MatmulWork& work, const Launch& launch) {
-  const cudaError_t error =
-      start(prepare<Format>, work, launch, {work.rows, 1}, std::min(work.blocks, kMostWarps));
+  if (work.rows == 1 && work.blocks <= FusedRow<Format>::kMostBlocks)
+    return start_streaming<Format, FusedRow<Format>>(work, launch);
+  const cudaError_t error = start(prepare<Format>, work, launch, {work.rows, 1}, kRowWarps);
   if (error != cudaSuccess) return error;
-  if (work.rows > kMostStreamedRows) {
-    return start(multiply_tile<Format>, work, launch,
-                 {work.outputs / kBlock, groups_of(work.rows, kBlock)}, kTileThreads / kWarp);
-  }
-  const Grid grid{work.outputs / kStrip, groups_of(work.rows, kStreamedTogether)};
-  const int useful = std::min(groups_of(work.blocks * kStrip, kWarp), kMostWarps);
-  // A multiprocessor holds only 16 or 32 thread blocks, so single warps would leave it half empty.
-  return start(work.rows == 1 ? stream_strip<Format, 1> : stream_strip<Format, kStreamedTogether>,
-               work, launch, grid, warps_for(grid, launch, std::min(useful, 4), useful));
+  if (work.rows <= kMostStreamedRows)
+    return start_streaming<Format, PreparedRows<Format>>(work, launch);
+  return start(multiply_tile<Format>, work, launch,
+               {groups_of(work.rows, kBlock), work.outputs / kBlock}, kTileWarps);
 }
 
 template <class Format>
 cudaError_t start_attend(const AttendWork& work, const Launch& launch) {
-  const cudaError_t error =
-      start(append<Format>, work, launch, {work.kv_heads * work.head_blocks, work.rows}, 2);
-  if (error != cudaSuccess) return error;
-  const Grid grid{work.heads, work.rows};
-  return start(attend<Format>, work, launch, grid,
-               warps_for(grid, launch, work.head_blocks * kBlock / kWarp,
-                         std::min(work.cache_blocks, kMostAttendWarps)));
+  // Generation has too few queries to fill the GPU with a warp each.
+  const bool splits = !work.rows_share_slots || work.rows <= kMostStreamedRows;
+  if (work.rows_share_slots) {
+    const cudaError_t error = start(append<Format>, work, launch, {work.kv_heads, work.rows}, 2);
+    if (error != cudaSuccess) return error;
+  }
+  if (splits)
+    return start(attend_split<Format>, work, launch, {work.heads, work.rows}, kSplitWarps);
+  return start(attend_rows<Format>, work, launch, {work.heads, groups_of(work.rows, kQueryWarps)},
+               kQueryWarps);
 }
 
 }  // namespace
+
+// A Hopper that runs the PTX of an earlier GPU has no code to wait with.
+cudaError_t kernels_can_overlap(bool& can) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t error = cudaFuncGetAttributes(&attributes, append<Int8>);
+  can = attributes.ptxVersion >= 90;
+  return error;
+}
 
 cudaError_t launch_matmul(DType dtype, const MatmulWork& work, const Launch& launch) {
   switch (dtype) {

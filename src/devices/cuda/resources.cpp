@@ -2,6 +2,7 @@
 
 #include "base/support/counting.h"
 #include "base/support/fail.h"
+#include "devices/cuda/work.h"
 
 namespace dtrans::cuda {
 namespace {
@@ -51,9 +52,9 @@ Gpu::Gpu(std::size_t asked) {
          "the {} has compute capability {}.{}; dtrans needs 7.5 (Turing) or later", name,
          properties.major, properties.minor);
   }
-  resident_warps =
-      properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor / properties.warpSize;
+  multiprocessors = properties.multiProcessorCount;
   make_current();
+  check(kernels_can_overlap(overlaps_kernels), "load the kernels");
 }
 
 void Gpu::make_current() const { check(cudaSetDevice(index), "be opened"); }

@@ -24,7 +24,8 @@ struct Gpu {
 
   int index = 0;
   std::string name;
-  int resident_warps = 0;
+  int multiprocessors = 0;
+  bool overlaps_kernels = false;
 };
 
 // A destructor cannot throw. Any error there is an earlier call's, which has reported it.

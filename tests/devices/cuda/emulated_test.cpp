@@ -52,6 +52,19 @@ TEST(EmulatedGpu, IsExactInAnyOrderAndOnAnySize) {
   }
 }
 
+// The second round finds out what the first has written.
+TEST(EmulatedGpu, ReadsOnlyConstantsBeforeEarlierKernelsHaveEnded) {
+  settings.checks_waits = true;
+  Random random(5);
+  expect_agreement(small_program(DType::int8), random, {1, 3, 17, 1, 3, 17});
+}
+
+TEST(EmulatedGpu, OverlapsNoKernelsBeforeHopper) {
+  settings.capability = 86;
+  Random random(6);
+  expect_agreement(small_program(DType::int8), random, {1});
+}
+
 class Transactions : public testing::TestWithParam<DType> {};
 
 TEST_P(Transactions, AreCoalescedAndFreeOfBankConflicts) {
@@ -81,7 +94,7 @@ TEST(EmulatedGpu, GeneratesByReplayingOneGraph) {
   Random random(4);
   expect_agreement(small_program(DType::int8), random, {1, 1, 1});
   EXPECT_EQ(counts.graphs_launched, 3U);
-  EXPECT_EQ(counts.kernels_queued, 2U * 6);
+  EXPECT_EQ(counts.kernels_queued, 6U);
 }
 
 TEST(EmulatedGpu, UploadsOneBufferWhileItFillsTheOther) {
@@ -175,7 +188,22 @@ void clear_from_the_host() {
   std::memset(cuda::DeviceBuffer<char>(bytes).data(), 0, bytes);
 }
 
-TEST(EmulatorDeathTest, StopsAtAPartialBarrierOrAHostsStore) {
+void clear_too_early(int* count) {
+  const volatile std::size_t bytes = sizeof(int);
+  std::memset(count, 0, bytes);
+  cuda::wait_for_earlier_kernels();
+}
+
+void clear_twice() {
+  settings.checks_waits = true;
+  const cuda::DeviceBuffer<int> count(1);
+  const cuda::Stream stream;
+  const cudaLaunchConfig_t config{dim3(1), dim3(32), stream.get(), nullptr, 0};
+  for (int i = 0; i < 2; ++i) cudaLaunchKernelEx(&config, clear_too_early, count.data());
+}
+
+TEST(EmulatorDeathTest, StopsAtAPartialBarrierAHostsStoreOrAnEarlyStore) {
+  EXPECT_DEATH(clear_twice(), "use-after-poison");
   EXPECT_DEATH(wait_in_one_warp(), "wait at different places");
   EXPECT_DEATH(clear_from_the_host(), "use-after-poison");
 }

@@ -1,218 +1,239 @@
-// The KV append and the `attend` operation, for Int8 or Float.
+// The `attention` operation, for Int8 or Float. A warp takes one query and one block of 64
+// positions at a time. A lane has two positions in the QK stage and the softmax, and two elements
+// of each block of the head in the PV stage: its own, and the one 32 further on.
 #pragma once
 
-#include "devices/cuda/kernels/formats.h"
+#include "devices/cuda/kernels/kv_cache.h"
 
 namespace dtrans::cuda {
 
 inline constexpr int kMostHeadBlocks = numerics::kLargestHead / kBlock;
-inline constexpr int kMostAttendWarps = 16;
+inline constexpr int kSplitWarps = 16;
+inline constexpr int kQueryWarps = 8;
 
-/// `tile` counts the block's key tiles, then its value tiles.
-template <class Format>
-DTRANS_DEVICE Quad* tile_of(const AttendWork& work, Place place, int kv_head, int block, int tile) {
-  const auto page = static_cast<int>(*at(work.page_table, place.slot, work.cache_blocks, block));
-  Quad* const head =
-      at(work.cache, page, work.page_quads, kv_head * 2 * work.head_blocks * Format::kTileQuads);
-  return at(head, tile, Format::kTileQuads);
-}
-
-template <class Format>
-DTRANS_DEVICE std::int8_t* exponents_of(Quad* tile) {
-  return reinterpret_cast<std::int8_t*>(tile + kBlock * Format::kQuads);
-}
-
-template <class Format>
-DTRANS_DEVICE int exponent_at(Quad* tile, int position) {
-  return Format::kIsInteger ? exponents_of<Format>(tile)[position] : 0;
-}
-
-/// Block `index` of a row's queries, keys and values.
-DTRANS_DEVICE Pair<float> load_qkv(const AttendWork& work, int index) {
-  const int blocks = (work.heads + 2 * work.kv_heads) * work.head_blocks;
-  return load_block(at(work.qkv, grid_row() * blocks + index, kBlock));
-}
-
-/// One block of one row's KV head: the first warp has the key, and the second the value.
-template <class Format>
-__global__ void __launch_bounds__(2 * kWarp) append(const AttendWork work) {
-  constexpr int kInQuad = kBlock / Format::kQuads;
-  const bool is_key = this_warp() == 0;
-  const Place place = work.places[grid_row()];
-  const int within = place.position % kBlock;
-  const int first = (work.heads + this_warp() * work.kv_heads) * work.head_blocks;
-  const auto made = Format::make_block(load_qkv(work, first + grid_column()),
-                                       is_key ? Rotation::hadamard : Rotation::none);
-
-  Quad* const tile =
-      tile_of<Format>(work, place, grid_column() / work.head_blocks, place.position / kBlock,
-                      this_warp() * work.head_blocks + grid_column() % work.head_blocks);
-  DTRANS_UNROLLED
-  for (int half = 0; half < 2; ++half) {
-    const int element = half * kWarp + this_lane();
-    const int input = is_key ? element : within;
-    Quad* const quad = at(tile, input / kInQuad, kBlock, is_key ? within : element);
-    reinterpret_cast<typename Format::Operand*>(quad)[input % kInQuad] = made.values[half];
-  }
-  if (Format::kIsInteger && this_lane() == 0)
-    exponents_of<Format>(tile)[within] = static_cast<std::int8_t>(made.exponent);
-}
-
-/// Block `index` of `operands` times a tile.
-template <class Format, class SharedOperands>
-DTRANS_DEVICE Pair<typename Format::Number> multiply_cached(const Quad* tile,
-                                                            const SharedOperands& operands,
-                                                            int index) {
-  Pair<typename Format::Number> products{};
-  DTRANS_UNROLLED_BY(4)
-  for (int quad = 0; quad < Format::kQuads; ++quad) {
-    const Operands<Format> loaded = {operands.template load<Quad>(index * Format::kQuads + quad)};
-    DTRANS_UNROLLED
-    for (int half = 0; half < 2; ++half)
-      products[half] = multiply_quad<Format>(
-          products[half], load_cached(at(tile, quad, kBlock, half * kWarp + this_lane())), loaded);
-  }
-  return products;
-}
-
-/// What one query's warps share. A lane is a position in the QK stage and the softmax, and
-/// an element of the head in the PV stage.
-template <class Format>
-class Attention {
- public:
+/// `values` times 2^`exponent`. `add` is numerics::merge.
+template <class Format, int kCount>
+struct Scaled {
   using Number = typename Format::Number;
 
-  /// `value` times 2^`exponent`.
-  struct Scaled {
-    Number value = 0;
-    Number exponent = Format::kNothing;
+  std::array<Number, kCount> values{};
+  Number exponent = Format::kNothing;
 
-    DTRANS_DEVICE void add(Number other, Number its_exponent) {
-      const Number larger = std::max(exponent, its_exponent);
-      value = Format::scale_down(value, larger - exponent) +
-              Format::scale_down(other, larger - its_exponent);
-      exponent = larger;
+  DTRANS_DEVICE void add(const Scaled& later) {
+    const Number larger = std::max(exponent, later.exponent);
+    DTRANS_UNROLLED
+    for (int i = 0; i < kCount; ++i) {
+      values[i] = Format::scale_down(values[i], larger - exponent) +
+                  Format::scale_down(later.values[i], larger - later.exponent);
     }
-  };
-
-  DTRANS_DEVICE void take_query(int head_block, Pair<float> values) {
-    const auto made = Format::make_block(values, Rotation::hadamard);
-    query_.store(head_block * kBlock + this_lane(), made.values[0]);
-    query_.store(head_block * kBlock + kWarp + this_lane(), made.values[1]);
-    if (this_lane() == 0) query_exponents_.store(head_block, made.exponent);
+    exponent = larger;
   }
+};
 
-  /// numerics::attend_block, by one warp.
-  DTRANS_DEVICE void attend_block(const AttendWork& work, Quad* tiles, int visible) {
-    const Powers powers = exponentiate(multiply_qk(tiles, work.head_blocks), visible, *work.tables);
-    for (int head_block = 0; head_block < work.head_blocks; ++head_block)
-      multiply_pv(powers, at(tiles, work.head_blocks + head_block, Format::kTileQuads), head_block);
-  }
+template <class Format>
+DTRANS_DEVICE void store_attended(const AttendWork& work, int row, int head, int head_block,
+                                  const Scaled<Format, 2>& weighted,
+                                  const Scaled<Format, 1>& total) {
+  const float scale =
+      Format::attend_scale(weighted.exponent, total.exponent, total.values[0], *work.tables);
+  float* const result = at(work.result, row * work.heads + head, work.head_blocks * kBlock,
+                           head_block * kBlock + this_lane());
+  result[0] = static_cast<float>(weighted.values[0]) * scale;
+  result[kWarp] = static_cast<float>(weighted.values[1]) * scale;
+}
 
-  /// numerics::merge with one warp's block, for this thread's element.
-  DTRANS_DEVICE void merge(int warp, Scaled& total, Scaled& weighted) const {
-    total.add(totals_.load(warp), maxima_.load(warp));
-    weighted.add(weighted_.load(warp * kMostHeadBlocks * kBlock + this_thread()),
-                 weighted_exponents_.load(warp * kMostHeadBlocks + this_thread() / kBlock));
-  }
-
- private:
+/// numerics::attend_block, in its steps. Each is for a whole warp.
+template <class Format, int kQueries, int kWarps>
+class BlockAttention {
+ public:
+  using Number = typename Format::Number;
+  using Operand = typename Format::Operand;
   using Powers = Pair<typename Format::Power>;
 
-  DTRANS_DEVICE Pair<Number> multiply_qk(Quad* tiles, int head_blocks) const {
-    Pair<Number> scores{};
-    for (int head_block = 0; head_block < head_blocks; ++head_block) {
-      Quad* const tile = at(tiles, head_block, Format::kTileQuads);
-      const Pair<Number> products = multiply_cached<Format>(tile, query_, head_block);
-      DTRANS_UNROLLED
-      for (int half = 0; half < 2; ++half)
-        scores[half] += Format::score_term(products[half], query_exponents_.load(head_block),
-                                           exponent_at<Format>(tile, half * kWarp + this_lane()));
-    }
-    return scores;
+  DTRANS_DEVICE void take_query(const AttendWork& work, int query, int row, int head) {
+    const int first = query * kMostHeadBlocks;
+    quantise_head<Format>(work, row, head, Rotation::hadamard, [&](int index, const auto& made) {
+      queries_.template store<Slice<Operand>>(first * kBlockLanes + index, made.values);
+      if (index % kBlockLanes == 0)
+        query_exponents_.store(first + index / kBlockLanes, made.exponent);
+    });
   }
 
-  DTRANS_DEVICE Powers exponentiate(Pair<Number> scores, int visible, const Tables& tables) {
+  /// Of the first `visible` positions.
+  DTRANS_DEVICE Powers powers(const AttendWork& work, int query, Quad* tiles, int visible) const {
+    Pair<Number> scores{};
+    for (int head_block = 0; head_block < work.head_blocks; ++head_block) {
+      Quad* const tile = at(tiles, head_block, Format::kTileQuads);
+      const int index = query * kMostHeadBlocks + head_block;
+      const Pair<int> exponents = exponents_in(tile);
+      const Pair<Number> products = multiply(tile, queries_, index);
+      DTRANS_UNROLLED
+      for (int half = 0; half < 2; ++half) {
+        scores[half] +=
+            Format::score_term(products[half], query_exponents_.load(index), exponents[half]);
+      }
+    }
     Powers powers;
     DTRANS_UNROLLED
     for (int half = 0; half < 2; ++half) {
-      powers[half] = Format::power_of(scores[half], tables);
+      powers[half] = Format::power_of(scores[half], *work.tables);
       if (half * kWarp + this_lane() >= visible) powers[half] = {0, Format::kNothing};
-    }
-    const Number maximum = warp_max(powers[0].exponent, powers[1].exponent);
-    const auto term = [&](const typename Format::Power& power) {
-      return Format::scale_down(power.mantissa * (1 << numerics::kTotalGuardBits),
-                                maximum - power.exponent);
-    };
-    const Number total = warp_sum(term(powers[0]) + term(powers[1]));
-    if (this_lane() == 0) {
-      maxima_.store(this_warp(), maximum);
-      totals_.store(this_warp(), total);
     }
     return powers;
   }
 
-  DTRANS_DEVICE void multiply_pv(const Powers& powers, Quad* tile, int head_block) {
-    Pair<Number> exponents;
-    DTRANS_UNROLLED
-    for (int half = 0; half < 2; ++half)
-      exponents[half] = powers[half].exponent +
-                        static_cast<Number>(exponent_at<Format>(tile, half * kWarp + this_lane()));
-    const Number largest = warp_max(exponents[0], exponents[1]);
+  DTRANS_DEVICE static Scaled<Format, 1> total(const Powers& powers) {
+    const Number maximum = warp_max(std::max(powers[0].exponent, powers[1].exponent));
+    const auto term = [&](const typename Format::Power& power) {
+      return Format::scale_down(power.mantissa * (1 << numerics::kTotalGuardBits),
+                                maximum - power.exponent);
+    };
+    return {{warp_sum(term(powers[0]) + term(powers[1]))}, maximum};
+  }
+
+  DTRANS_DEVICE Scaled<Format, 2> weigh(const AttendWork& work, const Powers& powers, Quad* tiles,
+                                        int head_block) {
+    Quad* const tile = at(tiles, work.head_blocks + head_block, Format::kTileQuads);
+    const Pair<int> own = exponents_in(tile);
+    const Pair<Number> exponents = {powers[0].exponent + static_cast<Number>(own[0]),
+                                    powers[1].exponent + static_cast<Number>(own[1])};
+    const Number largest = warp_max(std::max(exponents[0], exponents[1]));
     DTRANS_UNROLLED
     for (int half = 0; half < 2; ++half) {
       const Number weight = Format::scale_down(powers[half].mantissa, largest - exponents[half]);
       weights_.store(this_warp() * kBlock + half * kWarp + this_lane(),
-                     static_cast<typename Format::Operand>(weight));
+                     static_cast<Operand>(weight));
     }
     __syncwarp();
-    const Pair<Number> sums = multiply_cached<Format>(tile, weights_, this_warp());
+    const Pair<Number> sums = multiply(tile, weights_, this_warp());
     __syncwarp();
-
-    const int index = this_warp() * kMostHeadBlocks + head_block;
-    weighted_.store(index * kBlock + this_lane(), sums[0]);
-    weighted_.store(index * kBlock + kWarp + this_lane(), sums[1]);
-    if (this_lane() == 0) weighted_exponents_.store(index, largest);
+    return {sums, largest};
   }
 
-  Shared<typename Format::Operand, kMostHeadBlocks * kBlock> query_;
-  Shared<int, kMostHeadBlocks> query_exponents_;
-  // By warp.
-  Shared<typename Format::Operand, kMostAttendWarps * kBlock> weights_;
-  Shared<Number, kMostAttendWarps> maxima_;
-  Shared<Number, kMostAttendWarps> totals_;
-  Shared<Number, kMostAttendWarps * kMostHeadBlocks * kBlock> weighted_;
-  Shared<Number, kMostAttendWarps * kMostHeadBlocks> weighted_exponents_;
+ private:
+  DTRANS_DEVICE static Pair<int> exponents_in(Quad* tile) {
+    if (!Format::kIsInteger) return {};
+    const std::int8_t* const exponents = exponents_of<Format>(tile) + this_lane();
+    return {exponents[0], exponents[kWarp]};
+  }
+
+  /// Block `index` of `operands` times a tile.
+  template <class Operands>
+  DTRANS_DEVICE static Pair<Number> multiply(const Quad* tile, const Operands& operands,
+                                             int index) {
+    Pair<Number> products{};
+    DTRANS_UNROLLED_BY(4)
+    for (int quad = 0; quad < Format::kOperandQuads; ++quad) {
+      const auto own = operands.template load<Quad>(index * Format::kOperandQuads + quad);
+      DTRANS_UNROLLED
+      for (int half = 0; half < 2; ++half) {
+        const Quad cached = load_cached(at(tile, quad, kBlock, half * kWarp + this_lane()));
+        DTRANS_UNROLLED
+        for (int i = 0; i < 4; ++i)
+          products[half] = Format::multiply_add(products[half], cached.words[i], own.words[i]);
+      }
+    }
+    return products;
+  }
+
+  Shared<Operand, kQueries * kMostHeadBlocks * kBlock> queries_;
+  Shared<int, kQueries * kMostHeadBlocks> query_exponents_;
+  Shared<Operand, kWarps * kBlock> weights_;
 };
 
-/// One head of one row, with a thread at least for each of its elements. The warps take blocks of
-/// positions in rounds, and each round is merged in order, so nothing grows with the context.
+/// For generation: a thread block has one head of one row. Its warps take blocks of positions in
+/// rounds, and each round is merged in order, so nothing grows with the context.
 template <class Format>
-__global__ void __launch_bounds__(kMostAttendWarps* kWarp, 1) attend(const AttendWork work) {
-  __shared__ Attention<Format> attention;
+__global__ void __launch_bounds__(kSplitWarps* kWarp, Format::kIsInteger ? 2 : 1)
+    attend_split(const AttendWork work) {
+  using Number = typename Format::Number;
+  __shared__ BlockAttention<Format, 1, kSplitWarps> attention;
+  __shared__ Shared<Scaled<Format, 1>, kSplitWarps> totals;
+  __shared__ Shared<Vector<Number, 2>, kSplitWarps * kMostHeadBlocks * kWarp> sums;
+  __shared__ Shared<Number, kSplitWarps * kMostHeadBlocks> exponents;
+  let_next_kernel_start();
   const int head = grid_column();
   const int kv_head = head / (work.heads / work.kv_heads);
   const Place place = work.places[grid_row()];
   const int blocks = place.position / kBlock + 1;
-  const bool has_element = this_thread() < work.head_blocks * kBlock;
-  if (this_warp() < work.head_blocks)
-    attention.take_query(this_warp(), load_qkv(work, head * work.head_blocks + this_warp()));
+  const auto tiles_in = [&](int block) {
+    return tiles_of<Format>(work, place.slot, kv_head, std::min(block, blocks - 1));
+  };
+  const auto prefetch = [&](int block) {
+    constexpr int kBytes = 2 * Format::kTileQuads * sizeof(Quad);
+    if (block < blocks && this_lane() == 0)
+      prefetch_to_l2(tiles_in(block), work.head_blocks * kBytes);
+  };
+  prefetch(this_warp());
+  Quad* tiles = tiles_in(this_warp());
+  Quad* const last_tiles = tiles_in(blocks - 1);
+  wait_for_earlier_kernels();
 
-  typename Attention<Format>::Scaled total;
-  typename Attention<Format>::Scaled weighted;
-  for (int first = 0; first < blocks; first += warp_count()) {
+  // Heads that share a KV head all append it. They write the same bytes, so none waits for another.
+  if (this_warp() == 0) attention.take_query(work, 0, grid_row(), head);
+  if (!work.rows_share_slots && (this_warp() == 1 || this_warp() == 2))
+    append_head<Format>(work, grid_row(), kv_head, this_warp() == 1, last_tiles, place.position);
+
+  Scaled<Format, 1> total;
+  Scaled<Format, 2> weighted;  // For the block of the head that this warp merges.
+  for (int first = 0; first < blocks; first += kSplitWarps) {
     __syncthreads();
-    if (const int block = first + this_warp(); block < blocks)
-      attention.attend_block(work, tile_of<Format>(work, place, kv_head, block, 0),
-                             place.position + 1 - block * kBlock);
+    if (const int block = first + this_warp(); block < blocks) {
+      prefetch(block + kSplitWarps);
+      const auto powers = attention.powers(work, 0, tiles, place.position + 1 - block * kBlock);
+      const Scaled<Format, 1> own_total = attention.total(powers);
+      if (this_lane() == 0) totals.store(this_warp(), own_total);
+      for (int head_block = 0; head_block < work.head_blocks; ++head_block) {
+        const Scaled<Format, 2> own = attention.weigh(work, powers, tiles, head_block);
+        const int index = this_warp() * kMostHeadBlocks + head_block;
+        sums.store(index * kWarp + this_lane(), {own.values});
+        if (this_lane() == 0) exponents.store(index, own.exponent);
+      }
+      tiles = tiles_in(block + kSplitWarps);
+    }
     __syncthreads();
-    for (int warp = 0; has_element && warp < std::min(warp_count(), blocks - first); ++warp)
-      attention.merge(warp, total, weighted);
+    if (this_warp() >= work.head_blocks) continue;
+    for (int warp = 0; warp < std::min(+kSplitWarps, blocks - first); ++warp) {
+      const int index = warp * kMostHeadBlocks + this_warp();
+      total.add(totals.load(warp));
+      weighted.add({sums.load(index * kWarp + this_lane()), exponents.load(index)});
+    }
   }
-  if (!has_element) return;
-  *at(work.result, grid_row() * work.heads + head, work.head_blocks * kBlock, this_thread()) =
-      static_cast<float>(weighted.value) *
-      Format::attend_scale(weighted.exponent, total.exponent, total.value, *work.tables);
+  if (this_warp() < work.head_blocks)
+    store_attended(work, grid_row(), head, this_warp(), weighted, total);
+}
+
+/// For prompts: a warp has one head of one row, and goes through its blocks alone. The warps of a
+/// thread block have neighbouring rows, so they find each other's keys and values in the L1 cache.
+template <class Format>
+__global__ void __launch_bounds__(kQueryWarps* kWarp, 2) attend_rows(const AttendWork work) {
+  __shared__ BlockAttention<Format, kQueryWarps, kQueryWarps> attention;
+  const int head = grid_column();
+  const int kv_head = head / (work.heads / work.kv_heads);
+  // The last rows see the most, so they start first.
+  const int row = work.rows - 1 - (grid_row() * kQueryWarps + this_warp());
+  wait_for_earlier_kernels();
+  if (row < 0) return;
+  const Place place = work.places[row];
+  attention.take_query(work, this_warp(), row, head);
+  __syncwarp();
+
+  Scaled<Format, 1> total;
+  std::array<Scaled<Format, 2>, kMostHeadBlocks> weighted;
+  for (int block = 0; block * kBlock <= place.position; ++block) {
+    Quad* const tiles = tiles_of<Format>(work, place.slot, kv_head, block);
+    const auto powers =
+        attention.powers(work, this_warp(), tiles, place.position + 1 - block * kBlock);
+    total.add(attention.total(powers));
+    DTRANS_UNROLLED
+    for (int i = 0; i < kMostHeadBlocks; ++i) {
+      if (i < work.head_blocks) weighted[i].add(attention.weigh(work, powers, tiles, i));
+    }
+  }
+  DTRANS_UNROLLED
+  for (int i = 0; i < kMostHeadBlocks; ++i) {
+    if (i < work.head_blocks) store_attended(work, row, head, i, weighted[i], total);
+  }
 }
 
 }  // namespace dtrans::cuda

@@ -14,66 +14,96 @@ namespace dtrans::cuda {
 
 using numerics::Rotation;
 
+/// Eight neighbouring lanes hold a block of 64, and each has a slice of it.
+inline constexpr int kSlice = 8;
+inline constexpr int kBlockLanes = kBlock / kSlice;
+template <class T>
+using Slice = Vector<T, kSlice>;
+
 template <class Value>
-struct WarpBlock {
-  Pair<Value> values;
+struct ScaledSlice {
+  Slice<Value> values;
   int exponent;
 };
 
-DTRANS_DEVICE WarpBlock<int> align(Pair<float> values, int least_exponent) {
-  const float largest = warp_max(fabsf(values[0]), fabsf(values[1]));
-  const int exponent = numerics::aligned_exponent(largest, least_exponent);
-  return {{numerics::aligned(values[0], exponent), numerics::aligned(values[1], exponent)},
-          exponent};
+template <class T>
+DTRANS_DEVICE T largest_magnitude(const Slice<T>& values) {
+  T largest = 0;
+  DTRANS_UNROLLED
+  for (const T value : values) largest = std::max(largest, std::abs(value));
+  return warp_max<kBlockLanes>(largest);
 }
 
-/// numerics::rotate. It is exact, so the strides may come in any order.
-DTRANS_DEVICE Pair<int> rotate(Pair<int> values) {
-  values = {values[0] + values[1], values[0] - values[1]};
+DTRANS_DEVICE ScaledSlice<int> align(const Slice<float>& values, int least_exponent) {
+  ScaledSlice<int> wide;
+  wide.exponent = numerics::aligned_exponent(largest_magnitude(values), least_exponent);
   DTRANS_UNROLLED
-  for (int stride = 1; stride < kWarp; stride *= 2) {
-    const int sign = (this_lane() & stride) == 0 ? 1 : -1;
-    values = {swap_lanes(values[0], stride) + sign * values[0],
-              swap_lanes(values[1], stride) + sign * values[1]};
-  }
-  return values;
+  for (int i = 0; i < kSlice; ++i) wide.values[i] = numerics::aligned(values[i], wide.exponent);
+  return wide;
 }
+
+/// numerics::rotate: three stages within each lane, and three between lanes.
+DTRANS_DEVICE void rotate(Slice<int>& values) {
+  DTRANS_UNROLLED
+  for (int stride = 1; stride < kSlice; stride *= 2) {
+    const Slice<int> before = values;
+    const int sign = (this_lane() & stride) == 0 ? 1 : -1;
+    DTRANS_UNROLLED
+    for (int i = 0; i < kSlice; ++i) {
+      const int own = before[i ^ stride] + ((i & stride) == 0 ? before[i] : -before[i]);
+      values[i] = swap_lanes(own, stride) + sign * own;
+    }
+  }
+}
+
+/// A lane's share of a strip's weights for one block of inputs. See work.h.
+template <int kQuads>
+using Fragment = std::array<Quad, kQuads>;
 
 struct Int8 {
   using Number = int;
   using Operand = std::int8_t;
   using Squares = numerics::SumOfSquares;
-  static constexpr int kQuads = quads_in_block(DType::int8);
-  static constexpr int kOperandQuads = kQuads;
+  static constexpr int kFragmentQuads = quads_in_fragment(DType::int8);
+  static constexpr int kOperandQuads = quads_in_block(DType::int8);
   static constexpr int kTileQuads = quads_in_tile(DType::int8);
   static constexpr bool kIsInteger = true;
 
-  DTRANS_DEVICE static WarpBlock<Operand> make_block(Pair<float> values, Rotation rotation) {
-    WarpBlock<int> wide = align(values, numerics::kLeastExponent);
-    if (rotation == Rotation::hadamard) wide.values = rotate(wide.values);
-    const int shift = numerics::narrowing_shift(warp_max(abs(wide.values[0]), abs(wide.values[1])));
-    return {{numerics::narrowed(wide.values[0], shift), numerics::narrowed(wide.values[1], shift)},
-            wide.exponent + shift};
+  DTRANS_DEVICE static ScaledSlice<Operand> quantise(const Slice<float>& values,
+                                                     Rotation rotation) {
+    ScaledSlice<int> wide = align(values, numerics::kLeastExponent);
+    if (rotation == Rotation::hadamard) rotate(wide.values);
+    const int shift = numerics::narrowing_shift(largest_magnitude(wide.values));
+    ScaledSlice<Operand> narrow;
+    narrow.exponent = wide.exponent + shift;
+    DTRANS_UNROLLED
+    for (int i = 0; i < kSlice; ++i) narrow.values[i] = numerics::narrowed(wide.values[i], shift);
+    return narrow;
   }
 
-  DTRANS_DEVICE static void add_squares(Squares& sum, Pair<float> values) {
-    const WarpBlock<int> wide = align(values, numerics::kLeastNormExponent);
-    const int squares = wide.values[0] * wide.values[0] + wide.values[1] * wide.values[1];
-    sum.add(warp_sum(static_cast<std::uint64_t>(squares)), wide.exponent);
+  DTRANS_DEVICE static Squares squares_of(const Slice<float>& values) {
+    const ScaledSlice<int> wide = align(values, numerics::kLeastNormExponent);
+    std::int64_t squares = 0;
+    DTRANS_UNROLLED
+    for (const std::int64_t value : wide.values) squares += value * value;
+    Squares sum;
+    sum.add(squares, wide.exponent);
+    return sum;
   }
 
-  DTRANS_DEVICE static float norm_factor(const Squares& sum, const MatmulWork& work) {
-    return sum.norm_factor(work.norm, work.tables->inverse_root);
+  DTRANS_DEVICE static float norm_factor(const Squares& sum, const numerics::Norm& norm,
+                                         const Tables& tables) {
+    return sum.norm_factor(norm, tables.inverse_root);
   }
 
-  /// A word of weights meets one word of operands, or one for each of its two parts.
-  DTRANS_DEVICE static int multiply_add(int sum, std::uint32_t weights, int /*part*/,
-                                        std::uint32_t operands) {
-    return __dp4a(static_cast<int>(weights), static_cast<int>(operands), sum);
+  /// What `mma` takes for the first or the second 32 inputs of a block.
+  DTRANS_DEVICE static std::array<std::uint32_t, 4> weights_for(const Fragment<2>& fragment,
+                                                                int half) {
+    return fragment[half].words;
   }
 
-  DTRANS_DEVICE static int add_block(int sum, int product, int shift) {
-    return sum + numerics::round_shift(product, shift);
+  DTRANS_DEVICE static int multiply_add(int sum, std::uint32_t left, std::uint32_t right) {
+    return __dp4a(static_cast<int>(left), static_cast<int>(right), sum);
   }
 
   DTRANS_DEVICE static float activate(const numerics::Activation& activation, float x) {
@@ -100,11 +130,15 @@ struct Int8 {
 };
 
 struct Int4 : Int8 {
-  static constexpr int kQuads = quads_in_block(DType::int4);
+  static constexpr int kFragmentQuads = quads_in_fragment(DType::int4);
 
-  DTRANS_DEVICE static int multiply_add(int sum, std::uint32_t weights, int part,
-                                        std::uint32_t operands) {
-    return Int8::multiply_add(sum, (part == 0 ? weights << 4 : weights) & 0xF0F0F0F0, 0, operands);
+  DTRANS_DEVICE static std::array<std::uint32_t, 4> weights_for(const Fragment<1>& fragment,
+                                                                int half) {
+    constexpr std::uint32_t kHigh = 0xF0F0F0F0;
+    const auto& words = fragment[0].words;
+    const auto [upper, lower] = half == 0 ? Pair<std::uint32_t>{words[0], words[1]}
+                                          : Pair<std::uint32_t>{words[2], words[3]};
+    return {upper << 4 & kHigh, lower << 4 & kHigh, upper & kHigh, lower & kHigh};
   }
 };
 
@@ -112,26 +146,33 @@ struct Float {
   using Number = float;
   using Operand = float;
   using Squares = float;
-  static constexpr int kQuads = quads_in_block(DType::f32);
-  static constexpr int kOperandQuads = kQuads;
+  static constexpr int kFragmentQuads = quads_in_fragment(DType::f32);
+  static constexpr int kOperandQuads = quads_in_block(DType::f32);
   static constexpr int kTileQuads = quads_in_tile(DType::f32);
   static constexpr bool kIsInteger = false;
 
-  DTRANS_DEVICE static WarpBlock<float> make_block(Pair<float> values, Rotation /*integers only*/) {
+  DTRANS_DEVICE static ScaledSlice<float> quantise(const Slice<float>& values,
+                                                   Rotation /*integers only*/) {
     return {values, 0};
   }
-  DTRANS_DEVICE static void add_squares(float& sum, Pair<float> values) {
-    sum += warp_sum(values[0] * values[0] + values[1] * values[1]);
+  DTRANS_DEVICE static float squares_of(const Slice<float>& values) {
+    float sum = 0;
+    DTRANS_UNROLLED
+    for (const float value : values) sum = fmaf(value, value, sum);
+    return sum;
   }
-  DTRANS_DEVICE static float norm_factor(float sum, const MatmulWork& work) {
-    return 1 / sqrtf(sum * work.norm.inverse_width + work.norm.epsilon);
+  DTRANS_DEVICE static float norm_factor(float sum, const numerics::Norm& norm,
+                                         const Tables& /*tables*/) {
+    return 1 / sqrtf(sum * norm.inverse_width + norm.epsilon);
   }
-  DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t weight, int /*part*/,
-                                          std::uint32_t operand) {
-    return fmaf(std::bit_cast<float>(weight), std::bit_cast<float>(operand), sum);
+
+  /// Weight `part` of those in a word.
+  DTRANS_DEVICE static float widen(std::uint32_t word, int /*part*/) {
+    return std::bit_cast<float>(word);
   }
-  DTRANS_DEVICE static float add_block(float sum, float product, int /*shift*/) {
-    return sum + product;
+
+  DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t left, std::uint32_t right) {
+    return fmaf(std::bit_cast<float>(left), std::bit_cast<float>(right), sum);
   }
 
   DTRANS_DEVICE static float activate(const numerics::Activation& activation, float x) {
@@ -159,57 +200,25 @@ struct Float {
 };
 
 struct Half : Float {
-  static constexpr int kQuads = quads_in_block(DType::f16);
+  static constexpr int kFragmentQuads = quads_in_fragment(DType::f16);
 
-  DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t weights, int part,
-                                          std::uint32_t operand) {
-    const float weight =
-        __half2float(__ushort_as_half(static_cast<std::uint16_t>(weights >> 16 * part)));
-    return fmaf(weight, std::bit_cast<float>(operand), sum);
+  DTRANS_DEVICE static float widen(std::uint32_t word, int part) {
+    return __half2float(__ushort_as_half(static_cast<std::uint16_t>(word >> 16 * part)));
   }
 };
 
 struct BrainHalf : Float {
-  static constexpr int kQuads = quads_in_block(DType::bf16);
+  static constexpr int kFragmentQuads = quads_in_fragment(DType::bf16);
 
-  DTRANS_DEVICE static WarpBlock<float> make_block(Pair<float> values, Rotation /*integers only*/) {
-    return {{numerics::from_bf16(numerics::to_bf16(values[0])),
-             numerics::from_bf16(numerics::to_bf16(values[1]))},
-            0};
+  DTRANS_DEVICE static ScaledSlice<float> quantise(Slice<float> values,
+                                                   Rotation /*integers only*/) {
+    DTRANS_UNROLLED
+    for (float& value : values) value = numerics::from_bf16(numerics::to_bf16(value));
+    return {values, 0};
   }
-  DTRANS_DEVICE static float multiply_add(float sum, std::uint32_t weights, int part,
-                                          std::uint32_t operand) {
-    return Float::multiply_add(sum, part == 0 ? weights << 16 : weights & 0xFFFF0000, 0, operand);
+  DTRANS_DEVICE static float widen(std::uint32_t word, int part) {
+    return std::bit_cast<float>(part == 0 ? word << 16 : word & 0xFFFF0000);
   }
 };
-
-/// The quads of operands that one quad of weights meets.
-template <class Format>
-inline constexpr int kOperandsPerWeight = Format::kOperandQuads / Format::kQuads;
-template <class Format>
-using Operands = std::array<Quad, kOperandsPerWeight<Format>>;
-
-/// `load(i)` gives quad `i` of a block's operands.
-template <class Format, class Load>
-DTRANS_DEVICE Operands<Format> operands_for(int quad, const Load& load) {
-  Operands<Format> operands;
-  DTRANS_UNROLLED
-  for (int part = 0; part < kOperandsPerWeight<Format>; ++part)
-    operands[part] = load(quad * kOperandsPerWeight<Format> + part);
-  return operands;
-}
-
-template <class Format>
-DTRANS_DEVICE typename Format::Number multiply_quad(typename Format::Number sum,
-                                                    const Quad& weights,
-                                                    const Operands<Format>& operands) {
-  DTRANS_UNROLLED
-  for (int word = 0; word < 4 * kOperandsPerWeight<Format>; ++word) {
-    sum =
-        Format::multiply_add(sum, weights.words[word / kOperandsPerWeight<Format>],
-                             word % kOperandsPerWeight<Format>, operands[word / 4].words[word % 4]);
-  }
-  return sum;
-}
 
 }  // namespace dtrans::cuda

@@ -6,17 +6,8 @@
 #include <type_traits>
 
 #include "devices/cuda/work.h"
-
-#define DTRANS_DEVICE __device__ __forceinline__
-
 #if defined(__CUDACC__)
-#define DTRANS_UNROLLED _Pragma("unroll")
-#define DTRANS_PRAGMA(text) _Pragma(#text)
-#define DTRANS_UNROLLED_BY(count) DTRANS_PRAGMA(unroll(count))
-#define DTRANS_WATCH_SHARED(array, address, bytes, is_write)
-#else
-#define DTRANS_UNROLLED
-#define DTRANS_UNROLLED_BY(count)
+#include "devices/cuda/kernels/instructions.h"
 #endif
 
 namespace dtrans::cuda {
@@ -28,28 +19,29 @@ DTRANS_DEVICE int warp_count() { return static_cast<int>(blockDim.x) / kWarp; }
 DTRANS_DEVICE int grid_column() { return static_cast<int>(blockIdx.x); }
 DTRANS_DEVICE int grid_row() { return static_cast<int>(blockIdx.y); }
 
-/// A warp holds a block of 64: each lane has its own element, and the one 32 further on.
 template <class T>
 using Pair = std::array<T, 2>;
 
 template <class T>
 DTRANS_DEVICE T swap_lanes(T value, int stride) {
-  return __shfl_xor_sync(0xFFFFFFFF, value, stride);
+  auto words = std::bit_cast<std::array<std::uint32_t, sizeof(T) / 4>>(value);
+  DTRANS_UNROLLED
+  for (std::uint32_t& word : words) word = __shfl_xor_sync(0xFFFFFFFF, word, stride);
+  return std::bit_cast<T>(words);
 }
 
-/// Over the lanes that are a multiple of `kLeast` apart. Each of them gets it.
-template <int kLeast = 1, class T>
+/// Over each run of `kLanes` lanes. Each of them gets it.
+template <int kLanes = kWarp, class T>
 DTRANS_DEVICE T warp_sum(T value) {
   DTRANS_UNROLLED
-  for (int stride = kWarp / 2; stride >= kLeast; stride /= 2) value += swap_lanes(value, stride);
+  for (int stride = kLanes / 2; stride >= 1; stride /= 2) value += swap_lanes(value, stride);
   return value;
 }
 
-template <class T>
-DTRANS_DEVICE T warp_max(T first, T second) {
-  T value = std::max(first, second);
+template <int kLanes = kWarp, class T>
+DTRANS_DEVICE T warp_max(T value) {
   DTRANS_UNROLLED
-  for (int stride = kWarp / 2; stride >= 1; stride /= 2)
+  for (int stride = kLanes / 2; stride >= 1; stride /= 2)
     value = std::max(value, swap_lanes(value, stride));
   return value;
 }
@@ -60,8 +52,19 @@ DTRANS_DEVICE T* at(T* start, int row, int stride, int column = 0) {
   return start + static_cast<std::ptrdiff_t>(row) * stride + column;
 }
 
-DTRANS_DEVICE Pair<float> load_block(const float* values) {
-  return {values[this_lane()], values[this_lane() + kWarp]};
+/// Neighbouring values, aligned so that they move in as few accesses as can be.
+template <class T, int kCount>
+struct alignas(kCount * sizeof(T) < sizeof(Quad) ? kCount * sizeof(T) : sizeof(Quad)) Vector
+    : std::array<T, kCount> {};
+
+template <int kCount, class T>
+DTRANS_DEVICE Vector<T, kCount> load_vector(const T* first) {
+  return *reinterpret_cast<const Vector<T, kCount>*>(first);
+}
+
+template <class T, int kCount>
+DTRANS_DEVICE void store_vector(T* first, const Vector<T, kCount>& values) {
+  *reinterpret_cast<Vector<T, kCount>*>(first) = values;
 }
 
 DTRANS_DEVICE Quad quad_of(uint4 words) { return {{words.x, words.y, words.z, words.w}}; }
@@ -71,28 +74,33 @@ DTRANS_DEVICE Quad load_once(const Quad* quad) {
   return quad_of(__ldcs(reinterpret_cast<const uint4*>(quad)));
 }
 
-/// For what other thread blocks read too.
+/// For what other warps read too.
 DTRANS_DEVICE Quad load_cached(const Quad* quad) {
-  return quad_of(__ldg(reinterpret_cast<const uint4*>(quad)));
+  return quad_of(__ldca(reinterpret_cast<const uint4*>(quad)));
 }
 
 /// An array in shared memory. It has calls in place of subscripts, so that the tests' emulator can
-/// look for bank conflicts and races.
+/// look for bank conflicts and races. An `index` counts the type that is moved.
 template <class T, int kCount>
 class Shared {
  public:
-  DTRANS_DEVICE void store(int index, const T& value) {
-    T* const place = reinterpret_cast<T*>(quads_.data()) + index;
-    DTRANS_WATCH_SHARED(this, place, sizeof(T), true);
+  template <class As = T>
+  DTRANS_DEVICE void store(int index, const std::type_identity_t<As>& value) {
+    As* const place = reinterpret_cast<As*>(quads_.data()) + index;
+    DTRANS_WATCH_SHARED(this, place, sizeof(As), true);
     *place = value;
   }
 
-  /// `index` counts `As`.
   template <class As = T>
   [[nodiscard]] DTRANS_DEVICE As load(int index) const {
     const As* const place = reinterpret_cast<const As*>(quads_.data()) + index;
     DTRANS_WATCH_SHARED(this, place, sizeof(As), false);
     return *place;
+  }
+
+  /// It is there after `commit_copies` and `wait_for_copies`.
+  DTRANS_DEVICE void start_copy(int index, const Quad* quad) {
+    copy_async(this, &quads_[index], quad);
   }
 
  private:

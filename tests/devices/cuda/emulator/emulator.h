@@ -14,6 +14,7 @@ enum class Order { forward, backward, shuffled };
 struct Settings {
   Order order = Order::shuffled;
   bool counts_transactions = false;
+  bool checks_waits = false;  ///< It copies all memory for each kernel.
   int driver = 13000;
   int gpus = 1;
   int capability = 90;

@@ -37,6 +37,7 @@ namespace {
 using Allocations = std::map<const char*, std::size_t>;
 Allocations on_device;
 Allocations pinned;
+Allocations written_by_kernels;  // Known only if `settings.checks_waits`.
 
 void set_access(const Allocations& allocations, bool is_allowed) {
   for (const auto& [start, bytes] : allocations)
@@ -58,6 +59,17 @@ void run_until(EmulatedStream& stream, std::size_t place) {
     stream.work.pop_front();
   }
   set_access(on_device, false);
+}
+
+// Until it has waited for earlier kernels, a thread block may touch nothing that a kernel writes.
+void run_checking_waits(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
+  std::map<const char*, std::string> before;
+  for (const auto& [start, bytes] : on_device) before[start].assign(start, bytes);
+  dtrans::emulator::run_grid(config.gridDim, config.blockDim, thread,
+                             [](bool is_waiting) { set_access(written_by_kernels, !is_waiting); });
+  for (const auto& [start, bytes] : on_device) {
+    if (before[start] != std::string_view(start, bytes)) written_by_kernels[start] = bytes;
+  }
 }
 
 template <class Call>
@@ -107,12 +119,19 @@ cudaError_t allocate(Allocations& allocations, void** memory, std::size_t bytes)
 
 cudaError_t release(Allocations& allocations, void* memory) {
   if (allocations.erase(static_cast<char*>(memory)) == 0) std::abort();
+  written_by_kernels.erase(static_cast<char*>(memory));
   std::free(memory);
   --counts.live_objects;
   return cudaSuccess;
 }
 
 }  // namespace
+
+void dtrans::emulator::watch_prefetch(const void* start, int bytes) {
+  if (!holds(on_device, start, bytes) ||
+      (reinterpret_cast<std::uintptr_t>(start) | bytes) % 16 != 0)
+    counts.hazard = "a prefetch that is misaligned or out of bounds";
+}
 
 const char* cudaGetErrorName(cudaError_t error) {
   return error == cudaErrorUnknown ? "planted" : "misuse";
@@ -131,12 +150,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   return unless_failing([&] {
-    *properties = {"emulated GPU",
-                   settings.capability / 10,
-                   settings.capability % 10,
-                   settings.multiprocessors,
-                   2048,
-                   32};
+    *properties = {"emulated GPU", settings.capability / 10, settings.capability % 10,
+                   settings.multiprocessors};
   });
 }
 
@@ -178,15 +193,24 @@ cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t
   return queue(*stream, [=] { std::memset(to, value, bytes); });
 }
 
+cudaError_t describe_kernels(cudaFuncAttributes* attributes) {
+  return unless_failing([&] { *attributes = {settings.capability}; });
+}
+
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
-  auto [grid, block, stream] = config;
+  auto [grid, block, stream, overlap, overlaps] = config;
+  if (overlaps > 0 && settings.capability < 90) return cudaErrorInvalidValue;
   if (grid.x * grid.y * block.x == 0 || grid.y > 65535 ||
       block.x > dtrans::emulator::kMostThreads || block.x % dtrans::emulator::kWarp != 0)
     return cudaErrorInvalidConfiguration;
   ++counts.kernels_queued;
   return queue(*stream, [config, thread = std::move(thread)] {
     set_access(pinned, false);
-    dtrans::emulator::run_grid(config.gridDim, config.blockDim, thread);
+    if (settings.checks_waits) {
+      run_checking_waits(config, thread);
+    } else {
+      dtrans::emulator::run_grid(config.gridDim, config.blockDim, thread);
+    }
     set_access(pinned, true);
   });
 }

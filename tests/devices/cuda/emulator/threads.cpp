@@ -4,8 +4,10 @@
 #include <array>
 #include <boost/context/fiber.hpp>
 #include <cstdio>
+#include <cstring>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "devices/cuda/emulator/emulator.h"
@@ -23,17 +25,27 @@ struct Wait {
   bool operator==(const Wait&) const = default;
 };
 
+struct Copy {
+  const void* array;
+  void* shared;
+  const void* global;
+  int commit;
+};
+constexpr std::size_t kCopyBytes = 16;
+
 // A fiber serves one kernel after another, and is never unwound, which the sanitizer cannot follow.
 struct Thread {
   fiber own;
   fiber scheduler;
   Wait wait;
-  std::array<std::uint64_t, 2>
-      offered{};  // In turn, since a lane may offer again before its partner has read.
   unsigned exchanges = 0;
+  std::vector<Copy> copies;
+  int commits = 0;
 };
 
 auto& threads = *new std::array<Thread, kMostThreads>;
+// Two for each warp, in turn, since a lane may offer again before the others have read.
+std::array<std::array<Offers, 2>, kMostThreads / kWarp> offers;
 const std::function<void()>* kernel = nullptr;
 
 [[noreturn]] void stop(const char* why) {
@@ -75,21 +87,29 @@ Wait run_warp(unsigned warp) {
     }
     count_transactions();
     if (wait.meeting == Meeting::warp) pass_warp_barrier(warp);
-    if (wait.meeting == Meeting::block || wait.meeting == Meeting::exit) return wait;
+    if (wait.meeting >= Meeting::block) return wait;
   }
 }
 
-void run_block() {
+void run_block(const std::function<void(bool)>& set_waiting) {
   begin_block();
   for (unsigned thread = 0; thread < blockDim.x; ++thread) threads[thread].exchanges = 0;
-  for (Wait wait; wait.meeting != Meeting::exit; pass_block_barrier()) {
+  bool is_waiting = set_waiting != nullptr;
+  if (is_waiting) set_waiting(true);
+  for (Wait wait; wait.meeting != Meeting::exit;) {
     wait = {};
     for (const unsigned warp : order_of(blockDim.x / kWarp)) {
       const Wait reached = run_warp(warp);
       if (wait != Wait{} && reached != wait) stop("the warps of a block wait at different places");
       wait = reached;
     }
+    if (wait.meeting != Meeting::kernel) {
+      pass_block_barrier();
+    } else if (std::exchange(is_waiting, false)) {
+      set_waiting(false);
+    }
   }
+  if (is_waiting) stop("it has not waited for earlier kernels");
 }
 
 }  // namespace
@@ -100,21 +120,40 @@ void meet(Meeting meeting, int place) {
   thread.scheduler = std::move(thread.scheduler).resume();
 }
 
-std::uint64_t exchange(unsigned mask, std::uint64_t value, int stride) {
-  if (mask != 0xFFFFFFFF || static_cast<unsigned>(stride) >= kWarp)
-    stop("a shuffle must be of one whole warp");
-  const unsigned turn = threads[threadIdx.x].exchanges++ % 2;
-  threads[threadIdx.x].offered[turn] = value;
-  meet(Meeting::shuffle, stride);
-  return threads[threadIdx.x ^ stride].offered[turn];
+const Offers& exchange(const Offer& offer, int place) {
+  Offers& all = offers[threadIdx.x / kWarp][threads[threadIdx.x].exchanges++ % 2];
+  all[threadIdx.x % kWarp] = offer;
+  meet(Meeting::exchange, place);
+  return all;
 }
 
-void run_grid(Dimensions grid, Dimensions block, const std::function<void()>& thread) {
+void copy_async(const void* array, void* shared, const void* global) {
+  watch_global(global, false);
+  watch_shared(array, shared, kCopyBytes, true);
+  std::memset(shared, 0xFF, kCopyBytes);
+  Thread& thread = threads[threadIdx.x];
+  thread.copies.push_back({array, shared, global, thread.commits});
+}
+
+void commit_copies() { ++threads[threadIdx.x].commits; }
+
+void wait_for_copies(int pending) {
+  Thread& thread = threads[threadIdx.x];
+  std::erase_if(thread.copies, [&](const Copy& copy) {
+    if (copy.commit >= thread.commits - pending) return false;
+    watch_shared(copy.array, copy.shared, kCopyBytes, true);
+    std::memcpy(copy.shared, copy.global, kCopyBytes);
+    return true;
+  });
+}
+
+void run_grid(Dimensions grid, Dimensions block, const std::function<void()>& thread,
+              const std::function<void(bool)>& set_waiting) {
   kernel = &thread;
   blockDim = block;
   for (const unsigned index : order_of(grid.x * grid.y)) {
     blockIdx = Dimensions(index % grid.x, index / grid.x);
-    run_block();
+    run_block(set_waiting);
   }
 }
 

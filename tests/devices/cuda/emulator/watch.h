@@ -8,6 +8,7 @@ namespace dtrans::emulator {
 // Called by a kernel's threads.
 void watch_shared(const void* array, const void* address, std::size_t bytes, bool is_write);
 void watch_global(const void* address, bool is_streamed);
+void watch_prefetch(const void* start, int bytes);
 
 // Called by the scheduler.
 void begin_block();

@@ -5,17 +5,14 @@
 #include <cstring>
 #include <functional>
 
-#include "devices/cuda/emulator/threads.h"
-#include "devices/cuda/emulator/watch.h"
+#include "devices/cuda/emulator/instructions.h"
 
 // NOLINTBEGIN: the names are NVIDIA's.
 #define CUDART_VERSION 13000
 #define __global__
 #define __device__
-#define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static  // One thread block runs at a time.
-#define DTRANS_WATCH_SHARED dtrans::emulator::watch_shared
 
 using dim3 = dtrans::emulator::Dimensions;
 using dtrans::emulator::blockDim;
@@ -33,22 +30,13 @@ inline void __syncwarp(int line = __builtin_LINE()) {
   dtrans::emulator::meet(dtrans::emulator::Meeting::warp, line);
 }
 
-template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int stride) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof value);
-  bits = dtrans::emulator::exchange(mask, bits, stride);
-  std::memcpy(&value, &bits, sizeof value);
-  return value;
+inline unsigned __shfl_xor_sync(unsigned /*all lanes*/, unsigned value, int stride) {
+  return dtrans::emulator::exchange({value}, stride).at((threadIdx.x ^ stride) % 32)[0];
 }
 
-inline int __dp4a(int left, int right, int sum) {
-  for (int shift = 0; shift < 32; shift += 8)
-    sum += static_cast<std::int8_t>(left >> shift) * static_cast<std::int8_t>(right >> shift);
-  return sum;
-}
+inline constexpr auto __dp4a = dtrans::emulator::dp4a;
 
-inline uint4 __ldg(const uint4* address) {
+inline uint4 __ldca(const uint4* address) {
   dtrans::emulator::watch_global(address, false);
   return *address;
 }
@@ -83,11 +71,23 @@ using cudaGraphExec_t = struct EmulatedGraph*;
 
 struct cudaDeviceProp {
   const char* name;
-  int major, minor, multiProcessorCount, maxThreadsPerMultiProcessor, warpSize;
+  int major, minor, multiProcessorCount;
+};
+struct cudaFuncAttributes {
+  int ptxVersion;
+};
+enum cudaLaunchAttributeID { cudaLaunchAttributeProgrammaticStreamSerialization = 6 };
+struct cudaLaunchAttribute {
+  cudaLaunchAttributeID id;
+  struct {
+    int programmaticStreamSerializationAllowed;
+  } val;
 };
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
   cudaStream_t stream;
+  cudaLaunchAttribute* attrs;
+  unsigned numAttrs;
 };
 
 const char* cudaGetErrorName(cudaError_t error);
@@ -118,6 +118,12 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t gra
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream);
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph);
+
+cudaError_t describe_kernels(cudaFuncAttributes* attributes);
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* /*any*/) {
+  return describe_kernels(attributes);
+}
 
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread);
 
