@@ -44,6 +44,12 @@ def source() -> Path:
     return package / "vendor/llama.cpp"
 
 
+def convert(folder: Path, output: Path, kind: str) -> None:
+    """With llama.cpp's own converter, which needs PyTorch. The file has no tokenizer."""
+    script = Path(__file__).with_name("convert_to_gguf.py")
+    run_quietly(sys.executable, script, source(), folder, output, kind)
+
+
 def compile_target(name: str, flags: list[str], targets: list[str]) -> Path:
     folder = HOME / f"build-{name}"
     done = folder / f"done-{'-'.join(targets)}"

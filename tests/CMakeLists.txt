@@ -57,10 +57,12 @@ add_executable(unit_tests
   base/numerics/functions_test.cpp
   base/numerics/half_test.cpp
   base/numerics/matmul_test.cpp
+  base/numerics/recurrent_test.cpp
   compiler/quantiser/int4_test.cpp
   engine/engine_property_test.cpp
   engine/engine_test.cpp
   engine/sampler_test.cpp
+  engine/state_test.cpp
   base/support/text_test.cpp
   base/support/thread_pool_test.cpp
   fpga/timing/against_rtl_test.cpp

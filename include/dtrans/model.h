@@ -70,6 +70,8 @@ struct ModelInfo {
   /// How its makers would have it sampled: keys of generation_config.json, with their values as
   /// JSON. Only `serve` applies them.
   std::map<std::string, std::string> sampling_settings = {};
+  /// What a sequence keeps however long it grows: recurrent state, and its sliding windows.
+  std::size_t state_bytes = 0;
 };
 
 /// Immutable: copies share the weights, and any number of threads and sessions may use one.

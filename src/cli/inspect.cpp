@@ -23,6 +23,7 @@ int inspect(const Arguments& arguments) {
       {"weight_bytes", info.weight_bytes},
       {"program_bytes", info.program_bytes},
       {"kv_bytes_per_position", info.kv_bytes_per_position},
+      {"state_bytes", info.state_bytes},
   };
   if (!info.stored_dtype.empty()) fields["stored_dtype"] = info.stored_dtype;
   add_revision(info, fields);

@@ -33,10 +33,15 @@ void require_slots(std::span<const Row> rows, std::size_t slots) {
 
 void start_row(const compiler::Program& program, const Row& row, std::span<float> residual) {
   if (program.takes_tokens) {
-    compiler::embed(program, row.token, row.position, residual);
+    compiler::embed(program, program.embedding, row.token, row.position, residual);
   } else {
     std::copy_n(row.residual, program.width(), residual.begin());
   }
+}
+
+void start_layer_inputs(const compiler::Program& program, const Row& row, float* inputs) {
+  if (const auto& it = program.layer_embedding)
+    compiler::embed(program, *it, row.token, 0, {inputs, program.buffers[it->buffer].width});
 }
 
 }  // namespace dtrans::engine

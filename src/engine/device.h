@@ -60,7 +60,7 @@ class Device {
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
   /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
-  /// position again replaces it. The result lasts until the next step. An `observer` is shown the
+  /// position again replaces it. If the program has state, they go on from the last, or from 0. The result lasts until the next step. An `observer` is shown the
   /// outputs of every operation but the head.
   Logits step(std::span<const Row> rows, const Monitor& monitor, const Observer& observer = {}) {
     return run(rows, monitor, observer);
@@ -80,5 +80,8 @@ void require_slots(std::span<const Row> rows, std::size_t slots);
 
 /// Fills the program's width of `residual` with what the row's first layer takes.
 void start_row(const compiler::Program& program, const Row& row, std::span<float> residual);
+
+/// For a program with a `layer_embedding`, fills its buffer.
+void start_layer_inputs(const compiler::Program& program, const Row& row, float* inputs);
 
 }  // namespace dtrans::engine

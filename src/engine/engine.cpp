@@ -46,7 +46,10 @@ std::span<const Token> Engine::Entry::reusable_prefix() const {
 }
 
 Engine::Engine(const compiler::Program& program, Device& device, const Config& config)
-    : program_(program), device_(device), config_(config), kv_(make_kv_cache(device, config)) {}
+    : program_(program), device_(device), config_(config), kv_(make_kv_cache(device, config)) {
+  if (program.has_state())
+    states_.emplace(dynamic_cast<Checkpoints*>(&device), config.batch_size * config.microbatches);
+}
 
 void Engine::submit(Job job, JobOptions options) {
   Entry& entry = waiting_.emplace_back(Entry{std::move(job), std::move(options)});
@@ -129,10 +132,38 @@ Row Engine::row_at(const Entry& entry, std::size_t position) const {
 bool Engine::gains_by_waiting(const Entry& entry, const Step& step) const {
   if (!kv_->shares_while_running()) return false;
   const std::span<const Token> prefix = entry.reusable_prefix();
-  const std::size_t worthwhile = kv_->cached(prefix) + kWorthWaitingFor;
+  const std::size_t worthwhile = kv_->cached(cached_prefix(entry)) + kWorthWaitingFor;
   return std::ranges::any_of(step.jobs, [&](const auto& scheduled) {
-    return common_prefix(scheduled.first->job.tokens, prefix) >= worthwhile;
+    const Entry& other = *scheduled.first;
+    const std::size_t shared = common_prefix(other.job.tokens, prefix);
+    if (!states_) return shared >= worthwhile;
+    return std::ranges::any_of(other.checkpoints, [&](std::size_t position) {
+      return position > other.computed && position >= worthwhile && position <= shared;
+    });
   });
+}
+
+// KV pages are of no use past the last state that is kept.
+std::span<const Token> Engine::cached_prefix(const Entry& entry) const {
+  const std::span<const Token> prefix = entry.reusable_prefix();
+  return states_ ? prefix.first(states_->longest(prefix.first(kv_->cached(prefix)))) : prefix;
+}
+
+// Other prompts are likely to part from this one where an earlier one did, where the next does, and
+// near its end, which a chat template may write differently in the next turn.
+void Engine::plan_checkpoints(Entry& entry) const {
+  constexpr std::size_t kPromptEnd = 8;
+  const Job& job = entry.job;
+  if (!states_ || !states_->has_checkpoints() ||
+      (!job.slot && config_.prefix_cache_tokens.value_or(0) == 0))
+    return;
+  entry.checkpoints = {
+      job.prompt_tokens - std::min(job.prompt_tokens, kPromptEnd),
+      job.slot ? 0 : kv_->cached(entry.reusable_prefix()),
+      waiting_.size() > 1
+          ? common_prefix(job.tokens, std::next(waiting_.begin())->reusable_prefix())
+          : 0};
+  for (std::size_t& position : entry.checkpoints) position -= position % kPagePositions;
 }
 
 bool Engine::admit_next(const Step& step) {
@@ -141,23 +172,39 @@ bool Engine::admit_next(const Step& step) {
   Entry& entry = waiting_.front();
   Job& job = entry.job;
   if (gains_by_waiting(entry, step)) return false;
+  plan_checkpoints(entry);
   const std::optional<KvCache::Lease> lease =
       job.slot ? KvCache::Lease{*job.slot, job.cached}
-               : kv_->acquire(entry.reusable_prefix(), end_of(entry));
+               : kv_->acquire(cached_prefix(entry), end_of(entry));
   if (!lease) return false;
   entry.slot = lease->slot;
   entry.computed = lease->cached;
-  if (!std::exchange(entry.has_started, true)) job.cached = lease->cached;
+  entry.has_own_state = false;
+  restore_state(entry);
+  if (!std::exchange(entry.has_started, true) && !job.slot) job.cached = entry.computed;
   // Equal chunks, since a short last one would read all the weights for only a few rows.
   entry.chunk_rows = equal_share(end_of(entry) - entry.computed, device_.pass_rows());
   running_.splice(running_.end(), waiting_, waiting_.begin());
   return true;
 }
 
+void Engine::restore_state(Entry& entry) {
+  if (!states_ || std::exchange(entry.has_own_state, true)) return;
+  const std::size_t wanted = entry.computed;
+  entry.computed = states_->resume(entry.slot, std::span(entry.job.tokens).first(wanted));
+  if (entry.computed == wanted) return;
+  entry.computed_before = std::max(entry.computed_before, wanted);
+  entry.chunk_rows = device_.pass_rows();
+}
+
 // False if pages were short.
 bool Engine::schedule(Entry& entry, Step& step) {
+  restore_state(entry);
   const std::size_t rows = std::min(entry.chunk_rows, device_.pass_rows() - step.rows.size());
-  const std::size_t wanted_end = std::min(entry.computed + rows, end_of(entry));
+  std::size_t wanted_end = std::min(entry.computed + rows, end_of(entry));
+  for (const std::size_t position : entry.checkpoints) {
+    if (position > entry.computed) wanted_end = std::min(wanted_end, position);
+  }
   std::size_t end = kv_->reserve(entry.slot, wanted_end);
   const bool had_pages = end == wanted_end;
   while (end == entry.computed && preempt_younger_than(entry))
@@ -168,6 +215,8 @@ bool Engine::schedule(Entry& entry, Step& step) {
     step.rows.push_back(row_at(entry, position));
   step.jobs.emplace_back(&entry, end - entry.computed);
   entry.is_in_flight = true;
+  entry.has_own_state = false;
+  if (states_) states_->begin(entry.slot);
   return had_pages;
 }
 
@@ -192,6 +241,7 @@ StepResult Engine::end_step(const Logits& logits) {
     for (const auto& [entry, count] : in_flight_.front().jobs) {
       const auto wanted = std::ranges::count_if(rows.first(count), &Row::wants_logits);
       collect(*entry, rows.first(count), unread.first(wanted));
+      keep_state(*entry, rows[count - 1].position + 1);
       rows = rows.subspan(count);
       unread = unread.subspan(wanted);
     }
@@ -291,6 +341,15 @@ void Engine::stop_at_limits(Entry& entry) const {
   if (job.tokens.size() > program_.context) job.stop_reason = StopReason::context;
   if (job.drawn().size() >= job.max_tokens) job.stop_reason = StopReason::length;
   if (has_spelt_a_stop(job)) job.stop_reason = StopReason::stop;
+}
+
+// The device has stepped the rows up to `end`. Those after a draft's first wrong token spoil the state.
+void Engine::keep_state(Entry& entry, std::size_t end) {
+  if (!states_ || entry.computed != end) return;
+  states_->commit(entry.slot, std::span(entry.job.tokens).first(end));
+  entry.has_own_state = true;
+  const bool gives_up_slot = entry.job.has_ended() && !entry.job.slot && !entry.checkpoints.empty();
+  if (gives_up_slot || std::ranges::count(entry.checkpoints, end) > 0) states_->save(entry.slot);
 }
 
 void Engine::retire_oldest_step() {

@@ -15,6 +15,7 @@
 #include "engine/job.h"
 #include "engine/kv_cache.h"
 #include "engine/logits_processor.h"
+#include "engine/state_cache.h"
 
 namespace dtrans::engine {
 
@@ -101,6 +102,9 @@ class Engine {
     std::size_t computed = 0;         // Positions in the KV cache.
     std::size_t computed_before = 0;  // In an earlier run, or before it was preempted.
     std::size_t chunk_rows = 0;
+    // For a program with state.
+    bool has_own_state = false;               // Whether its slot's stands at `computed`.
+    std::vector<std::size_t> checkpoints = {};  // The positions at which it is worth saving.
     bool has_started = false;
     bool is_in_flight = false;
 
@@ -119,7 +123,10 @@ class Engine {
   [[nodiscard]] std::size_t end_of(const Entry& entry) const;
   [[nodiscard]] Row row_at(const Entry& entry, std::size_t position) const;
   [[nodiscard]] bool gains_by_waiting(const Entry& entry, const Step& step) const;
+  [[nodiscard]] std::span<const Token> cached_prefix(const Entry& entry) const;
+  void plan_checkpoints(Entry& entry) const;
   bool admit_next(const Step& step);
+  void restore_state(Entry& entry);
   bool schedule(Entry& entry, Step& step);
   bool preempt_younger_than(const Entry& entry);
 
@@ -129,6 +136,7 @@ class Engine {
   void score(Job& job, std::size_t position, std::span<const float> logits);
   [[nodiscard]] bool has_spelt_a_stop(const Job& job) const;
   void stop_at_limits(Entry& entry) const;
+  void keep_state(Entry& entry, std::size_t end);
   void retire_oldest_step();
   void retire_if_ended(Entries& list, Entries::iterator entry);
 
@@ -136,6 +144,7 @@ class Engine {
   Device& device_;
   Config config_;
   std::unique_ptr<KvCache> kv_;
+  std::optional<StateCache> states_;  // If the program has state.
   Entries running_;  // Oldest first.
   Entries waiting_;  // All younger than those.
   std::deque<Step> in_flight_;

@@ -3,11 +3,12 @@
 #include "compiler/ir/stages.h"
 #include "engine/cycle_counter.h"
 #include "engine/page_table.h"
+#include "engine/state_cache.h"
 
 namespace dtrans::engine {
 namespace {
 
-class Pipeline final : public Device, public PagedKv, public CycleCounter {
+class Pipeline final : public Device, public PagedKv, public Checkpoints, public CycleCounter {
  public:
   Pipeline(std::vector<compiler::Program> stages, const OpenStage& open)
       : stages_(std::move(stages)) {
@@ -28,6 +29,19 @@ class Pipeline final : public Device, public PagedKv, public CycleCounter {
 
   void copy_page(Page from, Page to) override {
     for (const auto& device : devices_) dynamic_cast<PagedKv&>(*device).copy_page(from, to);
+  }
+
+  [[nodiscard]] std::size_t checkpoints() const override {
+    const auto* const first = dynamic_cast<const Checkpoints*>(devices_[0].get());
+    return first != nullptr ? first->checkpoints() : 0;
+  }
+
+  [[nodiscard]] std::size_t state_slots() const override {
+    return dynamic_cast<const Checkpoints&>(*devices_[0]).state_slots();
+  }
+
+  void copy_state(std::size_t from, std::size_t to) override {
+    for (const auto& device : devices_) dynamic_cast<Checkpoints&>(*device).copy_state(from, to);
   }
 
   void start_decode() override {

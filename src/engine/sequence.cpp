@@ -108,10 +108,11 @@ StepResult Sequence::prefill(Job job, JobOptions options, const Monitor& monitor
   for (std::size_t fed = 0; fed < count;) {
     throw_if_cancelled(monitor);
     step = engine_.step(monitor, observer);
-    if (!step.ended.empty() && !step.ended[0].stop_reason && fed + step.rows < count)
+    const std::size_t new_rows = step.rows - step.repeated_rows;
+    if (!step.ended.empty() && !step.ended[0].stop_reason && fed + new_rows < count)
       throw Error(step.ended[0].error_kind, step.ended[0].error);
     std::ranges::move(step.scored, std::back_inserter(scored));
-    fed += step.rows;
+    fed += new_rows;
     report(monitor, {"reading the prompt", fed, count, Progress::Unit::tokens});
   }
   tokens_ = std::move(all);

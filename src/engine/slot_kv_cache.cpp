@@ -35,7 +35,7 @@ std::optional<KvCache::Lease> SlotKvCache::acquire(std::span<const Token> prefix
 }
 
 void SlotKvCache::commit(std::size_t slot, std::span<const Token> tokens) {
-  const std::span more = tokens.subspan(tokens_[slot].size());
+  const std::span more = tokens.subspan(std::min(tokens_[slot].size(), tokens.size()));
   tokens_[slot].insert(tokens_[slot].end(), more.begin(), more.end());
 }
 

@@ -10,12 +10,21 @@
 namespace dtrans::test {
 namespace {
 
+// LongRoPE's long factors need a context past the original one.
+Model load_tiny(const std::string& name, DType dtype) {
+  const bool is_long = name.find("_long") != std::string::npos;
+  return Model::load(data_path(name), {.dtype = dtype, .context = is_long ? 160U : 0U, .with_tokenizer = false, .tokenizer = {}, .keeps_int4 = false});
+}
+
+std::vector<std::string> tiny_models() {
+  std::vector<std::string> names;
+  for (const std::filesystem::path& folder : files_under(data_path("models"))) names.push_back(folder.filename());
+  return names;
+}
+
 class TinyModel : public testing::TestWithParam<std::string> {
  protected:
-  static Model load(DType dtype) {
-    return Model::load(data_path("models/" + GetParam()),
-                       {.dtype = dtype, .with_tokenizer = false});
-  }
+  static Model load(DType dtype) { return load_tiny("models/" + GetParam(), dtype); }
   static Reference reference() {
     return Reference(data_path("models/" + GetParam() + "/reference.safetensors"));
   }
@@ -51,18 +60,37 @@ TEST_P(TinyModel, F32GivesTheSamePerplexity) {
   EXPECT_EQ(result.scored_tokens, 139U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Variants, TinyModel,
-                         testing::Values("gpt2", "gpt2_rescaled", "llama", "llama3_sharded",
-                                         "llama_biased", "qwen2", "qwen3", "mistral"),
+TEST_P(TinyModel, HasOneDigestForAnyKernelsThreadsAndCut) {
+  const std::vector<Token> tokens = reference().tokens;
+  for (const DType dtype : {DType::int8, DType::int4}) {
+    const Model model = load(dtype);
+    const auto digest = [&](Kernels kernels, std::size_t threads, std::size_t cut) {
+      Session session(model, {kernels, threads});
+      std::span<const Token> rest = tokens;
+      for (; rest.size() > cut; rest = rest.subspan(cut)) session.feed(rest.first(cut));
+      return session.generate(rest, {.max_tokens = 4, .ignore_eos = true}).logits_digest;
+    };
+    const std::uint64_t expected = digest(Kernels::reference, 1, 1000);
+    for (const Kernels kernels : vector_kernels()) {
+      EXPECT_EQ(digest(kernels, 1, 1000), expected) << name_of(kernels);
+      EXPECT_EQ(digest(kernels, 3, 37), expected) << name_of(kernels);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Variants, TinyModel, testing::ValuesIn(tiny_models()),
                          [](const auto& each) { return each.param; });
 
 TEST(GgufModel, GivesTheLogitsOfItsFolder) {
-  for (const std::string name :
-       {"gpt2", "llama", "llama_biased", "llama3_sharded", "qwen2", "qwen3"}) {
-    Session session(Model::load(data_path("gguf/" + name + ".gguf"), {.dtype = DType::f32}));
+  std::size_t files = 0;
+  for (const std::string& name : tiny_models()) {
+    if (!std::filesystem::exists(data_path("gguf/" + name + ".gguf"))) continue;
+    Session session(load_tiny("gguf/" + name + ".gguf", DType::f32));
     const Reference reference(data_path("models/" + name + "/reference.safetensors"));
     EXPECT_LT(reference.largest_error(session), 1e-4) << name;
+    ++files;
   }
+  EXPECT_GE(files, 20U);
 }
 
 TEST(Adapter, GivesTheLogitsOfPeftsMergedModel) {

@@ -19,6 +19,9 @@ model::Shape awkward_shape(Random& random);
 /// Three layers, each with heads, RoPE and a feed-forward of its own. The middle one has QK norm.
 model::Spec mixed_spec(Random& random);
 
+/// Up to four layers with any of the newer families' features, in any mixture.
+model::Spec modern_spec(Random& random);
+
 inline Wants all_if(bool wants_logits) { return wants_logits ? Wants::all : Wants::nothing; }
 
 /// In any dtype. int4 is not calibrated, which only its accuracy needs.

@@ -1,2 +1,2 @@
 dtrans_library(dtrans_numerics
-  SOURCES attend.cpp block.cpp f32.cpp matmul.cpp norm.cpp)
+  SOURCES attend.cpp block.cpp f32.cpp matmul.cpp norm.cpp recurrent.cpp vector.cpp)

@@ -77,13 +77,13 @@ Partial merge(const Partial& earlier, const Partial& later) {
 }
 
 std::vector<float> attend(const Head& query, std::span<const Head> keys,
-                          std::span<const Head> values) {
+                          std::span<const Head> values, std::size_t first) {
   Partial all;
-  for (std::size_t first = 0; first < keys.size(); first += kBlock) {
-    const std::size_t visible = std::min(kBlock, keys.size() - first);
+  for (std::size_t start = first; start < keys.size(); start = padded(start + 1)) {
+    const std::size_t visible = std::min(padded(start + 1), keys.size()) - start;
     const Partial block =
-        attend_block(query, keys.subspan(first, visible), values.subspan(first, visible));
-    all = first == 0 ? block : merge(all, block);
+        attend_block(query, keys.subspan(start, visible), values.subspan(start, visible));
+    all = start == first ? block : merge(all, block);
   }
   std::vector<float> result;
   for (const WideBlock& weighted : all.weighted) {

@@ -58,8 +58,15 @@ DTRANS_ANYWHERE constexpr float attend_scale(int exponent, int maximum, std::int
          power_of_two(exponent - maximum + kTotalGuardBits);
 }
 
-/// `keys` and `values` start at position 0 and end at the query's own.
+/// The first position that a query sees. A `window` of 0 hides none.
+template <class Integer>
+DTRANS_ANYWHERE constexpr Integer window_start(Integer position, Integer window) {
+  return window > 0 && position >= window ? position + 1 - window : 0;
+}
+
+/// `keys` and `values` start at position 0 and end at the query's own. Those before `first` are
+/// hidden, which moves no block.
 std::vector<float> attend(const Head& query, std::span<const Head> keys,
-                          std::span<const Head> values);
+                          std::span<const Head> values, std::size_t first = 0);
 
 }  // namespace dtrans::numerics

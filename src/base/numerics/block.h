@@ -31,7 +31,7 @@ inline constexpr float kLargestConstant = 0x1p32F;
 /// The sums below fit 32 bits up to these sizes.
 inline constexpr std::size_t kLongestRow = 65536;
 inline constexpr std::size_t kLongestContext = 65536;
-inline constexpr std::size_t kLargestHead = 256;
+inline constexpr std::size_t kLargestHead = 512;
 
 constexpr std::size_t blocks_in(std::size_t count) { return (count + kBlock - 1) / kBlock; }
 constexpr std::size_t padded(std::size_t count) { return blocks_in(count) * kBlock; }

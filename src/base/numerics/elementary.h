@@ -61,9 +61,11 @@ constexpr CosSin cos_sin(double angle) {
   }
 }
 
+using Exp2Series = std::array<float, 8>;
+
 /// 2^x on [-1/2, 1/2]: ln(2)^n / n!, from n = 7 down.
-inline constexpr std::array<float, 8> kExp2Series = [] {
-  std::array<float, 8> series{};
+inline constexpr Exp2Series kExp2Series = [] {
+  Exp2Series series{};
   double term = 1;
   for (std::size_t n = 0; n < series.size(); ++n) {
     series[series.size() - 1 - n] = static_cast<float>(term);
@@ -76,12 +78,12 @@ inline constexpr std::array<float, 8> kExp2Series = [] {
 inline constexpr float kRoundingShift = 0x1.8p23F;
 
 /// 2^x within 2e-7 of its value, and 0 below about 2^-126. Has no branch, so loops vectorise.
-constexpr float exp2(float x) {
+DTRANS_ANYWHERE constexpr float exp2(float x, const Exp2Series& terms = kExp2Series) {
   x = std::min(std::max(x, -127.0F), 127.0F);
   const float shifted = x + kRoundingShift;
   const float rest = x - (shifted - kRoundingShift);
-  float series = kExp2Series[0];
-  for (std::size_t n = 1; n < kExp2Series.size(); ++n) series = series * rest + kExp2Series[n];
+  float series = terms[0];
+  for (std::size_t n = 1; n < terms.size(); ++n) series = series * rest + terms[n];
   return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127) << 23);
 }
 

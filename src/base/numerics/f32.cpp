@@ -3,6 +3,14 @@
 #include <cmath>
 
 namespace dtrans::numerics::f32 {
+namespace {
+
+float denominator(const Activation& activation, float x) {
+  const double argument = x * (activation.linear + activation.cubic * x * x);
+  return 1 + exp2(static_cast<float>(-argument * std::numbers::log2e));
+}
+
+}  // namespace
 
 float dot(std::span<const float> left, std::span<const float> right) {
   double sum = 0;
@@ -14,13 +22,16 @@ float norm_factor(std::span<const float> row, const Norm& norm) {
   return 1 / std::sqrt(dot(row, row) * norm.inverse_width + norm.epsilon);
 }
 
-float activate(const Activation& activation, float x) {
-  const double argument = x * (activation.linear + activation.cubic * x * x);
-  return x / (1 + exp2(static_cast<float>(-argument * std::numbers::log2e)));
-}
+float sigmoid(const Activation& activation, float x) { return 1 / denominator(activation, x); }
+
+float activate(const Activation& activation, float x) { return x / denominator(activation, x); }
+
+float erf_gelu(float x) { return static_cast<float>(x * std::erfc(-x / std::numbers::sqrt2) / 2); }
 
 std::vector<float> attend(const Head& query, std::span<const Head> keys,
-                          std::span<const Head> values) {
+                          std::span<const Head> values, std::size_t first) {
+  keys = keys.subspan(first);
+  values = values.subspan(first);
   std::vector<float> scores;
   for (const Head& key : keys) scores.push_back(dot(query, key));
   const float maximum = *std::max_element(scores.begin(), scores.end());

@@ -14,8 +14,10 @@ using Head = std::vector<float>;
 
 float dot(std::span<const float> left, std::span<const float> right);
 float norm_factor(std::span<const float> row, const Norm& norm);
+float sigmoid(const Activation& activation, float x);
 float activate(const Activation& activation, float x);
+float erf_gelu(float x);
 std::vector<float> attend(const Head& query, std::span<const Head> keys,
-                          std::span<const Head> values);
+                          std::span<const Head> values, std::size_t first = 0);
 
 }  // namespace dtrans::numerics::f32

@@ -26,12 +26,21 @@ DTRANS_ANYWHERE constexpr float inverse_root(float x, const Table& table = kInve
   return static_cast<float>(scaled) * power_of_two(-15 - (exponent >> 1));
 }
 
-DTRANS_ANYWHERE constexpr float activate(const Activation& activation, float x) {
+DTRANS_ANYWHERE constexpr float sigmoid(const Activation& activation, float x) {
   const float argument = std::min(std::max(x, -x) * power_of_two(16 - activation.range_bits),
                                   static_cast<float>(kLargestArgument));
   const std::int32_t tail = interpolate(activation.tail, static_cast<std::int32_t>(argument));
   const std::int32_t gate = x < 0 ? tail : (1 << 16) - tail;
-  return x * (static_cast<float>(gate) * 0x1p-16F);
+  return static_cast<float>(gate) * 0x1p-16F;
+}
+
+DTRANS_ANYWHERE constexpr float activate(const Activation& activation, float x) {
+  return x * sigmoid(activation, x);
+}
+
+/// `cap` times tanh, from kTanh's sigmoid.
+DTRANS_ANYWHERE constexpr float soft_capped(float sigmoid_of_twice, float cap) {
+  return (2 * sigmoid_of_twice - 1) * cap;
 }
 
 /// RoPE, the rotary embedding, on one pair of neighbouring outputs.

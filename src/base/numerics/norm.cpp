@@ -16,11 +16,4 @@ float norm_factor(std::span<const float> row, const Norm& norm) {
   return sum.norm_factor(norm);
 }
 
-void rms_norm(std::span<float> values, std::span<const float> gain, const Norm& norm,
-              NormFactor factor_of) {
-  for (float& value : values) value = std::clamp(value, -kLargestInput, kLargestInput);
-  const float factor = factor_of(values, norm);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i] * factor * gain[i];
-}
-
 }  // namespace dtrans::numerics

@@ -46,11 +46,4 @@ class SumOfSquares {
 
 float norm_factor(std::span<const float> row, const Norm& norm);
 
-using NormFactor = float (*)(std::span<const float> row, const Norm& norm);
-
-/// RMSNorm in place, for where no matrix follows to take the factor. Values saturate first, so an
-/// infinity cannot meet a gain of zero.
-void rms_norm(std::span<float> values, std::span<const float> gain, const Norm& norm,
-              NormFactor factor_of);
-
 }  // namespace dtrans::numerics

@@ -63,6 +63,19 @@ constexpr Activation make_activation(double linear, double cubic, int range_bits
 inline constexpr double kGeluSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 inline constexpr Activation kGelu = make_activation(kGeluSlope, 0.044715 * kGeluSlope, 2);
 inline constexpr Activation kSilu = make_activation(1, 0, 4);
+/// tanh(x) is twice this sigmoid, less 1.
+inline constexpr Activation kTanh = make_activation(2, 0, 2);
+
+/// The normal distribution's probability of less than -x, for x from 0 to 4.
+constexpr double normal_tail(double x) {
+  double series = 1;
+  for (int odd = 121; odd >= 3; odd -= 2) series = 1 + series * x * x / odd;
+  return 0.5 - x * series * exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+}
+
+/// The exact GELU, whose gate is that distribution and no sigmoid. It has only the table.
+inline constexpr Activation kErfGelu = {
+    0, 0, 2, make_segments([](double at) { return at == 1 ? 0 : 0x1p16 * normal_tail(4 * at); })};
 
 /// Softmax's exponential: 64 * 2^f at the middle of each 64th of f, so from 64 to 127.
 /// An operand has no more bits than that, so it is not interpolated.

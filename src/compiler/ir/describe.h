@@ -17,6 +17,9 @@ inline constexpr std::size_t kEmbedding = ~std::size_t{0};
 std::string operation_name(const Program& program, std::size_t index);
 std::optional<std::size_t> layer_of(const Program& program, std::size_t index);
 
+/// Such as "matmul".
+std::string_view kind_name(const Operation& operation);
+
 /// Such as "matmul residual[768] -> hidden[3072]: RMSNorm, bias, GELU".
 std::string describe(const Program& program, const Operation& operation);
 

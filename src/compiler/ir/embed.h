@@ -7,9 +7,10 @@
 
 namespace dtrans::compiler {
 
-/// Fills the program's width of `residual` with a token's embedding. The host does this for any
+/// Fills `values`, as wide as the embedding's buffer, with a token's row. The host does this for any
 /// device that does not take the table's rows as they are.
-void embed(const Program& program, Token token, std::size_t position, std::span<float> residual);
+void embed(const Program& program, const Embedding& embedding, Token token, std::size_t position,
+ std::span<float> values);
 
 /// Subtracts the values' mean from each.
 void centre(std::span<float> row);

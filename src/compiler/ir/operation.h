@@ -1,4 +1,4 @@
-// The operations of a Program. Each reads one named buffer and writes one, a row at a time.
+// The operations of a Program. Each reads a named buffer and writes one, a row at a time.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +21,7 @@ struct Region {
 /// An index in `Program::buffers`.
 using BufferId = std::size_t;
 
-/// The residual stream: the only buffer that carries values from one layer to the next.
+/// The residual stream, which carries values from one layer to the next.
 inline constexpr BufferId kResidual = 0;
 
 struct RmsNorm {
@@ -39,43 +39,113 @@ struct Rope {
 enum class Epilogue {
   none,
   rope,
-  gelu,
+  gelu,  ///< In its tanh form.
+  erf_gelu,
   swiglu,        ///< SiLU of each even output, times the odd one after it.
+  geglu,         ///< The same with GELU.
+  soft_cap,      ///< `cap` times tanh.
   add_residual,  ///< Adds them to the result, which is the residual stream.
+};
+
+constexpr bool is_gated(Epilogue epilogue) {
+  return epilogue == Epilogue::swiglu || epilogue == Epilogue::geglu;
+}
+
+/// A matrix that is many, one below the other. A row meets only those that its routes name, and
+/// their results follow each other in the order of the routes.
+struct Experts {
+  std::size_t count = 0;
+  std::size_t chosen = 0;
+  BufferId routes = 0;
+  /// Then each has inputs of its own, likewise, and its route's weight joins its row's scale.
+  bool is_down = false;
 };
 
 /// epilogue(scales * (weights @ prologue(source)) + bias)
 struct Matmul {
   std::size_t inputs = 0;
-  std::size_t outputs = 0;
+  std::size_t outputs = 0;  ///< Of all experts together.
   std::optional<RmsNorm> prologue = {};
   Region scales = {};   ///< f32 [outputs]
   Region bias = {};     ///< f32 [outputs]
   Region weights = {};  ///< [outputs, inputs], in the tiles of layout.h.
   Epilogue epilogue = Epilogue::none;
   Rope rope = {};  ///< For Epilogue::rope.
+  float cap = 0;   ///< For Epilogue::soft_cap.
+  std::optional<Experts> experts = {};
 
   [[nodiscard]] Region gain() const { return prologue ? prologue->gain : Region(); }
+  /// Of one expert, or of a plain matrix.
+  [[nodiscard]] std::size_t own_outputs() const { return outputs / (experts ? experts->count : 1); }
+  [[nodiscard]] std::size_t own_results() const {
+    return own_outputs() / (is_gated(epilogue) ? 2 : 1);
+  }
   [[nodiscard]] std::size_t results() const {
-    return epilogue == Epilogue::swiglu ? outputs / 2 : outputs;
+    return own_results() * (experts ? experts->chosen : 1);
   }
 };
 
-/// An RMSNorm of each head on its own, and then RoPE: QK norm. It works in place, so its result is
-/// its source, and the values after the heads stay as they are.
-struct HeadNorm {
-  std::size_t values = 0;  ///< In the buffer.
-  std::size_t heads = 0;
-  std::size_t head_size = 0;
-  RmsNorm norm = {};  ///< Its gain is [heads, head_size].
-  std::optional<Rope> rope = {};
+/// How a `vector` operation's values meet those of a second operand.
+enum class Combine { add, multiply, sigmoid_gate, silu_gate };
+
+struct SecondOperand {
+  Combine combine = Combine::add;
+  BufferId buffer = 0;
+  std::size_t first = 0;
 };
 
-/// The source is [heads + 2 * kv_heads, head_size]: queries, keys, then values. This appends the
-/// keys and values to the cache, and gives each query's causal attention: [heads, head_size].
+/// All that no matmul's epilogue can do: scale * combine(rope(norm(sum of terms)), second). Each
+/// step is optional. The results take the place of the values, or start another buffer.
+struct VectorOp {
+  std::size_t first = 0;  ///< In the source.
+  std::size_t values = 0;
+  std::size_t terms = 1;  ///< The source holds so many runs of `values`, which are added in order.
+  std::optional<RmsNorm> norm = {};
+  std::size_t group = 0;  ///< Each so many values are normed on their own.
+  std::optional<Rope> rope = {};
+  std::optional<SecondOperand> second = {};
+  Region scale = {};  ///< One f32.
+};
+
+/// The source starts with [heads + 2 * kv_heads, head_size]: queries, keys, then values. This
+/// appends the keys and values to the cache, and gives each query's causal attention:
+/// [heads, head_size].
 struct Attention {
   std::size_t heads = 0;
   std::size_t cache = 0;  ///< An index in `Program::kv_caches`.
+  bool appends = true;    ///< Otherwise an earlier layer has, and the source holds only queries.
+};
+
+/// Causal and depthwise, over the source's first `channels`, in place.
+struct Convolution {
+  std::size_t channels = 0;
+  std::size_t taps = 0;
+  Region weights = {};  ///< f32 [taps, channels], with the oldest input's first.
+  Region bias = {};     ///< f32 [channels]
+  bool has_silu = false;
+};
+
+/// Linear attention by the gated delta rule. The source starts with queries and keys, both
+/// [key_heads, key_size], and values, [value_heads, value_size], which is also the result's shape.
+/// Then come the arguments of each value head's beta, and of its decay.
+struct DeltaRule {
+  std::size_t key_heads = 0;
+  std::size_t key_size = 0;
+  std::size_t value_heads = 0;
+  std::size_t value_size = 0;
+  Region rates = {};  ///< f32 [value_heads], for numerics::decay_of.
+
+  [[nodiscard]] constexpr std::size_t first_key() const { return key_heads * key_size; }
+  [[nodiscard]] constexpr std::size_t first_value() const { return 2 * first_key(); }
+  [[nodiscard]] constexpr std::size_t first_beta() const { return first_value() + value_heads * value_size; }
+  [[nodiscard]] constexpr std::size_t first_decay() const { return first_beta() + value_heads; }
+};
+
+/// From a score for each expert to numerics::Routes.
+struct Route {
+  std::size_t experts = 0;
+  std::size_t chosen = 0;
+  bool renormalises = false;
 };
 
 struct Operation {
@@ -84,10 +154,16 @@ struct Operation {
   BufferId source = kResidual;
   BufferId result = kResidual;
   /// Visit this with `match`, so that a new kind does not compile until all its users handle it.
-  std::variant<Matmul, HeadNorm, Attention> kind;
+  std::variant<Matmul, VectorOp, Attention, Convolution, DeltaRule, Route> kind;
 
   /// Null for any other kind.
   [[nodiscard]] const Matmul* matmul() const { return std::get_if<Matmul>(&kind); }
+
+  /// Where its results start in their buffer.
+  [[nodiscard]] std::size_t first_result() const {
+    const auto* const vector = std::get_if<VectorOp>(&kind);
+    return vector != nullptr && source == result ? vector->first : 0;
+  }
 };
 
 }  // namespace dtrans::compiler

@@ -23,6 +23,7 @@ struct Buffer {
 struct KvCache {
   std::size_t kv_heads = 0;
   std::size_t head_size = 0;
+  std::size_t window = 0;  ///< If set, a query sees only so many positions, with its own.
 
   bool operator==(const KvCache&) const = default;
 };
@@ -40,6 +41,8 @@ struct Embedding {
   Region positions;  ///< f32 [context, width], if positions are learned.
   /// For a LayerNorm, each row's mean over this many columns is taken off. Otherwise 0.
   std::size_t centred_width = 0;
+  float factor = 1;  ///< Of a token's row. In the integer types, the scales have it.
+  BufferId buffer = kResidual;
 };
 
 struct Program {
@@ -50,11 +53,14 @@ struct Program {
   /// A pipeline stage may start or end with the residual stream, in place of tokens and logits.
   bool takes_tokens = true;
   bool has_head = true;  ///< Then the last operation is a matmul, whose results are the logits.
+  bool other_stages_have_state = false;
 
   std::vector<Buffer> buffers;
   std::vector<KvCache> kv_caches;
   std::vector<RopeTable> rope_tables;
   Embedding embedding;
+  /// A token's inputs to each layer, in a buffer that lasts through them all.
+  std::optional<Embedding> layer_embedding;
   std::vector<Operation> operations;
 
   std::size_t data_bytes = 0;
@@ -88,16 +94,34 @@ struct Program {
   /// Whether the embedding is the head's weights.
   [[nodiscard]] bool has_tied_head() const;
 
+  /// Whether the context is longer than the cache's window. It is then a ring, and has no pages.
+  [[nodiscard]] bool slides(const KvCache& cache) const {
+    return cache.window > 0 && cache.window < context;
+  }
+  /// That hold the windows of a pass's rows, wherever it starts.
+  [[nodiscard]] std::size_t ring_blocks(const KvCache& cache, std::size_t pass_rows) const {
+    return std::min(numerics::blocks_in(cache.window + pass_rows - 2) + 1, numerics::blocks_in(context));
+  }
+  /// Whether a sequence keeps anything that cannot be cut back to an earlier position: a ring, or
+  /// recurrent state.
+  [[nodiscard]] bool has_state() const;
+
   /// Read for each new token.
   [[nodiscard]] std::size_t weight_bytes() const;
-  /// Of one KV head's key and value, and of all.
+  /// Of one KV head's key and value, and of all that do not slide.
   [[nodiscard]] std::size_t kv_head_bytes(const KvCache& cache) const;
   [[nodiscard]] std::size_t kv_bytes_per_position() const;
+  /// Of the recurrent state, and of the positions in a full window.
+  [[nodiscard]] std::size_t state_bytes() const;
 };
 
 /// The constants that an operation reads, apart from RoPE's table. None is empty.
 std::vector<Region> regions_of(const Operation& operation);
+/// Those that one token reads, so of experts only the chosen.
 std::size_t weight_bytes(const Operation& operation);
+
+/// Of the recurrent state that it keeps for a sequence. It starts from zeros at position 0.
+std::size_t state_floats(const Operation& operation);
 
 /// Every region, once.
 std::vector<Region> regions_of(const Program& program);

@@ -1,9 +1,11 @@
 #include "compiler/ir/stages.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/support/counting.h"
 #include "base/support/fail.h"
+#include "compiler/ir/describe.h"
 
 namespace dtrans::compiler {
 namespace {
@@ -25,10 +27,18 @@ Program stage_of(const Program& whole, Program stage, std::size_t first, std::si
                        [&](const Operation& it) {
                          return it.layer ? *it.layer >= first && *it.layer < end : has_head;
                        });
+  std::map<std::size_t, std::size_t> own_caches;
   for (Operation& operation : stage.operations) {
     if (auto* const attention = std::get_if<Attention>(&operation.kind)) {
-      stage.kv_caches.push_back(whole.kv_caches[attention->cache]);
-      attention->cache = stage.kv_caches.size() - 1;
+      if (attention->appends) {
+        own_caches[attention->cache] = stage.kv_caches.size();
+        stage.kv_caches.push_back(whole.kv_caches[attention->cache]);
+      } else if (!own_caches.contains(attention->cache)) {
+        fail(ErrorKind::unsupported,
+             "this model's layers cannot be shared out so: {} reads an earlier card's KV cache",
+             operation_name(operation));
+      }
+      attention->cache = own_caches[attention->cache];
     }
   }
   return stage;
@@ -56,8 +66,14 @@ std::vector<Program> share_out(const Program& whole, std::size_t cards) {
          layers, cards);
   }
   if (cards == 1) return {whole};
+  if (whole.layer_embedding) {
+    fail(ErrorKind::unsupported,
+         "this model's layers cannot be shared out: each reads the token's per-layer inputs, and "
+         "cards pass on only the residual stream");
+  }
   const std::size_t rest = layers - layers_beside_head(whole, layers, cards);
   Program bare = whole;
+  bare.other_stages_have_state = whole.has_state();
   bare.operations.clear();
   bare.kv_caches.clear();
   std::vector<Program> stages;

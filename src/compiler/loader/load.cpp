@@ -39,6 +39,7 @@ ModelInfo info_of(Source& source, const compiler::Program& program, std::string 
       .operations = {},
       .revision = source.revision(),
       .sampling_settings = source.sampling_settings(),
+      .state_bytes = program.state_bytes(),
   };
   for (const compiler::Operation& operation : program.operations) {
     info.operations.push_back({compiler::operation_name(operation),

@@ -1,3 +1,4 @@
 dtrans_library(dtrans_lowering
-  SOURCES compile.cpp convert.cpp embedding.cpp gather.cpp plan.cpp qk_norm.cpp rope.cpp rounding.cpp
+  SOURCES balance.cpp compile.cpp constants.cpp convert.cpp embedding.cpp gather.cpp plan.cpp program_builder.cpp
+    rope.cpp rounding.cpp square_matrix.cpp
   USES dtrans_support dtrans_numerics dtrans_model dtrans_ir)

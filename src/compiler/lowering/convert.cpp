@@ -77,7 +77,7 @@ GainSplit balance(const std::vector<float>& gain, const std::vector<double>& spr
 }
 
 // Independent partial sums, so that the loop vectorises in a fixed order.
-double dot(std::span<const float> left, std::span<const float> right) {
+double dot_in_double(std::span<const float> left, std::span<const float> right) {
   std::array<double, 8> partial{};
   for (std::size_t first = 0; first < right.size(); first += partial.size()) {
     for (std::size_t i = 0; i < partial.size(); ++i) {
@@ -126,7 +126,7 @@ void convert(const Matrix& matrix, Program& program, const Matmul& matmul, Threa
         for (std::size_t input = 0; input < row.size(); ++input) row[input] -= columns.mean[input];
       }
       if (matmul.bias.is_present()) {
-        const double bias = matrix.bias[output] - columns.mean_bias + dot(row, matrix.shift);
+        const double bias = matrix.bias[output] - columns.mean_bias + dot_in_double(row, matrix.shift);
         program.at<float>(matmul.bias)[output] = constant(factor * bias, matrix.name_of(output));
       }
       float scale = 1;

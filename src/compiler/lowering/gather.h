@@ -10,10 +10,31 @@
 
 namespace dtrans::compiler {
 
+/// Runs of `length` indices that start `stride` apart: heads that are padded one by one, or two
+/// matrices that interleave.
+struct Spread {
+  std::size_t first = 0;
+  std::size_t length = 1;
+  std::size_t stride = 1;
+
+  static Spread padding(std::size_t first, std::size_t length) {
+    return {first, length, numerics::padded(length)};
+  }
+
+  [[nodiscard]] std::size_t place(std::size_t index) const {
+    return first + index / length * stride + index % length;
+  }
+
+  /// Moves the first `count` values to their places. Zeros must follow them.
+  void apply(std::span<float> values, std::size_t count) const {
+    for (std::size_t i = count; length != stride && i-- > 0;) std::swap(values[i], values[place(i)]);
+  }
+};
+
 /// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
 struct Matrix {
   std::vector<std::string> names;     ///< Of its tensors, for errors.
-  std::vector<std::uint8_t> tensors;  ///< Which of them each output is from.
+  std::vector<std::uint16_t> tensors;  ///< Which of them each output is from.
   model::RowReader read_row;          ///< Of W. Padding reads as zero.
   std::vector<float> factors;         ///< 0 for an output that is padding.
   std::vector<float> bias;

@@ -3,180 +3,288 @@
 #include <algorithm>
 
 #include "base/support/fail.h"
+#include "compiler/lowering/program_builder.h"
 
 namespace dtrans::compiler {
 namespace {
 
 using numerics::padded;
 
-const char* role_name(Role role) {
-  switch (role) {
-    case Role::qkv: return "qkv";
-    case Role::qk_norm: return "qk_norm";
-    case Role::attend: return "attend";
-    case Role::attention_output: return "attention_output";
-    case Role::up: return "up";
-    case Role::down: return "down";
-    case Role::head: break;
+Epilogue epilogue_for(model::Activation activation) {
+  switch (activation) {
+    case model::Activation::gelu: return Epilogue::gelu;
+    case model::Activation::erf_gelu: return Epilogue::erf_gelu;
+    case model::Activation::geglu: return Epilogue::geglu;
+    case model::Activation::swiglu: break;
   }
-  return "head";
+  return Epilogue::swiglu;
 }
 
-class Planner {
+class Planner : ProgramBuilder {
  public:
   Planner(const model::Spec& spec, DType dtype, std::size_t context)
-      : spec_(spec), width_(padded(spec.width)) {
-    program().dtype = dtype;
-    program().vocabulary = spec.vocabulary;
-    program().context = checked_context(spec, context);
-    program().buffers = {{"residual", width_}};
-  }
+      : ProgramBuilder(spec, dtype, checked_context(spec, context)),
+        spec_(spec),
+        width_(padded(spec.width)),
+        layer_inputs_(padded(spec.layer_inputs)) {}
 
   Plan run() && {
-    for (std::size_t layer = 0; layer < spec_.layers.size(); ++layer) {
-      layer_ = layer;
-      add_attention(spec_.layers[layer].attention, layer);
-      add_feed_forward(spec_.layers[layer].feed_forward);
+    for (index_ = 0; index_ < spec_.layers.size(); ++index_) {
+      set_layer(index_);
+      if (index_ == 0 && layer_inputs_ > 0) add_inputs_projection();
+      add_layer();
     }
-    layer_.reset();
+    set_layer(std::nullopt);
     add_matmul(Role::head, kResidual, buffer("logits"),
-               {.inputs = width_, .outputs = padded(spec_.vocabulary)}, false);
+               {.inputs = width_,
+                .outputs = padded(spec_.vocabulary),
+                .prologue = rms_norm(spec_.width, width_),
+                .epilogue = spec_.logit_cap > 0 ? Epilogue::soft_cap : Epilogue::none,
+                .cap = static_cast<float>(spec_.logit_cap)},
+               false);
     add_tables();
-    return std::move(plan_);
+    return std::move(*this).finish();
   }
 
  private:
-  Program& program() { return plan_.program; }
+  [[nodiscard]] const model::LayerSpec& layer() const { return spec_.layers[index_]; }
 
-  // Regions lie in the order in which they are read, so a token is one sweep through memory. A
-  // batch's journal holds a digest of these bytes, so a model that has been released keeps them.
-  Region reserve(std::size_t bytes) {
-    const Region region{program().data_bytes, bytes};
-    program().data_bytes += padded(bytes);
-    return region;
-  }
-  Region reserve_floats(std::size_t count) { return reserve(count * sizeof(float)); }
-
-  // Layers share buffers by name.
-  BufferId buffer(std::string_view name) {
-    std::vector<Buffer>& buffers = program().buffers;
-    const BufferId id = std::ranges::find(buffers, name, &Buffer::name) - buffers.begin();
-    if (id == buffers.size()) buffers.push_back({std::string(name)});
-    return id;
-  }
-
-  void add(Role role, BufferId source, BufferId result, const decltype(Operation::kind)& kind) {
-    program().operations.push_back({role_name(role), layer_, source, result, kind});
-    plan_.roles.push_back(role);
-    std::size_t& width = program().buffers[result].width;
-    width = std::max(width, program().results_of(program().operations.back()));
-  }
-
-  // `count` is without the padding. A floor under epsilon keeps the norm of zeros finite.
-  RmsNorm rms_norm(std::size_t count, std::size_t gains) {
-    return {reserve_floats(gains),
-            {1 / static_cast<float>(count),
-             std::max(static_cast<float>(spec_.norm_epsilon), numerics::kLeastConstant)}};
-  }
-
-  // Whatever reads the residual stream norms it first, and a LayerNorm's shift becomes a bias.
-  void add_matmul(Role role, BufferId source, BufferId result, Matmul matmul, bool has_bias) {
-    if (source == kResidual) {
-      matmul.prologue = rms_norm(spec_.width, width_);
-      has_bias |= spec_.norm == model::NormKind::layer;
+  // Side by side, both halves read the residual stream before either adds to it.
+  void add_layer() {
+    const model::FeedForwardSpec& feed_forward = layer().feed_forward;
+    if (layer().is_parallel) add_up(feed_forward);
+    if (const auto& conv = layer().short_conv) {
+      add_short_conv(*conv);
+    } else if (const auto& delta_net = layer().delta_net) {
+      add_delta_net(*delta_net);
+    } else {
+      add_attention(layer().attention);
     }
-    matmul.scales = reserve_floats(matmul.outputs);
-    matmul.bias = reserve_floats(has_bias ? matmul.outputs : 0);
-    matmul.weights = reserve(bytes_of(program().dtype, matmul.outputs * matmul.inputs));
-    add(role, source, result, matmul);
+    if (!layer().is_parallel) add_up(feed_forward);
+    add_down(feed_forward);
+    if (layer_inputs_ > 0) add_layer_input();
   }
 
-  // Layers that rotate alike share a table.
-  std::size_t rope_table(const model::AttentionSpec& attention, std::size_t layer) {
-    std::vector<std::size_t>& layers = plan_.rope_layers;
-    const auto alike = std::ranges::find_if(layers, [&](std::size_t other) {
-      const model::AttentionSpec& it = spec_.layers[other].attention;
-      return it.rope == attention.rope && it.head_size == attention.head_size;
-    });
-    if (alike != layers.end()) return alike - layers.begin();
-    layers.push_back(layer);
-    program().rope_tables.push_back({padded(attention.head_size), {}});
-    return layers.size() - 1;
+  void start_branch(Role role, BufferId result, Matmul matmul, bool has_bias) {
+    matmul.inputs = width_;
+    if (layer().pre_norms) matmul.prologue = rms_norm(spec_.width, width_);
+    add_matmul(role, kResidual, result, matmul, has_bias);
   }
 
-  void add_attention(const model::AttentionSpec& it, std::size_t layer) {
+  void end_branch(Role role, Role norm_role, BufferId source, std::size_t inputs, bool has_bias) {
+    Matmul matmul{.inputs = inputs, .outputs = width_};
+    if (!layer().post_norms) {
+      matmul.epilogue = Epilogue::add_residual;
+      add_matmul(role, source, kResidual, matmul, has_bias);
+      return;
+    }
+    add_matmul(role, source, buffer("branch"), matmul, has_bias);
+    const Role last = layer_inputs_ > 0 ? Role::input_post_norm : Role::feed_forward_post_norm;
+    add(norm_role, buffer("branch"), kResidual,
+        VectorOp{.values = width_,
+                 .norm = rms_norm(spec_.width, width_),
+                 .group = width_,
+                 .second = SecondOperand{Combine::add, kResidual},
+                 .scale = reserve_floats(layer().scales_output && norm_role == last ? 1 : 0)});
+  }
+
+  // The queries come first, then any keys and values, then any gates.
+  void add_attention(const model::AttentionSpec& it) {
     const std::size_t head_size = padded(it.head_size);
     const std::size_t queries = it.heads * head_size;
-    const std::size_t keys = it.kv_heads * head_size;
+    const std::size_t keys = it.kv_layer ? 0 : it.kv_heads * head_size;
     const BufferId qkv = buffer("qkv");
     const BufferId attended = buffer("attended");
 
     std::optional<Rope> rope;
-    if (it.rope) rope = {rope_table(it, layer), queries + keys};
-    Matmul projection{.inputs = width_, .outputs = queries + 2 * keys};
+    if (it.rope) rope = {rope_table(index_), queries + keys};
+    Matmul projection{.outputs = queries + 2 * keys + (it.output_gate ? queries : 0)};
     // RoPE comes last. An epilogue sees 64 outputs at a time, so it cannot norm a whole head first.
-    if (rope && !it.qk_norm) {
+    if (rope && it.qk_norm == model::QkNorm::none) {
       projection.epilogue = Epilogue::rope;
       projection.rope = *rope;
     }
-    add_matmul(Role::qkv, kResidual, qkv, projection, it.qkv_bias);
-    if (it.qk_norm) {
-      add(Role::qk_norm, qkv, qkv,
-          HeadNorm{.values = projection.outputs,
-                   .heads = it.heads + it.kv_heads,
-                   .head_size = head_size,
-                   .norm = rms_norm(it.head_size, queries + keys),
-                   .rope = rope});
-    }
+    start_branch(Role::qkv, qkv, projection, it.qkv_bias);
+    add_qk_norm(it, queries, keys, rope);
 
-    program().kv_caches.push_back({it.kv_heads, head_size});
-    add(Role::attend, qkv, attended, Attention{it.heads, program().kv_caches.size() - 1});
-    add_matmul(Role::attention_output, attended, kResidual,
-               {.inputs = queries, .outputs = width_, .epilogue = Epilogue::add_residual},
+    std::vector<KvCache>& caches = program().kv_caches;
+    caches_.resize(index_);
+    caches_.push_back(it.kv_layer ? caches_[*it.kv_layer] : caches.size());
+    if (!it.kv_layer) caches.push_back({it.kv_heads, head_size, it.window});
+    add(Role::attend, qkv, attended, Attention{it.heads, caches_.back(), !it.kv_layer});
+    if (it.output_gate) {
+      add(Role::attention_gate, attended, attended,
+          VectorOp{.values = queries,
+                   .second = SecondOperand{Combine::sigmoid_gate, qkv, queries + 2 * keys}});
+    }
+    end_branch(Role::attention_output, Role::attention_post_norm, attended, queries,
                it.output_bias);
   }
 
-  void add_feed_forward(const model::FeedForwardSpec& it) {
-    const bool is_gated = it.activation == model::Activation::swiglu;
+  void add_qk_norm(const model::AttentionSpec& it, std::size_t queries, std::size_t keys,
+                   const std::optional<Rope>& rope) {
+    const auto add_norm = [&](Role role, std::size_t first, std::size_t values, std::size_t heads) {
+      VectorOp norm{.first = first,
+                    .values = values,
+                    .norm = rms_norm(heads * it.head_size, values),
+                    .group = heads * padded(it.head_size)};
+      if (rope) norm.rope = {rope->table, std::min(rope->values, values)};
+      add(role, buffer("qkv"), buffer("qkv"), norm);
+    };
+    if (it.qk_norm == model::QkNorm::each_head)
+      add_norm(Role::qk_norm, 0, queries + (it.value_norm ? 2 : 1) * keys, 1);
+    if (it.qk_norm != model::QkNorm::all_heads) return;
+    add_norm(Role::query_norm, 0, queries, it.heads);
+    if (keys > 0) add_norm(Role::key_norm, queries, keys, it.kv_heads);
+  }
+
+  // The input matrix makes B, C and x. The output is C * conv(B * x).
+  void add_short_conv(const model::ShortConvSpec& it) {
+    const BufferId mixed = buffer("qkv");
+    const auto times = [&](std::size_t third) {
+      return VectorOp{.values = width_,
+                      .second = SecondOperand{Combine::multiply, mixed, third * width_}};
+    };
+    start_branch(Role::conv_input, mixed, {.outputs = 3 * width_}, it.bias);
+    add(Role::conv_input_gate, mixed, mixed, times(2));
+    add(Role::conv, mixed, mixed,
+        Convolution{width_, it.taps, reserve_floats(it.taps * width_),
+                    reserve_floats(it.bias ? width_ : 0)});
+    add(Role::conv_output_gate, mixed, buffer("attended"), times(1));
+    end_branch(Role::conv_output, Role::attention_post_norm, buffer("attended"), width_, it.bias);
+  }
+
+  // The output's gates follow what the delta rule reads.
+  void add_delta_net(const model::DeltaNetSpec& it) {
+    constexpr numerics::Norm kL2Norm{1, 1e-6F};
+    DeltaRule rule = delta_rule_for(it);
+    const std::size_t values = rule.value_heads * rule.value_size;
+    const std::size_t first_gate = first_gate_of(rule);
+    const BufferId mixed = buffer("qkv");
+    const BufferId attended = buffer("attended");
+
+    start_branch(Role::delta_input, mixed, {.outputs = first_gate + values}, true);
+    add(Role::delta_conv, mixed, mixed,
+        Convolution{.channels = rule.first_beta(),
+                    .taps = it.taps,
+                    .weights = reserve_floats(it.taps * rule.first_beta()),
+                    .has_silu = true});
+    add(Role::delta_qk_norm, mixed, mixed,
+        VectorOp{.values = rule.first_value(),
+                 .norm = RmsNorm{reserve_floats(rule.first_value()), kL2Norm},
+                 .group = rule.key_size});
+    rule.rates = reserve_floats(rule.value_heads);
+    add(Role::delta_rule, mixed, attended, rule);
+    add(Role::delta_norm, attended, attended,
+        VectorOp{.values = values,
+                 .norm = rms_norm(it.value_size, values),
+                 .group = rule.value_size,
+                 .second = SecondOperand{Combine::silu_gate, mixed, first_gate}});
+    end_branch(Role::delta_output, Role::attention_post_norm, attended, values, false);
+  }
+
+  void add_up(const model::FeedForwardSpec& it) {
+    Matmul up{.epilogue = epilogue_for(it.activation)};
+    up.outputs = padded(it.hidden) * (is_gated(up.epilogue) ? 2 : 1);
+    if (const auto& experts = it.experts) {
+      start_branch(Role::router, buffer("branch"), {.outputs = padded(experts->count)}, false);
+      add(Role::route, buffer("branch"), buffer("routes"),
+          Route{experts->count, experts->chosen, experts->renormalises});
+      up.outputs *= experts->count;
+      up.experts = {experts->count, experts->chosen, buffer("routes")};
+    }
+    start_branch(it.experts ? Role::experts_up : Role::up, buffer("hidden"), up, it.bias);
+  }
+
+  void add_down(const model::FeedForwardSpec& it) {
     const std::size_t hidden = padded(it.hidden);
-    add_matmul(Role::up, kResidual, buffer("hidden"),
-               {.inputs = width_,
-                .outputs = is_gated ? 2 * hidden : hidden,
-                .epilogue = is_gated ? Epilogue::swiglu : Epilogue::gelu},
-               it.bias);
-    add_matmul(Role::down, buffer("hidden"), kResidual,
-               {.inputs = hidden, .outputs = width_, .epilogue = Epilogue::add_residual}, it.bias);
+    if (!it.experts) {
+      end_branch(Role::down, Role::feed_forward_post_norm, buffer("hidden"), hidden, it.bias);
+      return;
+    }
+    const auto [count, chosen, renormalises] = *it.experts;
+    add_matmul(Role::experts_down, buffer("hidden"), buffer("branch"),
+               {.inputs = hidden,
+                .outputs = count * width_,
+                .experts = Experts{count, chosen, buffer("routes"), true}},
+               false);
+    add(Role::experts_sum, buffer("branch"), kResidual,
+        VectorOp{.values = width_, .terms = chosen, .second = SecondOperand{}});
+  }
+
+  // Each layer's input is a row of the second embedding, plus a normed projection of the first.
+  void add_inputs_projection() {
+    const std::size_t all = spec_.layers.size() * layer_inputs_;
+    const BufferId inputs = buffer("layer_inputs", all);
+    add_matmul(Role::inputs_projection, kResidual, buffer("branch"),
+               {.inputs = width_, .outputs = all}, false);
+    add(Role::inputs_norm, buffer("branch"), inputs,
+        VectorOp{.values = all,
+                 .norm = rms_norm(spec_.layer_inputs, all),
+                 .group = layer_inputs_,
+                 .second = SecondOperand{Combine::add, inputs}});
+  }
+
+  void add_layer_input() {
+    const BufferId hidden = buffer("hidden");
+    add_matmul(Role::input_up, kResidual, hidden,
+               {.inputs = width_, .outputs = layer_inputs_, .epilogue = Epilogue::gelu}, false);
+    add(Role::input_gate, hidden, hidden,
+        VectorOp{.values = layer_inputs_,
+                 .second = SecondOperand{Combine::multiply, buffer("layer_inputs"),
+                                         index_ * layer_inputs_}});
+    end_branch(Role::input_down, Role::input_post_norm, hidden, layer_inputs_, false);
+  }
+
+  // `tied` is the head's weights, if they can serve.
+  Embedding embedding_for(BufferId id, double factor, const Region* tied) {
+    const DType dtype = program().dtype;
+    const std::size_t weights = padded(spec_.vocabulary) * program().buffers[id].width;
+    Embedding it{.tokens = {}, .scales = {}, .positions = {}, .buffer = id};
+    if (is_integer(dtype)) {
+      it.tokens = reserve(bytes_of(DType::int8, weights));
+      it.scales = reserve_floats(spec_.vocabulary);
+    } else {
+      it.tokens = tied != nullptr ? *tied : reserve(bytes_of(dtype, weights));
+      it.factor = static_cast<float>(factor);
+    }
+    return it;
   }
 
   void add_tables() {
-    const DType dtype = program().dtype;
     const std::size_t context = program().context;
+    const Region& head = std::get<Matmul>(program().operations.back().kind).weights;
     Embedding& embedding = program().embedding;
+    embedding = embedding_for(kResidual, spec_.embedding_scale, spec_.tied_head ? &head : nullptr);
     embedding.centred_width = spec_.norm == model::NormKind::layer ? spec_.width : 0;
-    const std::size_t weights = padded(spec_.vocabulary) * width_;
-    if (is_integer(dtype)) {
-      embedding.tokens = reserve(bytes_of(DType::int8, weights));
-      embedding.scales = reserve_floats(spec_.vocabulary);
-    } else {
-      embedding.tokens = spec_.tied_head
-                             ? std::get<Matmul>(program().operations.back().kind).weights
-                             : reserve(bytes_of(dtype, weights));
-    }
     if (spec_.learned_positions) embedding.positions = reserve_floats(context * width_);
+    if (layer_inputs_ > 0) {
+      program().layer_embedding =
+          embedding_for(buffer("layer_inputs"), spec_.layer_embedding_scale(), nullptr);
+    }
     for (RopeTable& table : program().rope_tables)
       table.angles = reserve_floats(context * table.head_size);
   }
 
   const model::Spec& spec_;
   std::size_t width_;
-  std::optional<std::size_t> layer_;
-  Plan plan_;
+  std::size_t layer_inputs_;
+  std::size_t index_ = 0;            // Of the layer that is being planned.
+  std::vector<std::size_t> caches_;  // The one that each layer attends to.
 };
 
 }  // namespace
 
+DeltaRule delta_rule_for(const model::DeltaNetSpec& spec) {
+  return {spec.key_heads, padded(spec.key_size), spec.value_heads, padded(spec.value_size)};
+}
+
+std::size_t first_gate_of(const DeltaRule& rule) {
+  return padded(rule.first_decay() + rule.value_heads);
+}
+
 std::size_t checked_context(const model::Spec& spec, std::size_t context) {
-  if (context == 0) return std::min(spec.context, kLongestDefaultContext);
+  if (context == 0) return std::min({spec.context, spec.default_context, kLongestDefaultContext});
   if (context > spec.context) {
     fail(ErrorKind::invalid_argument, "a context of {} is longer than the model's {}", context,
          spec.context);

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "compiler/ir/program.h"
+#include "compiler/lowering/role.h"
 #include "formats/model/spec.h"
 
 namespace dtrans::compiler {
 
 inline constexpr std::size_t kLongestDefaultContext = 8192;
 
-/// A `context` of 0 means the model's, at most 8192. Throws if it is longer than the model's.
+/// A `context` of 0 means the model's default, at most 8192. Throws if it is longer than the model's.
 std::size_t checked_context(const model::Spec& spec, std::size_t context);
 
-/// What an operation does in its layer, and so which of the model's tensors it takes.
-enum class Role { qkv, qk_norm, attend, attention_output, up, down, head };
+/// With padded heads. In its source, the output's gates follow from `first_gate_of` on.
+DeltaRule delta_rule_for(const model::DeltaNetSpec& spec);
+std::size_t first_gate_of(const DeltaRule& rule);
 
 struct Plan {
   Program program;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "compiler/ir/program.h"
-#include "formats/model/model.h"
+#include "formats/model/spec.h"
 
 namespace dtrans::compiler {
 
-void write_rope_table(const model::Model& model, const model::AttentionSpec& attention,
+void write_rope_table(const model::AttentionSpec& attention,
                       const RopeTable& table, Program& program);
 
 }  // namespace dtrans::compiler

@@ -25,7 +25,16 @@ class Collector {
         samples_(matmul.inputs / kBlock),
         moments_(matmul.inputs / kBlock) {}
 
+  // Experts share their moments. Each of those chosen may have inputs of its own.
   void add(std::span<const float> inputs, const Workers& workers) {
+    const std::size_t width = samples_.size() * kBlock;
+    for (; inputs.size() >= width; inputs = inputs.subspan(width)) add_row(inputs, workers);
+  }
+
+  Triangles take() { return std::move(moments_); }
+
+ private:
+  void add_row(std::span<const float> inputs, const Workers& workers) {
     for (std::size_t block = 0; block < samples_.size(); ++block)
       std::ranges::copy(numerics::block_of(inputs, block), samples_[block].rows[held_].begin());
     if (++held_ < kBlock) return;
@@ -34,9 +43,6 @@ class Collector {
     add_moments(samples_, moments_, workers);
   }
 
-  Triangles take() { return std::move(moments_); }
-
- private:
   // Every token counts alike; otherwise the first, which is huge in most models, would be all.
   void prepare(std::size_t token) {
     std::array<double, kBlock> squares{};

@@ -78,7 +78,7 @@ std::size_t working_bytes(const Program& int8, const Program& int4) {
 
 Program compile_int4(const model::Model& model, const Options& options, const Monitor& monitor) {
   const std::size_t context = compiler::checked_context(model.spec, options.context);
-  const std::size_t tabled = std::max(context, std::min(model.spec.context, kLongestSample));
+  const std::size_t tabled = std::max(context, std::min(compiler::checked_context(model.spec, 0), kLongestSample));
   Program int4 = compiler::plan(model.spec, DType::int4, tabled);
   require_memory(working_bytes(compiler::plan(model.spec, DType::int8, tabled), int4),
                  "making int4 weights");
@@ -89,7 +89,7 @@ Program compile_int4(const model::Model& model, const Options& options, const Mo
   ThreadPool pool(options.threads);
   const Workers workers{pool, cpu::add_product_kernel(options.kernels)};
   auto moments = calibrate(int8, options.tokens, options.kernels, pool, monitor);
-  const std::size_t total = int4.weight_bytes();
+  const std::size_t total = int4.embedding.tokens.offset;
   for (auto& [index, gathered] : moments) {
     throw_if_cancelled(monitor);
     const Matrix from(int8, index);

@@ -1,5 +1,5 @@
 dtrans_library(dtrans_cpu
-  SOURCES cpu_device.cpp kv_cache.cpp reference_device.cpp vector_device.cpp
+  SOURCES cpu_device.cpp kv_cache.cpp matmul_runner.cpp reference_device.cpp states.cpp vector_device.cpp
   USES dtrans_support dtrans_engine dtrans_numerics dtrans_ir)
 
 target_sources(dtrans_cpu PRIVATE kernels/portable.cpp)

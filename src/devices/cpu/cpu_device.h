@@ -16,6 +16,7 @@ struct Options {
   std::size_t pages = 0;  ///< Of KV memory. With 0, every slot can hold a whole context.
   /// Holds the KV cache, so that another process can go on from it. Not for `reference`.
   const File* cache = nullptr;
+  std::size_t checkpoints = 0;  ///< Of a sequence's state.
 };
 
 bool is_available(Kernels kernels);

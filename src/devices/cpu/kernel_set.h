@@ -16,6 +16,7 @@ namespace dtrans::cpu {
 /// The most rows in one `matmul` task: their sums and one tile of weights fit the L1 cache.
 inline constexpr std::size_t kTaskRows = 96;
 inline constexpr std::size_t kTaskQueries = 24;
+inline constexpr std::size_t kLineFloats = 16;
 
 /// What the integer types need to know about a block of a row, to add its product to the row's sum.
 struct BlockTerm {
@@ -24,20 +25,49 @@ struct BlockTerm {
   std::int32_t rounding;
 };
 
-/// One `matmul` over the rows of a step.
+struct MatmulRow {
+  const float* source;
+  float* result;
+  std::size_t position;
+  std::size_t expert = 0;
+  float scale = 1;  ///< `prepare` multiplies it by the row's own.
+};
+
+/// One matrix, or one expert's, and the rows of a step that meet it.
 struct MatmulWork {
   const compiler::Program& program;
   const compiler::Matmul& matmul;
+  std::span<MatmulRow> rows;
+  std::size_t first_output;  ///< Among those of all experts.
+
+  // Written by `prepare`, and indexed by block, then by row.
+  std::byte* operands;
+  BlockTerm* terms;
+};
+
+/// Each pointer is to the first value that the operation takes or makes.
+struct VectorRow {
+  const float* source;
+  const float* second;
+  float* result;
+  float* scratch;  ///< With room for the operation's values.
+  std::size_t position;
+};
+
+/// A `convolution` or a `delta_rule` over the rows of a step.
+struct RecurrentWork {
+  const compiler::Program& program;
   std::span<const engine::Row> rows;
   const float* source;
   std::size_t source_stride;
   float* result;
   std::size_t result_stride;
+  float* states;
+  std::size_t state_stride;
 
-  // Written by `prepare`. The first two are indexed by block, then by row.
-  std::byte* operands;
-  BlockTerm* terms;
-  float* row_scales;
+  [[nodiscard]] float* state_of(std::size_t row) const {
+    return states + rows[row].slot * state_stride;
+  }
 };
 
 struct Query {
@@ -54,14 +84,16 @@ struct MatmulKernels {
                    std::size_t rows);
 };
 
-/// Runs the operation on one row, in place.
-using HeadNormKernel = void (*)(const compiler::Program& program, const compiler::HeadNorm& norm,
-                                std::size_t position, float* row);
-
-struct AttendKernels {
+/// All but `matmul`, for the integer types or for the float types.
+struct ArithmeticKernels {
+  void (*vector)(const compiler::Program& program, const compiler::VectorOp& it,
+                 const VectorRow& row);
   void (*append)(const KvHead& cache, std::size_t position, const float* key, const float* value);
   /// At most kTaskQueries, in order of position.
   void (*attend)(const KvHead& cache, std::span<const Query> queries);
+  /// These two take one block of the results, for all rows.
+  void (*convolve)(const RecurrentWork& work, const compiler::Convolution& it, std::size_t block);
+  void (*delta_rule)(const RecurrentWork& work, const compiler::DeltaRule& it, std::size_t block);
 };
 
 /// 64 by 64 floats, row by row.
@@ -75,10 +107,8 @@ using AddProduct = void (*)(const FloatTile& left, const FloatTile& right, Float
 
 struct KernelSet {
   std::array<MatmulKernels, static_cast<std::size_t>(DType::stored)> matmul;  ///< By DType.
-  HeadNormKernel integer_head_norm;
-  HeadNormKernel float_head_norm;
-  AttendKernels integer_attention;
-  AttendKernels float_attention;
+  ArithmeticKernels integers;
+  ArithmeticKernels floats;
   AddProduct add_product;
 };
 

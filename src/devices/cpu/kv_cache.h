@@ -20,10 +20,11 @@ struct KvHead {
   std::size_t tile_bytes;
   std::size_t extent_pages;  ///< A power of two.
   std::size_t page_bytes;    ///< Of all heads and layers.
+  std::size_t stride;        ///< From one head to the next.
+  std::size_t window;        ///< 0 if a query sees all earlier positions.
 
-  /// Of one page, and from one head to the next.
+  /// Of one page.
   [[nodiscard]] std::size_t bytes() const { return 2 * head_blocks * tile_bytes; }
-  [[nodiscard]] std::size_t stride() const { return extent_pages * bytes(); }
 
   [[nodiscard]] std::byte* in_page(engine::Page page) const {
     const std::size_t within = page & (extent_pages - 1);
@@ -37,7 +38,10 @@ struct KvHead {
   }
 };
 
-/// Pages lie in extents: [extents, layers and heads, pages of the extent, tiles]. A head then reads
+/// With the sizes of its tiles, and no place yet.
+KvHead tiles_for(const compiler::Program& program, const compiler::KvCache& cache);
+
+/// For the caches that do not slide. Pages lie in extents: [extents, layers and heads, pages of the extent, tiles]. A head then reads
 /// neighbouring pages as one stream, and memory is taken only as pages come into use.
 class KvCache {
  public:

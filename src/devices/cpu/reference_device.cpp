@@ -7,6 +7,7 @@
 #include "base/numerics/half.h"
 #include "base/numerics/matmul.h"
 #include "base/numerics/nonlinear.h"
+#include "base/numerics/recurrent.h"
 #include "base/support/fail.h"
 #include "base/support/match.h"
 #include "compiler/ir/layout.h"
@@ -16,11 +17,11 @@ namespace {
 
 using compiler::Attention;
 using compiler::Epilogue;
-using compiler::HeadNorm;
 using compiler::Matmul;
 using compiler::Operation;
 using compiler::Program;
 using numerics::kBlock;
+using numerics::limited;
 using numerics::Rotation;
 using Vector = std::vector<float>;
 
@@ -28,9 +29,21 @@ std::span<const float> floats_at(const Program& program, const compiler::Region&
   return {program.at<float>(region), region.bytes / sizeof(float)};
 }
 
+/// What a row meets of a matrix: all of it, or one expert's.
+struct Share {
+  std::size_t first_output = 0;
+  float weight = 1;
+
+  [[nodiscard]] std::span<const float> of(std::span<const float> all, const Matmul& matmul) const {
+    return all.empty() ? all : all.subspan(first_output, matmul.own_outputs());
+  }
+};
+
 struct Int8Arithmetic {
   using Head = numerics::Head;
   static constexpr auto kActivate = numerics::activate;
+  static constexpr auto kSigmoid = numerics::sigmoid;
+  static float erf_gelu(float x) { return numerics::activate(numerics::kErfGelu, x); }
   static constexpr auto kAttend = numerics::attend;
   static constexpr auto kNormFactor = numerics::norm_factor;
 
@@ -42,16 +55,16 @@ struct Int8Arithmetic {
     return blocks;
   }
 
-  static Vector multiply(const Program& program, const Matmul& matmul, const Vector& row) {
+  static Vector multiply(const Program& program, const Matmul& matmul, Share share, const Vector& row) {
     const float norm_factor =
         matmul.prologue ? numerics::norm_factor(row, matmul.prologue->constants) : 1;
     const auto input = numerics::matmul_input(row, floats_at(program, matmul.gain()), norm_factor);
     std::vector<std::int8_t> weights(matmul.inputs);
     Vector outputs;
-    for (const float weight_scale : floats_at(program, matmul.scales)) {
-      program.weights_of(matmul).read_row(outputs.size(), weights);
+    for (const float weight_scale : share.of(floats_at(program, matmul.scales), matmul)) {
+      program.weights_of(matmul).read_row(share.first_output + outputs.size(), weights);
       const auto sum = static_cast<float>(numerics::matmul_sum(input, weights));
-      outputs.push_back(numerics::matmul_output(sum, weight_scale, input.scale));
+      outputs.push_back(numerics::matmul_output(sum, weight_scale, share.weight * input.scale));
     }
     return outputs;
   }
@@ -60,6 +73,8 @@ struct Int8Arithmetic {
 struct F32Arithmetic {
   using Head = numerics::f32::Head;
   static constexpr auto kActivate = numerics::f32::activate;
+  static constexpr auto kSigmoid = numerics::f32::sigmoid;
+  static float erf_gelu(float x) { return numerics::f32::erf_gelu(x); }
   static constexpr auto kAttend = numerics::f32::attend;
   static constexpr auto kNormFactor = numerics::f32::norm_factor;
 
@@ -67,7 +82,7 @@ struct F32Arithmetic {
     return {values.begin(), values.end()};
   }
 
-  static Vector multiply(const Program& program, const Matmul& matmul, Vector row) {
+  static Vector multiply(const Program& program, const Matmul& matmul, Share share, Vector row) {
     const float norm_factor =
         matmul.prologue ? numerics::f32::norm_factor(row, matmul.prologue->constants) : 1;
     const std::span<const float> gain = floats_at(program, matmul.gain());
@@ -77,10 +92,10 @@ struct F32Arithmetic {
     }
     Vector weights(matmul.inputs);
     Vector outputs;
-    for (const float weight_scale : floats_at(program, matmul.scales)) {
-      program.weights_of(matmul).read_row(outputs.size(), weights);
+    for (const float weight_scale : share.of(floats_at(program, matmul.scales), matmul)) {
+      program.weights_of(matmul).read_row(share.first_output + outputs.size(), weights);
       const float sum = numerics::f32::dot(row, weights);
-      outputs.push_back(numerics::matmul_output(sum, weight_scale, norm_factor));
+      outputs.push_back(numerics::matmul_output(sum, weight_scale, share.weight * norm_factor));
     }
     return outputs;
   }
@@ -115,60 +130,156 @@ class ReferenceDevice final : public engine::Device {
   }
 
   void forward(const engine::Row& row, const engine::Observer& observer) {
-    std::vector<Vector> buffers(program_.buffers.size());
-    Vector& residual = buffers[compiler::kResidual];  // [width]
-    residual.resize(program_.width());
-    engine::start_row(program_, row, residual);
-    if (observer) observer({compiler::kEmbedding, row.position, 0, residual});
+    buffers_.clear();
+    for (const compiler::Buffer& buffer : program_.buffers) buffers_.emplace_back(buffer.width);
+    engine::start_row(program_, row, buffers_[compiler::kResidual]);  // [width]
+    if (const auto& it = program_.layer_embedding)
+      engine::start_layer_inputs(program_, row, buffers_[it->buffer].data());
+    if (observer) observer({compiler::kEmbedding, row.position, 0, buffers_[compiler::kResidual]});
 
     for (std::size_t index = 0; index < program_.operations.size(); ++index) {
       const Operation& operation = program_.operations[index];
       if (program_.is_head(operation) && !row.wants_logits()) return;
-      const Vector& source = buffers[operation.source];
-      Vector& result = buffers[operation.result];
-      result = match(
-          operation.kind, [&](const Matmul& it) { return matmul(it, row, source, result); },
-          [&](const HeadNorm& it) { return head_norm(it, row, source); },
-          [&](const Attention& it) { return attention(it, row, source); });
+      Vector& state = states_[{row.slot, index}];
+      if (row.position == 0) state.clear();
+      state.resize(compiler::state_floats(operation));
+      const std::span<const float> source = buffers_[operation.source];
+      const Vector result = match(
+          operation.kind, [&](const Matmul& it) { return matmul(it, row, source); },
+          [&](const compiler::VectorOp& it) { return vector(it, row, source.subspan(it.first)); },
+          [&](const Attention& it) { return attention(it, row, source); },
+          [&](const compiler::Convolution& it) { return convolution(it, source, state); },
+          [&](const compiler::DeltaRule& it) { return delta_rule(it, source, state); },
+          [&](const compiler::Route& it) { return route(it, source); });
+      std::ranges::copy(result, &buffers_[operation.result][operation.first_result()]);
       if (observer && !program_.is_head(operation)) observer({index, row.position, 0, result});
     }
-    outputs_.push_back(buffers[program_.output_buffer()]);
+    outputs_.push_back(buffers_[program_.output_buffer()]);
     outputs_.back().resize(program_.outputs());
   }
 
-  // [inputs] -> [outputs], or [outputs / 2] after SwiGLU
-  [[nodiscard]] Vector matmul(const Matmul& it, const engine::Row& row, const Vector& source,
-                              const Vector& residual) const {
-    Vector outputs = Arithmetic::multiply(program_, it, source);
-    const std::span<const float> bias = floats_at(program_, it.bias);
+  // [inputs] -> [results], or with experts, perhaps [chosen, inputs] -> [chosen, results]
+  [[nodiscard]] Vector matmul(const Matmul& it, const engine::Row& row,
+                              std::span<const float> source) const {
+    if (!it.experts) return one_matrix(it, row, {}, source);
+    const Vector& routes = buffers_[it.experts->routes];
+    const bool is_down = it.experts->is_down;
+    Vector all;
+    for (std::size_t rank = 0; rank < it.experts->chosen; ++rank) {
+      const Share share{static_cast<std::size_t>(routes[rank]) * it.own_outputs(),
+                        is_down ? routes[numerics::kMostChosen + rank] : 1};
+      const Vector own = one_matrix(it, row, share, source.subspan(is_down ? rank * it.inputs : 0));
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
+  }
+
+  // [inputs] -> [outputs], or [outputs / 2] after a gate
+  [[nodiscard]] Vector one_matrix(const Matmul& it, const engine::Row& row, Share share,
+                                  std::span<const float> source) const {
+    source = source.first(it.inputs);
+    Vector outputs = Arithmetic::multiply(program_, it, share, {source.begin(), source.end()});
+    const std::span<const float> bias = share.of(floats_at(program_, it.bias), it);
     for (std::size_t i = 0; i < bias.size(); ++i) outputs[i] += bias[i];
+    const auto gate = [&](const numerics::Activation& activation) {
+      for (std::size_t i = 0; i < outputs.size() / 2; ++i)
+        outputs[i] = Arithmetic::kActivate(activation, outputs[2 * i]) * outputs[2 * i + 1];
+      outputs.resize(outputs.size() / 2);
+    };
     switch (it.epilogue) {
       case Epilogue::none: break;
       case Epilogue::rope: rope(it.rope, row.position, outputs); break;
       case Epilogue::gelu:
         for (float& output : outputs) output = Arithmetic::kActivate(numerics::kGelu, output);
         break;
-      case Epilogue::swiglu:
-        for (std::size_t i = 0; i < outputs.size() / 2; ++i)
-          outputs[i] = Arithmetic::kActivate(numerics::kSilu, outputs[2 * i]) * outputs[2 * i + 1];
-        outputs.resize(outputs.size() / 2);
+      case Epilogue::erf_gelu:
+        for (float& output : outputs) output = Arithmetic::erf_gelu(output);
+        break;
+      case Epilogue::swiglu: gate(numerics::kSilu); break;
+      case Epilogue::geglu: gate(numerics::kGelu); break;
+      case Epilogue::soft_cap:
+        for (float& output : outputs)
+          output = numerics::soft_capped(Arithmetic::kSigmoid(numerics::kTanh, output), it.cap);
         break;
       case Epilogue::add_residual:
-        for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] += residual[i];
+        std::ranges::transform(outputs, buffers_[compiler::kResidual], outputs.begin(), std::plus());
         break;
     }
     return outputs;
   }
 
-  // [heads, head_size], and then values that stay as they are
-  [[nodiscard]] Vector head_norm(const HeadNorm& it, const engine::Row& row, Vector values) const {
-    const std::span<const float> gain = floats_at(program_, it.norm.gain);
-    for (std::size_t first = 0; first < it.heads * it.head_size; first += it.head_size) {
-      numerics::rms_norm(std::span(values).subspan(first, it.head_size), gain.subspan(first),
-                         it.norm.constants, Arithmetic::kNormFactor);
+  // [terms, values] -> [values]
+  [[nodiscard]] Vector vector(const compiler::VectorOp& it, const engine::Row& row,
+                              std::span<const float> source) const {
+    Vector values(it.values);
+    for (std::size_t i = 0; i < it.terms * it.values; ++i)
+      values[i % it.values] = limited(values[i % it.values] + limited(source[i]));
+    for (std::size_t first = 0; it.norm && first < it.values; first += it.group) {
+      const std::span<const float> gain = floats_at(program_, it.norm->gain);
+      const float factor =
+          Arithmetic::kNormFactor(std::span(values).subspan(first, it.group), it.norm->constants);
+      for (std::size_t i = first; i < first + it.group; ++i) values[i] = values[i] * factor * gain[i];
     }
     if (it.rope) rope(*it.rope, row.position, values);
+    for (std::size_t i = 0; i < it.values; ++i) {
+      float value = limited(values[i]);
+      if (const auto& second = it.second)
+        value = combine(second->combine, value, limited(buffers_[second->buffer][second->first + i]));
+      values[i] = limited(it.scale.is_present() ? value * *program_.at<float>(it.scale) : value);
+    }
     return values;
+  }
+
+  static float combine(compiler::Combine how, float value, float second) {
+    switch (how) {
+      case compiler::Combine::add: return value + second;
+      case compiler::Combine::multiply: break;
+      case compiler::Combine::sigmoid_gate: return value * Arithmetic::kSigmoid(numerics::kSilu, second);
+      case compiler::Combine::silu_gate: return value * Arithmetic::kActivate(numerics::kSilu, second);
+    }
+    return value * second;
+  }
+
+  // [channels] -> [channels], with a state of [channels, taps - 1]
+  [[nodiscard]] Vector convolution(const compiler::Convolution& it, std::span<const float> source,
+                                   std::span<float> state) const {
+    const std::span<const float> bias = floats_at(program_, it.bias);
+    Vector taps(it.taps);
+    Vector results;
+    for (std::size_t channel = 0; channel < it.channels; ++channel) {
+      for (std::size_t tap = 0; tap < it.taps; ++tap)
+        taps[tap] = floats_at(program_, it.weights)[tap * it.channels + channel];
+      const float sum = numerics::convolve(taps, bias.empty() ? 0 : bias[channel],
+                                           state.subspan(channel * (it.taps - 1), it.taps - 1), source[channel]);
+      results.push_back(it.has_silu ? Arithmetic::kActivate(numerics::kSilu, sum) : sum);
+    }
+    return results;
+  }
+
+  // -> [value_heads, value_size], with a state of [value_heads, value_size, key_size]
+  [[nodiscard]] Vector delta_rule(const compiler::DeltaRule& it, std::span<const float> source,
+                                  std::span<float> state) const {
+    Vector results;
+    for (std::size_t head = 0; head < it.value_heads; ++head) {
+      const std::size_t first = head / (it.value_heads / it.key_heads) * it.key_size;
+      const numerics::DeltaInputs inputs{
+          .query = source.subspan(first),
+          .key = source.subspan(it.first_key() + first),
+          .decay = numerics::decay_of(source[it.first_decay() + head], floats_at(program_, it.rates)[head]),
+          .beta = Arithmetic::kSigmoid(numerics::kSilu, limited(source[it.first_beta() + head]))};
+      for (std::size_t i = head * it.value_size; i < (head + 1) * it.value_size; ++i) {
+        results.push_back(numerics::delta_rule(inputs, source[it.first_value() + i],
+                                               state.subspan(i * it.key_size, it.key_size)));
+      }
+    }
+    return results;
+  }
+
+  // [experts] -> numerics::Routes
+  [[nodiscard]] Vector route(const compiler::Route& it, std::span<const float> scores) const {
+    const numerics::Routes routes = numerics::route(scores.first(it.experts), it.chosen,
+                                                    it.renormalises, is_integer(program_.dtype));
+    return {routes.begin(), routes.end()};
   }
 
   // [heads, head_size / 2, 2], in place
@@ -189,7 +300,7 @@ class ReferenceDevice final : public engine::Device {
     const auto head_at = [&](std::size_t index, Rotation rotation) {
       return Arithmetic::head(qkv.subspan(index * shape.head_size, shape.head_size), rotation);
     };
-    for (std::size_t head = 0; head < shape.kv_heads; ++head) {
+    for (std::size_t head = 0; it.appends && head < shape.kv_heads; ++head) {
       auto& [keys, values] = histories_[{row.slot, it.cache, head}];
       keys.resize(row.position);
       values.resize(row.position);
@@ -200,7 +311,7 @@ class ReferenceDevice final : public engine::Device {
     for (std::size_t head = 0; head < it.heads; ++head) {
       const std::size_t kv_head = head / (it.heads / shape.kv_heads);
       const auto& [keys, values] = histories_[{row.slot, it.cache, kv_head}];
-      const Vector result = Arithmetic::kAttend(head_at(head, Rotation::hadamard), keys, values);
+      const Vector result = Arithmetic::kAttend(head_at(head, Rotation::hadamard), keys, values, numerics::window_start(row.position, shape.window));
       attended.insert(attended.end(), result.begin(), result.end());
     }
     return attended;
@@ -208,6 +319,8 @@ class ReferenceDevice final : public engine::Device {
 
   const Program& program_;
   std::map<std::array<std::size_t, 3>, History> histories_;  // By slot, cache and KV head.
+  std::map<std::array<std::size_t, 2>, Vector> states_;      // By slot and operation.
+  std::vector<Vector> buffers_;
   std::vector<Vector> outputs_;
 };
 

@@ -3,83 +3,111 @@
 #include <algorithm>
 #include <array>
 
+#include "base/numerics/vector.h"
 #include "base/support/counting.h"
 #include "base/support/fail.h"
 #include "base/support/match.h"
-#include "compiler/ir/layout.h"
 
 namespace dtrans::cpu {
 namespace {
 
 using compiler::Attention;
-using compiler::HeadNorm;
 using compiler::kResidual;
 using compiler::Matmul;
 using compiler::Operation;
 using compiler::Program;
 using numerics::kBlock;
 
-constexpr std::size_t kRowsToPrepareAtOnce = 8;
 constexpr std::size_t kRowsAhead = 4;
-constexpr std::size_t kLineFloats = 16;
 
 // The processor does not foresee a walk down a column of heads, which other cores have written.
 void prefetch(const float* values, std::size_t count) {
   for (std::size_t i = 0; i < count; i += kLineFloats) __builtin_prefetch(values + i);
 }
 
+std::size_t find_last_to_keep(const Program& program) {
+  std::size_t last = 0;
+  for (std::size_t index = 0; const Operation& operation : program.operations) {
+    const auto* const attention = std::get_if<Attention>(&operation.kind);
+    if ((attention != nullptr && attention->appends) || state_floats(operation) > 0) last = index;
+    ++index;
+  }
+  return program.has_head ? last : program.operations.size();
+}
+
+std::size_t widest_vector(const Program& program) {
+  std::size_t widest = 0;
+  for (const Operation& operation : program.operations) {
+    if (const auto* const it = std::get_if<compiler::VectorOp>(&operation.kind))
+      widest = std::max(widest, it->values);
+  }
+  return widest;
+}
+
 }  // namespace
 
-// One more cache line keeps the rows from all falling into the same cache sets.
-VectorDevice::Activations::Activations(std::size_t width)
-    : stride(width + kLineFloats), pages(kPassRows * stride * sizeof(float), "the activations") {}
-
 VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std::size_t threads,
-                           KvCache cache)
+                           KvCache cache, std::size_t checkpoints)
     : program_(program),
-      kernels_(kernels),
-      attention_(is_integer(program.dtype) ? kernels.integer_attention : kernels.float_attention),
+      kernels_(is_integer(program.dtype) ? kernels.integers : kernels.floats),
       cache_(std::move(cache)),
-      operands_(compiler::bytes_of(compiler::operand_dtype(program.dtype),
-                                   kPassRows * program.widest_matmul_input()),
-                "the activations"),
-      terms_(kPassRows * program.widest_matmul_input() / kBlock),
-      row_scales_(kPassRows),
+      checkpoints_(checkpoints),
+      states_(program, cache_.table().slots() + checkpoints, kPassRows),
+      last_to_keep_(find_last_to_keep(program)),
+      scratch_(kPassRows, widest_vector(program)),
+      matmuls_(program, kernels, kPassRows),
       top_logits_(kPassRows),
       pool_(threads) {
-  for (const compiler::Buffer& buffer : program.buffers) buffers_.emplace_back(buffer.width);
+  for (const compiler::Buffer& it : program.buffers) buffers_.emplace_back(kPassRows, it.width);
 }
 
 engine::Logits VectorDevice::run(std::span<const engine::Row> rows, const Monitor& monitor,
                                  const engine::Observer& observer) {
-  const auto show = [&](std::size_t operation, compiler::BufferId buffer, std::size_t count) {
+  const auto show = [&](std::size_t operation, compiler::BufferId buffer, std::size_t first,
+                        std::size_t count) {
     for (std::size_t row = 0; row < rows_.size(); ++row)
-      observer({operation, rows_[row].position, 0, {buffers_[buffer].row(row), count}});
+      observer({operation, rows_[row].position, 0, {buffers_[buffer].row(row) + first, count}});
   };
   engine::require_slots(rows, cache_.table().slots());
   rows_.assign(rows.begin(), rows.end());
   find_runs();
-  for (std::size_t row = 0; row < rows_.size(); ++row)
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
     engine::start_row(program_, rows_[row], {buffers_[kResidual].row(row), program_.width()});
-  if (observer) show(compiler::kEmbedding, kResidual, program_.width());
+    if (const auto& it = program_.layer_embedding)
+      engine::start_layer_inputs(program_, rows_[row], buffers_[it->buffer].row(row));
+  }
+  if (observer) show(compiler::kEmbedding, kResidual, 0, program_.width());
 
   for (std::size_t index = 0; index < program_.operations.size() && !rows_.empty(); ++index) {
     pulse(monitor);
+    run_operation(index);
     const Operation& operation = program_.operations[index];
-    match(
-        operation.kind, [&](const Matmul& it) { run_matmul(operation, it); },
-        [&](const HeadNorm& it) { run_head_norm(operation, it); },
-        [&](const Attention& it) {
-          append(operation, it);
-          // After the last append, all that a row still computes goes only into its own logits.
-          if (program_.has_head && it.cache + 1 == program_.kv_caches.size())
-            keep_rows_that_want_logits();
-          attend(operation, it);
-        });
     if (observer && !program_.is_head(operation))
-      show(index, operation.result, program_.results_of(operation));
+      show(index, operation.result, operation.first_result(), program_.results_of(operation));
   }
   return collect_logits();
+}
+
+// After `last_to_keep_`, all that a row still computes goes only into its own logits.
+void VectorDevice::run_operation(std::size_t index) {
+  const Operation& operation = program_.operations[index];
+  const auto for_each_block = [&](const auto& kernel, const auto& kind) {
+    const RecurrentWork work = recurrent_work(index);
+    pool_.for_each(program_.results_of(operation) / kBlock,
+                   [&](std::size_t block) { kernel(work, kind, block); });
+  };
+  match(
+      operation.kind, [&](const Matmul& /*it*/) { matmuls_.run(operation, rows_, buffers_, pool_); },
+      [&](const compiler::VectorOp& it) { run_vector(operation, it); },
+      [&](const Attention& it) {
+        if (it.appends) append(operation, it);
+        if (index == last_to_keep_) keep_rows_that_want_logits();
+        attend(operation, it);
+      },
+      [&](const compiler::Convolution& it) { for_each_block(kernels_.convolve, it); },
+      [&](const compiler::DeltaRule& it) { for_each_block(kernels_.delta_rule, it); },
+      [&](const compiler::Route& it) { run_route(operation, it); });
+  if (index == last_to_keep_) keep_rows_that_want_logits();
 }
 
 engine::Logits VectorDevice::collect_logits() {
@@ -97,38 +125,36 @@ engine::Logits VectorDevice::collect_logits() {
   return logits;
 }
 
-void VectorDevice::run_matmul(const Operation& operation, const Matmul& matmul) {
-  const Activations& source = buffers_[operation.source];
-  const Activations& result = buffers_[operation.result];
-  const MatmulWork work{program_,      matmul,
-                        rows_,         source.row(0),
-                        source.stride, result.row(0),
-                        result.stride, operands_.at<std::byte>(),
-                        terms_.data(), row_scales_.data()};
-  const MatmulKernels& kernels = kernels_.matmul.at(static_cast<std::size_t>(program_.dtype));
-  const std::size_t rows = rows_.size();
-  pool_.for_each(divide_up(rows, kRowsToPrepareAtOnce), [&](std::size_t task) {
-    const std::size_t first = task * kRowsToPrepareAtOnce;
-    for (std::size_t row = first; row < std::min(first + kRowsToPrepareAtOnce, rows); ++row) {
-      kernels.prepare(work, row);
-    }
-  });
-
-  const std::size_t tiles = divide_up(rows, kTaskRows);
-  const std::size_t tile_rows = divide_up(rows, tiles);
-  const std::size_t bands = matmul.outputs / kBlock;
-  pool_.for_each(bands * tiles, [&](std::size_t task) {
-    const std::size_t first = task / bands * tile_rows;
-    kernels.multiply(work, task % bands, first, std::min(tile_rows, rows - first));
+void VectorDevice::run_vector(const Operation& operation, const compiler::VectorOp& it) {
+  pool_.for_each(rows_.size(), [&](std::size_t row) {
+    kernels_.vector(
+        program_, it,
+        {.source = buffers_[operation.source].row(row) + it.first,
+         .second = it.second ? buffers_[it.second->buffer].row(row) + it.second->first : nullptr,
+         .result = buffers_[operation.result].row(row) + operation.first_result(),
+         .scratch = scratch_.row(row),
+         .position = rows_[row].position});
   });
 }
 
-void VectorDevice::run_head_norm(const Operation& operation, const HeadNorm& norm) {
-  const HeadNormKernel kernel =
-      is_integer(program_.dtype) ? kernels_.integer_head_norm : kernels_.float_head_norm;
+void VectorDevice::run_route(const Operation& operation, const compiler::Route& it) {
   pool_.for_each(rows_.size(), [&](std::size_t row) {
-    kernel(program_, norm, rows_[row].position, buffers_[operation.result].row(row));
+    std::ranges::copy(numerics::route({buffers_[operation.source].row(row), it.experts}, it.chosen,
+                                      it.renormalises, is_integer(program_.dtype)),
+                      buffers_[operation.result].row(row));
   });
+}
+
+RecurrentWork VectorDevice::recurrent_work(std::size_t index) const {
+  const Activations& source = buffers_[program_.operations[index].source];
+  const Activations& result = buffers_[program_.operations[index].result];
+  return {program_,      rows_,         source.row(0),     source.stride,
+          result.row(0), result.stride, states_.of(index), states_.stride()};
+}
+
+KvHead VectorDevice::kv_head(std::size_t slot, std::size_t cache, std::size_t head) const {
+  return program_.slides(program_.kv_caches[cache]) ? states_.head(slot, cache, head)
+                                                    : cache_.head(slot, cache, head);
 }
 
 void VectorDevice::append(const Operation& operation, const Attention& attention) {
@@ -140,7 +166,7 @@ void VectorDevice::append(const Operation& operation, const Attention& attention
       const float* const value = key + shape.kv_heads * shape.head_size;
       for (const float* const it : {key, value})
         prefetch(it + kRowsAhead * qkv.stride, shape.head_size);
-      attention_.append(cache_.head(rows_[row].slot, attention.cache, head), rows_[row].position,
+      kernels_.append(kv_head(rows_[row].slot, attention.cache, head), rows_[row].position,
                         key, value);
     }
   });
@@ -162,18 +188,18 @@ void VectorDevice::attend(const Operation& operation, const Attention& attention
 
   pool_.for_each(runs_.size() * shape.kv_heads * head_tasks, [&](std::size_t task) {
     const Run& own = runs_[task / head_tasks / shape.kv_heads];
-    const std::size_t kv_head = task / head_tasks % shape.kv_heads;
+    const std::size_t head = task / head_tasks % shape.kv_heads;
     const std::size_t first = task % head_tasks * task_queries;
     std::array<Query, kTaskQueries> queries;
     std::size_t count = 0;
     for (; count < task_queries && first + count < own.count * group; ++count) {
       const std::size_t row = own.first + (first + count) / group;
-      const std::size_t offset = (kv_head * group + (first + count) % group) * shape.head_size;
+      const std::size_t offset = (head * group + (first + count) % group) * shape.head_size;
       queries[count] = {qkv.row(row) + offset, result.row(row) + offset, rows_[row].position};
       prefetch(queries[count].values, shape.head_size);
     }
     if (count == 0) return;
-    attention_.attend(cache_.head(rows_[own.first].slot, attention.cache, kv_head),
+    kernels_.attend(kv_head(rows_[own.first].slot, attention.cache, head),
                       {queries.data(), count});
   });
 }

@@ -9,15 +9,18 @@
 #include "compiler/ir/program.h"
 #include "devices/cpu/kernel_set.h"
 #include "devices/cpu/kv_cache.h"
+#include "devices/cpu/matmul_runner.h"
+#include "devices/cpu/states.h"
 #include "engine/device.h"
+#include "engine/state_cache.h"
 #include "engine/top_logits.h"
 
 namespace dtrans::cpu {
 
-class VectorDevice final : public engine::Device, public engine::PagedKv {
+class VectorDevice final : public engine::Device, public engine::PagedKv, public engine::Checkpoints {
  public:
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
-               KvCache cache);
+               KvCache cache, std::size_t checkpoints);
 
   [[nodiscard]] std::size_t pass_rows() const override { return kPassRows; }
 
@@ -27,17 +30,12 @@ class VectorDevice final : public engine::Device, public engine::PagedKv {
   }
   void copy_page(engine::Page from, engine::Page to) override { cache_.copy_page(from, to); }
 
+  [[nodiscard]] std::size_t checkpoints() const override { return checkpoints_; }
+  [[nodiscard]] std::size_t state_slots() const override { return cache_.table().slots(); }
+  void copy_state(std::size_t from, std::size_t to) override { states_.copy(from, to); }
+
  private:
   static constexpr std::size_t kPassRows = 2 * kTaskRows;
-
-  /// One of the program's buffers: [kPassRows, width].
-  struct Activations {
-    explicit Activations(std::size_t width);
-    [[nodiscard]] float* row(std::size_t index) const { return pages.at<float>() + index * stride; }
-
-    std::size_t stride;
-    Pages pages;
-  };
 
   /// Neighbouring rows of one slot.
   struct Run {
@@ -47,8 +45,11 @@ class VectorDevice final : public engine::Device, public engine::PagedKv {
 
   engine::Logits run(std::span<const engine::Row> rows, const Monitor& monitor,
                      const engine::Observer& observer) override;
-  void run_matmul(const compiler::Operation& operation, const compiler::Matmul& matmul);
-  void run_head_norm(const compiler::Operation& operation, const compiler::HeadNorm& norm);
+  void run_operation(std::size_t index);
+  void run_vector(const compiler::Operation& operation, const compiler::VectorOp& it);
+  void run_route(const compiler::Operation& operation, const compiler::Route& it);
+  [[nodiscard]] RecurrentWork recurrent_work(std::size_t index) const;
+  [[nodiscard]] KvHead kv_head(std::size_t slot, std::size_t cache, std::size_t head) const;
   void append(const compiler::Operation& operation, const compiler::Attention& attention);
   void attend(const compiler::Operation& operation, const compiler::Attention& attention);
   void keep_rows_that_want_logits();
@@ -56,13 +57,14 @@ class VectorDevice final : public engine::Device, public engine::PagedKv {
   engine::Logits collect_logits();
 
   const compiler::Program& program_;
-  const KernelSet& kernels_;
-  const AttendKernels& attention_;
+  const ArithmeticKernels& kernels_;
   KvCache cache_;
+  std::size_t checkpoints_;
+  States states_;
+  std::size_t last_to_keep_;  // The last operation that leaves something for later positions.
   std::vector<Activations> buffers_;
-  Pages operands_;
-  std::vector<BlockTerm> terms_;
-  std::vector<float> row_scales_;
+  Activations scratch_;
+  MatmulRunner matmuls_;
   std::vector<engine::Row> rows_;
   std::vector<Run> runs_;
   std::vector<engine::TopLogits> top_logits_;  // By row.

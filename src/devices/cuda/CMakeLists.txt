@@ -5,7 +5,7 @@ endif()
 
 # The runtime is static and opens the driver only when asked, so the binary starts without one.
 dtrans_library(dtrans_cuda
-  SOURCES cuda_device.cpp image.cpp resources.cpp
+  SOURCES cuda_device.cpp image.cpp memory.cpp operations.cpp resources.cpp
   USES dtrans_support dtrans_numerics dtrans_ir dtrans_engine CUDA::cudart_static)
 
 # Code for 8.0 also runs on 8.6 and 8.9. Later GPUs compile the PTX.

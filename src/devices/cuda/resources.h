@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
@@ -42,7 +43,7 @@ Owned<void*, cudaFreeHost> allocate_pinned(std::size_t bytes);
 template <class T, auto kAllocate>
 class Buffer {
  public:
-  explicit Buffer(std::size_t count) : memory_(kAllocate(count * sizeof(T))) {}
+  explicit Buffer(std::size_t count) : memory_(kAllocate(std::max<std::size_t>(count, 1) * sizeof(T))) {}
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
 
  private:
@@ -72,6 +73,10 @@ class Stream {
   void download(T* pinned, const T* device, std::size_t count) const {
     check(cudaMemcpyAsync(pinned, device, count * sizeof(T), cudaMemcpyDeviceToHost, get()),
           "return results");
+  }
+  template <class T>
+  void clear(T* device, std::size_t count) const {
+    check(cudaMemsetAsync(device, 0, count * sizeof(T), get()), "clear its memory");
   }
   template <class T>
   void copy(T* to, const T* from, std::size_t count) const {

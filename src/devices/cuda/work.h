@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "base/numerics/norm.h"
+#include "base/numerics/recurrent.h"
 #include "base/numerics/tables.h"
 #include "compiler/ir/program.h"
 
@@ -46,6 +47,10 @@ struct Tables {
   numerics::Table powers;
   numerics::Activation gelu;
   numerics::Activation silu;
+  numerics::Activation erf_gelu;
+  numerics::Activation tanh;
+  numerics::Exp2Series exp2;
+  numerics::LogSeries log2;
 };
 
 struct Place {
@@ -59,15 +64,33 @@ struct alignas(8) Rounding {
   int shift;
 };
 
+/// Floats for each row of a step, or for each slot.
+struct RowBuffer {
+  float* start = nullptr;
+  int stride = 0;
+};
+
+struct RopeWork {
+  const Place* places = nullptr;
+  const float* angles = nullptr;
+  int values = 0;
+  int head_size = 0;
+};
+
+struct ExpertsWork {
+  RowBuffer routes = {};
+  int chosen = 0;  ///< 0 for a plain matrix.
+  bool is_down = false;
+};
+
 struct MatmulWork {
   int rows;
   int blocks;
-  int outputs;
-  int strips;  ///< For each thread block that streams them. The launch sets it.
+  int outputs;  ///< With experts, of one.
   compiler::Epilogue epilogue;
   const Tables* tables;
 
-  const float* source;
+  RowBuffer source;
   const int* source_rows;  ///< Null if all are taken, in order.
   const float* gain;
   numerics::Norm norm;
@@ -80,12 +103,27 @@ struct MatmulWork {
   const Quad* weights;
   const float* scales;
   const float* bias;
-  float* result;
+  RowBuffer result;
+  RopeWork rope;
+  float cap;
+  ExpertsWork experts = {};
+  int strips = 0;  ///< For each thread block that streams them. The launch sets it.
+};
 
-  const Place* places;
-  const float* rope_angles;
-  int rope_outputs;
-  int head_size;
+struct VectorWork {
+  int rows;
+  int values;
+  int terms;
+  int group;  ///< For one thread block.
+  const Tables* tables;
+  RowBuffer source;
+  const float* gain;
+  numerics::Norm norm;
+  RopeWork rope;
+  compiler::Combine combine;
+  RowBuffer second;
+  const float* scale;
+  RowBuffer result;
 };
 
 struct AttendWork {
@@ -93,17 +131,55 @@ struct AttendWork {
   int heads;
   int kv_heads;
   int head_blocks;
+  int window;
+  bool appends;
+  bool rows_share_slots;  ///< Otherwise no row attends to another of its step.
   const Tables* tables;
   const Place* places;
-  const float* qkv;
-  float* result;
+  RowBuffer qkv;
+  RowBuffer result;
 
   /// This layer's share of page 0: [kv_heads, key tiles then value tiles, quads].
   Quad* cache;
-  int page_quads;                   ///< From one page to the next.
-  const std::uint32_t* page_table;  ///< [slots, cache_blocks]
+  int page_quads;  ///< From one page to the next.
+  /// [slots, cache_blocks]. Without it, each slot has one page, which holds a ring of so many blocks.
+  const std::uint32_t* page_table;
   int cache_blocks;
-  bool rows_share_slots;  ///< Otherwise no row attends to another of its step.
+};
+
+struct RecurrentWork {
+  int rows;
+  bool rows_share_slots;
+  const Tables* tables;
+  const Place* places;
+  RowBuffer source;
+  RowBuffer result;
+  RowBuffer states;
+};
+
+struct ConvolutionWork {
+  RecurrentWork rows;
+  int channels;
+  int taps;
+  const float* weights;
+  const float* bias;
+  bool has_silu;
+};
+
+struct DeltaWork {
+  RecurrentWork rows;
+  compiler::DeltaRule rule;
+  const float* rates;
+};
+
+struct RouteWork {
+  int rows;
+  int experts;
+  int chosen;
+  bool renormalises;
+  const Tables* tables;
+  RowBuffer scores;
+  RowBuffer routes;
 };
 
 struct Launch {
@@ -114,12 +190,18 @@ struct Launch {
 
 /// Up to this many rows stream the weights; more share tiles of them.
 inline constexpr int kMostStreamedRows = 16;
+/// Of the operands that a thread block can quantise for itself, as it must for an expert.
+inline constexpr int kMostFusedQuads = 2048;
 
 /// Sets `can` if the code that this GPU will run waits for earlier kernels by itself.
 cudaError_t kernels_can_overlap(bool& can);
 
 /// Each queues a kernel or two, whose shapes do not depend on the rows' positions.
 cudaError_t launch_matmul(DType dtype, const MatmulWork& work, const Launch& launch);
+cudaError_t launch_vector(DType dtype, const VectorWork& work, const Launch& launch);
+cudaError_t launch_convolution(DType dtype, const ConvolutionWork& work, const Launch& launch);
+cudaError_t launch_delta_rule(DType dtype, const DeltaWork& work, const Launch& launch);
+cudaError_t launch_route(DType dtype, const RouteWork& work, const Launch& launch);
 cudaError_t launch_attend(DType dtype, const AttendWork& work, const Launch& launch);
 
 }  // namespace dtrans::cuda

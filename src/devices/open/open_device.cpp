@@ -34,16 +34,19 @@ std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
 
 std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
                                          const SessionOptions& options, const Room& room) {
+  // One for each sequence's last turn, and a few for the prefixes that they share.
+  const std::size_t checkpoints = room.has_checkpoints && program.has_state() ? room.slots + 3 : 0;
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);
     chosen.slots = room.slots;
     chosen.pages = room.pages;
     chosen.cache = room.cache;
+    chosen.checkpoints = checkpoints;
     return cpu::make_device(program, chosen);
   }
   if (options.device == Device::cuda)
     return cuda::make_device(
-        program, {options.device_index, room.slots, options.threads, room.pages}, options.monitor);
+        program, {options.device_index, room.slots, options.threads, room.pages, checkpoints}, options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
   backend::require_fusion(asked);

@@ -19,6 +19,8 @@ struct Room {
   std::size_t pages = 0;        ///< As in cpu::Options. A card has none.
   bool traces = false;          ///< Whether a card can show every operation's outputs.
   const File* cache = nullptr;  ///< As in cpu::Options.
+  /// A rank has none, since the Engine that leads the ranks can copy only its own card's state.
+  bool has_checkpoints = true;
 };
 
 std::unique_ptr<engine::Device> open_device(const compiler::Program& program,

@@ -1,4 +1,4 @@
 dtrans_library(dtrans_archive
-  SOURCES archive.cpp manifest.cpp saved_program.cpp version1.cpp
+  SOURCES archive.cpp manifest.cpp read_program.cpp version1.cpp write_program.cpp
   USES dtrans_support dtrans_numerics dtrans_model dtrans_ir dtrans_tokenizer
        nlohmann_json::nlohmann_json)

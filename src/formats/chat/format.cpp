@@ -135,7 +135,7 @@ std::vector<Token> Format::find_stop_tokens(const tokenizer::Pipeline& pipeline)
   std::vector<Token> tokens;
   for (const char* spelling :
        {"<|im_end|>", "<|im_start|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",
-        "<|end_of_text|>", "<|start_header_id|>", "</s>", "<|user|>"}) {
+        "<|end_of_text|>", "<|start_header_id|>", "</s>", "<|user|>", "<|tool_response>"}) {
     if (const auto token = pipeline.find_added(spelling)) tokens.push_back(*token);
   }
   // The marker that the template puts after an answer.
@@ -155,8 +155,15 @@ ToolFormat Format::find_tool_format() const {
   if (!mentions(example, "TOOL")) return ToolFormat::none;
   if (mentions(example, "<tool_call>") && mentions(example, R"("arguments": )"))
     return ToolFormat::hermes;
-  return mentions(example, R"({"name": function name, "parameters": )") ? ToolFormat::llama3
-                                                                        : ToolFormat::none;
+  for (const auto& [words, format] :
+       {std::pair(R"({"name": function name, "parameters": )", ToolFormat::llama3),
+        {"<tool_call>\n<function=", ToolFormat::qwen_xml},
+        {"<|tool>declaration:", ToolFormat::gemma4},
+        {"List of tools: ", ToolFormat::lfm2},
+        {"<|tool_call|> followed by a JSON list", ToolFormat::granite3}}) {
+    if (mentions(example, words)) return format;
+  }
+  return ToolFormat::none;
 }
 
 }  // namespace dtrans::chat

@@ -1,19 +1,16 @@
 #include "formats/chat/reply_parser.h"
 
-#include <fmt/core.h>
-
+#include <array>
 #include <utility>
 
-#include "base/support/json.h"
 #include "base/support/strings.h"
-#include "formats/jinja/json.h"
 
 namespace dtrans::chat {
 namespace {
 
-constexpr std::string_view kOpenCall = "<tool_call>";
-constexpr std::string_view kCloseCall = "</tool_call>";
-constexpr std::string_view kPythonTag = "<|python_tag|>";
+// The second is Gemma 4's.
+constexpr std::array<Tags, 2> kReasoningTags = {
+    {{kOpenReasoning, kCloseReasoning}, {"<|channel>thought", "<channel|>"}}};
 constexpr std::string_view kBlanks = " \t\r\n";
 
 std::string_view without_leading_space(std::string_view text) {
@@ -29,26 +26,7 @@ std::string_view after(std::string_view tag, std::string_view text) {
   return text.starts_with(tag) ? text.substr(tag.size()) : text;
 }
 
-std::optional<ToolCall> parse_call(std::string_view text) {
-  using Type = jinja::Value::Type;
-  const std::optional<jinja::Value> call = jinja::from_json(text);
-  if (!call || !call->is(Type::dict)) return std::nullopt;
-  const jinja::Dict& keys = call->dict();
-  const jinja::Value arguments =
-      keys["arguments"].is_absent() ? keys["parameters"] : keys["arguments"];
-  if (!keys["name"].is(Type::text) || !arguments.is(Type::dict)) return std::nullopt;
-  return ToolCall{keys["name"].text().bytes(), jinja::to_json(arguments).bytes()};
-}
-
 }  // namespace
-
-std::pair<std::string, std::string> text_around_arguments(ToolFormat format,
-                                                          std::string_view name) {
-  if (format == ToolFormat::llama3)
-    return {fmt::format(R"({{"name": {}, "parameters": )", json_string(name)), "}"};
-  return {fmt::format("{}\n{{\"name\": {}, \"arguments\": ", kOpenCall, json_string(name)),
-          fmt::format("}}\n{}", kCloseCall)};
-}
 
 bool opens_reasoning(std::string_view prompt) {
   return without_trailing_space(prompt).ends_with(kOpenReasoning);
@@ -75,8 +53,8 @@ ChatReply ReplyParser::finish() {
   const std::string rest = std::exchange(pending_, {});
   if (state_ == State::reasoning) return {.reasoning = rest};
   if (state_ == State::tagged_call || state_ == State::bare_call) {
-    if (auto call = parse_call(after(state_ == State::bare_call ? kPythonTag : kOpenCall, rest)))
-      return {.tool_calls = {*std::move(call)}};
+    std::vector<ToolCall> calls = parse_calls(tools_, after(tags_of(tools_).open, rest), strings_);
+    if (!calls.empty()) return {.tool_calls = std::move(calls)};
   }
   return {.content = rest};
 }
@@ -95,21 +73,25 @@ bool ReplyParser::advance(ChatReply& out) {
 
 bool ReplyParser::read_start() {
   const std::string_view text = without_leading_space(pending_);
-  if (text.starts_with(kOpenReasoning)) {
-    pending_ = std::string(text.substr(kOpenReasoning.size()));
+  for (const auto& [open, close] : kReasoningTags) {
+    if (!text.starts_with(open)) {
+      if (open.starts_with(text)) return false;
+      continue;
+    }
+    pending_ = std::string(text.substr(open.size()));
+    close_reasoning_ = close;
     skips_space_ = true;
     state_ = State::reasoning;
     return true;
   }
-  if (kOpenReasoning.starts_with(text)) return false;
   state_ = State::answer;
   return true;
 }
 
 bool ReplyParser::read_reasoning(ChatReply& out) {
-  out.reasoning += take_before(kCloseReasoning);
-  if (!without_leading_space(pending_).starts_with(kCloseReasoning)) return false;
-  pending_ = std::string(after(kCloseReasoning, pending_));
+  out.reasoning += take_before(close_reasoning_);
+  if (!without_leading_space(pending_).starts_with(close_reasoning_)) return false;
+  pending_ = std::string(after(close_reasoning_, pending_));
   skips_space_ = true;
   state_ = State::answer;
   return true;
@@ -118,31 +100,35 @@ bool ReplyParser::read_reasoning(ChatReply& out) {
 bool ReplyParser::read_answer() {
   const std::string_view text = without_leading_space(pending_);
   const bool is_call =
-      tools_ == ToolFormat::llama3 && (text.starts_with('{') || text.starts_with(kPythonTag));
-  if (!is_call && tools_ == ToolFormat::llama3 && kPythonTag.starts_with(text)) return false;
+      tools_ == ToolFormat::llama3 && (text.starts_with('{') || text.starts_with(tags_of(tools_).open));
+  if (!is_call && tools_ == ToolFormat::llama3 && tags_of(tools_).open.starts_with(text)) return false;
   state_ = is_call ? State::bare_call : State::content;
   return true;
 }
 
 bool ReplyParser::read_content(ChatReply& out) {
-  if (tools_ != ToolFormat::hermes) {
+  const Tags tags = tags_of(tools_);
+  if (tools_ == ToolFormat::none || tools_ == ToolFormat::llama3) {
     out.content += std::exchange(pending_, {});
     return false;
   }
-  out.content += take_before(kOpenCall);
-  if (!without_leading_space(pending_).starts_with(kOpenCall)) return false;
+  out.content += take_before(tags.open);
+  if (!without_leading_space(pending_).starts_with(tags.open)) return false;
   searched_ = 0;
-  state_ = State::tagged_call;
+  state_ = tags.close.empty() ? State::bare_call : State::tagged_call;
   return true;
 }
 
 // The closing tag may also be in one of the call's strings, so each is tried.
 bool ReplyParser::read_tagged_call(ChatReply& out) {
-  const std::size_t close = pending_.find(kCloseCall, searched_);
+  const Tags tags = tags_of(tools_);
+  const std::size_t close = pending_.find(tags.close, searched_);
   if (close == std::string::npos) return false;
-  searched_ = close + kCloseCall.size();
-  if (auto call = parse_call(after(kOpenCall, std::string_view(pending_).substr(0, close)))) {
-    out.tool_calls.push_back(*std::move(call));
+  searched_ = close + tags.close.size();
+  const std::vector<ToolCall> calls =
+      parse_calls(tools_, after(tags.open, std::string_view(pending_).substr(0, close)), strings_);
+  if (!calls.empty()) {
+    out.tool_calls.insert(out.tool_calls.end(), calls.begin(), calls.end());
     pending_.erase(0, searched_);
     skips_space_ = true;
     state_ = State::content;

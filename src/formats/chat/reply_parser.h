@@ -2,21 +2,12 @@
 // cut into pieces, the parts add up to the same.
 #pragma once
 
-#include "dtrans/chat_template.h"
+#include "formats/chat/tool_calls.h"
 
 namespace dtrans::chat {
 
 inline constexpr std::string_view kOpenReasoning = "<think>";
 inline constexpr std::string_view kCloseReasoning = "</think>";
-
-enum class ToolFormat {
-  none,
-  hermes,  ///< <tool_call>{"name": ..., "arguments": ...}</tool_call>, as Qwen has it too.
-  llama3,  ///< {"name": ..., "parameters": ...} as the whole reply.
-};
-
-/// What is written before and after the arguments in a call of this tool.
-std::pair<std::string, std::string> text_around_arguments(ToolFormat format, std::string_view name);
 
 /// Whether a prompt ends with reasoning that it has opened.
 bool opens_reasoning(std::string_view prompt);
@@ -25,8 +16,8 @@ void append(const ChatReply& more, ChatReply& reply);
 
 class ReplyParser {
  public:
-  ReplyParser(ToolFormat tools, bool starts_in_reasoning)
-      : tools_(tools), state_(starts_in_reasoning ? State::reasoning : State::start) {}
+  ReplyParser(ToolFormat tools, bool starts_in_reasoning, StringArguments strings = {})
+      : tools_(tools), strings_(std::move(strings)), state_(starts_in_reasoning ? State::reasoning : State::start) {}
 
   /// What this text settles. A tool call comes whole; one that is not valid is content.
   ChatReply push(std::string_view text);
@@ -46,6 +37,8 @@ class ReplyParser {
   std::string take_before(std::string_view marker);
 
   ToolFormat tools_;
+  StringArguments strings_;
+  std::string_view close_reasoning_ = kCloseReasoning;
   State state_;
   std::string pending_;
   bool skips_space_ = state_ == State::reasoning;  // After a tag, space only lays the text out.

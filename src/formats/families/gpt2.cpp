@@ -1,5 +1,5 @@
 // GPT-2: LayerNorm, learned positions, a GELU feed-forward, and a bias on every matrix.
-#include "formats/families/family.h"
+#include "formats/families/llama.h"
 
 namespace dtrans::families {
 namespace {
@@ -7,9 +7,9 @@ namespace {
 void set_gpt2_traits(Spec& spec) {
   spec.norm = model::NormKind::layer;
   spec.learned_positions = true;
-  for (auto& [attention, feed_forward] : spec.layers) {
-    attention.qkv_bias = attention.output_bias = feed_forward.bias = true;
-    feed_forward.activation = model::Activation::gelu;
+  for (LayerSpec& it : spec.layers) {
+    it.attention.qkv_bias = it.attention.output_bias = it.feed_forward.bias = true;
+    it.feed_forward.activation = model::Activation::gelu;
   }
 }
 
@@ -19,8 +19,7 @@ Spec read_gpt2_config(const Json& config) {
     return config.has(general) ? config[general] : config[own];
   };
   const Json activation = config["activation_function"];
-  const std::string name = activation.string_or("gelu_new");
-  if (name != "gelu_new" && name != "gelu_pytorch_tanh" && name != "gelu_fast")
+  if (!model::is_tanh_gelu(activation.string_or("gelu_new")))
     activation.unsupported("the activations gelu_new, gelu_pytorch_tanh and gelu_fast");
   model::require_false(config["add_cross_attention"]);
 
@@ -73,7 +72,6 @@ Layer open_gpt2_layer(const LayerTensors& it) {
       .value = third(2),
       .attention_output = transpose(stored("attn.c_proj", width, width)),
       .feed_forward_norm = it.norm("ln_2"),
-      .gate = {},
       .up = transpose(stored("mlp.c_fc", width, hidden)),
       .down = transpose(stored("mlp.c_proj", hidden, width)),
   };
@@ -87,25 +85,9 @@ Spec read_gpt2_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
 }
 
 Layer open_gpt2_gguf_layer(const LayerTensors& it) {
-  const std::size_t width = it.spec.width;
-  const std::size_t hidden = it.layer.feed_forward.hidden;
-  const std::size_t queries = it.layer.attention.heads * it.layer.attention.head_size;
-  const Affine qkv = it.matrix("attn_qkv", 3 * queries, width, true);
-  const auto third = [&](std::size_t index) {
-    return Affine{row_slice(qkv.weight, index * queries, queries),
-                  column_slice(qkv.bias, index * queries, queries)};
-  };
-  return {
-      .attention_norm = it.norm("attn_norm"),
-      .query = third(0),
-      .key = third(1),
-      .value = third(2),
-      .attention_output = it.matrix("attn_output", width, queries, true),
-      .feed_forward_norm = it.norm("ffn_norm"),
-      .gate = {},
-      .up = it.matrix("ffn_up", hidden, width, true),
-      .down = it.matrix("ffn_down", width, hidden, true),
-  };
+  LlamaNames names = kGgufNames;
+  names.qkv = "attn_qkv";
+  return open_named(it, names);
 }
 
 }  // namespace
@@ -118,8 +100,7 @@ Family gpt2() {
                          .position_embedding = "wpe.weight",
                          .layers = "h",
                          .open_layer = open_gpt2_layer,
-                         .final_norm = "ln_f",
-                         .typical_matrix = "h.0.mlp.c_fc.weight"},
+                         .final_norm = "ln_f"},
           .read_gguf = read_gpt2_gguf,
           .open_gguf_layer = open_gpt2_gguf_layer,
           .default_special_token = kEndOfText};

@@ -22,7 +22,8 @@ Families all_families() {
 }
 
 std::optional<Family> find_family(const Families& families, std::string_view name) {
-  const auto found = std::ranges::find(families, name, &Family::name);
+  const auto found = std::ranges::find_if(families, [&](const Family& it) {
+ return name == it.name || (name == it.other_name && !name.empty()); });
   return found == families.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -40,8 +41,9 @@ std::pair<Family, Spec> read_config(Folder& folder) {
   const Families families = all_families();
   const std::optional<Family> family = find_family(families, config["model_type"].string());
   if (!family) config["model_type"].unsupported(names_of(families));
-  Spec spec = family->read_config(config);
-  spec.architecture = family->name;
+  Spec spec = family->read_config(model::text_config_of(config));
+  spec.architecture = config["model_type"].string();
+  if (config.has("text_config")) spec.tied_head = config["tie_word_embeddings"].boolean_or(spec.tied_head);
   return {*family, std::move(spec)};
 }
 
@@ -57,12 +59,16 @@ model::Model open_model(Folder& folder, const model::Amend& amend) {
 model::Model open_model(const model::Gguf& gguf) {
   Families families = all_families();
   std::erase_if(families, [](const Family& family) { return family.read_gguf == nullptr; });
+  for (Family& it : families) {
+    it.name = it.gguf_name.empty() ? it.name : it.gguf_name;
+    it.other_name = {};
+  }
   const std::optional<Family> family = find_family(families, gguf.string("general.architecture"));
   if (!family) gguf.unsupported("general.architecture", names_of(families));
 
   model::TensorList tensors(gguf.tensors(), quote_path(gguf.path()));
   const Spec spec = family->read_gguf(gguf, tensors);
-  return model::open_gguf_tensors(gguf, tensors, spec, family->open_gguf_layer);
+  return model::open_gguf_tensors(gguf, tensors, spec, family->open_gguf_layer, family->gguf_final_norm);
 }
 
 model::SpecialTokens read_special_tokens(Folder& folder) {

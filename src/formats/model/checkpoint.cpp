@@ -11,9 +11,10 @@ namespace {
 StoredTensors list_tensors(Folder& folder) {
   StoredTensors tensors;
   for (auto& [name, tensor] : open_safetensors(folder)) {
-    const std::string_view bare = without_model_prefix(name);
-    const bool is_buffer = name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
-                           name.ends_with(".rotary_emb.inv_freq");
+    std::string_view bare = without_model_prefix(name);
+    if (bare == "embed_out.weight") bare = kHeadName;
+    const bool is_buffer = name.ends_with(".attn.bias") || name.ends_with(".attention.bias") ||
+                           name.ends_with(".masked_bias") || name.ends_with(".rotary_emb.inv_freq");
     if (!is_buffer && !tensors.emplace(bare, std::move(tensor)).second) {
       fail(ErrorKind::bad_input, "{} holds tensor {} under two names", folder.describe(),
            quote(bare));
@@ -30,26 +31,22 @@ void list_under_both_names(StoredTensors& tensors, const std::string& embedding,
   tensors.emplace(has_head ? embedding : kHeadName, tensors.at(has_head ? kHeadName : embedding));
 }
 
-Permutation halves_interleaved(std::size_t head_size) {
-  return [head_size](std::size_t output) {
-    const std::size_t within = output % head_size;
-    return output - within + within / 2 + within % 2 * (head_size / 2);
+void add_one_to_gains(Model& model) {
+  const auto add_one = [](Tensor& gain) {
+    if (gain.is_present()) gain = mapped(gain, [](float value) { return 1 + value; });
   };
+  add_one(model.final_norm.weight);
+  for (Layer& it : model.layers) {
+    for (Tensor* const gain : {&it.attention_norm.weight, &it.query_norm, &it.key_norm, &it.attention_post_norm,
+                               &it.feed_forward_norm.weight, &it.feed_forward_post_norm})
+      add_one(*gain);
+  }
 }
 
 }  // namespace
 
-Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size) {
-  return {permuted_rows(affine.weight, halves_interleaved(head_size)),
-          affine.bias.is_present() ? with_neighbouring_pairs(affine.bias, head_size) : Tensor{}};
-}
-
-Tensor with_neighbouring_pairs(const Tensor& vector, std::size_t head_size) {
-  return permuted_columns(vector, halves_interleaved(head_size));
-}
-
 std::string_view without_model_prefix(std::string_view name) {
-  for (const std::string_view prefix : {"_orig_mod.", "transformer.", "model."}) {
+  for (const std::string_view prefix : {"_orig_mod.", "transformer.", "gpt_neox.", "language_model.", "model.", "language_model."}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   return name;
@@ -78,7 +75,9 @@ Model open_checkpoint(Folder& folder, Spec spec, const CheckpointNames& family,
     names.refuse_unused(prefix);
   }
   model.final_norm = open_norm(names, family.final_norm, spec);
-  names.describe_in(model, family.typical_matrix);
+  model.layer_inputs = open_layer_inputs(names, family.layer_inputs, spec);
+  if (family.gains_are_less_one) add_one_to_gains(model);
+  names.describe_in(model);
   model.files.push_back(std::make_shared<const File>(folder.require("config.json")));
   return model;
 }

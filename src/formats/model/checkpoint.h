@@ -6,14 +6,15 @@
 
 namespace dtrans::model {
 
-/// What a family calls its tensors, without a leading "model." or "transformer.".
+/// What a family calls its tensors, without a prefix such as "model." or "transformer.".
 struct CheckpointNames {
   const char* token_embedding = nullptr;
   const char* position_embedding = nullptr;  ///< If positions are learned.
   const char* layers = nullptr;              ///< "h" if the first layer's start with "h.0.".
   OpenLayer open_layer = nullptr;
   const char* final_norm = nullptr;
-  const char* typical_matrix = nullptr;  ///< Its type counts as the checkpoint's.
+  LayerInputNames layer_inputs = {};
+  bool gains_are_less_one = false;  ///< Its norms multiply by 1 + w. A DeltaNet's does not.
 };
 
 /// A tensor's name is the same whether the whole model or only its body was saved.
@@ -28,10 +29,5 @@ using Amend = std::function<void(StoredTensors& tensors, Spec& spec)>;
 /// Checks every tensor's name, type and dimensions against `spec`, and reads none of them.
 Model open_checkpoint(Folder& folder, Spec spec, const CheckpointNames& family,
                       const Amend& amend = nullptr);
-
-/// transformers' RoPE pairs each element of a head's first half with one of its second half.
-/// This puts the outputs in the order in which each pair is two neighbours.
-Affine with_neighbouring_pairs(const Affine& affine, std::size_t head_size);
-Tensor with_neighbouring_pairs(const Tensor& vector, std::size_t head_size);
 
 }  // namespace dtrans::model

@@ -8,24 +8,6 @@
 namespace dtrans::model {
 namespace {
 
-RopeScaling read_rope_scaling(const Json& rope) {
-  const Json type = rope.has("type") && !rope.has("rope_type") ? rope["type"] : rope["rope_type"];
-  const std::string name = rope.has("factor") ? type.string() : type.string_or("default");
-  if (name == "default") return {};
-  if (name != "linear" && name != "llama3") {
-    type.unsupported("the rope_scaling types default, linear and llama3");
-  }
-  RopeScaling scaling{RopeScaling::Kind::linear, rope["factor"].number(1, 1e6)};
-  if (name == "linear") return scaling;
-
-  scaling.kind = RopeScaling::Kind::llama3;
-  scaling.low_frequency_factor = rope["low_freq_factor"].number(1e-3, 1e6);
-  scaling.high_frequency_factor =
-      rope["high_freq_factor"].number(scaling.low_frequency_factor, 1e6);
-  scaling.original_context = rope["original_max_position_embeddings"].number(1, 1e9);
-  return scaling;
-}
-
 // Configs spell "none" as null or as -1, and EOS as one id or as a list.
 std::vector<Token> read_ids(const Json& value) {
   std::vector<Token> ids;
@@ -53,27 +35,50 @@ std::size_t width_per_head(std::size_t width, std::size_t count, const Json& hea
   return width / count;
 }
 
-// transformers 5 gathers in `rope_parameters` what earlier versions kept in separate keys.
-RopeSpec read_rope(const Json& config) {
-  const Json rope = config[config["rope_scaling"].is_null() ? "rope_parameters" : "rope_scaling"];
-  const auto setting = [&](const char* key) {
-    if (rope.has(key)) return rope[key];
-    return config["rope_parameters"].has(key) ? config["rope_parameters"][key] : config[key];
-  };
-  const RopeSpec spec{setting("rope_theta").number_or(10000, 1, 1e12), read_rope_scaling(rope)};
-  const Json share = setting("partial_rotary_factor");
-  if (share.number_or(1, 0, 1) != 1) share.unsupported("1");
-  require_false(config["rope_interleaved"]);
-  return spec;
+bool is_tanh_gelu(std::string_view activation) {
+  return activation == "gelu_new" || activation == "gelu_pytorch_tanh" || activation == "gelu_fast";
 }
 
-void cap_context_at_window(const Json& config, Spec& spec) {
-  constexpr std::size_t kDefaultWindow = 4096;
-  const std::size_t window =
-      config.has("sliding_window")
-          ? config["sliding_window"].whole_or(kLongestDeclaredContext, 1, kLongestDeclaredContext)
-          : kDefaultWindow;
-  spec.context = std::min(spec.context, window);
+std::vector<Json> list_by_layer(const Json& list, const Spec& spec) {
+  std::vector<Json> entries = list.elements();
+  if (!list.is_null() && entries.size() != spec.layers.size())
+    list.reject(fmt::format("must have an entry for each of the {} layers", spec.layers.size()));
+  return entries;
+}
+
+std::vector<bool> read_layer_types(const Json& config, std::string_view other,
+                                   const LayerTest& is_usually_other, const Spec& spec) {
+  std::vector<bool> are_other;
+  for (const Json& type : list_by_layer(config["layer_types"], spec)) {
+    if (type.string() != other && type.string() != "full_attention")
+      type.unsupported(fmt::format("the layer types full_attention and {}", other));
+    are_other.push_back(type.string() == other);
+  }
+  while (are_other.size() < spec.layers.size())
+    are_other.push_back(is_usually_other(are_other.size()));
+  return are_other;
+}
+
+std::size_t read_window(const Json& config, std::size_t fallback) {
+  return config["sliding_window"].whole_or(config.has("sliding_window") ? 0 : fallback, 1,
+                                           kLongestDeclaredContext);
+}
+
+std::vector<bool> read_windows(const Json& config, std::size_t fallback,
+                               const LayerTest& usually_slides, Spec& spec) {
+  std::vector<bool> slides = read_layer_types(config, "sliding_attention", usually_slides, spec);
+  for (std::size_t index = 0; index < slides.size(); ++index)
+    spec.layers[index].attention.window = slides[index] ? read_window(config, fallback) : 0;
+  return slides;
+}
+
+void default_context_to_window(const Json& config, Spec& spec) {
+  if (const std::size_t window = read_window(config, kUsualWindow); window > 0)
+    spec.default_context = std::min(spec.default_context, window);
+}
+
+Json text_config_of(const Json& config) {
+  return config["text_config"].is_object() ? config["text_config"] : config;
 }
 
 SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_token) {
@@ -84,7 +89,7 @@ SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_to
     const Json config = Json::read(*file);
     const auto ids_of = [&](const char* key) {
       const std::optional<Token> fallback = config.has(key) ? std::nullopt : default_token(config);
-      return fallback ? std::vector{*fallback} : read_ids(config[key]);
+      return fallback ? std::vector{*fallback} : read_ids((config.has(key) ? config : text_config_of(config))[key]);
     };
     if (const auto ids = ids_of("bos_token_id"); !ids.empty()) special.bos = ids.front();
     if (const auto ids = ids_of("eos_token_id"); !ids.empty()) special.eos = ids;

@@ -14,10 +14,31 @@ namespace dtrans::model {
 void require_false(const Json& flag);
 void require_runnable(const AttentionSpec& attention, const Json& heads);
 std::size_t width_per_head(std::size_t width, std::size_t count, const Json& heads);
-RopeSpec read_rope(const Json& config);
+bool is_tanh_gelu(std::string_view activation);
 
-/// Within its window, sliding-window attention is plain attention.
-void cap_context_at_window(const Json& config, Spec& spec);
+/// One entry for each layer, or none.
+std::vector<Json> list_by_layer(const Json& list, const Spec& spec);
+
+/// Which layers `layer_types` says are of the `other` type, and not full attention. Without that
+/// key, `is_usually_other` says.
+using LayerTest = std::function<bool(std::size_t layer)>;
+std::vector<bool> read_layer_types(const Json& config, std::string_view other,
+                                   const LayerTest& is_usually_other, const Spec& spec);
+
+inline constexpr std::size_t kUsualWindow = 4096;
+
+/// 0 for none.
+std::size_t read_window(const Json& config, std::size_t fallback);
+/// Gives it to the layers that slide, and returns which those are.
+std::vector<bool> read_windows(const Json& config, std::size_t fallback,
+                               const LayerTest& usually_slides, Spec& spec);
+
+/// The first release cut these families' context to their window, and so the default stays. The
+/// accelerator can then run them, too.
+void default_context_to_window(const Json& config, Spec& spec);
+
+/// Of a multimodal model, the part that describes its text model.
+Json text_config_of(const Json& config);
 
 /// The id that stands for BOS and EOS where a config leaves them out, if there is one.
 using DefaultToken = std::function<std::optional<Token>(const Json& config)>;

@@ -225,6 +225,16 @@ std::size_t Gguf::whole(const std::string& key, std::size_t least, std::size_t m
   return static_cast<std::size_t>(value);
 }
 
+std::size_t Gguf::whole_for_layer(const std::string& key, std::size_t layer, std::size_t least,
+                                  std::size_t most, std::optional<std::size_t> fallback) const {
+  if (!has(key) || numbers(key).size() == 1) return whole(key, least, most, fallback);
+  const std::vector<double>& values = numbers(key);
+  if (layer >= values.size() || values[layer] != std::floor(values[layer]) ||
+      values[layer] < static_cast<double>(least) || values[layer] > static_cast<double>(most))
+    reject(key, fmt::format("must hold a whole number from {} to {} for each layer", least, most));
+  return static_cast<std::size_t>(values[layer]);
+}
+
 std::string Gguf::string(const std::string& key, std::optional<std::string> fallback) const {
   if (fallback && !has(key)) return *std::move(fallback);
   if (strings(key).size() != 1) reject(key, "must be one string");

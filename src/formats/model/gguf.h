@@ -37,6 +37,10 @@ class Gguf {
                               std::optional<double> fallback = {}) const;
   [[nodiscard]] std::size_t whole(const std::string& key, std::size_t least, std::size_t most,
                                   std::optional<std::size_t> fallback = {}) const;
+  /// Of a key that has one value for all layers, or a list.
+  [[nodiscard]] std::size_t whole_for_layer(const std::string& key, std::size_t layer,
+                                            std::size_t least, std::size_t most,
+                                            std::optional<std::size_t> fallback = {}) const;
   [[nodiscard]] std::string string(const std::string& key,
                                    std::optional<std::string> fallback = {}) const;
 

@@ -13,11 +13,14 @@ Spec read_common_keys(const Gguf& gguf, TensorList& tensors) {
   const std::size_t layers = gguf.whole(own + "block_count", 1, kMostLayers);
   spec.width = gguf.whole(own + "embedding_length", 1, kLargestWidth);
   LayerSpec layer;
-  layer.feed_forward.hidden = gguf.whole(own + "feed_forward_length", 1, numerics::kLongestRow);
   layer.attention.heads = gguf.whole(own + "attention.head_count", 1, kMostHeads);
   layer.attention.kv_heads = layer.attention.heads;
   layer.attention.head_size = spec.width / layer.attention.heads;
-  spec.layers.assign(layers, layer);
+  while (spec.layers.size() < layers) {
+    layer.feed_forward.hidden = gguf.whole_for_layer(own + "feed_forward_length", spec.layers.size(), 1, numerics::kLongestRow);
+    spec.layers.push_back(layer);
+  }
+  if (gguf.whole(own + "attention.causal", 0, 1, 1) == 0) gguf.unsupported(own + "attention.causal", "causal attention");
   spec.context = gguf.whole(own + "context_length", 1, kLongestDeclaredContext);
   spec.tied_head = !tensors.has("output.weight");
   spec.vocabulary = tensors.stored("token_embd.weight").dimensions.front();
@@ -26,23 +29,13 @@ Spec read_common_keys(const Gguf& gguf, TensorList& tensors) {
   return spec;
 }
 
-RopeSpec read_rope(const Gguf& gguf, const std::string& architecture, std::size_t head_size) {
-  const std::string own = architecture + ".rope.";
-  RopeSpec rope{.base = gguf.number(own + "freq_base", 1, 1e12, 10000)};
-  if (gguf.whole(own + "dimension_count", 0, kLargestWidth, head_size) != head_size)
-    gguf.unsupported(own + "dimension_count", "rotating the whole head");
-
-  const std::string type = gguf.string(own + "scaling.type", "linear");
-  if (type == "none") return rope;
-  if (type != "linear") gguf.unsupported(own + "scaling.type", "none and linear");
-  const double factor =
-      gguf.number(own + "scaling.factor", 0, 1e6, gguf.number(own + "scale_linear", 0, 1e6, 0));
-  if (factor > 1) rope.scaling = {RopeScaling::Kind::linear, factor};
-  return rope;
+std::size_t read_window(const Gguf& gguf) {
+  return gguf.whole(gguf.string("general.architecture") + ".attention.sliding_window", 0,
+                    kLongestDeclaredContext, 0);
 }
 
 Model open_gguf_tensors(const Gguf& gguf, TensorList& tensors, const Spec& spec,
-                        OpenLayer open_layer) {
+                        OpenLayer open_layer, const char* final_norm) {
   for (const LayerSpec& layer : spec.layers) {
     if (const std::string problem = layer.attention.problem(); !problem.empty())
       gguf.reject(spec.architecture + ".attention.head_count", problem);
@@ -55,19 +48,16 @@ Model open_gguf_tensors(const Gguf& gguf, TensorList& tensors, const Spec& spec,
   model.token_embedding = table("token_embd.weight", spec.vocabulary);
   model.head.weight =
       spec.tied_head ? model.token_embedding : table("output.weight", spec.vocabulary);
-  if (spec.learned_positions) {
-    model.position_embedding = table("position_embd.weight", spec.context);
-  } else if (tensors.has("rope_freqs.weight")) {
-    const std::size_t pairs = spec.layers.front().attention.head_size / 2;
-    model.rope_divisors = tensors.stored("rope_freqs.weight").as_tensor({pairs});
-  }
+  if (spec.learned_positions) model.position_embedding = table("position_embd.weight", spec.context);
+  model.layer_inputs = open_layer_inputs(
+      tensors, {"per_layer_token_embd", "per_layer_model_proj", "per_layer_proj_norm"}, spec);
   for (const LayerSpec& layer : spec.layers) {
     const std::string prefix = fmt::format("blk.{}.", model.layers.size());
     model.layers.push_back(open_layer({tensors, prefix, spec, layer}));
   }
-  model.final_norm = open_norm(tensors, "output_norm", spec);
+  model.final_norm = open_norm(tensors, final_norm, spec);
   tensors.refuse_unused("");
-  tensors.describe_in(model, "blk.0.ffn_up.weight");
+  tensors.describe_in(model);
   return model;
 }
 

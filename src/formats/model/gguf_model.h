@@ -9,12 +9,12 @@ namespace dtrans::model {
 /// The sizes. Every head has its own keys and values, and an equal share of the width.
 Spec read_common_keys(const Gguf& gguf, TensorList& tensors);
 
-/// Refuses, by name, any kind of RoPE that we lack.
-RopeSpec read_rope(const Gguf& gguf, const std::string& architecture, std::size_t head_size);
+/// 0 for none.
+std::size_t read_window(const Gguf& gguf);
 
 /// Checks every tensor against `spec`, and refuses one that has no role.
 Model open_gguf_tensors(const Gguf& gguf, TensorList& tensors, const Spec& spec,
-                        OpenLayer open_layer);
+                        OpenLayer open_layer, const char* final_norm);
 
 SpecialTokens read_special_tokens(const Gguf& gguf);
 

@@ -16,23 +16,68 @@ namespace dtrans::model {
 
 /// A matrix or a norm's gain, and its bias if it has one.
 struct Affine {
-  Tensor weight;
-  Tensor bias;
+  Tensor weight = {};
+  Tensor bias = {};
 };
 
-struct Layer {
-  Affine attention_norm;
-  Affine query;  ///< In the query and the key, each RoPE pair is two neighbouring outputs.
-  Affine key;
-  Affine value;
-  Tensor query_norm =
-      {};  ///< With QK norm: [head_size], for every head, in the order of the outputs.
-  Tensor key_norm = {};
-  Affine attention_output;
-  Affine feed_forward_norm;
-  Affine gate;  ///< Absent unless the feed-forward is gated.
+struct ShortConv {
+  Affine input = {};  ///< B, C, then x.
+  Affine taps = {};   ///< [width, taps]
+};
+
+struct DeltaNet {
+  Affine query_key = {};  ///< The queries, then the keys.
+  Affine value = {};
+  Affine beta = {};
+  Affine decay = {};  ///< Of softplus's argument.
+  Tensor query_key_taps = {};
+  Tensor value_taps = {};
+  Tensor rates = {};  ///< What each head multiplies softplus by. They are positive.
+  Tensor norm = {};
+};
+
+struct Expert {
+  Affine gate;
   Affine up;
   Affine down;
+};
+
+/// The branch that a layer's own inputs gate.
+struct InputBranch {
+  Affine up = {};
+  Affine down = {};
+  Tensor post_norm = {};
+};
+
+/// It has the tensors that its spec calls for.
+struct Layer {
+  Affine attention_norm = {};
+  Affine query = {};  ///< In the query and the key, each RoPE pair is two neighbouring outputs.
+  Affine key = {};
+  Affine value = {};
+  Tensor query_norm = {};  ///< In the order of the outputs, for one head or for all.
+  Tensor key_norm = {};
+  Affine attention_output = {};  ///< Also of what takes attention's place.
+  Affine feed_forward_norm = {};
+  Affine gate = {};
+  Affine up = {};
+  Affine down = {};
+
+  Affine output_gate = {};  ///< Of attention, or of DeltaNet.
+  ShortConv short_conv = {};
+  DeltaNet delta_net = {};
+  Affine router = {};
+  std::vector<Expert> experts = {};
+  Tensor attention_post_norm = {};
+  Tensor feed_forward_post_norm = {};
+  InputBranch input = {};
+  Tensor output_scale = {};
+};
+
+struct LayerInputs {
+  Tensor embedding;   ///< [vocabulary, layers * size]
+  Affine projection;  ///< [layers * size, width]
+  Tensor norm;        ///< [size]
 };
 
 struct Model {
@@ -41,7 +86,7 @@ struct Model {
   std::vector<std::shared_ptr<const File>> files;  ///< All that the spec and the tensors come from.
   Tensor token_embedding;
   Tensor position_embedding;  ///< Absent unless positions are learned.
-  Tensor rope_divisors;       ///< If present, each pair's frequency is divided by its own.
+  LayerInputs layer_inputs;
   std::vector<Layer> layers;
   Affine final_norm;
   Affine head;

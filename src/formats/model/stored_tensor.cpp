@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "base/numerics/block.h"
 #include "base/support/fail.h"
@@ -47,7 +48,7 @@ Tensor StoredTensor::as_tensor(const Dimensions& expected) const {
     fail(ErrorKind::bad_input, "{} has the shape [{}], but the model's settings imply [{}]",
          describe(), fmt::join(dimensions, ", "), fmt::join(expected, ", "));
   }
-  const std::size_t rows = expected.size() == 2 ? expected.front() : 1;
+  const std::size_t rows = std::accumulate(expected.begin(), expected.end() - 1, std::size_t{1}, std::multiplies());
   const std::size_t columns = expected.back();
   if (bytes != rows * encoding->bytes_for(columns)) {
     fail(ErrorKind::bad_input, "{} is damaged: it has {} bytes, but its shape needs {}", describe(),
@@ -107,10 +108,16 @@ void TensorList::refuse_unused(const std::string& prefix) const {
   }
 }
 
-void TensorList::describe_in(Model& model, const std::string& typical) {
-  model.stored = stored(typical).encoding;
+void TensorList::skip(const std::string& prefix) {
+  std::erase_if(tensors_, [&](const auto& it) { return it.first.starts_with(prefix); });
+}
+
+void TensorList::describe_in(Model& model) const {
+  const Layer& first = model.layers.front();
+  const std::string& typical = (first.experts.empty() ? first.up : first.experts[0].up).weight.name;
   std::set<const File*> files;
   for (const auto& [name, tensor] : tensors_) {
+    if (tensor.name == typical) model.stored = tensor.encoding;
     if (files.insert(tensor.file.get()).second) model.files.push_back(tensor.file);
   }
 }

@@ -28,7 +28,7 @@ struct StoredTensor {
   /// If set, this gives the tensor that the model uses: the stored one with an adapter's change.
   std::function<Tensor(const Tensor&)> merge = nullptr;
 
-  /// Throws unless we can read it, and it has exactly these one or two dimensions.
+  /// Throws unless we can read it, and it has exactly these dimensions. All but the last count as rows.
   [[nodiscard]] Tensor as_tensor(const Dimensions& expected) const;
   /// Names the tensor and its file in a message.
   [[nodiscard]] std::string describe() const;
@@ -54,11 +54,14 @@ class TensorList {
   /// `name`.weight, and `name`.bias if it should have one.
   Affine affine(const std::string& name, const Dimensions& dimensions, std::size_t bias_size);
 
+  /// For tensors that only a draft model would use.
+  void skip(const std::string& prefix);
+
   /// A tensor that we would skip means that the model computes something else.
   void refuse_unused(const std::string& prefix) const;
 
-  /// Sets what a model says of its files. It counts as stored like `typical`.
-  void describe_in(Model& model, const std::string& typical);
+  /// Sets what a model says of its files. It counts as stored like its first feed-forward.
+  void describe_in(Model& model) const;
 
  private:
   StoredTensors tensors_;

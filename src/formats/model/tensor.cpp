@@ -27,7 +27,7 @@ std::vector<float> read_transposed(const Tensor& tensor) {
 }
 
 template <class Source>
-Tensor chosen_columns(const Tensor& tensor, std::size_t count, const Source& source) {
+Tensor with_columns(const Tensor& tensor, std::size_t count, const Source& source) {
   return {tensor.name, tensor.rows, count, [tensor, source]() -> RowReader {
             return [read = tensor.open(), columns = tensor.columns, source](std::size_t row,
                                                                             std::span<float> out) {
@@ -49,31 +49,52 @@ std::vector<float> Tensor::read_all() const {
   return values;
 }
 
+Tensor held_tensor(std::string name, std::vector<float> values, std::size_t columns) {
+  auto shared = std::make_shared<const std::vector<float>>(std::move(values));
+  return {std::move(name), shared->size() / columns, columns, [shared]() -> RowReader {
+            return [shared](std::size_t row, std::span<float> out) {
+              std::copy_n(shared->data() + row * out.size(), out.size(), out.data());
+            };
+          }};
+}
+
 Tensor column_slice(const Tensor& tensor, std::size_t first, std::size_t count) {
-  return chosen_columns(tensor, count, [first](std::size_t i) { return first + i; });
+  return with_columns(tensor, count, [first](std::size_t i) { return first + i; });
 }
 
 Tensor row_slice(const Tensor& tensor, std::size_t first, std::size_t count) {
-  Tensor slice = permuted_rows(tensor, [first](std::size_t row) { return first + row; });
-  slice.rows = count;
-  return slice;
+  return chosen_rows(tensor, count, [first](std::size_t row) { return first + row; });
+}
+
+Tensor mapped(const Tensor& tensor, float (*change)(float)) {
+  return {tensor.name, tensor.rows, tensor.columns, [tensor, change]() -> RowReader {
+            return [read = tensor.open(), change](std::size_t row, std::span<float> out) {
+              read(row, out);
+              std::ranges::transform(out, out.begin(), change);
+            };
+          }};
 }
 
 Tensor transposed(const Tensor& tensor) {
   return {tensor.name, tensor.columns, tensor.rows, [tensor]() -> RowReader {
-            auto values = std::make_shared<const std::vector<float>>(read_transposed(tensor));
-            return [values](std::size_t row, std::span<float> out) {
-              std::copy_n(values->data() + row * out.size(), out.size(), out.data());
-            };
+            return held_tensor(tensor.name, read_transposed(tensor), tensor.rows).open();
           }};
 }
 
-Tensor permuted_rows(const Tensor& tensor, const Permutation& source) {
-  return {tensor.name, tensor.rows, tensor.columns, [tensor, source]() -> RowReader {
+Tensor chosen_rows(const Tensor& tensor, std::size_t count, const Permutation& source) {
+  return {tensor.name, count, tensor.columns, [tensor, source]() -> RowReader {
             return [read = tensor.open(), source](std::size_t row, std::span<float> out) {
               read(source(row), out);
             };
           }};
+}
+
+Tensor chosen_columns(const Tensor& tensor, std::size_t count, const Permutation& source) {
+  return with_columns(tensor, count, source);
+}
+
+Tensor permuted_rows(const Tensor& tensor, const Permutation& source) {
+  return chosen_rows(tensor, tensor.rows, source);
 }
 
 Tensor permuted_columns(const Tensor& tensor, const Permutation& source) {

@@ -1,6 +1,6 @@
 #include "formats/tokenizer/from_gguf.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/support/utf8.h"
 #include "formats/model/gguf_model.h"
@@ -41,20 +41,64 @@ std::vector<Piece> read_pieces(const Gguf& gguf) {
 }
 
 // GGUF has only a name for how text is split into words.
-PreTokenizerType read_pre_tokenizer_type(const Gguf& gguf) {
-  const bool is_gpt2 = gguf.string("general.architecture", "") == "gpt2";
-  const std::string name = gguf.string(key("pre"), "default");
-  if (name == "gpt-2" || (name == "default" && is_gpt2)) return PreTokenizerType::gpt2;
-  if (name == "smollm") return PreTokenizerType::smollm;
-  if (name == "llama-bpe" || name == "llama3" || name == "llama-v3")
-    return PreTokenizerType::llama3;
-  if (name == "qwen2") return PreTokenizerType::qwen2;
-  gguf.unsupported(key("pre"), "the pre-tokenizers gpt-2, smollm, llama-bpe and qwen2");
+struct NamedPreTokenizer {
+  std::string_view name;
+  PreTokenizerType type;
+  bool ignores_merges = false;  // For a word that is a token.
+  bool adds_bos = false;
+};
+
+constexpr auto kPreTokenizers = std::to_array<NamedPreTokenizer>({
+    {"gpt-2", PreTokenizerType::gpt2},
+    {"mpt", PreTokenizerType::neox},
+    {"olmo", PreTokenizerType::neox},
+    {"smollm", PreTokenizerType::smollm},
+    {"refact", PreTokenizerType::smollm},
+    {"starcoder", PreTokenizerType::smollm},
+    {"llama-bpe", PreTokenizerType::llama3, true, true},
+    {"llama3", PreTokenizerType::llama3, true, true},
+    {"llama-v3", PreTokenizerType::llama3, true, true},
+    {"lfm2", PreTokenizerType::llama3, true, true},
+    {"smaug-bpe", PreTokenizerType::llama3, true},
+    {"dbrx", PreTokenizerType::llama3},
+    {"qwen2", PreTokenizerType::qwen2},
+    {"qwen35", PreTokenizerType::qwen3_5},
+    {"gpt-4o", PreTokenizerType::gpt4o},
+    {"tekken", PreTokenizerType::tekken, true, true},
+});
+
+// Files from before that key are of their architecture's kind.
+NamedPreTokenizer read_pre_tokenizer(const Gguf& gguf) {
+  const std::string architecture = gguf.string("general.architecture", "");
+  std::string name = gguf.string(key("pre"), "default");
+  if (name == "default" && architecture == "gpt2") name = "gpt-2";
+  if (name == "default" && architecture == "gptneox") name = "olmo";
+  std::vector<std::string_view> names;
+  for (const NamedPreTokenizer& it : kPreTokenizers) {
+    if (it.name == name) return it;
+    names.push_back(it.name);
+  }
+  gguf.unsupported(key("pre"), fmt::format("the pre-tokenizers {}", fmt::join(names, ", ")));
 }
 
-Pipeline from_merges(const Gguf& gguf, PreTokenizerType type) {
+void add_listed_merges(const Gguf& gguf, Bpe& bpe) {
+  for (const std::string& merge : gguf.strings(key("merges"))) {
+    if (bpe.add_spaced_merge(merge)) continue;
+    gguf.reject(key("merges"),
+                fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
+  }
+}
+
+// Gemma 4's tokens are SentencePiece's, but a list of merges stands in for their scores.
+Pipeline from_pieces_and_merges(const Gguf& gguf) {
+  Pipeline pipeline = from_pieces(read_pieces(gguf), {.adds_first_space = false, .has_own_merges = true}, gguf.path());
+  add_listed_merges(gguf, pipeline.bpe);
+  return pipeline;
+}
+
+Pipeline from_merges(const Gguf& gguf, const NamedPreTokenizer& pre) {
   Pipeline pipeline;
-  pipeline.set_stages(Json::parse(stages_for(type), gguf.path()));
+  pipeline.set_stages(Json::parse(stages_for(pre.type), gguf.path()));
   const Decoder decoder = byte_level_decoder();
   for (Token token = 0; const auto& [spelling, score, kind] : read_pieces(gguf)) {
     const bool is_added = kind == PieceKind::control || kind == PieceKind::user_defined;
@@ -66,13 +110,8 @@ Pipeline from_merges(const Gguf& gguf, PreTokenizerType type) {
     const std::string bytes = is_added ? spelling : rewritten(decoder.rewrites, spelling);
     pipeline.set_bytes(token++, kind == PieceKind::unused ? "" : bytes);
   }
-  for (const std::string& merge : gguf.strings(key("merges"))) {
-    if (pipeline.bpe.add_spaced_merge(merge)) continue;
-    gguf.reject(
-        key("merges"),
-        fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
-  }
-  pipeline.bpe.set_options({.ignore_merges = type == PreTokenizerType::llama3});
+  add_listed_merges(gguf, pipeline.bpe);
+  pipeline.bpe.set_options({.ignore_merges = pre.ignores_merges});
   return pipeline;
 }
 
@@ -80,18 +119,18 @@ Pipeline from_merges(const Gguf& gguf, PreTokenizerType type) {
 
 Pipeline from_gguf(const Gguf& gguf) {
   const std::string kind = gguf.string(key("model"), "");
-  if (kind != "llama" && kind != "gpt2")
-    gguf.unsupported(key("model"), "llama and gpt2; --tokenizer names another file");
+  if (kind != "llama" && kind != "gpt2" && kind != "gemma4")
+    gguf.unsupported(key("model"), "llama, gpt2 and gemma4; --tokenizer names another file");
   Pipeline pipeline =
       kind == "gpt2"
-          ? from_merges(gguf, read_pre_tokenizer_type(gguf))
+          ? from_merges(gguf, read_pre_tokenizer(gguf)) : kind == "gemma4" ? from_pieces_and_merges(gguf)
           : from_pieces(read_pieces(gguf),
                         {.adds_first_space = is_set(gguf, "add_space_prefix", true)}, gguf.path());
 
   const model::SpecialTokens special = model::read_special_tokens(gguf);
   const std::optional<Token> bos = special.bos ? special.bos : pipeline.find_added("<s>");
   const bool usually_adds_bos =
-      kind == "llama" || read_pre_tokenizer_type(gguf) == PreTokenizerType::llama3;
+      kind != "gpt2" || read_pre_tokenizer(gguf).adds_bos;
   if (bos && is_set(gguf, "add_bos_token", usually_adds_bos)) pipeline.prefix = {*bos};
   if (!special.eos.empty() && is_set(gguf, "add_eos_token", false))
     pipeline.suffix = {special.eos.front()};

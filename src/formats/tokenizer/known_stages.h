@@ -6,7 +6,7 @@
 
 namespace dtrans::tokenizer {
 
-enum class PreTokenizerType { gpt2, smollm, llama3, qwen2 };
+enum class PreTokenizerType { gpt2, neox, smollm, llama3, qwen2, qwen3_5, gpt4o, tekken };
 
 /// Both give the JSON that Pipeline::set_stages takes.
 std::string stages_for(PreTokenizerType type);

@@ -78,7 +78,7 @@ Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& optio
     }
     pipeline.set_bytes(token, kind == PieceKind::byte ? decode_byte_token(spelling)
                                                       : replace_all(spelling, options.space, " "));
-    if (by_id || kind == PieceKind::normal || kind == PieceKind::byte)
+    if (by_id || options.has_own_merges || kind == PieceKind::normal || kind == PieceKind::byte)
       pipeline.bpe.add_token(spelling, token);
     if (kind == PieceKind::byte) unknowns.byte_fallback = true;
     if (kind == PieceKind::unknown) unknowns.unknown = token;
@@ -89,6 +89,7 @@ Pipeline from_pieces(const std::vector<Piece>& pieces, const PieceOptions& optio
     ++token;
   }
   pipeline.bpe.set_options(unknowns);
+  if (options.has_own_merges) return pipeline;
   for (Token token = 0; const Piece& piece : pieces) {
     if (by_id || piece.kind == PieceKind::normal) add_merges(piece, token, by_id, pipeline.bpe);
     ++token;

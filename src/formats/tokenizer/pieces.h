@@ -29,6 +29,7 @@ struct PieceOptions {
   bool adds_first_space = true;
   bool squeezes_spaces = false;  ///< Runs become one, and those at the ends go.
   Departures departures = {};
+  bool has_own_merges = false;  ///< Then the caller adds them.
 };
 
 /// Of two neighbours that join into a piece, the best-scoring go first. `file` is for errors.

@@ -50,6 +50,9 @@ bool has_runnable_epilogue(const Program& program, const Geometry& geometry, std
       return is_qkv && it.rope.table == 0 &&
              program.rope_tables[0].head_size == geometry.head_size &&
              it.rope.values == (geometry.heads + geometry.kv_heads) * geometry.head_size;
+    case Epilogue::erf_gelu:
+    case Epilogue::geglu:
+    case Epilogue::soft_cap: return false;
     case Epilogue::gelu:
     case Epilogue::swiglu:
     case Epilogue::add_residual: break;
@@ -58,7 +61,8 @@ bool has_runnable_epilogue(const Program& program, const Geometry& geometry, std
 }
 
 bool has_unit_for(const Operation& operation) {
-  return operation.matmul() != nullptr || std::holds_alternative<Attention>(operation.kind);
+  const Matmul* const matmul = operation.matmul();
+  return (matmul != nullptr && !matmul->experts) || std::holds_alternative<Attention>(operation.kind);
 }
 
 bool is_runnable(const Program& program, const Geometry& geometry, std::size_t index) {
@@ -71,12 +75,17 @@ bool is_runnable(const Program& program, const Geometry& geometry, std::size_t i
         return has_runnable_prologue(geometry, operation, it) &&
                has_runnable_epilogue(program, geometry, index, it);
       },
-      [](const compiler::HeadNorm& /*has no unit*/) { return false; },
       [&](const Attention& it) {
-        return previous != nullptr && previous->matmul() != nullptr && it.heads == geometry.heads &&
-               program.kv_caches[it.cache] ==
-                   compiler::KvCache{geometry.kv_heads, geometry.head_size};
-      });
+        const compiler::KvCache& cache = program.kv_caches[it.cache];
+        return previous != nullptr && previous->matmul() != nullptr && it.appends &&
+               !program.slides(cache) && it.heads == geometry.heads &&
+               cache.kv_heads == geometry.kv_heads && cache.head_size == geometry.head_size &&
+               program.results_of(*previous) == program.inputs_of(operation);
+      },
+      [](const compiler::VectorOp& /*has no unit*/) { return false; },
+      [](const compiler::Convolution& /*has no unit*/) { return false; },
+      [](const compiler::DeltaRule& /*has no unit*/) { return false; },
+      [](const compiler::Route& /*has no unit*/) { return false; });
 }
 
 }  // namespace

@@ -58,8 +58,10 @@ class Scheduler {
           [&](const Matmul& it) {
             program_.is_head(operation) ? head(it, *stream) : multiply(it, {stream, end});
           },
-          [](const compiler::HeadNorm& /*refused when the memory was mapped*/) {},
-          [&](const compiler::Attention& it) { attend(it.cache); });
+          [&](const compiler::Attention& it) { attend(it.cache); },
+          // The rest were refused when the memory was mapped.
+          [](const compiler::VectorOp& /*it*/) {}, [](const compiler::Convolution& /*it*/) {},
+          [](const compiler::DeltaRule& /*it*/) {}, [](const compiler::Route& /*it*/) {});
       stream = end;
     }
     if (count() > kLongestProgram) {
@@ -194,6 +196,9 @@ class Scheduler {
 
   static isa::Epilogue epilogue_of(const Matmul& matmul, Projection projection) {
     switch (matmul.epilogue) {
+      case Epilogue::erf_gelu:  // These three were refused when the memory was mapped.
+      case Epilogue::geglu:
+      case Epilogue::soft_cap:
       case Epilogue::none: break;
       case Epilogue::rope:
         return projection == Projection::values ? isa::Epilogue::none : isa::Epilogue::rope;

@@ -255,6 +255,7 @@ std::vector<Token> RequestReader::read_chat(const Json& fields, const jinja::Dic
   chat::Conversation conversation = chat::read_conversation(in_order);
   const chat::Format& chosen = format();
   request.tools = choose_tool_format(fields, chosen.tool_format());
+  request.string_arguments = string_arguments(fields);
   request.allows_many_calls = fields["parallel_tool_calls"].boolean_or(true);
   if (request.tools == chat::ToolFormat::none) conversation.tools = nullptr;
 

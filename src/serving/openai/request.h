@@ -24,6 +24,7 @@ struct Request {
   std::vector<std::optional<std::string>> texts = {};
 
   chat::ToolFormat tools = chat::ToolFormat::none;  ///< In which to look for calls.
+  chat::StringArguments string_arguments = {};
   bool allows_many_calls = true;
   bool starts_in_reasoning = false;
 

@@ -57,8 +57,21 @@ chat::ToolFormat choose_tool_format(const Json& fields, chat::ToolFormat templat
   if (templates != chat::ToolFormat::none) return templates;
   if (is_forced) return chat::ToolFormat::hermes;
   fail(ErrorKind::unsupported,
-       "the chat template does not describe tools in the format of Qwen, Hermes or Llama 3, so the "
+       "the chat template does not describe tools in a format that dtrans reads, so the "
        "model cannot choose to call one. Force a call with tool_choice, or use another template.");
+}
+
+chat::StringArguments string_arguments(const Json& fields) {
+  chat::StringArguments strings;
+  for (const Json& tool : fields["tools"].elements()) {
+    const Json properties = tool["function"]["parameters"]["properties"];
+    if (!properties.is_object()) continue;
+    for (const auto& [key, schema] : properties.members()) {
+      if (schema.is_object() && schema["type"].text() == R"("string")")
+        strings.emplace(tool["function"]["name"].string(), key);
+    }
+  }
+  return strings;
 }
 
 void constrain_calls(const Json& fields, const jinja::Dict& in_order, const Request& request,

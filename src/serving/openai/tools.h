@@ -9,6 +9,9 @@ namespace dtrans::openai {
 /// could choose to call one, but would not know how.
 chat::ToolFormat choose_tool_format(const Json& fields, chat::ToolFormat templates);
 
+/// Of tools that `choose_tool_format` has checked.
+chat::StringArguments string_arguments(const Json& fields);
+
 /// If a call is forced, the job's grammar allows nothing else. If the model may choose, and its
 /// answer has a schema, the grammar allows either.
 void constrain_calls(const Json& fields, const jinja::Dict& in_order, const Request& request,

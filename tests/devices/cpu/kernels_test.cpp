@@ -21,17 +21,15 @@ bool same_bits(std::span<const float> left, std::span<const float> right) {
          std::memcmp(left.data(), right.data(), left.size_bytes()) == 0;
 }
 
-// One in three has QK norm.
-model::Spec awkward_spec(Random& random) {
-  model::Spec spec = awkward_shape(random).spec();
-  const bool qk_norm = random.from(0, 2) == 0;
-  for (model::LayerSpec& layer : spec.layers) layer.attention.qk_norm = qk_norm;
-  return spec;
+// The newer operations are the same code in all float types. In bf16, a last bit could choose another
+// expert, and no tolerance covers that.
+model::Spec awkward_spec(Random& random, DType dtype) {
+  return random.from(0, 1) == 0 || dtype == DType::bf16 ? awkward_shape(random).spec() : modern_spec(random);
 }
 
 struct Case {
   Case(Random& random, DType dtype, float scale = 0.2F)
-      : program(quick_program(random_model(awkward_spec(random), random, scale), dtype)),
+      : program(quick_program(random_model(awkward_spec(random, dtype), random, scale), dtype)),
         tokens(random.tokens(program.context, program.vocabulary)) {}
 
   [[nodiscard]] std::vector<float> logits(Kernels kernels, std::size_t threads,

@@ -19,7 +19,7 @@ endif()
 find_package(Boost REQUIRED COMPONENTS context)
 set(device ${PROJECT_SOURCE_DIR}/src/devices/cuda)
 add_library(emulated_gpu OBJECT emulator/kernels.cpp emulator/runtime.cpp ${device}/cuda_device.cpp
-  ${device}/image.cpp ${device}/resources.cpp)
+  ${device}/image.cpp ${device}/memory.cpp ${device}/operations.cpp ${device}/resources.cpp)
 dtrans_configure(emulated_gpu)
 target_include_directories(emulated_gpu PUBLIC emulator/include PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(emulated_gpu

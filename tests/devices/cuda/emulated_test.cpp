@@ -41,6 +41,15 @@ compiler::Program small_program(DType dtype, std::size_t width = 64) {
   return quick_program(random_model(shape, random), dtype);
 }
 
+compiler::Program program_with_every_operation() {
+  Random random(1);
+  model::Spec spec = model::Shape{2, 64, 64, 1, 1, 64, 64, 200}.spec();
+  spec.layers[0].delta_net = {1, 64, 1, 64, 4};
+  spec.layers[1].attention.window = 2;
+  spec.layers[1].feed_forward.experts = {3, 2};
+  return quick_program(random_model(spec, random), DType::int8);
+}
+
 TEST(EmulatedGpu, IsExactInAnyOrderAndOnAnySize) {
   for (const auto& [order, multiprocessors] :
        {std::pair(Order::forward, 1), {Order::backward, 132}}) {
@@ -57,6 +66,7 @@ TEST(EmulatedGpu, ReadsOnlyConstantsBeforeEarlierKernelsHaveEnded) {
   settings.checks_waits = true;
   Random random(5);
   expect_agreement(small_program(DType::int8), random, {1, 3, 17, 1, 3, 17});
+  expect_agreement(program_with_every_operation(), random, {1, 3, 1, 3});
 }
 
 TEST(EmulatedGpu, OverlapsNoKernelsBeforeHopper) {

@@ -1,5 +1,6 @@
 // The `cuda` device against the CPU. These run in the emulator, and on a GPU by scripts/gpu.
 #include "base/support/environment.h"
+#include "compiler/lowering/plan.h"
 #include "devices/cuda/agreement.h"
 #include "engine/sequence.h"
 #include "formats/model/llama2c.h"
@@ -55,23 +56,41 @@ TEST(Gpu, IsExactAtExtremeScales) {
 
 TEST(Gpu, RunsLayersThatDiffer) {
   Random random(7);
-  for (const DType dtype : {DType::int8, DType::f32}) {
-    model::Spec spec = mixed_spec(random);
-    spec.layers[1].attention.qk_norm = false;
-    expect_agreement(quick_program(random_model(spec, random), dtype), random, {20, 1});
-  }
+  for (const DType dtype : {DType::int8, DType::f32})
+    expect_agreement(quick_program(random_model(mixed_spec(random), random), dtype), random, {20, 1});
 }
 
-TEST(Gpu, RefusesAnOperationThatItLacksByName) {
+class GpuFeatures : public testing::TestWithParam<int> {};
+
+// bf16 is left out: a last bit can choose another expert.
+TEST_P(GpuFeatures, GiveTheCpusLogits) {
+  constexpr std::array kTried = {DType::int8, DType::int4, DType::int8, DType::f32};
+  Random random(GetParam());
+  const auto program = quick_program(random_model(modern_spec(random), random), kTried.at(GetParam() % 4));
+  expect_agreement(program, random, {random.from(17, 70), 1, random.from(2, 16), 1});
+}
+
+INSTANTIATE_TEST_SUITE_P(Small, GpuFeatures, testing::Range(0, 8));
+INSTANTIATE_TEST_SUITE_P(Acceptance, GpuFeatures, testing::Range(8, 104));
+
+TEST(Gpu, GoesRoundAWindowsRing) {
   Random random(8);
-  const auto program = quick_program(random_model(mixed_spec(random), random), DType::int8);
-  EXPECT_TRUE(throws(ErrorKind::unsupported, "layer1.qk_norm (head_norm",
-                     [&] { cuda::make_device(program, {}); }));
+  model::Spec spec = narrow_shape(900).spec();
+  spec.layers[0].attention.window = 70;
+  expect_agreement(quick_program(random_model(spec, random), DType::int8), random, {190, 190, 190, 190, 1, 9, 1});
+}
+
+TEST(Gpu, RefusesExpertsThatAreTooWideByName) {
+  model::Spec spec = narrow_shape(30).spec();
+  spec.width = 8256;
+  spec.layers[0].feed_forward.experts = {2, 1};
+  EXPECT_TRUE(throws(ErrorKind::unsupported, "layer0.experts_up",
+                     [&] { cuda::require_gpu(compiler::plan(spec, DType::f32, 0), {}); }));
 }
 
 TEST(Gpu, TracesWhatTheSpecificationComputes) {
   Random random(4);
-  const auto program = quick_program(random_model(awkward_shape(random), random), DType::int8);
+  const auto program = quick_program(random_model(mixed_spec(random), random), DType::int8);
   const auto values_of = [](engine::Device& device) {
     std::map<std::array<std::size_t, 2>, std::vector<float>> values;
     device.step(std::vector<engine::Row>{{0, 0, 1}, {0, 1, 0, Wants::all}}, {},
@@ -85,11 +104,11 @@ TEST(Gpu, TracesWhatTheSpecificationComputes) {
 }
 
 // The prompts part inside a page and between two, and there are too few pages for all at once.
-TEST(Gpu, GivesABatchThatSharesPagesTheTokensOfLoneRuns) {
+void check_batch(const model::Spec& spec, std::size_t least_cached) {
   Random random(6);
-  const auto program = quick_program(random_model(narrow_shape(160), random), DType::int4);
+  const auto program = quick_program(random_model(spec, random), DType::int4);
   const std::vector<Token> common = random.tokens(128, program.vocabulary);
-  const auto gpu = cuda::make_device(program, {.slots = 3, .pages = 4});
+  const auto gpu = cuda::make_device(program, {.slots = 3, .pages = 4, .checkpoints = 3});
   engine::Engine engine(program, *gpu, {.batch_size = 3, .prefix_cache_tokens = 160});
   std::vector<std::vector<Token>> alone;
   for (const std::size_t shared : {128, 70, 64, 100, 128}) {
@@ -111,7 +130,19 @@ TEST(Gpu, GivesABatchThatSharesPagesTheTokensOfLoneRuns) {
       cached += job.cached;
     }
   }
-  EXPECT_GE(cached, 70U + 64 + 100);
+  EXPECT_GE(cached, least_cached);
+}
+
+TEST(Gpu, GivesABatchThatSharesPagesTheTokensOfLoneRuns) {
+  check_batch(narrow_shape(160).spec(), 70 + 64 + 100);
+}
+
+TEST(Gpu, GivesABatchThatSharesCheckpointsTheTokensOfLoneRuns) {
+  model::Spec spec = narrow_shape(160).spec();
+  spec.layers.resize(2, spec.layers[0]);
+  spec.layers[0].delta_net = {1, 64, 1, 64, 4};
+  spec.layers[1].attention.window = 20;
+  check_batch(spec, std::size_t{3} * 64);
 }
 
 class GpuStories : public testing::TestWithParam<DType> {};

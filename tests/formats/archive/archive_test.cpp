@@ -1,4 +1,4 @@
-// Version 2 of the `.dtrans` file stores a program's operations, and version 1 is migrated to them.
+// A `.dtrans` file stores a program's operations, and version 1 is migrated to them.
 #include "formats/archive/archive.h"
 
 #include <nlohmann/json.hpp>
@@ -18,8 +18,10 @@ using Fields = nlohmann::ordered_json;
 TEST(Archive, KeepsAProgramWhoseLayersDiffer) {
   const TemporaryFolder folder(std::filesystem::temp_directory_path());
   Random random(1);
-  for (const DType dtype : {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32}) {
-    const model::Spec spec = mixed_spec(random);
+  constexpr std::array kDTypes = {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32};
+  for (std::size_t round = 0; round < 30; ++round) {
+    const DType dtype = kDTypes.at(round % kDTypes.size());
+    const model::Spec spec = modern_spec(random);
     const compiler::Program made = quick_program(random_model(spec, random), dtype);
     archive::write(folder.path() / "file", {spec.summary(), made, {}, {}}, nullptr, {});
     const compiler::Program read = archive::Archive(folder.path() / "file").map_program(1, {});
@@ -57,7 +59,7 @@ TEST(Archive, NamesWhatIsWrongWithAProgram) {
   Random random(2);
   const auto program = quick_program(random_model(small_shape(false), random), DType::int8);
   const Changes changes = {
-      {"/operations/0/kind", "convolution", "convolution"},
+      {"/operations/0/kind", "pooling", "pooling"},
       {"/operations/0/epilogue", "relu", "relu"},
       {"/operations/0/name", "<b>", "small letters"},
       {"/operations/0/source", "nowhere", "not the name of a buffer"},
@@ -75,17 +77,29 @@ TEST(Archive, NamesWhatIsWrongWithAProgram) {
   expect_refusals(program, changes);
 }
 
-TEST(Archive, NamesWhatIsWrongWithAHeadNorm) {
+TEST(Archive, NamesWhatIsWrongWithTheOtherOperations) {
   Random random(3);
   model::Spec spec = small_shape(false).spec();
-  spec.layers[0].attention.qk_norm = true;
+  spec.layers.resize(2, spec.layers[0]);
+  spec.layers[0].attention.qk_norm = model::QkNorm::each_head;
+  spec.layers[0].feed_forward.experts = {4, 2};
+  spec.layers[1].delta_net = {1, 64, 2, 64, 4};
   const Changes changes = {
-      {"/operations/1/heads", 5, "heads"},
-      {"/operations/1/head_size", 512, "head_size"},
-      {"/operations/1/values", 320, "holds 256 values at this point, not 320"},
+      {"/operations/1/group", 128, "must divide"},
+      {"/operations/1/first", 128, "holds 256 values at this point, not 320"},
       {"/operations/1/norm/gain/bytes", 64, "too few"},
       {"/operations/1/rope/values", 256, "values"},
-      {"/operations/1/result", "hidden", "must be the source"},
+      {"/operations/2/appends", false, "empty"},
+      {"/operations/5/chosen", 5, "chosen"},
+      {"/operations/5/experts", 5, "multiple of 640"},
+      {"/operations/6/experts/routes", "qkv", "holds no routes"},
+      {"/operations/6/result", "routes", "result"},
+      {"/operations/8/terms", 3, "at this point"},
+      {"/operations/8/second/first", 64, "goes past"},
+      {"/operations/10/taps", 9, "taps"},
+      {"/operations/10/result", "hidden", "must be the source"},
+      {"/operations/12/value_heads", 9, "too few"},
+      {"/operations/12/key_size", 256, "at this point"},
   };
   expect_refusals(quick_program(random_model(spec, random), DType::int8), changes);
 }

@@ -8,13 +8,20 @@ inline constexpr std::size_t kMostHeadBlocks = numerics::kLargestHead / kBlock;
 template <class T>
 using PerQuery = std::array<T, kTaskQueries>;
 
-/// Sets the scores of positions from `visible` on to `hidden`.
+/// The positions of a block that a query sees.
+struct Visible {
+  std::size_t first;
+  std::size_t end;
+};
+
+/// Sets the scores of the others to `hidden`.
 template <class Vector>
-DTRANS_INLINE void hide_future(Lanes<Vector>& scores, std::size_t visible, Vector hidden) {
-  if (visible >= kBlock) return;
+DTRANS_INLINE void hide_others(Lanes<Vector>& scores, Visible visible, Vector hidden) {
+  if (visible.end - visible.first == kBlock) return;
   for (std::size_t v = 0; v < kBlockVectors; ++v) {
     const I32 positions = lane_numbers() + static_cast<int>(v * kLanes);
-    scores[v] = positions < static_cast<int>(visible) ? scores[v] : hidden;
+    const I32 is_seen = (positions >= static_cast<int>(visible.first)) & (positions < static_cast<int>(visible.end));
+    scores[v] = is_seen != 0 ? scores[v] : hidden;
   }
 }
 
@@ -28,12 +35,15 @@ DTRANS_INLINE void place_key(std::byte* tile, std::size_t position, const Elemen
 /// Which queries and positions one block concerns.
 struct BlockWork {
   const KvHead& cache;
-  std::span<const Query> queries;
+  std::span<const Query> queries;  ///< Later ones' windows start after this block.
   std::size_t block;
   std::size_t first_query;  ///< Earlier ones end before this block.
 
-  [[nodiscard]] DTRANS_INLINE std::size_t visible_to(std::size_t query) const {
-    return std::min(queries[query].position + 1 - block * kBlock, kBlock);
+  [[nodiscard]] DTRANS_INLINE Visible visible_to(std::size_t query) const {
+    const std::size_t position = queries[query].position;
+    const std::size_t start = block * kBlock;
+    return {std::max(numerics::window_start(position, cache.window), start) - start,
+            std::min(position + 1 - start, kBlock)};
   }
 };
 
@@ -43,9 +53,14 @@ void attend(const KvHead& cache, std::span<const Query> queries) {
   for (std::size_t query = 0; query < queries.size(); ++query) {
     attention.begin(query, queries[query].values, cache.head_blocks);
   }
-  BlockWork work{cache, queries, 0, 0};
+  const auto first_block = [&](std::size_t query) {
+    return numerics::window_start(queries[query].position, cache.window) / kBlock;
+  };
+  BlockWork work{cache, queries.first(1), first_block(0), 0};
   for (; work.block <= queries.back().position / kBlock; ++work.block) {
     while (queries[work.first_query].position < work.block * kBlock) ++work.first_query;
+    while (work.queries.size() < queries.size() && first_block(work.queries.size()) <= work.block)
+      work.queries = queries.first(work.queries.size() + 1);
     attention.add_block(work);
   }
   for (std::size_t query = 0; query < queries.size(); ++query) {
@@ -60,7 +75,7 @@ DTRANS_INLINE void multiply_block(const BlockWork& work, const std::byte* tile,
   const bool is_last = work.block == work.queries.back().position / kBlock;
   // After its last block, a thread most likely goes on to the first block of the next head.
   const std::byte* const next =
-      is_last ? work.cache.keys(0, 0) + work.cache.stride() : work.cache.keys(work.block + 1, 0);
+      is_last ? work.cache.keys(0, 0) + work.cache.stride : work.cache.keys(work.block + 1, 0);
   const std::byte* const upcoming = next + (tile - work.cache.keys(work.block, 0));
   __builtin_prefetch(upcoming + kTileBytes<Format>);
   multiply_tile<Format>(tile, static_cast<const std::byte*>(operands), work.first_query,

@@ -39,7 +39,7 @@ class FloatAttention {
     }
     for (std::size_t head_block = 0; head_block < work.cache.head_blocks; ++head_block) {
       multiply_block<Float>(work, work.cache.values(work.block, head_block), powers_.data(),
-                            work.visible_to(count - 1),
+                            work.visible_to(count - 1).end,
                             Float::MatmulSink{weighted_[head_block].data(), nullptr});
     }
   }
@@ -60,9 +60,9 @@ class FloatAttention {
   DTRANS_INLINE static F32 power_of(F32 x) { return x < -64 ? F32{} : exp2(max(x, splat(-64.0F))); }
 
   // Changes the scores into powers, and brings what was summed so far to the new maximum.
-  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible, std::size_t head_blocks) {
+  DTRANS_INLINE void exponentiate(std::size_t query, Visible visible, std::size_t head_blocks) {
     Lanes<F32>& powers = powers_[query];
-    hide_future(powers, visible, splat(kNothing));
+    hide_others(powers, visible, splat(kNothing));
     const F32 maximum = max(maximum_[query], max_of(powers));
     const F32 fading = power_of(maximum_[query] - maximum);
     for (std::size_t v = 0; v < kBlockVectors; ++v) powers[v] = power_of(powers[v] - maximum);

@@ -66,11 +66,28 @@ struct Float {
     return 1;
   }
 
-  DTRANS_INLINE static F32 activate(const numerics::Activation& activation, F32 x) {
+  DTRANS_INLINE static F32 denominator(const numerics::Activation& activation, F32 x) {
     const auto linear = static_cast<float>(-activation.linear * std::numbers::log2e);
     const auto cubic = static_cast<float>(-activation.cubic * std::numbers::log2e);
     // The cap keeps the quotient from going subnormal, which is slow.
-    return x / (1 + exp2(min(x * (linear + cubic * x * x), splat(64.0F))));
+    return 1 + exp2(min(x * (linear + cubic * x * x), splat(64.0F)));
+  }
+  DTRANS_INLINE static F32 sigmoid(const numerics::Activation& activation, F32 x) {
+    return 1 / denominator(activation, x);
+  }
+  DTRANS_INLINE static F32 activate(const numerics::Activation& activation, F32 x) {
+    return x / denominator(activation, x);
+  }
+
+  /// With the normal tail of Abramowitz and Stegun's 26.2.17, which is within 7.5e-8.
+  DTRANS_INLINE static F32 erf_gelu(F32 x) {
+    const F32 t = 1 / (1 + 0.2316419F * as<F32>(magnitude_bits(x)));
+    F32 series{};
+    for (const float term : {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F})
+      series = (series + term) * t;
+    const F32 density = exp2(max(x * x * (-std::numbers::log2e_v<float> / 2), splat(-64.0F))) *
+                        (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+    return x * (x < 0 ? density * series : 1 - density * series);
   }
 };
 

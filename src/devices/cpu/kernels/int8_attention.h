@@ -54,7 +54,7 @@ class Int8Attention {
   }
 
  private:
-  // Far enough below any real score, or exponent, to shift everything out.
+  // Far enough below any real exponent to shift everything out.
   static constexpr std::int32_t kNothing = -(1 << 30);
 
   struct HeadBlock {
@@ -126,15 +126,15 @@ class Int8Attention {
   }
 
   // Leaves the powers' exponents in `scores_`.
-  DTRANS_INLINE void exponentiate(std::size_t query, std::size_t visible) {
+  DTRANS_INLINE void exponentiate(std::size_t query, Visible visible) {
     constexpr int kUnusedBits = numerics::kScoreFractionBits - numerics::kIndexBits;
     Lanes<I32>& scores = scores_[query];
-    hide_future(scores, visible, splat(kNothing));
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       const I32 index = scores[v] >> kUnusedBits & static_cast<int>(numerics::kTableSize - 1);
       mantissas_[query][v] = look_up(numerics::kSoftmaxPowers, index);
       scores[v] >>= numerics::kScoreFractionBits;
     }
+    hide_others(scores, visible, splat(kNothing));
     const I32 maximum = max_of(scores);
     Lanes<I32> terms;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
@@ -166,7 +166,7 @@ class Int8Attention {
       starts[query] = offset_correction(rounded);
       block_exponents[query] = largest[0];
     }
-    multiply_block<Int8>(work, tile, weights.data(), work.visible_to(work.queries.size() - 1),
+    multiply_block<Int8>(work, tile, weights.data(), work.visible_to(work.queries.size() - 1).end,
                          ProductSink{products_.data(), starts.data()});
 
     HeadBlock& head_block = head_blocks_[index];

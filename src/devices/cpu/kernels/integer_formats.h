@@ -82,13 +82,17 @@ struct Int8 {
     return numerics::power_of_two(exponent);
   }
 
-  DTRANS_INLINE static F32 activate(const numerics::Activation& activation, F32 x) {
+  DTRANS_INLINE static F32 sigmoid(const numerics::Activation& activation, F32 x) {
     const F32 argument =
         as<F32>(magnitude_bits(x)) * numerics::power_of_two(16 - activation.range_bits);
     const F32 limit = splat(static_cast<float>(numerics::kLargestArgument));
     const I32 tail = interpolate(activation.tail, truncate(min(argument, limit)));
-    return x * (to_float(x < 0 ? tail : (1 << 16) - tail) * 0x1p-16F);
+    return to_float(x < 0 ? tail : (1 << 16) - tail) * 0x1p-16F;
   }
+  DTRANS_INLINE static F32 activate(const numerics::Activation& activation, F32 x) {
+    return x * sigmoid(activation, x);
+  }
+  DTRANS_INLINE static F32 erf_gelu(F32 x) { return activate(numerics::kErfGelu, x); }
 };
 
 /// Multiplies by the stored halves of bytes, from 0 to 15, and scales the block's sum afterwards.

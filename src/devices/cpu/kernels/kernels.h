@@ -10,8 +10,10 @@
 
 #include "devices/cpu/kernels/attend.h"
 #include "devices/cpu/kernels/f32_attention.h"
-#include "devices/cpu/kernels/head_norm.h"
 #include "devices/cpu/kernels/int8_attention.h"
+#include "devices/cpu/kernels/vector_op.h"
+
+#include "devices/cpu/kernels/recurrent.h"
 
 namespace dtrans::cpu::DTRANS_ISA {
 
@@ -24,12 +26,16 @@ constexpr auto matmul_kernels() {
   return kernels;
 }
 
+template <class Format, class Attention>
+constexpr ArithmeticKernels arithmetic_kernels() {
+  return {vector_op<Format>, Attention::append, attend<Attention>, convolve<Format>,
+          delta_rule<Format>};
+}
+
 inline constexpr KernelSet kKernels{
     .matmul = matmul_kernels<Int8, Int4, Half, BrainHalf, Float>(),
-    .integer_head_norm = head_norm<Int8>,
-    .float_head_norm = head_norm<Float>,
-    .integer_attention = {Int8Attention::append, attend<Int8Attention>},
-    .float_attention = {FloatAttention::append, attend<FloatAttention>},
+    .integers = arithmetic_kernels<Int8, Int8Attention>(),
+    .floats = arithmetic_kernels<Float, FloatAttention>(),
     .add_product = add_product,
 };
 

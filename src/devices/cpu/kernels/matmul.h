@@ -10,13 +10,14 @@ DTRANS_INLINE void prefetch_block(const float* values) {
 
 template <class Format>
 void prepare(const MatmulWork& work, std::size_t row) {
-  const float* const source = work.source + row * work.source_stride;
+  const float* const source = work.rows[row].source;
+  const float* const next = work.rows[std::min(row + 1, work.rows.size() - 1)].source;
   const float* const gain = work.program.at<float>(work.matmul.gain());
   const std::size_t blocks = work.matmul.inputs / kBlock;
   const std::size_t rows = work.rows.size();
   for (std::size_t block = 0; block < blocks; ++block) {
     Lanes<F32> values = load_block(source + block * kBlock);
-    prefetch_block(source + work.source_stride + block * kBlock);
+    prefetch_block(next + block * kBlock);
     if (gain != nullptr) {
       const Lanes<F32> gains = load_block(gain + block * kBlock);
       for (std::size_t v = 0; v < kBlockVectors; ++v) values[v] *= gains[v];
@@ -27,7 +28,7 @@ void prepare(const MatmulWork& work, std::size_t row) {
   const auto& prologue = work.matmul.prologue;
   const float norm_factor =
       gain != nullptr && prologue ? Format::norm_factor(source, blocks, prologue->constants) : 1;
-  work.row_scales[row] = Format::settle_row(work.terms + row, blocks, rows) * norm_factor;
+  work.rows[row].scale *= Format::settle_row(work.terms + row, blocks, rows) * norm_factor;
 }
 
 /// numerics::rope on each pair; `angles` holds a cosine and a sine for each.
@@ -52,7 +53,7 @@ DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::s
                                 Lanes<F32> outputs) {
   const compiler::Program& program = work.program;
   const std::size_t first = band * kBlock;
-  float* const result = work.result + row * work.result_stride;
+  float* const result = work.rows[row].result;
   switch (work.matmul.epilogue) {
     case compiler::Epilogue::none: break;
     case compiler::Epilogue::rope:
@@ -66,10 +67,19 @@ DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::s
       for (std::size_t v = 0; v < kBlockVectors; ++v)
         outputs[v] = Format::activate(numerics::kGelu, outputs[v]);
       break;
+    case compiler::Epilogue::erf_gelu:
+      for (F32& output : outputs) output = Format::erf_gelu(output);
+      break;
+    case compiler::Epilogue::soft_cap:
+      for (F32& output : outputs)
+        output = (2 * Format::sigmoid(numerics::kTanh, output) - 1) * work.matmul.cap;
+      break;
     case compiler::Epilogue::swiglu:
+    case compiler::Epilogue::geglu:
       for (std::size_t v = 0; v < kBlockVectors; v += 2) {
-        const F32 gate =
-            Format::activate(numerics::kSilu, every_other<0>(outputs[v], outputs[v + 1]));
+        const F32 gate = Format::activate(
+            work.matmul.epilogue == compiler::Epilogue::geglu ? numerics::kGelu : numerics::kSilu,
+            every_other<0>(outputs[v], outputs[v + 1]));
         store(result + (first + v * kLanes) / 2, gate * every_other<1>(outputs[v], outputs[v + 1]));
       }
       return;
@@ -81,13 +91,14 @@ DTRANS_INLINE void run_epilogue(const MatmulWork& work, std::size_t band, std::s
 template <class Format>
 void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std::size_t rows) {
   const std::size_t blocks = work.matmul.inputs / kBlock;
+  const std::size_t first = work.first_output + band * kBlock;
   const std::byte* tile =
-      work.program.at<std::byte>(work.matmul.weights) + band * blocks * kTileBytes<Format>;
+      work.program.at<std::byte>(work.matmul.weights) + first / kBlock * blocks * kTileBytes<Format>;
 
-  const float* const scales_at = work.program.at<float>(work.matmul.scales) + band * kBlock;
+  const float* const scales_at = work.program.at<float>(work.matmul.scales) + first;
   const float* const bias = work.program.at<float>(work.matmul.bias);
   prefetch_block(scales_at);
-  if (bias != nullptr) prefetch_block(bias + band * kBlock);
+  if (bias != nullptr) prefetch_block(bias + first);
 
   std::array<Lanes<typename Format::Sum>, kTaskRows> sums;
   for (std::size_t row = 0; row < rows; ++row) {
@@ -104,11 +115,11 @@ void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std
   for (std::size_t row = 0; row < rows; ++row) {
     // Rows lie too far apart for the processor to foresee.
     if (row + 8 < rows)
-      prefetch_block(work.result + (first_row + row + 8) * work.result_stride + band * kBlock);
+      prefetch_block(work.rows[first_row + row + 8].result + band * kBlock);
     Lanes<F32> outputs;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
-      outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.row_scales[first_row + row];
-      if (bias != nullptr) outputs[v] += load<F32>(bias + band * kBlock + v * kLanes);
+      outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.rows[first_row + row].scale;
+      if (bias != nullptr) outputs[v] += load<F32>(bias + first + v * kLanes);
     }
     run_epilogue<Format>(work, band, first_row + row, outputs);
   }

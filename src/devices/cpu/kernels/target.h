@@ -21,6 +21,7 @@
 #include "base/numerics/block.h"
 #include "base/numerics/matmul.h"
 #include "base/numerics/norm.h"
+#include "base/numerics/recurrent.h"
 #include "base/numerics/tables.h"
 #include "base/support/counting.h"
 #include "compiler/ir/layout.h"

@@ -36,8 +36,7 @@ DTRANS_DEVICE void store_attended(const AttendWork& work, int row, int head, int
                                   const Scaled<Format, 1>& total) {
   const float scale =
       Format::attend_scale(weighted.exponent, total.exponent, total.values[0], *work.tables);
-  float* const result = at(work.result, row * work.heads + head, work.head_blocks * kBlock,
-                           head_block * kBlock + this_lane());
+  float* const result = row_of(work.result, row, (head * work.head_blocks + head_block) * kBlock + this_lane());
   result[0] = static_cast<float>(weighted.values[0]) * scale;
   result[kWarp] = static_cast<float>(weighted.values[1]) * scale;
 }
@@ -59,8 +58,8 @@ class BlockAttention {
     });
   }
 
-  /// Of the first `visible` positions.
-  DTRANS_DEVICE Powers powers(const AttendWork& work, int query, Quad* tiles, int visible) const {
+  /// For a query whose own position is `last`, counted from the block's start.
+  DTRANS_DEVICE Powers powers(const AttendWork& work, int query, Quad* tiles, int last) const {
     Pair<Number> scores{};
     for (int head_block = 0; head_block < work.head_blocks; ++head_block) {
       Quad* const tile = at(tiles, head_block, Format::kTileQuads);
@@ -77,7 +76,8 @@ class BlockAttention {
     DTRANS_UNROLLED
     for (int half = 0; half < 2; ++half) {
       powers[half] = Format::power_of(scores[half], *work.tables);
-      if (half * kWarp + this_lane() >= visible) powers[half] = {0, Format::kNothing};
+      const int distance = last - (half * kWarp + this_lane());
+      if (distance < 0 || (work.window > 0 && distance >= work.window)) powers[half] = {0, Format::kNothing};
     }
     return powers;
   }
@@ -164,23 +164,26 @@ __global__ void __launch_bounds__(kSplitWarps* kWarp, Format::kIsInteger ? 2 : 1
     if (block < blocks && this_lane() == 0)
       prefetch_to_l2(tiles_in(block), work.head_blocks * kBytes);
   };
-  prefetch(this_warp());
-  Quad* tiles = tiles_in(this_warp());
-  Quad* const last_tiles = tiles_in(blocks - 1);
+  const int first_block = numerics::window_start(place.position, work.window) / kBlock;
+  prefetch(first_block + this_warp());
+  const bool appends = work.appends && !work.rows_share_slots && (this_warp() == 1 || this_warp() == 2);
+  Quad* tiles = tiles_in(appends ? blocks - 1 : first_block + this_warp());
   wait_for_earlier_kernels();
 
   // Heads that share a KV head all append it. They write the same bytes, so none waits for another.
   if (this_warp() == 0) attention.take_query(work, 0, grid_row(), head);
-  if (!work.rows_share_slots && (this_warp() == 1 || this_warp() == 2))
-    append_head<Format>(work, grid_row(), kv_head, this_warp() == 1, last_tiles, place.position);
+  if (appends) {
+    append_head<Format>(work, grid_row(), kv_head, this_warp() == 1, tiles, place.position);
+    tiles = tiles_in(first_block + this_warp());
+  }
 
   Scaled<Format, 1> total;
   Scaled<Format, 2> weighted;  // For the block of the head that this warp merges.
-  for (int first = 0; first < blocks; first += kSplitWarps) {
+  for (int first = first_block; first < blocks; first += kSplitWarps) {
     __syncthreads();
     if (const int block = first + this_warp(); block < blocks) {
       prefetch(block + kSplitWarps);
-      const auto powers = attention.powers(work, 0, tiles, place.position + 1 - block * kBlock);
+      const auto powers = attention.powers(work, 0, tiles, place.position - block * kBlock);
       const Scaled<Format, 1> own_total = attention.total(powers);
       if (this_lane() == 0) totals.store(this_warp(), own_total);
       for (int head_block = 0; head_block < work.head_blocks; ++head_block) {
@@ -220,10 +223,10 @@ __global__ void __launch_bounds__(kQueryWarps* kWarp, 2) attend_rows(const Atten
 
   Scaled<Format, 1> total;
   std::array<Scaled<Format, 2>, kMostHeadBlocks> weighted;
-  for (int block = 0; block * kBlock <= place.position; ++block) {
+  for (int block = numerics::window_start(place.position, work.window) / kBlock; block * kBlock <= place.position; ++block) {
     Quad* const tiles = tiles_of<Format>(work, place.slot, kv_head, block);
     const auto powers =
-        attention.powers(work, this_warp(), tiles, place.position + 1 - block * kBlock);
+        attention.powers(work, this_warp(), tiles, place.position - block * kBlock);
     total.add(attention.total(powers));
     DTRANS_UNROLLED
     for (int i = 0; i < kMostHeadBlocks; ++i) {

@@ -26,9 +26,7 @@ struct OutputPair {
   /// What else the epilogue reads: the residual stream, or a cosine and a sine.
   [[nodiscard]] DTRANS_DEVICE Floats load(int row) const {
     if (work.epilogue == compiler::Epilogue::add_residual) return load_vector<2>(result(row));
-    if (work.epilogue != compiler::Epilogue::rope || output >= work.rope_outputs) return {};
-    return load_vector<2>(
-        at(work.rope_angles, work.places[row].position, work.head_size, output % work.head_size));
+    return output < work.rope.values ? load_vector<2>(angles_of(work.rope, row, output)) : Floats{};
   }
 
   DTRANS_DEVICE void finish(int row, float row_scale, const Sums& sums, const Constants& constants,
@@ -44,15 +42,24 @@ struct OutputPair {
     switch (work.epilogue) {
       case compiler::Epilogue::none: break;
       case compiler::Epilogue::rope:
-        if (output < work.rope_outputs) values = numerics::rope(even, odd, loaded[0], loaded[1]);
+        if (output < work.rope.values) values = numerics::rope(even, odd, loaded[0], loaded[1]);
         break;
       case compiler::Epilogue::gelu:
         values = {Format::activate(work.tables->gelu, even),
                   Format::activate(work.tables->gelu, odd)};
         break;
+      case compiler::Epilogue::erf_gelu:
+        values = {Format::erf_gelu(*work.tables, even), Format::erf_gelu(*work.tables, odd)};
+        break;
+      case compiler::Epilogue::soft_cap:
+        values = {numerics::soft_capped(Format::sigmoid(work.tables->tanh, even), work.cap),
+                  numerics::soft_capped(Format::sigmoid(work.tables->tanh, odd), work.cap)};
+        break;
       case compiler::Epilogue::swiglu:
-        *at(work.result, row, work.outputs / 2, output / 2) =
-            Format::activate(work.tables->silu, even) * odd;
+        *row_of(work.result, row, output / 2) = Format::activate(work.tables->silu, even) * odd;
+        return;
+      case compiler::Epilogue::geglu:
+        *row_of(work.result, row, output / 2) = Format::activate(work.tables->gelu, even) * odd;
         return;
       case compiler::Epilogue::add_residual: values = {even + loaded[0], odd + loaded[1]}; break;
     }
@@ -60,7 +67,7 @@ struct OutputPair {
   }
 
   [[nodiscard]] DTRANS_DEVICE float* result(int row) const {
-    return at(work.result, row, work.outputs, output);
+    return row_of(work.result, row, output);
   }
 
   const MatmulWork& work;

@@ -109,6 +109,15 @@ struct Int8 {
   DTRANS_DEVICE static float activate(const numerics::Activation& activation, float x) {
     return numerics::activate(activation, x);
   }
+  DTRANS_DEVICE static float sigmoid(const numerics::Activation& activation, float x) {
+    return numerics::sigmoid(activation, x);
+  }
+  DTRANS_DEVICE static float erf_gelu(const Tables& tables, float x) {
+    return numerics::activate(tables.erf_gelu, x);
+  }
+  DTRANS_DEVICE static float reciprocal(float x, const Tables& tables) {
+    return numerics::reciprocal(x, tables.reciprocal);
+  }
 
   // Attention.
   using Power = numerics::Power;
@@ -175,11 +184,18 @@ struct Float {
     return fmaf(std::bit_cast<float>(left), std::bit_cast<float>(right), sum);
   }
 
-  DTRANS_DEVICE static float activate(const numerics::Activation& activation, float x) {
+  DTRANS_DEVICE static float sigmoid(const numerics::Activation& activation, float x) {
     const auto linear = static_cast<float>(activation.linear);
     const auto cubic = static_cast<float>(activation.cubic);
-    return x / (1 + expf(-x * (linear + cubic * x * x)));
+    return 1 / (1 + expf(-x * (linear + cubic * x * x)));
   }
+  DTRANS_DEVICE static float activate(const numerics::Activation& activation, float x) {
+    return x * sigmoid(activation, x);
+  }
+  DTRANS_DEVICE static float erf_gelu(const Tables& /*tables*/, float x) {
+    return x * (1 + erff(x * (std::numbers::sqrt2_v<float> / 2))) / 2;
+  }
+  DTRANS_DEVICE static float reciprocal(float x, const Tables& /*tables*/) { return 1 / x; }
 
   // Attention. A power is all exponent, and a block's sums share its maximum.
   struct Power {

@@ -8,8 +8,11 @@ namespace dtrans::cuda {
 /// One KV head's tiles for a block of positions: those of its keys, then those of its values.
 template <class Format>
 DTRANS_DEVICE Quad* tiles_of(const AttendWork& work, int slot, int kv_head, int block) {
+  const int head_quads = 2 * work.head_blocks * Format::kTileQuads;
+  if (work.page_table == nullptr)
+    return at(at(work.cache, slot, work.page_quads), block % work.cache_blocks * work.kv_heads + kv_head, head_quads);
   const auto page = static_cast<int>(*at(work.page_table, slot, work.cache_blocks, block));
-  return at(work.cache, page, work.page_quads, kv_head * 2 * work.head_blocks * Format::kTileQuads);
+  return at(work.cache, page, work.page_quads, kv_head * head_quads);
 }
 
 template <class Format>
@@ -24,7 +27,7 @@ DTRANS_DEVICE void quantise_head(const AttendWork& work, int row, int head, Rota
                                  const Keep& keep) {
   const int slices = work.head_blocks * kBlockLanes;
   const float* const values =
-      at(work.qkv, row * (work.heads + 2 * work.kv_heads) + head, slices * kSlice);
+      row_of(work.qkv, row, head * slices * kSlice);
   for (int first = 0; first < slices; first += kWarp) {
     const int index = first + this_lane();
     const auto made = Format::quantise(

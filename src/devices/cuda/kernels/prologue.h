@@ -18,7 +18,7 @@ class Prologue {
   DTRANS_DEVICE int run(const MatmulWork& work, int row, const Keep& keep) {
     const int slices = work.blocks * kBlockLanes;
     const float* const source =
-        at(work.source, work.source_rows != nullptr ? work.source_rows[row] : row, slices * kSlice);
+        row_of(work.source, work.source_rows != nullptr ? work.source_rows[row] : row);
     typename Format::Squares squares{};
     int largest = numerics::kLeastExponent;
     for (int first = this_warp() * kWarp; first < slices; first += kRowThreads) {

@@ -35,10 +35,9 @@ class PreparedRows {
     return load_vector<2>(at(work_.roundings, block, kPassRows, first() + row));
   }
   [[nodiscard]] DTRANS_DEVICE float scale(int row) const { return work_.row_scales[first() + row]; }
-
- private:
   DTRANS_DEVICE static int first() { return grid_row() * kRows; }
 
+ private:
   const MatmulWork& work_;
 };
 
@@ -55,7 +54,7 @@ class FusedRow {
   static constexpr int kResidentBlocks = 2;
 #endif
   static constexpr int kQuadsAhead = Format::kIsInteger ? 6 : 8;
-  static constexpr int kMostBlocks = 2048 / Format::kOperandQuads;
+  static constexpr int kMostBlocks = kMostFusedQuads / Format::kOperandQuads;
 
   struct Memory {
     Prologue<Format> prologue;
@@ -81,6 +80,7 @@ class FusedRow {
   }
   /// After a barrier.
   [[nodiscard]] DTRANS_DEVICE float scale(int /*row*/) const { return memory_.scale.load(0); }
+  DTRANS_DEVICE static int first() { return 0; }
 
  private:
   const Memory& memory_;
@@ -204,9 +204,9 @@ class WeightStream {
   std::array<Weights, kAhead> ahead_{};
 };
 
+/// `weight` multiplies each row's scale.
 template <class Format, class Rows>
-__global__ void __launch_bounds__(kRowThreads, Rows::kResidentBlocks)
-    stream_strips(const MatmulWork work) {
+DTRANS_DEVICE void multiply_strips(const MatmulWork& work, float weight) {
   using Number = typename Format::Number;
   using Outputs = OutputPair<Format>;
   // A warp's sums for a strip are share `warp + strip`, which no other pair has. The padding puts
@@ -233,7 +233,7 @@ __global__ void __launch_bounds__(kRowThreads, Rows::kResidentBlocks)
   // For the epilogue, a thread has a pair of outputs in every fourth row.
   const int own_output = this_thread() % kPairs * 2;
   const int own_strip = own_output / kStrip;
-  const int first_row = grid_row() * Rows::kRows;
+  const int first_row = Rows::first();
   const Outputs outputs{work, first_strip * kStrip + own_output};
   if (this_thread() < strips * kStrip / 2) constants.store(this_thread(), outputs.load_constants());
 
@@ -273,10 +273,34 @@ __global__ void __launch_bounds__(kRowThreads, Rows::kResidentBlocks)
           (place(warp + own_strip, row) + own_output % kStrip) / 2);
       total = {{total[0] + part[0], total[1] + part[1]}};
     }
-    outputs.finish(first_row + row, rows.scale(row), total, constants.load(own_output / 2), loaded);
+    outputs.finish(first_row + row, weight * rows.scale(row), total, constants.load(own_output / 2), loaded);
     row += kRowThreads / kPairs;
     if (row < row_count) loaded = outputs.load(first_row + row);
   }
+}
+
+template <class Format, class Rows>
+__global__ void __launch_bounds__(kRowThreads, Rows::kResidentBlocks)
+    stream_strips(const MatmulWork work) {
+  multiply_strips<Format, Rows>(work, 1);
+}
+
+/// Each row of the grid is one expert of one row. Which weights it needs is not known any sooner.
+template <class Format>
+__global__ void __launch_bounds__(kRowThreads, 1) stream_experts(MatmulWork work) {
+  wait_for_earlier_kernels();
+  const int row = grid_row() / work.experts.chosen;
+  const int rank = grid_row() % work.experts.chosen;
+  const float* const route = row_of(work.experts.routes, row, rank);
+  const int first = static_cast<int>(route[0]) * work.outputs;
+  const bool is_down = work.experts.is_down;
+  work.rows = 1;
+  work.source.start = row_of(work.source, row, is_down ? rank * work.blocks * kBlock : 0);
+  work.result.start = row_of(work.result, row, rank * work.outputs / (is_gated(work.epilogue) ? 2 : 1));
+  work.weights = at(work.weights, first / kStrip, work.blocks * Format::kFragmentQuads * kWarp);
+  work.scales += first;
+  if (work.bias != nullptr) work.bias += first;
+  multiply_strips<Format, FusedRow<Format>>(work, is_down ? route[numerics::kMostChosen] : 1);
 }
 
 }  // namespace dtrans::cuda

@@ -52,6 +52,15 @@ DTRANS_DEVICE T* at(T* start, int row, int stride, int column = 0) {
   return start + static_cast<std::ptrdiff_t>(row) * stride + column;
 }
 
+DTRANS_DEVICE float* row_of(const RowBuffer& buffer, int row, int column = 0) {
+  return at(buffer.start, row, buffer.stride, column);
+}
+
+/// The cosine and the sine for the pair at `column`.
+DTRANS_DEVICE const float* angles_of(const RopeWork& rope, int row, int column) {
+  return at(rope.angles, rope.places[row].position, rope.head_size, column % rope.head_size);
+}
+
 /// Neighbouring values, aligned so that they move in as few accesses as can be.
 template <class T, int kCount>
 struct alignas(kCount * sizeof(T) < sizeof(Quad) ? kCount * sizeof(T) : sizeof(Quad)) Vector

@@ -1,0 +1,88 @@
+#include "devices/cpu/matmul_runner.h"
+
+#include <algorithm>
+
+#include "base/numerics/vector.h"
+#include "base/support/counting.h"
+#include "compiler/ir/layout.h"
+
+namespace dtrans::cpu {
+
+// One more cache line keeps the rows from all falling into the same cache sets.
+Activations::Activations(std::size_t rows, std::size_t width)
+    : stride(width + kLineFloats), pages(rows * stride * sizeof(float), "the activations") {}
+
+MatmulRunner::MatmulRunner(const compiler::Program& program, const KernelSet& kernels,
+                           std::size_t most_rows)
+    : program_(program),
+      kernels_(kernels.matmul.at(static_cast<std::size_t>(program.dtype))),
+      operands_(compiler::bytes_of(compiler::operand_dtype(program.dtype),
+                                   most_rows * program.widest_matmul_input()),
+                "the activations"),
+      terms_(most_rows * program.widest_matmul_input() / numerics::kBlock) {}
+
+void MatmulRunner::run(const compiler::Operation& operation, std::span<const engine::Row> rows,
+                       std::span<const Activations> buffers, ThreadPool& pool) {
+  const compiler::Matmul& matmul = *operation.matmul();
+  list_rows(operation, rows, buffers);
+  list_works(matmul);
+  pool.for_each(to_prepare_.size(), [&](std::size_t task) {
+    const auto [work, first, count] = to_prepare_[task];
+    for (std::size_t row = first; row < first + count; ++row) kernels_.prepare(works_[work], row);
+  });
+  const std::size_t bands = matmul.own_outputs() / numerics::kBlock;
+  pool.for_each(to_multiply_.size() * bands, [&](std::size_t task) {
+    const auto [work, first, count] = to_multiply_[task / bands];
+    kernels_.multiply(works_[work], task % bands, first, count);
+  });
+}
+
+void MatmulRunner::list_rows(const compiler::Operation& operation,
+                             std::span<const engine::Row> rows,
+                             std::span<const Activations> buffers) {
+  const compiler::Matmul& matmul = *operation.matmul();
+  rows_.clear();
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const MatmulRow plain{buffers[operation.source].row(row), buffers[operation.result].row(row),
+                          rows[row].position};
+    if (!matmul.experts) {
+      rows_.push_back(plain);
+      continue;
+    }
+    const float* const routes = buffers[matmul.experts->routes].row(row);
+    for (std::size_t rank = 0; rank < matmul.experts->chosen; ++rank) {
+      MatmulRow& it = rows_.emplace_back(plain);
+      it.expert = static_cast<std::size_t>(routes[rank]);
+      it.result += rank * matmul.own_results();
+      if (!matmul.experts->is_down) continue;
+      it.source += rank * matmul.inputs;
+      it.scale = routes[numerics::kMostChosen + rank];
+    }
+  }
+  if (matmul.experts) std::ranges::sort(rows_, {}, &MatmulRow::expert);
+}
+
+void MatmulRunner::list_works(const compiler::Matmul& matmul) {
+  constexpr std::size_t kRowsToPrepareAtOnce = 8;
+  const auto share_out = [&](std::size_t rows, std::size_t each, std::vector<Share>& shares) {
+    for (std::size_t first = 0; first < rows; first += each)
+      shares.push_back({works_.size(), first, std::min(each, rows - first)});
+  };
+  works_.clear();
+  to_prepare_.clear();
+  to_multiply_.clear();
+  for (std::size_t first = 0; first < rows_.size(); first += works_.back().rows.size()) {
+    const std::span rest = std::span(rows_).subspan(first);
+    const std::span own(rest.begin(),
+                        std::ranges::upper_bound(rest, rest[0].expert, {}, &MatmulRow::expert));
+    share_out(own.size(), kRowsToPrepareAtOnce, to_prepare_);
+    share_out(own.size(), equal_share(own.size(), kTaskRows), to_multiply_);
+    const std::size_t before = first * matmul.inputs;
+    works_.push_back(
+        {program_, matmul, own, own[0].expert * matmul.own_outputs(),
+         operands_.at<std::byte>(compiler::bytes_of(compiler::operand_dtype(program_.dtype), before)),
+         &terms_[before / numerics::kBlock]});
+  }
+}
+
+}  // namespace dtrans::cpu
