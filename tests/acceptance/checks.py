@@ -10,6 +10,7 @@ from pathlib import Path
 from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
 from against_release import against_release, first_token, simulator
 from estimates import largest_estimate, paper, timing_model, whole_runs
+from families import families, family_speed
 from faults import faults, namespaces, signals
 from formats import chat, gguf, perplexity
 from fuzzing import fuzz
@@ -36,7 +37,7 @@ from scale import scale
 from server import constrained, lm_eval, repeatable, soak
 from server_speed import server_speed
 from serving import batch_memory, shared_prefix
-from synthesis import area_scaling, boards, luts, resource_model
+from synthesis import area_scaling, boards, luts, new_arithmetic, resource_model
 from tokenizers import Tokenizer
 
 from harness import BUILD, DATA, DTRANS, ROOT
@@ -187,6 +188,8 @@ CHECKS = [
     scale,
     perplexity,
     speed,
+    families,
+    family_speed,
     against_release,
     first_token,
     emulated_gpu,
@@ -200,6 +203,7 @@ CHECKS = [
     rtl_mechanisms,
     rtl_coverage,
     luts,
+    new_arithmetic,
     boards,
     area_scaling,
     netlist,

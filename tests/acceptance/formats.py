@@ -79,7 +79,7 @@ def gguf():
         del from_hub["revision"]
         same = from_hub == dtrans("run", llama_cpp.model(model, "F32"), *options)
         yield verdict(f"{model} as GGUF", same)
-    for name in "llama-spm", "llama-bpe", "qwen2":
+    for name in "llama-spm", "llama-bpe", "qwen2", "qwen35", "gemma-4", "refact", "starcoder":
         file = llama_cpp.source() / f"models/ggml-vocab-{name}.gguf"
         texts = Path(f"{file}.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
         lines = Path(f"{file}.out").read_text().splitlines()
