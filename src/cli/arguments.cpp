@@ -333,7 +333,7 @@ void remark_on_idle_options(const CLI::App& command, const Arguments& arguments)
 }  // namespace
 
 std::optional<int> parse_arguments(int argc, char** argv, Arguments& arguments) {
-  CLI::App app("Runs GPT-2 and Llama-family models in an FPGA accelerator's arithmetic.", "dtrans");
+  CLI::App app("Runs language models in an FPGA accelerator's arithmetic.", "dtrans");
   app.set_version_flag("--version", "dtrans " DTRANS_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();

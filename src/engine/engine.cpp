@@ -48,7 +48,7 @@ std::span<const Token> Engine::Entry::reusable_prefix() const {
 Engine::Engine(const compiler::Program& program, Device& device, const Config& config)
     : program_(program), device_(device), config_(config), kv_(make_kv_cache(device, config)) {
   if (program.has_state())
-    states_.emplace(dynamic_cast<Checkpoints*>(&device), config.batch_size * config.microbatches);
+    states_.emplace(dynamic_cast<Checkpoints*>(&device));
 }
 
 void Engine::submit(Job job, JobOptions options) {

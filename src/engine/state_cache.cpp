@@ -8,9 +8,9 @@ std::size_t StateCache::State::length_if_it_starts(std::span<const Token> others
   return is_known && common_prefix(tokens, others) == tokens.size() ? tokens.size() : 0;
 }
 
-StateCache::StateCache(Checkpoints* device, std::size_t slots)
+StateCache::StateCache(Checkpoints* device)
     : device_(device),
-      slots_(device != nullptr && device->checkpoints() > 0 ? device->state_slots() : slots),
+      slots_(device != nullptr && device->checkpoints() > 0 ? device->state_slots() : 0),
       states_(slots_ + (device != nullptr ? device->checkpoints() : 0)) {}
 
 std::size_t StateCache::longest(std::span<const Token> tokens) const {
@@ -20,6 +20,8 @@ std::size_t StateCache::longest(std::span<const Token> tokens) const {
 }
 
 std::size_t StateCache::resume(std::size_t slot, std::span<const Token> tokens) {
+  // Without checkpoints after them, the slots are as many as the jobs have named.
+  if (slot >= slots_) states_.resize(slots_ = slot + 1);
   std::size_t best = slot;
   std::size_t length = states_[slot].length_if_it_starts(tokens);
   for (std::size_t other = 0; other < states_.size() && has_checkpoints(); ++other) {

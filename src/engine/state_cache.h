@@ -28,7 +28,7 @@ class Checkpoints {
 class StateCache {
  public:
   /// Without a `device`, a slot can go on only from its own state, or from position 0.
-  StateCache(Checkpoints* device, std::size_t slots);
+  explicit StateCache(Checkpoints* device);
 
   [[nodiscard]] bool has_checkpoints() const { return states_.size() > slots_; }
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from harness import Checkpoint, as_json, assert_refused, dtrans, edit_json
+from harness import Checkpoint, as_json, assert_refused, digest_of, dtrans, edit_json
 
 
 def test_a_missing_last_byte(gpt2):
@@ -127,7 +127,7 @@ def test_a_bad_shard_index(tmp_path, shard, cause):
     ("change", "words"),
     [
         ({"quantization_config": {"quant_method": "gptq"}}, ["quantization_config", "gptq"]),
-        ({"rope_scaling": {"type": "yarn", "factor": 4.0}}, ["rope_scaling", "yarn"]),
+        ({"rope_scaling": {"type": "dynamic", "factor": 4.0}}, ["rope_scaling", "dynamic"]),
         ({"rope_scaling": {"factor": 4.0}}, ["rope_scaling", "missing"]),
         ({"hidden_act": "relu2"}, ["hidden_act", "relu2"]),
         ({"partial_rotary_factor": 0.5}, ["partial_rotary_factor"]),
@@ -152,8 +152,10 @@ def test_an_unknown_gpt2_activation(gpt2):
     assert_refused(gpt2.run(), "activation_function", "relu")
 
 
-def test_a_sliding_window_caps_the_context(tmp_path):
-    assert as_json("inspect", Checkpoint(tmp_path / "model", "mistral").folder)["context"] == 150
+def test_mistrals_window_is_its_context_unless_a_longer_one_is_asked_for(tmp_path):
+    model = Checkpoint(tmp_path / "model", "mistral").folder
+    assert as_json("inspect", model)["context"] == 150
+    assert digest_of(model, "--context", 160) == digest_of(model)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

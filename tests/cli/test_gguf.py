@@ -92,7 +92,7 @@ def matrix_type(number):
     ("old", "new", "words"),
     [
         (b"GGUF\3", b"GGUF\4", ["version 4", "newer"]),
-        (b"llama", b"mamba", ["mamba", "gpt2, llama, qwen2 and qwen3"]),
+        (b"llama", b"mamba", ["mamba", "gpt2, gptneox, granite"]),
         (b"gpt-2", b"tekke", ["tokenizer.ggml.pre", "tekke"]),
         (b"output_norm", b"output_form", ["output_norm"]),
         (matrix_type(30), matrix_type(16), ["blk.0.attn_q.weight", "IQ2_XXS"]),

@@ -10,7 +10,7 @@ from datetime import date, datetime, time
 import jsonschema
 import pytest
 
-from harness import as_json, edit_json
+from harness import as_json, edit_json, public_file
 from schemas import SCHEMAS, SMALL, WORD, record
 from servers import CHAT, HI, TEXT, choices_of, make_talker, serving
 
@@ -237,6 +237,28 @@ def test_a_forced_call_meets_its_tools_schema(server):
         server.post(CHAT, tool_choice="none", **body | {"n": 1, "max_tokens": 9})["choices"]
         == plain["choices"]
     )
+
+
+@pytest.mark.parametrize(
+    ("template", "start"),
+    [
+        ("Qwen-Qwen3-0.6B", "<tool_call>"),
+        ("Qwen3.5-4B", "<tool_call>"),
+        ("LFM2.5-Instruct", "<|tool_call_start|>[clock("),
+        ("google-gemma-4-31B-it", "<|tool_call>call:clock{"),
+        ("ibm-granite-granite-3.3-2B-Instruct", "<|tool_call|>["),
+    ],
+)
+def test_a_published_templates_tool_format_is_found(tmp_path, template, start):
+    file = public_file(f"chat-templates/{template}.jinja")
+    body = {"messages": HI, "tools": TOOLS[1:], "chat_template_kwargs": {"enable_thinking": False}}
+    with serving(make_talker(tmp_path / "talker", 4096).folder, "--template", file) as server:
+        server.post(CHAT, max_tokens=1, **body)
+        body |= {"tool_choice": "required", "logprobs": True, "max_tokens": 99, "seed": 1, "n": 16}
+        choices = server.post(CHAT, **body)["choices"]
+    choice = next(it for it in choices if "reasoning_content" not in it["message"])
+    assert "".join(it["token"] for it in choice["logprobs"]["content"]).startswith(start)
+    assert choice["message"]["tool_calls"][0]["function"] == {"name": "clock", "arguments": "{}"}
 
 
 def test_reasoning_comes_before_a_schema_and_apart_from_it(server):

@@ -152,3 +152,14 @@ def test_a_megabyte_of_marks_on_one_letter(gpt2):
     above, below, count = "\u0301", "\u0316", 2**18
     expected = normalised_tokens(gpt2, None, "\xe1" + below * count + above * (count - 1))
     assert normalised_tokens(gpt2, "NFC", "a" + (above + below) * count) == expected
+
+
+@pytest.mark.parametrize(("name", "bos"), [("mpt", []), ("phi-3", [1])])
+def test_published_vocabularies_give_their_cases(name, bos):
+    file = public_file(f"vocabularies/ggml-vocab-{name}.gguf")
+    texts = file.with_suffix(".gguf.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
+    lines = file.with_suffix(".gguf.out").read_text().splitlines()
+    # An empty prompt has a rule of its own.
+    for text, line in filter(lambda case: case[0], zip(texts, lines, strict=True)):
+        found = as_json("tokenize", file, "-f", "-", "--verbatim", input=text)["tokens"]
+        assert found == bos + [int(it) for it in line.split()], text
