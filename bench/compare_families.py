@@ -1,4 +1,4 @@
-"""Times four of today's families in int8 beside llama.cpp's Q8_0, with random weights in real shapes.
+"""Times four families in int8 beside llama.cpp's Q8_0, with random weights in real shapes.
 
 The engines take turns, and a ratio is the median of each round's own. Exits with 1 if a target is
 missed.
@@ -131,7 +131,8 @@ def main() -> int:
         f"Measured: tokens a second, for {NEW_TOKENS} after {PROMPT_TOKENS}, on {options.threads} "
         f"threads. llama.cpp uses {', '.join(instructions)}.\nThe targets are {least_ratio} times "
         "its prompts, 80% of the read bandwidth, and the memory allowed.\n\n"
-        "| shape | prompt: dtrans, llama.cpp | generation | bandwidth | MiB | |\n|---|---|---|---|---|---|"
+        "| shape | prompt: dtrans, llama.cpp | generation | bandwidth | MiB | |\n"
+        "|---|---|---|---|---|---|"
     )
     names = [options.shape] if options.shape else SHAPES
     met = [compare(name, options.threads, options.rounds, least_ratio) for name in names]

@@ -38,8 +38,9 @@ def main(gpu_speed: str) -> int:
     print(
         f"Measured on {torch.cuda.get_device_name()}, which moves {limit / 1e9:.0f} GB/s: tokens "
         f"a second, for {NEW_TOKENS} after {PROMPT_TOKENS}, with random weights.\n\n"
-        "| shape | engine | prompt | generation | of the bandwidth |\n|---|---|---|---|---|\n"
-        f"| medium | PyTorch {torch.__version__}, fp16 | {prompt:.0f} | {generation:.0f} | |"
+        "| shape | engine | prompt | generation | of the bandwidth | 16 together |\n"
+        "|---|---|---|---|---|---|\n"
+        f"| medium | PyTorch {torch.__version__}, fp16 | {prompt:.0f} | {generation:.0f} | | |"
     )
     rates, shares = {}, {}
     for shape, dtypes in RUNS.items():
@@ -47,7 +48,10 @@ def main(gpu_speed: str) -> int:
             ours = json.loads(run_quietly(gpu_speed, shape, dtype))
             rate = rates[shape, dtype] = ours["generation"]
             share = shares[shape, dtype] = rate * ours["bytes_a_token"] / limit
-            print(f"| {shape} | {dtype} | {ours['prompt']:.0f} | {rate:.0f} | {share:.0%} |")
+            print(
+                f"| {shape} | {dtype} | {ours['prompt']:.0f} | {rate:.0f} | {share:.0%} "
+                f"| {ours['together']:.0f} |"
+            )
     lead, share = rates["medium", "int8"] / generation, shares["7b", "int8"]
     print(f"\nGPT-2 medium in int8 generates {lead:.1f} times as fast as PyTorch (target: 5).")
     print(f"The 7B shape in int8 uses {share:.0%} of the bandwidth (target: 80%).")

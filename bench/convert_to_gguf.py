@@ -38,7 +38,16 @@ def main(source: str, folder: str, output: str, kind: str) -> None:
         # Gemma's converter cuts the embedding to the tokens that this lists.
         tokens = {"model": {"vocab": list(range(vocabulary))}, "added_tokens": []}
         Path(copy, "tokenizer.json").write_text(json.dumps(tokens))
-        sys.argv = ["convert", copy, "--outfile", output, "--outtype", kind, "--model-name", "random"]
+        sys.argv = [
+            "convert",
+            copy,
+            "--outfile",
+            output,
+            "--outtype",
+            kind,
+            "--model-name",
+            "random",
+        ]
         if "linear_conv_kernel_dim" in config and not config.get("mtp_num_hidden_layers"):
             sys.argv.append("--no-nextn")
         converter.main()

@@ -202,7 +202,16 @@ def randomise_the_rest(model: torch.nn.Module) -> None:
             tensor.data *= 5
         elif name.endswith(("o_proj.weight", "out_proj.weight", "down_proj.weight", "w2.weight")):
             tensor.data /= 2  # Or several layers would magnify every rounding.
-        elif name.endswith(("post_attention_layernorm.weight", "post_feedforward_layernorm.weight", "input_norm.weight")) and "gemma4" in model.config.model_type:
+        elif (
+            name.endswith(
+                (
+                    "post_attention_layernorm.weight",
+                    "post_feedforward_layernorm.weight",
+                    "input_norm.weight",
+                )
+            )
+            and "gemma4" in model.config.model_type
+        ):
             tensor.data /= 2
         elif name.endswith("dt_bias"):  # So that some heads remember far back.
             tensor.data.normal_(-4, 2)
@@ -228,7 +237,7 @@ def main() -> None:
             draft = {"mtp.layers.0.input_layernorm.weight": torch.ones(settings["hidden_size"])}
             file = folder / "model.safetensors"
             save_file(load_file(file) | draft, file, {"format": "pt"})
-        # transformers respells these keys. The converter needs them as published checkpoints have them.
+        # transformers respells these keys. The converter needs them as they are published.
         config = json.loads((folder / "config.json").read_bytes())
         config |= {key: settings[key] for key in ["rotary_pct", "layer_types"] if key in settings}
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")

@@ -60,7 +60,8 @@ int bench(const Arguments& arguments) {
   const double prefill_rate = median(prefill_rates);
   const double decode_rate = median(decode_rates);
   const std::size_t kv_bytes =
-      info.kv_bytes_per_position * (2 * prompt.size() + arguments.new_tokens) / 2 + info.state_bytes;
+      info.kv_bytes_per_position * (2 * prompt.size() + arguments.new_tokens) / 2 +
+      info.state_bytes;
   if (arguments.json) {
     write_json({
         {"prefill_tokens_per_second", prefill_rate},

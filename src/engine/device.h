@@ -60,8 +60,9 @@ class Device {
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
   /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
-  /// position again replaces it. If the program has state, they go on from the last, or from 0. The result lasts until the next step. An `observer` is shown the
-  /// outputs of every operation but the head.
+  /// position again replaces it. If the program has state, they go on from the last, or from 0. The
+  /// result lasts until the next step. An `observer` is shown the outputs of every operation but
+  /// the head.
   Logits step(std::span<const Row> rows, const Monitor& monitor, const Observer& observer = {}) {
     return run(rows, monitor, observer);
   }

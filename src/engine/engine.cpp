@@ -47,8 +47,7 @@ std::span<const Token> Engine::Entry::reusable_prefix() const {
 
 Engine::Engine(const compiler::Program& program, Device& device, const Config& config)
     : program_(program), device_(device), config_(config), kv_(make_kv_cache(device, config)) {
-  if (program.has_state())
-    states_.emplace(dynamic_cast<Checkpoints*>(&device));
+  if (program.has_state()) states_.emplace(dynamic_cast<Checkpoints*>(&device));
 }
 
 void Engine::submit(Job job, JobOptions options) {
@@ -343,7 +342,8 @@ void Engine::stop_at_limits(Entry& entry) const {
   if (has_spelt_a_stop(job)) job.stop_reason = StopReason::stop;
 }
 
-// The device has stepped the rows up to `end`. Those after a draft's first wrong token spoil the state.
+// The device has stepped the rows up to `end`. Those after a draft's first wrong token spoil the
+// state.
 void Engine::keep_state(Entry& entry, std::size_t end) {
   if (!states_ || entry.computed != end) return;
   states_->commit(entry.slot, std::span(entry.job.tokens).first(end));

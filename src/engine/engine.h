@@ -103,7 +103,7 @@ class Engine {
     std::size_t computed_before = 0;  // In an earlier run, or before it was preempted.
     std::size_t chunk_rows = 0;
     // For a program with state.
-    bool has_own_state = false;               // Whether its slot's stands at `computed`.
+    bool has_own_state = false;                 // Whether its slot's stands at `computed`.
     std::vector<std::size_t> checkpoints = {};  // The positions at which it is worth saving.
     bool has_started = false;
     bool is_in_flight = false;
@@ -145,8 +145,8 @@ class Engine {
   Config config_;
   std::unique_ptr<KvCache> kv_;
   std::optional<StateCache> states_;  // If the program has state.
-  Entries running_;  // Oldest first.
-  Entries waiting_;  // All younger than those.
+  Entries running_;                   // Oldest first.
+  Entries waiting_;                   // All younger than those.
   std::deque<Step> in_flight_;
   StepResult result_;
   std::vector<float> processed_;  // [vocabulary]

@@ -1,6 +1,6 @@
-// The Engine's books on what a sequence keeps beside its KV pages: recurrent state, and the rings of
-// sliding windows. Such a state serves only the position at which it stands. To go on from any other,
-// a sequence takes the latest copy before it, a checkpoint, and computes the rest again.
+// The Engine's books on what a sequence keeps beside its KV pages: recurrent state, and the rings
+// of sliding windows. Such a state serves only the position at which it stands. To go on from any
+// other, a sequence takes the latest copy before it, a checkpoint, and computes the rest again.
 #pragma once
 
 #include <optional>

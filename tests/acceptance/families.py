@@ -2,15 +2,18 @@
 
 import json
 import random
+import re
 import tempfile
 from pathlib import Path
 
 import gguf
 from huggingface_hub import hf_hub_download
 from running import SKIPPED, WIKITEXT, dtrans, outcome, passes, verdict
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, pre_tokenizers
+from transformers import GemmaTokenizer, Qwen3_5Tokenizer
 
 import gguf_files
+import llama_cpp
 from harness import DATA, ROOT
 from random_text import random_text
 
@@ -27,16 +30,48 @@ def tokens_of(model, text, *options):
     return dtrans(*command, input=text.encode())["tokens"]
 
 
+def same_on_random_text(name, model, reference):
+    text = "." + random_text(random.Random(3), 100_000)
+    return verdict(f"random Unicode, {name}", tokens_of(model, text) == reference.encode(text).ids)
+
+
 def same_tokens(model, pre_tokenizer):
     file = Path(hf_hub_download(model, "tokenizer.json"))
-    text = "." + random_text(random.Random(3), 100_000)
-    expected = Tokenizer.from_file(str(file)).encode(text).ids
-    yield verdict(f"random Unicode, {model}", tokens_of(model, text) == expected)
+    reference = Tokenizer.from_file(str(file))
+    yield same_on_random_text(model, model, reference)
+    yield same_from_gguf(file.parent, pre_tokenizer, reference)
+
+
+def same_from_gguf(folder, pre_tokenizer, reference):
     with tempfile.NamedTemporaryFile(suffix=".gguf") as converted:
         writer = gguf.GGUFWriter(converted.name, "llama")
-        gguf_files.add_tokenizer(writer, file.parent, pre_tokenizer)
+        gguf_files.add_tokenizer(writer, folder, pre_tokenizer)
         gguf_files.finish(writer)
-        yield verdict("the same from GGUF", tokens_of(converted.name, text) == expected)
+        return same_on_random_text(f"GGUF's {pre_tokenizer}", converted.name, reference)
+
+
+def same_for_vocabulary(name, tokenizer_class, **options):
+    """transformers' class has the rules, and llama.cpp's tests have the vocabulary."""
+    file = llama_cpp.source() / f"models/ggml-vocab-{name}.gguf"
+    fields = gguf.GGUFReader(file).fields
+    tokens, merges = (fields[f"tokenizer.ggml.{key}"].contents() for key in ["tokens", "merges"])
+    vocabulary = {spelling: token for token, spelling in enumerate(tokens)}
+    tokenizer = tokenizer_class(vocabulary, [tuple(it.split(" ")) for it in merges], **options)
+    yield same_on_random_text(f"GGUF's {name}", file, tokenizer.backend_tokenizer)
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        yield same_on_random_text(tokenizer_class.__name__, folder, tokenizer.backend_tokenizer)
+
+
+def same_for_pattern(name, case, ignores_merges):
+    """llama.cpp's source quotes each model's pattern. The vocabulary is SmolLM3's."""
+    source = (llama_cpp.source() / "src/llama-vocab.cpp").read_text()
+    quoted = re.search(rf'(?s)case LLAMA_VOCAB_PRE_TYPE_{case}:.*?// ("[^\n]*")', source)[1]
+    file = Path(hf_hub_download(REAL_FAMILIES["smollm3"][0], "tokenizer.json"))
+    reference = Tokenizer.from_file(str(file))
+    reference.model.ignore_merges = ignores_merges
+    reference.pre_tokenizer[0] = pre_tokenizers.Split(Regex(json.loads(quoted)), "isolated")
+    yield same_from_gguf(file.parent, name, reference)
 
 
 def same_text(model):
@@ -58,13 +93,18 @@ def small_loss(model, tokens):
 
 
 def families():
-    """Pythia, Granite and SmolLM3: tokens, greedy text and perplexity. The last needs 13 GB."""
+    """Pythia, Granite and SmolLM3: tokens, text and perplexity, in 13 GB. Then other tokenizers."""
     parts = {}
     for name, (model, pre_tokenizer, tokens) in REAL_FAMILIES.items():
         parts[f"{name}_tokens"] = same_tokens(model, pre_tokenizer)
         parts[f"{name}_text"] = same_text(model)
         parts[f"{name}_perplexity"] = small_loss(model, tokens)
-    return parts
+    return parts | {
+        "qwen3_5_tokens": same_for_vocabulary("qwen35", Qwen3_5Tokenizer),
+        "gemma_tokens": same_for_vocabulary("gemma-4", GemmaTokenizer, add_bos_token=True),
+        "phi4_tokens": same_for_pattern("gpt-4o", "GPT4O", ignores_merges=False),
+        "tekken_tokens": same_for_pattern("tekken", "TEKKEN", ignores_merges=True),
+    }
 
 
 def speed_in_shape(shape):
@@ -74,4 +114,6 @@ def speed_in_shape(shape):
 def family_speed():
     """Random weights in four real shapes, beside llama.cpp."""
     shapes = ["Qwen3-0.6B", "Gemma-3-1B", "LFM2-350M", "Qwen3.5-0.8B"]
-    return {shape.split("-")[0].lower().replace(".", "_"): speed_in_shape(shape) for shape in shapes}
+    return {
+        shape.split("-")[0].lower().replace(".", "_"): speed_in_shape(shape) for shape in shapes
+    }

@@ -13,12 +13,17 @@ namespace {
 // LongRoPE's long factors need a context past the original one.
 Model load_tiny(const std::string& name, DType dtype) {
   const bool is_long = name.find("_long") != std::string::npos;
-  return Model::load(data_path(name), {.dtype = dtype, .context = is_long ? 160U : 0U, .with_tokenizer = false, .tokenizer = {}, .keeps_int4 = false});
+  return Model::load(data_path(name), {.dtype = dtype,
+                                       .context = is_long ? 160U : 0U,
+                                       .with_tokenizer = false,
+                                       .tokenizer = {},
+                                       .keeps_int4 = false});
 }
 
 std::vector<std::string> tiny_models() {
   std::vector<std::string> names;
-  for (const std::filesystem::path& folder : files_under(data_path("models"))) names.push_back(folder.filename());
+  for (const std::filesystem::path& folder : files_under(data_path("models")))
+    names.push_back(folder.filename());
   return names;
 }
 

@@ -8,6 +8,8 @@ import pytest
 from batches import Batch, make_requests
 from harness import DATA, Checkpoint, as_json, assert_refused, digest_of, dtrans
 
+NEWER = ["gemma3", "gemma4", "gpt_neox", "granite", "granite4", "lfm2", "lfm2_biased", "olmo2"]
+NEWER += ["phi3", "qwen3", "qwen3_5", "qwen3_moe_mixed", "smollm3"]
 WITH_STATE = ["lfm2", "qwen3_5", "gemma3"]
 
 
@@ -16,11 +18,7 @@ def qwen3(tmp_path):
     return Checkpoint(tmp_path / "qwen3", "qwen3")
 
 
-@pytest.mark.parametrize(
-    "name",
-    "gemma3 gemma4 gpt_neox granite granite4 lfm2 lfm2_biased olmo2 phi3 qwen3 qwen3_5 "
-    "qwen3_moe_mixed smollm3".split(),
-)
+@pytest.mark.parametrize("name", NEWER)
 def test_parameters_are_counted_from_the_config_alone(tmp_path, name):
     model = Checkpoint(tmp_path / name, name)
     model.weights.unlink()

@@ -28,7 +28,8 @@ class State : public testing::Test {
  protected:
   [[nodiscard]] std::unique_ptr<engine::Device> open(std::size_t slots, std::size_t checkpoints,
                                                      std::size_t pages = 0) const {
-    return cpu::make_device(program, {.threads = 1, .slots = slots, .pages = pages, .checkpoints = checkpoints});
+    return cpu::make_device(
+        program, {.threads = 1, .slots = slots, .pages = pages, .checkpoints = checkpoints});
   }
 
   [[nodiscard]] std::vector<Token> alone(const Job& job) const {
@@ -145,9 +146,11 @@ TEST_F(State, RewindingGivesTheLogitsOfAFreshSequence) {
     for (const std::size_t kept : {0, 340, 339, 600, 100, 0}) {
       all.resize(std::min(kept, all.size()));
       sequence.rewind(all.size());
-      const std::vector<Token> more = random.tokens(random.from(1, 690 - all.size()), program.vocabulary);
+      const std::vector<Token> more =
+          random.tokens(random.from(1, 690 - all.size()), program.vocabulary);
       all.insert(all.end(), more.begin(), more.end());
-      EXPECT_TRUE(std::ranges::equal(sequence.feed(more, {}), engine::Sequence(program, open(1, 0)).feed(all, {})));
+      EXPECT_TRUE(std::ranges::equal(sequence.feed(more, {}),
+                                     engine::Sequence(program, open(1, 0)).feed(all, {})));
       EXPECT_EQ(sequence.position(), all.size());
     }
   }

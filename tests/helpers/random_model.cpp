@@ -28,14 +28,16 @@ model::LayerSpec modern_layer(Random& random, bool needs_post_norms) {
     it.short_conv = {random.from(1, 8), one_in(2, random)};
   } else if (one_in(3, random)) {
     const std::size_t heads = random.from(1, 2);
-    it.delta_net = {heads, random.from(1, 140), heads * random.from(1, 2), random.from(1, 140), random.from(1, 4)};
+    it.delta_net = {heads, random.from(1, 140), heads * random.from(1, 2), random.from(1, 140),
+                    random.from(1, 4)};
   }
   it.post_norms = it.scales_output = needs_post_norms || one_in(3, random);
   it.pre_norms = !it.post_norms || one_in(2, random);
   it.is_parallel = !it.post_norms && one_in(4, random);
   if (!it.post_norms && it.feed_forward.is_gated() && !one_in(4, random)) {
     const std::size_t count = random.from(1, 9);
-    it.feed_forward.experts = {count, random.from(1, std::min<std::size_t>(count, 4)), one_in(2, random)};
+    it.feed_forward.experts = {count, random.from(1, std::min<std::size_t>(count, 4)),
+                               one_in(2, random)};
   }
   return it;
 }

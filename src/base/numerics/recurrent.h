@@ -37,8 +37,8 @@ inline constexpr LogSeries kLogSeries = [] {
   return series;
 }();
 
-/// 2^(-rate * log2(1 + 2^x)), which with x in base 2 is exp(-rate * softplus). It is a series, not a
-/// table: what matters is how far it is from 1, and a head needs it only once for a token.
+/// 2^(-rate * log2(1 + 2^x)), which with x in base 2 is exp(-rate * softplus). It is a series, not
+/// a table: what matters is how far it is from 1, and a head needs it only once for a token.
 DTRANS_ANYWHERE constexpr float decay_of(float x, float rate,
                                          const Exp2Series& powers = kExp2Series,
                                          const LogSeries& logs = kLogSeries) {

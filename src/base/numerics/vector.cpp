@@ -24,7 +24,8 @@ Routes route(std::span<const float> scores, std::size_t chosen, bool renormalise
   Routes routes{};
   for (std::size_t rank = 0; rank < chosen; ++rank) {
     routes[rank] = static_cast<float>(order[rank]);
-    routes[kMostChosen + rank] = power_of(order[rank]) * (is_integer ? reciprocal(total) : 1 / total);
+    routes[kMostChosen + rank] =
+        power_of(order[rank]) * (is_integer ? reciprocal(total) : 1 / total);
   }
   return routes;
 }

@@ -36,7 +36,6 @@ DTRANS_ANYWHERE constexpr float route_power(float score, float maximum,
 /// Chooses the largest scores, of equal ones the first. The softmax is over the chosen, summed from
 /// the largest down, if `renormalises`; otherwise over all, summed in their order. The integer
 /// types divide by the table of reciprocals.
-Routes route(std::span<const float> scores, std::size_t chosen, bool renormalises,
-             bool is_integer);
+Routes route(std::span<const float> scores, std::size_t chosen, bool renormalises, bool is_integer);
 
 }  // namespace dtrans::numerics

@@ -59,9 +59,9 @@ Steps steps_of(const Program& program, const VectorOp& it) {
 
 Steps steps_of(const Program& program, const Attention& it) {
   const KvCache& cache = program.kv_caches[it.cache];
-  Steps steps = {it.appends ? "KV append" : "shared KV",
-                 fmt::format("{} heads of {} over {} KV heads", it.heads, cache.head_size,
-                             cache.kv_heads)};
+  Steps steps = {
+      it.appends ? "KV append" : "shared KV",
+      fmt::format("{} heads of {} over {} KV heads", it.heads, cache.head_size, cache.kv_heads)};
   if (program.slides(cache)) steps.push_back(fmt::format("window of {}", cache.window));
   return steps;
 }

@@ -137,7 +137,9 @@ struct DeltaRule {
 
   [[nodiscard]] constexpr std::size_t first_key() const { return key_heads * key_size; }
   [[nodiscard]] constexpr std::size_t first_value() const { return 2 * first_key(); }
-  [[nodiscard]] constexpr std::size_t first_beta() const { return first_value() + value_heads * value_size; }
+  [[nodiscard]] constexpr std::size_t first_beta() const {
+    return first_value() + value_heads * value_size;
+  }
   [[nodiscard]] constexpr std::size_t first_decay() const { return first_beta() + value_heads; }
 };
 

@@ -84,9 +84,13 @@ std::vector<Region> regions_of(const Operation& operation) {
       [](const Matmul& it) {
         return std::vector{it.gain(), it.scales, it.bias, it.weights};
       },
-      [](const VectorOp& it) { return std::vector{it.norm ? it.norm->gain : Region(), it.scale}; },
+      [](const VectorOp& it) {
+        return std::vector{it.norm ? it.norm->gain : Region(), it.scale};
+      },
       [](const Attention& /*no constants*/) { return std::vector<Region>(); },
-      [](const Convolution& it) { return std::vector{it.weights, it.bias}; },
+      [](const Convolution& it) {
+        return std::vector{it.weights, it.bias};
+      },
       [](const DeltaRule& it) { return std::vector{it.rates}; },
       [](const Route& /*no constants*/) { return std::vector<Region>(); });
   std::erase_if(regions, [](const Region& region) { return !region.is_present(); });

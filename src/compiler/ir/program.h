@@ -100,7 +100,8 @@ struct Program {
   }
   /// That hold the windows of a pass's rows, wherever it starts.
   [[nodiscard]] std::size_t ring_blocks(const KvCache& cache, std::size_t pass_rows) const {
-    return std::min(numerics::blocks_in(cache.window + pass_rows - 2) + 1, numerics::blocks_in(context));
+    return std::min(numerics::blocks_in(cache.window + pass_rows - 2) + 1,
+                    numerics::blocks_in(context));
   }
   /// Whether a sequence keeps anything that cannot be cut back to an earlier position: a ring, or
   /// recurrent state.

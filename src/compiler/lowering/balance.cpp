@@ -15,7 +15,9 @@ void balance_gains(model::Layer& layer) {
   std::vector<float> key = layer.key_norm.read_all();
   for (std::size_t i = 0; i + 1 < query.size(); i += 2) {
     const auto length = [i](const std::vector<float>& gain) {
-      return std::sqrt(static_cast<double>(gain[i]) * gain[i] + static_cast<double>(gain[i + 1]) * gain[i + 1]) + numerics::kLeastConstant;
+      return std::sqrt(static_cast<double>(gain[i]) * gain[i] +
+                       static_cast<double>(gain[i + 1]) * gain[i + 1]) +
+             numerics::kLeastConstant;
     };
     const auto factor = static_cast<float>(
         std::sqrt(std::clamp(length(key) / length(query), 1 / kLargestRatio, kLargestRatio)));
@@ -48,7 +50,8 @@ class HeldAffine {
   void add_moments(std::size_t first, Square& moments) {
     Square rows(moments.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      std::ranges::transform(row(first + i), gain_, std::back_inserter(rows[i]), std::multiplies<double>());
+      std::ranges::transform(row(first + i), gain_, std::back_inserter(rows[i]),
+                             std::multiplies<double>());
       rows[i].push_back(bias_[first + i] + shifted(first + i));
       for (std::size_t j = 0; j <= i; ++j) moments[i][j] = moments[j][i] += dot(rows[i], rows[j]);
     }
@@ -94,7 +97,8 @@ class HeldAffine {
 // Keeps it positive definite, and the transform from resting on directions that hardly occur.
 Square damped(Square moments) {
   double mean = 0;
-  for (std::size_t i = 0; i < moments.size(); ++i) mean += moments[i][i] / static_cast<double>(moments.size());
+  for (std::size_t i = 0; i < moments.size(); ++i)
+    mean += moments[i][i] / static_cast<double>(moments.size());
   for (std::size_t i = 0; i < moments.size(); ++i) moments[i][i] += 1e-5 * mean + 1e-20;
   return moments;
 }
@@ -111,7 +115,8 @@ void balance_matrices(const model::AttentionSpec& spec, model::Layer& layer, Thr
     Square of_keys = of_queries;
     keys.drop_constants(first_of(head), size);
     keys.add_moments(first_of(head), of_keys);
-    for (std::size_t i = 0; i < group; ++i) queries.add_moments(first_of(head * group + i), of_queries);
+    for (std::size_t i = 0; i < group; ++i)
+      queries.add_moments(first_of(head * group + i), of_queries);
     const auto [forward, backward] = balancing_transforms(damped(of_queries), damped(of_keys));
     for (std::size_t i = 0; i < group; ++i) queries.transform(first_of(head * group + i), forward);
     keys.transform(first_of(head), backward);
@@ -126,7 +131,9 @@ model::Layer with_balanced_keys(const model::Model& model, std::size_t layer, Th
   model::Layer balanced = model.layers[layer];
   const model::LayerSpec& spec = model.spec.layers[layer];
   const model::AttentionSpec& it = spec.attention;
-  const auto shares_keys = [](const model::LayerSpec& any) { return any.attention.kv_layer.has_value(); };
+  const auto shares_keys = [](const model::LayerSpec& any) {
+    return any.attention.kv_layer.has_value();
+  };
   if (std::ranges::any_of(model.spec.layers, shares_keys)) return balanced;
   if (it.qk_norm == model::QkNorm::each_head) balance_gains(balanced);
   if (it.qk_norm == model::QkNorm::none && it.qkv_bias && spec.pre_norms && it.rope &&

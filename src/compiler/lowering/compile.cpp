@@ -2,11 +2,11 @@
 
 #include "base/support/fail.h"
 #include "base/support/thread_pool.h"
+#include "compiler/lowering/balance.h"
+#include "compiler/lowering/constants.h"
 #include "compiler/lowering/convert.h"
 #include "compiler/lowering/embedding.h"
 #include "compiler/lowering/gather.h"
-#include "compiler/lowering/balance.h"
-#include "compiler/lowering/constants.h"
 #include "compiler/lowering/rope.h"
 
 namespace dtrans::compiler {

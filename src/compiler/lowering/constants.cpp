@@ -13,7 +13,8 @@ namespace {
 
 using numerics::padded;
 
-/// `runs` of `size` values, each padded. The tensor holds one run or all, and without it they are 1.
+/// `runs` of `size` values, each padded. The tensor holds one run or all, and without it they
+/// are 1.
 struct Gains {
   model::Tensor tensor;
   std::size_t runs;

@@ -126,7 +126,8 @@ void convert(const Matrix& matrix, Program& program, const Matmul& matmul, Threa
         for (std::size_t input = 0; input < row.size(); ++input) row[input] -= columns.mean[input];
       }
       if (matmul.bias.is_present()) {
-        const double bias = matrix.bias[output] - columns.mean_bias + dot_in_double(row, matrix.shift);
+        const double bias =
+            matrix.bias[output] - columns.mean_bias + dot_in_double(row, matrix.shift);
         program.at<float>(matmul.bias)[output] = constant(factor * bias, matrix.name_of(output));
       }
       float scale = 1;

@@ -44,11 +44,12 @@ void write_tokens(const model::Tensor& table, std::size_t length, double factor,
 
 void write_positions(const model::Tensor& table, Program& program, ThreadPool& pool) {
   const std::string name = quote(table.name);
-  for_each_row(table, program.context, table.columns, pool, [&](std::size_t position, std::span<float> row) {
-    centre(row.first(program.embedding.centred_width));
-    float* const out = program.at<float>(program.embedding.positions) + position * row.size();
-    for (std::size_t i = 0; i < row.size(); ++i) out[i] = constant(row[i], name);
-  });
+  for_each_row(
+      table, program.context, table.columns, pool, [&](std::size_t position, std::span<float> row) {
+        centre(row.first(program.embedding.centred_width));
+        float* const out = program.at<float>(program.embedding.positions) + position * row.size();
+        for (std::size_t i = 0; i < row.size(); ++i) out[i] = constant(row[i], name);
+      });
 }
 
 }  // namespace

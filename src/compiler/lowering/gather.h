@@ -27,16 +27,17 @@ struct Spread {
 
   /// Moves the first `count` values to their places. Zeros must follow them.
   void apply(std::span<float> values, std::size_t count) const {
-    for (std::size_t i = count; length != stride && i-- > 0;) std::swap(values[i], values[place(i)]);
+    for (std::size_t i = count; length != stride && i-- > 0;)
+      std::swap(values[i], values[place(i)]);
   }
 };
 
 /// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
 struct Matrix {
-  std::vector<std::string> names;     ///< Of its tensors, for errors.
+  std::vector<std::string> names;      ///< Of its tensors, for errors.
   std::vector<std::uint16_t> tensors;  ///< Which of them each output is from.
-  model::RowReader read_row;          ///< Of W. Padding reads as zero.
-  std::vector<float> factors;         ///< 0 for an output that is padding.
+  model::RowReader read_row;           ///< Of W. Padding reads as zero.
+  std::vector<float> factors;          ///< 0 for an output that is padding.
   std::vector<float> bias;
   std::vector<float> gain;   ///< Empty without a norm.
   std::vector<float> shift;  ///< Empty without a LayerNorm.

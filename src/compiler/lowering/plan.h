@@ -9,7 +9,8 @@ namespace dtrans::compiler {
 
 inline constexpr std::size_t kLongestDefaultContext = 8192;
 
-/// A `context` of 0 means the model's default, at most 8192. Throws if it is longer than the model's.
+/// A `context` of 0 means the model's default, at most 8192. Throws if it is longer than the
+/// model's.
 std::size_t checked_context(const model::Spec& spec, std::size_t context);
 
 /// With padded heads. In its source, the output's gates follow from `first_gate_of` on.

@@ -12,8 +12,8 @@ ProgramBuilder::ProgramBuilder(const model::Spec& spec, DType dtype, std::size_t
   program().buffers = {{"residual", numerics::padded(spec.width)}};
 }
 
-// Regions lie in the order in which they are read, so a token is one sweep through memory. A batch's
-// journal holds a digest of these bytes, so a model that has been released keeps them.
+// Regions lie in the order in which they are read, so a token is one sweep through memory. A
+// batch's journal holds a digest of these bytes, so a model that has been released keeps them.
 Region ProgramBuilder::reserve(std::size_t bytes) {
   const Region region{program().data_bytes, bytes};
   program().data_bytes += numerics::padded(bytes);

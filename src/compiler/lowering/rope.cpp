@@ -26,7 +26,8 @@ float yarn_ramp(const model::RopeSpec& rope, std::size_t size, std::size_t pair)
   high = std::min(it.truncates ? std::ceil(high) : high, static_cast<double>(size - 1));
   const double length = high == low ? 0.001 : high - low;
   return std::clamp(
-      (static_cast<float>(pair) - static_cast<float>(low)) / static_cast<float>(length), 0.0F, 1.0F);
+      (static_cast<float>(pair) - static_cast<float>(low)) / static_cast<float>(length), 0.0F,
+      1.0F);
 }
 
 // Rounded to f32 at the same steps as transformers, so that far positions rotate alike.

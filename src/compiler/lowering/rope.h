@@ -6,7 +6,7 @@
 
 namespace dtrans::compiler {
 
-void write_rope_table(const model::AttentionSpec& attention,
-                      const RopeTable& table, Program& program);
+void write_rope_table(const model::AttentionSpec& attention, const RopeTable& table,
+                      Program& program);
 
 }  // namespace dtrans::compiler

@@ -19,7 +19,8 @@ Square cholesky(Square matrix) {
   return matrix;
 }
 
-// Rotates pairs of `rows` until all are orthogonal, and `companion`'s likewise: Jacobi's one-sided SVD.
+// Rotates pairs of `rows` until all are orthogonal, and `companion`'s likewise: Jacobi's one-sided
+// SVD.
 void make_orthogonal(Square& rows, Square& companion) {
   constexpr int kMostSweeps = 60;
   bool has_rotated = true;
@@ -32,7 +33,8 @@ void make_orthogonal(Square& rows, Square& companion) {
         if (shared * shared <= 1e-24 * first * second) continue;
         has_rotated = true;
         const double half = (second - first) / (2 * shared);
-        const double tangent = std::copysign(1.0, half) / (std::fabs(half) + std::sqrt(1 + half * half));
+        const double tangent =
+            std::copysign(1.0, half) / (std::fabs(half) + std::sqrt(1 + half * half));
         const double cosine = 1 / std::sqrt(1 + tangent * tangent);
         for (Square* const it : {&rows, &companion}) {
           for (std::size_t k = 0; k < rows.size(); ++k) {

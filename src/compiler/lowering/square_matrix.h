@@ -1,5 +1,5 @@
-// Small dense matrices. A linear-algebra library would order its sums by the processor, and compiled
-// weights must be the same bytes everywhere.
+// Small dense matrices. A linear-algebra library would order its sums by the processor, and
+// compiled weights must be the same bytes everywhere.
 #pragma once
 
 #include <span>

@@ -78,7 +78,8 @@ std::size_t working_bytes(const Program& int8, const Program& int4) {
 
 Program compile_int4(const model::Model& model, const Options& options, const Monitor& monitor) {
   const std::size_t context = compiler::checked_context(model.spec, options.context);
-  const std::size_t tabled = std::max(context, std::min(compiler::checked_context(model.spec, 0), kLongestSample));
+  const std::size_t tabled =
+      std::max(context, std::min(compiler::checked_context(model.spec, 0), kLongestSample));
   Program int4 = compiler::plan(model.spec, DType::int4, tabled);
   require_memory(working_bytes(compiler::plan(model.spec, DType::int8, tabled), int4),
                  "making int4 weights");

@@ -61,7 +61,8 @@ std::unique_ptr<engine::Device> make_device(const compiler::Program& program,
   if (kernels == Kernels::reference) return make_reference_device(program);
   return std::make_unique<VectorDevice>(
       program, *find_kernels(kernels), options.threads,
-      KvCache(program, {options.slots, program.context, options.pages}, options.cache), options.checkpoints);
+      KvCache(program, {options.slots, program.context, options.pages}, options.cache),
+      options.checkpoints);
 }
 
 AddProduct add_product_kernel(Kernels kernels) {

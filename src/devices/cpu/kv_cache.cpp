@@ -20,7 +20,8 @@ KvCache::KvCache(const compiler::Program& program, engine::PageTable table, cons
   constexpr std::size_t kMostExtentPages = 16;
   const std::size_t extent_pages = std::min(std::bit_ceil(table_.pages()), kMostExtentPages);
   const std::size_t page_bytes = program.kv_bytes_per_position() * engine::kPagePositions;
-  const std::size_t bytes = std::max<std::size_t>(round_up(table_.pages(), extent_pages) * page_bytes, 1);
+  const std::size_t bytes =
+      std::max<std::size_t>(round_up(table_.pages(), extent_pages) * page_bytes, 1);
   memory_ = file != nullptr ? Pages::share(*file, bytes)
                             : Pages(bytes, "the KV cache (a shorter context needs less)");
 

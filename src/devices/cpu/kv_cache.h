@@ -41,8 +41,9 @@ struct KvHead {
 /// With the sizes of its tiles, and no place yet.
 KvHead tiles_for(const compiler::Program& program, const compiler::KvCache& cache);
 
-/// For the caches that do not slide. Pages lie in extents: [extents, layers and heads, pages of the extent, tiles]. A head then reads
-/// neighbouring pages as one stream, and memory is taken only as pages come into use.
+/// For the caches that do not slide. Pages lie in extents: [extents, layers and heads, pages of the
+/// extent, tiles]. A head then reads neighbouring pages as one stream, and memory is taken only as
+/// pages come into use.
 class KvCache {
  public:
   /// In `file`, if there is one.

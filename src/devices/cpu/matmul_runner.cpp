@@ -16,9 +16,7 @@ MatmulRunner::MatmulRunner(const compiler::Program& program, const KernelSet& ke
                            std::size_t most_rows)
     : program_(program),
       kernels_(kernels.matmul.at(static_cast<std::size_t>(program.dtype))),
-      operands_(compiler::bytes_of(compiler::operand_dtype(program.dtype),
-                                   most_rows * program.widest_matmul_input()),
-                "the activations"),
+      operands_(most_rows * program.widest_matmul_input() * sizeof(float), "the activations"),
       terms_(most_rows * program.widest_matmul_input() / numerics::kBlock) {}
 
 void MatmulRunner::run(const compiler::Operation& operation, std::span<const engine::Row> rows,
@@ -78,10 +76,9 @@ void MatmulRunner::list_works(const compiler::Matmul& matmul) {
     share_out(own.size(), kRowsToPrepareAtOnce, to_prepare_);
     share_out(own.size(), equal_share(own.size(), kTaskRows), to_multiply_);
     const std::size_t before = first * matmul.inputs;
-    works_.push_back(
-        {program_, matmul, own, own[0].expert * matmul.own_outputs(),
-         operands_.at<std::byte>(compiler::bytes_of(compiler::operand_dtype(program_.dtype), before)),
-         &terms_[before / numerics::kBlock]});
+    works_.push_back({program_, matmul, own, own[0].expert * matmul.own_outputs(),
+                      operands_.at<std::byte>(before * sizeof(float)),
+                      &terms_[before / numerics::kBlock]});
   }
 }
 

@@ -1,5 +1,5 @@
-// Cuts a `matmul` into tasks. With experts, it first sorts the rows by the expert that they go to, so
-// that each expert's weights are read once, and only if some row has chosen it.
+// Cuts a `matmul` into tasks. With experts, it first sorts the rows by the expert that they go to,
+// so that each expert's weights are read once, and only if some row has chosen it.
 #pragma once
 
 #include <vector>
@@ -40,7 +40,7 @@ class MatmulRunner {
 
   const compiler::Program& program_;
   const MatmulKernels& kernels_;
-  Pages operands_;
+  Pages operands_;  // With room for floats. The kernels may use less.
   std::vector<BlockTerm> terms_;
   std::vector<MatmulRow> rows_;    // Each once for each of its experts.
   std::vector<MatmulWork> works_;  // One for each expert that has rows.

@@ -55,7 +55,8 @@ struct Int8Arithmetic {
     return blocks;
   }
 
-  static Vector multiply(const Program& program, const Matmul& matmul, Share share, const Vector& row) {
+  static Vector multiply(const Program& program, const Matmul& matmul, Share share,
+                         const Vector& row) {
     const float norm_factor =
         matmul.prologue ? numerics::norm_factor(row, matmul.prologue->constants) : 1;
     const auto input = numerics::matmul_input(row, floats_at(program, matmul.gain()), norm_factor);
@@ -202,7 +203,8 @@ class ReferenceDevice final : public engine::Device {
           output = numerics::soft_capped(Arithmetic::kSigmoid(numerics::kTanh, output), it.cap);
         break;
       case Epilogue::add_residual:
-        std::ranges::transform(outputs, buffers_[compiler::kResidual], outputs.begin(), std::plus());
+        std::ranges::transform(outputs, buffers_[compiler::kResidual], outputs.begin(),
+                               std::plus());
         break;
     }
     return outputs;
@@ -218,13 +220,15 @@ class ReferenceDevice final : public engine::Device {
       const std::span<const float> gain = floats_at(program_, it.norm->gain);
       const float factor =
           Arithmetic::kNormFactor(std::span(values).subspan(first, it.group), it.norm->constants);
-      for (std::size_t i = first; i < first + it.group; ++i) values[i] = values[i] * factor * gain[i];
+      for (std::size_t i = first; i < first + it.group; ++i)
+        values[i] = values[i] * factor * gain[i];
     }
     if (it.rope) rope(*it.rope, row.position, values);
     for (std::size_t i = 0; i < it.values; ++i) {
       float value = limited(values[i]);
       if (const auto& second = it.second)
-        value = combine(second->combine, value, limited(buffers_[second->buffer][second->first + i]));
+        value =
+            combine(second->combine, value, limited(buffers_[second->buffer][second->first + i]));
       values[i] = limited(it.scale.is_present() ? value * *program_.at<float>(it.scale) : value);
     }
     return values;
@@ -234,8 +238,10 @@ class ReferenceDevice final : public engine::Device {
     switch (how) {
       case compiler::Combine::add: return value + second;
       case compiler::Combine::multiply: break;
-      case compiler::Combine::sigmoid_gate: return value * Arithmetic::kSigmoid(numerics::kSilu, second);
-      case compiler::Combine::silu_gate: return value * Arithmetic::kActivate(numerics::kSilu, second);
+      case compiler::Combine::sigmoid_gate:
+        return value * Arithmetic::kSigmoid(numerics::kSilu, second);
+      case compiler::Combine::silu_gate:
+        return value * Arithmetic::kActivate(numerics::kSilu, second);
     }
     return value * second;
   }
@@ -249,8 +255,9 @@ class ReferenceDevice final : public engine::Device {
     for (std::size_t channel = 0; channel < it.channels; ++channel) {
       for (std::size_t tap = 0; tap < it.taps; ++tap)
         taps[tap] = floats_at(program_, it.weights)[tap * it.channels + channel];
-      const float sum = numerics::convolve(taps, bias.empty() ? 0 : bias[channel],
-                                           state.subspan(channel * (it.taps - 1), it.taps - 1), source[channel]);
+      const float sum =
+          numerics::convolve(taps, bias.empty() ? 0 : bias[channel],
+                             state.subspan(channel * (it.taps - 1), it.taps - 1), source[channel]);
       results.push_back(it.has_silu ? Arithmetic::kActivate(numerics::kSilu, sum) : sum);
     }
     return results;
@@ -265,7 +272,8 @@ class ReferenceDevice final : public engine::Device {
       const numerics::DeltaInputs inputs{
           .query = source.subspan(first),
           .key = source.subspan(it.first_key() + first),
-          .decay = numerics::decay_of(source[it.first_decay() + head], floats_at(program_, it.rates)[head]),
+          .decay = numerics::decay_of(source[it.first_decay() + head],
+                                      floats_at(program_, it.rates)[head]),
           .beta = Arithmetic::kSigmoid(numerics::kSilu, limited(source[it.first_beta() + head]))};
       for (std::size_t i = head * it.value_size; i < (head + 1) * it.value_size; ++i) {
         results.push_back(numerics::delta_rule(inputs, source[it.first_value() + i],
@@ -311,7 +319,8 @@ class ReferenceDevice final : public engine::Device {
     for (std::size_t head = 0; head < it.heads; ++head) {
       const std::size_t kv_head = head / (it.heads / shape.kv_heads);
       const auto& [keys, values] = histories_[{row.slot, it.cache, kv_head}];
-      const Vector result = Arithmetic::kAttend(head_at(head, Rotation::hadamard), keys, values, numerics::window_start(row.position, shape.window));
+      const Vector result = Arithmetic::kAttend(head_at(head, Rotation::hadamard), keys, values,
+                                                numerics::window_start(row.position, shape.window));
       attended.insert(attended.end(), result.begin(), result.end());
     }
     return attended;

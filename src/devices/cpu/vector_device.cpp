@@ -97,7 +97,8 @@ void VectorDevice::run_operation(std::size_t index) {
                    [&](std::size_t block) { kernel(work, kind, block); });
   };
   match(
-      operation.kind, [&](const Matmul& /*it*/) { matmuls_.run(operation, rows_, buffers_, pool_); },
+      operation.kind,
+      [&](const Matmul& /*it*/) { matmuls_.run(operation, rows_, buffers_, pool_); },
       [&](const compiler::VectorOp& it) { run_vector(operation, it); },
       [&](const Attention& it) {
         if (it.appends) append(operation, it);
@@ -166,8 +167,8 @@ void VectorDevice::append(const Operation& operation, const Attention& attention
       const float* const value = key + shape.kv_heads * shape.head_size;
       for (const float* const it : {key, value})
         prefetch(it + kRowsAhead * qkv.stride, shape.head_size);
-      kernels_.append(kv_head(rows_[row].slot, attention.cache, head), rows_[row].position,
-                        key, value);
+      kernels_.append(kv_head(rows_[row].slot, attention.cache, head), rows_[row].position, key,
+                      value);
     }
   });
 }
@@ -199,8 +200,7 @@ void VectorDevice::attend(const Operation& operation, const Attention& attention
       prefetch(queries[count].values, shape.head_size);
     }
     if (count == 0) return;
-    kernels_.attend(kv_head(rows_[own.first].slot, attention.cache, head),
-                      {queries.data(), count});
+    kernels_.attend(kv_head(rows_[own.first].slot, attention.cache, head), {queries.data(), count});
   });
 }
 

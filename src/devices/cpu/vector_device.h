@@ -17,7 +17,9 @@
 
 namespace dtrans::cpu {
 
-class VectorDevice final : public engine::Device, public engine::PagedKv, public engine::Checkpoints {
+class VectorDevice final : public engine::Device,
+                           public engine::PagedKv,
+                           public engine::Checkpoints {
  public:
   VectorDevice(const compiler::Program& program, const KernelSet& kernels, std::size_t threads,
                KvCache cache, std::size_t checkpoints);

@@ -57,7 +57,8 @@ class CudaDevice final : public engine::Device, public engine::PagedKv, public e
   }
 
  private:
-  void copy(const DeviceBuffer<Quad>& all, std::size_t from, std::size_t to, std::size_t size) const {
+  void copy(const DeviceBuffer<Quad>& all, std::size_t from, std::size_t to,
+            std::size_t size) const {
     gpu_.make_current();
     stream_.copy(all.data() + to * size, all.data() + from * size, size);
   }
@@ -65,8 +66,12 @@ class CudaDevice final : public engine::Device, public engine::PagedKv, public e
   engine::Logits run(std::span<const Row> rows, const Monitor& /*a step is brief*/,
                      const engine::Observer& observer) override {
     const StepShape shape = begin(rows);
-    const OperationQueue operations{
-        program_, image_, sizes_, memory_, {stream_.get(), gpu_.multiprocessors, gpu_.overlaps_kernels}, shape};
+    const OperationQueue operations{program_,
+                                    image_,
+                                    sizes_,
+                                    memory_,
+                                    {stream_.get(), gpu_.multiprocessors, gpu_.overlaps_kernels},
+                                    shape};
     const auto queue = [&] {
       queue_inputs(rows.size());
       if (observer) show(rows, compiler::kEmbedding, observer);
@@ -125,10 +130,12 @@ class CudaDevice final : public engine::Device, public engine::PagedKv, public e
         index == compiler::kEmbedding ? nullptr : &program_.operations[index];
     const compiler::BufferId buffer = it != nullptr ? it->result : kResidual;
     const std::size_t count = it != nullptr ? program_.results_of(*it) : program_.width();
-    const float* const first = memory_.buffers[buffer].data() + (it != nullptr ? it->first_result() : 0);
+    const float* const first =
+        memory_.buffers[buffer].data() + (it != nullptr ? it->first_result() : 0);
     const PinnedBuffer<float> values(rows.size() * count);
     for (std::size_t row = 0; row < rows.size(); ++row)
-      stream_.download(values.data() + row * count, first + row * program_.buffers[buffer].width, count);
+      stream_.download(values.data() + row * count, first + row * program_.buffers[buffer].width,
+                       count);
     wait();
     for (std::size_t row = 0; row < rows.size(); ++row)
       observer({index, rows[row].position, 0, {values.data() + row * count, count}});

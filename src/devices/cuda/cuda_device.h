@@ -11,8 +11,8 @@ namespace dtrans::cuda {
 struct Options {
   std::size_t index = 0;
   std::size_t slots = 1;
-  std::size_t threads = 0;  ///< That convert the weights.
-  std::size_t pages = 0;    ///< Of KV memory. With 0, every slot can hold a whole context.
+  std::size_t threads = 0;      ///< That convert the weights.
+  std::size_t pages = 0;        ///< Of KV memory. With 0, every slot can hold a whole context.
   std::size_t checkpoints = 0;  ///< Of a sequence's state.
 };
 

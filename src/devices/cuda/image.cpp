@@ -167,7 +167,8 @@ Image::Image(const Program& program, std::size_t threads, const Monitor& monitor
   ThreadPool pool(threads);
   Uploader uploader(memory_.data(), total);
   const Tables tables{numerics::kReciprocal, numerics::kInverseRoot, numerics::kSoftmaxPowers,
-                      numerics::kGelu, numerics::kSilu, numerics::kErfGelu, numerics::kTanh, numerics::kExp2Series, numerics::kLogSeries};
+                      numerics::kGelu,       numerics::kSilu,        numerics::kErfGelu,
+                      numerics::kTanh,       numerics::kExp2Series,  numerics::kLogSeries};
   uploader.add(std::as_bytes(std::span(&tables, 1)));
   for (const auto& [region, matrix] : constants_of(program)) {
     throw_if_cancelled(monitor);

@@ -47,7 +47,8 @@ cudaError_t start_matmul(const MatmulWork& work, const Launch& launch) {
   const cudaError_t error = start(prepare<Format>, work, launch, {work.rows, 1}, kRowWarps);
   if (error != cudaSuccess) return error;
   if (work.rows <= kMostStreamedRows)
-    return start_streaming(stream_strips<Format, PreparedRows<Format>>, work, launch, groups_of(work.rows, PreparedRows<Format>::kRows));
+    return start_streaming(stream_strips<Format, PreparedRows<Format>>, work, launch,
+                           groups_of(work.rows, PreparedRows<Format>::kRows));
   return start(multiply_tile<Format>, work, launch,
                {groups_of(work.rows, kBlock), work.outputs / kBlock}, kTileWarps);
 }
@@ -106,7 +107,8 @@ cudaError_t launch_delta_rule(DType dtype, const DeltaWork& work, const Launch& 
 }
 
 cudaError_t launch_route(DType dtype, const RouteWork& work, const Launch& launch) {
-  return start(is_integer(dtype) ? route<Int8> : route<Float>, work, launch, {work.rows, 1}, kRouteWarps);
+  return start(is_integer(dtype) ? route<Int8> : route<Float>, work, launch, {work.rows, 1},
+               kRouteWarps);
 }
 
 cudaError_t launch_attend(DType dtype, const AttendWork& work, const Launch& launch) {

@@ -12,7 +12,9 @@ std::size_t pass_rows_for(const compiler::Program& program, std::size_t slots) {
                   program.context * slots);
 }
 
-std::size_t roundings_for(const Sizes& sizes) { return numerics::blocks_in(sizes.input) * kPassRows; }
+std::size_t roundings_for(const Sizes& sizes) {
+  return numerics::blocks_in(sizes.input) * kPassRows;
+}
 
 }  // namespace
 

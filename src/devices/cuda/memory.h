@@ -20,7 +20,9 @@ struct StepInputs {
 struct Sizes {
   Sizes(const compiler::Program& program, const engine::PageTable& table, std::size_t checkpoints);
 
-  [[nodiscard]] std::size_t cache_bytes() const { return (pages * page + states * state) * sizeof(Quad); }
+  [[nodiscard]] std::size_t cache_bytes() const {
+    return (pages * page + states * state) * sizeof(Quad);
+  }
 
   std::size_t rows;
   std::size_t pages;

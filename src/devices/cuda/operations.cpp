@@ -28,14 +28,15 @@ struct Starter : OperationQueue {
   }
 
   [[nodiscard]] RecurrentWork recurrent_work() const {
-    return {.rows = shape.rows,
-            .rows_share_slots = shape.rows_share_slots,
-            .tables = image.tables(),
-            .places = places(),
-            .source = buffer(operation().source),
-            .result = buffer(operation().result),
-            .states = {reinterpret_cast<float*>(memory.states.data() + sizes.operation_starts[index]),
-                       narrow(sizes.state * sizeof(Quad) / sizeof(float))}};
+    return {
+        .rows = shape.rows,
+        .rows_share_slots = shape.rows_share_slots,
+        .tables = image.tables(),
+        .places = places(),
+        .source = buffer(operation().source),
+        .result = buffer(operation().result),
+        .states = {reinterpret_cast<float*>(memory.states.data() + sizes.operation_starts[index]),
+                   narrow(sizes.state * sizeof(Quad) / sizeof(float))}};
   }
 
   cudaError_t operator()(const compiler::Matmul& it) const {
@@ -68,22 +69,21 @@ struct Starter : OperationQueue {
   cudaError_t operator()(const compiler::VectorOp& it) const {
     constexpr std::size_t kUsualGroup = 2048;
     const compiler::SecondOperand second = it.second.value_or(compiler::SecondOperand());
-    return launch_vector(
-        program.dtype,
-        {.rows = shape.rows,
-         .values = narrow(it.values),
-         .terms = narrow(it.terms),
-         .group = narrow(it.norm ? it.group : std::min(it.values, kUsualGroup)),
-         .tables = image.tables(),
-         .source = buffer(operation().source, it.first),
-         .gain = it.norm ? image.at<float>(it.norm->gain) : nullptr,
-         .norm = it.norm ? it.norm->constants : numerics::Norm(),
-         .rope = rope_work(it.rope),
-         .combine = second.combine,
-         .second = it.second ? buffer(second.buffer, second.first) : RowBuffer(),
-         .scale = image.at<float>(it.scale),
-         .result = buffer(operation().result, operation().first_result())},
-        launch);
+    return launch_vector(program.dtype,
+                         {.rows = shape.rows,
+                          .values = narrow(it.values),
+                          .terms = narrow(it.terms),
+                          .group = narrow(it.norm ? it.group : std::min(it.values, kUsualGroup)),
+                          .tables = image.tables(),
+                          .source = buffer(operation().source, it.first),
+                          .gain = it.norm ? image.at<float>(it.norm->gain) : nullptr,
+                          .norm = it.norm ? it.norm->constants : numerics::Norm(),
+                          .rope = rope_work(it.rope),
+                          .combine = second.combine,
+                          .second = it.second ? buffer(second.buffer, second.first) : RowBuffer(),
+                          .scale = image.at<float>(it.scale),
+                          .result = buffer(operation().result, operation().first_result())},
+                         launch);
   }
 
   cudaError_t operator()(const compiler::Attention& it) const {
@@ -118,7 +118,8 @@ struct Starter : OperationQueue {
   }
 
   cudaError_t operator()(const compiler::DeltaRule& it) const {
-    return launch_delta_rule(program.dtype, {recurrent_work(), it, image.at<float>(it.rates)}, launch);
+    return launch_delta_rule(program.dtype, {recurrent_work(), it, image.at<float>(it.rates)},
+                             launch);
   }
 
   cudaError_t operator()(const compiler::Route& it) const {
@@ -135,7 +136,8 @@ void require_kernels(const compiler::Program& program) {
   for (const Operation& operation : program.operations) {
     const compiler::Matmul* const it = operation.matmul();
     if (it != nullptr && it->experts &&
-        compiler::bytes_of(compiler::operand_dtype(program.dtype), it->inputs) > kMostFusedQuads * sizeof(Quad))
+        compiler::bytes_of(compiler::operand_dtype(program.dtype), it->inputs) >
+            kMostFusedQuads * sizeof(Quad))
       compiler::refuse(program, operation, "the cuda device");
   }
 }
@@ -143,7 +145,8 @@ void require_kernels(const compiler::Program& program) {
 void OperationQueue::add(std::size_t index) const {
   const Operation& operation = program.operations[index];
   const cudaError_t error = std::visit(Starter{*this, index}, operation.kind);
-  if (error != cudaSuccess) check(error, fmt::format("start {}", compiler::operation_name(operation)));
+  if (error != cudaSuccess)
+    check(error, fmt::format("start {}", compiler::operation_name(operation)));
 }
 
 }  // namespace dtrans::cuda

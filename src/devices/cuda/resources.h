@@ -43,7 +43,8 @@ Owned<void*, cudaFreeHost> allocate_pinned(std::size_t bytes);
 template <class T, auto kAllocate>
 class Buffer {
  public:
-  explicit Buffer(std::size_t count) : memory_(kAllocate(std::max<std::size_t>(count, 1) * sizeof(T))) {}
+  explicit Buffer(std::size_t count)
+      : memory_(kAllocate(std::max<std::size_t>(count, 1) * sizeof(T))) {}
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
 
  private:

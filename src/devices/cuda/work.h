@@ -142,7 +142,8 @@ struct AttendWork {
   /// This layer's share of page 0: [kv_heads, key tiles then value tiles, quads].
   Quad* cache;
   int page_quads;  ///< From one page to the next.
-  /// [slots, cache_blocks]. Without it, each slot has one page, which holds a ring of so many blocks.
+  /// [slots, cache_blocks]. Without it, each slot has one page, which holds a ring of so many
+  /// blocks.
   const std::uint32_t* page_table;
   int cache_blocks;
 };

@@ -46,7 +46,8 @@ std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
   }
   if (options.device == Device::cuda)
     return cuda::make_device(
-        program, {options.device_index, room.slots, options.threads, room.pages, checkpoints}, options.monitor);
+        program, {options.device_index, room.slots, options.threads, room.pages, checkpoints},
+        options.monitor);
 
   const AcceleratorOptions& asked = options.accelerator;
   backend::require_fusion(asked);

@@ -88,9 +88,9 @@ class ProgramReader {
     program_.context = saved["context"].whole(1, numerics::kLongestContext);
     read_buffers(saved["buffers"]);
     for (const Json& it : read_list(saved["kv_caches"], 0, model::kMostLayers)) {
-      program_.kv_caches.push_back(
-          {it["kv_heads"].whole(1, model::kMostHeads),
-           read_multiple(it["head_size"], kBlock, numerics::kLargestHead), it["window"].whole_or(0, 0, model::kLongestDeclaredContext)});
+      program_.kv_caches.push_back({it["kv_heads"].whole(1, model::kMostHeads),
+                                    read_multiple(it["head_size"], kBlock, numerics::kLargestHead),
+                                    it["window"].whole_or(0, 0, model::kLongestDeclaredContext)});
     }
     for (const Json& it : read_list(saved["rope_tables"], 0, model::kMostLayers)) {
       const std::size_t size = read_multiple(it["head_size"], kBlock, numerics::kLargestHead);
@@ -152,7 +152,8 @@ class ProgramReader {
         .scales = is_quantised ? floats(saved["scales"], program_.vocabulary) : Region(),
         .positions = floats_if_any(saved["positions"], program_.context * width),
         .centred_width = saved["centred_width"].whole(0, width),
- .factor = static_cast<float>(saved["factor"].number_or(1, 0, numerics::kLargestConstant)), .buffer = id};
+        .factor = static_cast<float>(saved["factor"].number_or(1, 0, numerics::kLargestConstant)),
+        .buffer = id};
   }
 
   [[nodiscard]] RmsNorm read_rms_norm(const Json& saved, std::size_t values) const {
@@ -172,7 +173,8 @@ class ProgramReader {
     const BufferId id = buffer(saved["routes"]);
     const std::optional<compiler::Route>& route = routes_[id];
     if (!route) saved["routes"].reject("holds no routes at this point");
-    if (epilogue != Epilogue::none && !is_gated(epilogue)) saved.reject("go only with a gate, or with no epilogue");
+    if (epilogue != Epilogue::none && !is_gated(epilogue))
+      saved.reject("go only with a gate, or with no epilogue");
     return {route->experts, route->chosen, id, saved["is_down"].boolean()};
   }
 
@@ -182,7 +184,9 @@ class ProgramReader {
     it.inputs = read_multiple(saved["inputs"], kBlock, numerics::kLongestRow);
     if (!saved["experts"].is_null()) it.experts = read_experts(saved["experts"], it.epilogue);
     it.outputs = read_multiple(
-        saved["outputs"], (is_gated(it.epilogue) ? 2 : 1) * (it.experts ? it.experts->count : 1) * kBlock, kWidestBuffer);
+        saved["outputs"],
+        (is_gated(it.epilogue) ? 2 : 1) * (it.experts ? it.experts->count : 1) * kBlock,
+        kWidestBuffer);
     it.cap = static_cast<float>(saved["cap"].number_or(0, 0, numerics::kLargestConstant));
     if (!saved["prologue"].is_null()) it.prologue = read_rms_norm(saved["prologue"], it.inputs);
     it.scales = floats(saved["scales"], it.outputs);
@@ -222,7 +226,8 @@ class ProgramReader {
 
   Attention read_attention(const Json& saved) {
     const bool appends = saved["appends"].boolean_or(true);
-    const std::size_t cache = read_index(saved["cache"], appends ? program_.kv_caches.size() : caches_used_);
+    const std::size_t cache =
+        read_index(saved["cache"], appends ? program_.kv_caches.size() : caches_used_);
     if (appends && cache != caches_used_++)
       saved["cache"].reject("must be the first that is not yet in use");
     return {read_multiple(saved["heads"], program_.kv_caches[cache].kv_heads, model::kMostHeads),
@@ -238,7 +243,8 @@ class ProgramReader {
 
   [[nodiscard]] compiler::DeltaRule read_delta_rule(const Json& saved) const {
     const std::size_t key_heads = saved["key_heads"].whole(1, model::kMostHeads);
-    const std::size_t value_heads = read_multiple(saved["value_heads"], key_heads, model::kMostHeads);
+    const std::size_t value_heads =
+        read_multiple(saved["value_heads"], key_heads, model::kMostHeads);
     return {key_heads, read_multiple(saved["key_size"], kBlock, numerics::kLargestDeltaHead),
             value_heads, read_multiple(saved["value_size"], kBlock, numerics::kLargestDeltaHead),
             floats(saved["rates"], value_heads)};
@@ -303,7 +309,8 @@ class ProgramReader {
     if (vector != nullptr && vector->second) check_second(saved, operation, *vector->second);
 
     const bool adds = matmul != nullptr ? matmul->epilogue == Epilogue::add_residual
-                                        : vector != nullptr && vector->second && vector->second->buffer == kResidual;
+                                        : vector != nullptr && vector->second &&
+                                              vector->second->buffer == kResidual;
     if (adds != (operation.result == kResidual) || (adds && results != program_.width()))
       saved["result"].reject("must be the whole residual stream exactly if it adds to that");
     if (!is_in_place) held_[operation.result] = results;
@@ -326,8 +333,9 @@ class ProgramReader {
     const Matmul* const matmul = head.matmul();
     const bool has_own_buffer =
         std::ranges::count(program_.operations, head.result, &Operation::result) == 0;
-    if (matmul == nullptr || matmul->experts || (matmul->epilogue != Epilogue::none && matmul->epilogue != Epilogue::soft_cap) || !has_own_buffer ||
-        matmul->outputs != numerics::padded(program_.vocabulary))
+    if (matmul == nullptr || matmul->experts ||
+        (matmul->epilogue != Epilogue::none && matmul->epilogue != Epilogue::soft_cap) ||
+        !has_own_buffer || matmul->outputs != numerics::padded(program_.vocabulary))
       saved.reject("comes last, so it must be a matmul into a buffer of logits");
   }
 

@@ -49,9 +49,12 @@ struct ProgramWriter {
   }
 
   ordered_json operator()(const compiler::Embedding& it) const {
-    return {{"tokens", (*this)(it.tokens)},       {"scales", (*this)(it.scales)},
-            {"positions", (*this)(it.positions)}, {"centred_width", it.centred_width},
-            {"factor", it.factor},                {"buffer", program.buffers[it.buffer].name}};
+    return {{"tokens", (*this)(it.tokens)},
+            {"scales", (*this)(it.scales)},
+            {"positions", (*this)(it.positions)},
+            {"centred_width", it.centred_width},
+            {"factor", it.factor},
+            {"buffer", program.buffers[it.buffer].name}};
   }
 
   ordered_json operator()(const compiler::Matmul& it) const {
@@ -68,10 +71,14 @@ struct ProgramWriter {
   }
 
   ordered_json operator()(const compiler::VectorOp& it) const {
-    return {{"first", it.first},           {"values", it.values},
-            {"terms", it.terms},           {"norm", (*this)(it.norm)},
-            {"group", it.group},           {"rope", (*this)(it.rope)},
-            {"second", (*this)(it.second)}, {"scale", (*this)(it.scale)}};
+    return {{"first", it.first},
+            {"values", it.values},
+            {"terms", it.terms},
+            {"norm", (*this)(it.norm)},
+            {"group", it.group},
+            {"rope", (*this)(it.rope)},
+            {"second", (*this)(it.second)},
+            {"scale", (*this)(it.scale)}};
   }
 
   ordered_json operator()(const compiler::Attention& it) const {
@@ -110,7 +117,8 @@ ordered_json write_program(const compiler::Program& program) {
     saved["buffers"].push_back({{"name", name}, {"width", width}});
   saved["kv_caches"] = ordered_json::array();
   for (const auto& [kv_heads, head_size, window] : program.kv_caches)
-    saved["kv_caches"].push_back({{"kv_heads", kv_heads}, {"head_size", head_size}, {"window", window}});
+    saved["kv_caches"].push_back(
+        {{"kv_heads", kv_heads}, {"head_size", head_size}, {"window", window}});
   saved["rope_tables"] = ordered_json::array();
   for (const auto& [head_size, angles] : program.rope_tables)
     saved["rope_tables"].push_back({{"head_size", head_size}, {"angles", write(angles)}});

@@ -62,7 +62,8 @@ std::optional<Value> LiteralReader::quoted(char quote) {
 std::optional<Value> LiteralReader::string() {
   if (take("\"")) return quoted('"');
   if (take("'")) return quoted('\'');
-  const std::optional<std::string_view> text = take(kGemmaQuote) ? until(kGemmaQuote) : std::nullopt;
+  const std::optional<std::string_view> text =
+      take(kGemmaQuote) ? until(kGemmaQuote) : std::nullopt;
   return text ? std::optional<Value>(jinja::Text(*text)) : std::nullopt;
 }
 

@@ -99,9 +99,10 @@ bool ReplyParser::read_reasoning(ChatReply& out) {
 
 bool ReplyParser::read_answer() {
   const std::string_view text = without_leading_space(pending_);
-  const bool is_call =
-      tools_ == ToolFormat::llama3 && (text.starts_with('{') || text.starts_with(tags_of(tools_).open));
-  if (!is_call && tools_ == ToolFormat::llama3 && tags_of(tools_).open.starts_with(text)) return false;
+  const bool is_call = tools_ == ToolFormat::llama3 &&
+                       (text.starts_with('{') || text.starts_with(tags_of(tools_).open));
+  if (!is_call && tools_ == ToolFormat::llama3 && tags_of(tools_).open.starts_with(text))
+    return false;
   state_ = is_call ? State::bare_call : State::content;
   return true;
 }

@@ -17,7 +17,9 @@ void append(const ChatReply& more, ChatReply& reply);
 class ReplyParser {
  public:
   ReplyParser(ToolFormat tools, bool starts_in_reasoning, StringArguments strings = {})
-      : tools_(tools), strings_(std::move(strings)), state_(starts_in_reasoning ? State::reasoning : State::start) {}
+      : tools_(tools),
+        strings_(std::move(strings)),
+        state_(starts_in_reasoning ? State::reasoning : State::start) {}
 
   /// What this text settles. A tool call comes whole; one that is not valid is content.
   ChatReply push(std::string_view text);

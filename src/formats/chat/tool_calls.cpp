@@ -28,8 +28,9 @@ bool read_json_call(const std::optional<jinja::Value>& call, Calls& calls) {
 }
 
 bool read_json_calls(const std::optional<jinja::Value>& list, Calls& calls) {
-  return list && list->is(Type::list) &&
-         std::ranges::all_of(list->list(), [&](const auto& it) { return read_json_call(it, calls); });
+  return list && list->is(Type::list) && std::ranges::all_of(list->list(), [&](const auto& it) {
+           return read_json_call(it, calls);
+         });
 }
 
 // A line break on either side only lays the value out.
@@ -106,7 +107,8 @@ std::pair<std::string, std::string> text_around_arguments(ToolFormat format,
     case ToolFormat::gemma4: return {fmt::format("{}call:{}", open, name), std::string(close)};
     case ToolFormat::lfm2: return {fmt::format("{}[{}(**", open, name), fmt::format(")]{}", close)};
     case ToolFormat::granite3: return {fmt::format(R"({}[{}"arguments": )", open, start), "}]"};
-    default: return {fmt::format("{}\n{}\"arguments\": ", open, start), fmt::format("}}\n{}", close)};
+    default:
+      return {fmt::format("{}\n{}\"arguments\": ", open, start), fmt::format("}}\n{}", close)};
   }
 }
 

@@ -35,7 +35,8 @@ Spec read_gemma3_config(const Json& config) {
   const std::size_t period =
       config["sliding_window_pattern"].whole_or(kGemmaPeriod, 1, model::kMostLayers);
   const std::vector<bool> slides = model::read_windows(
-      config, model::kUsualWindow, [&](std::size_t layer) { return (layer + 1) % period != 0; }, spec);
+      config, model::kUsualWindow, [&](std::size_t layer) { return (layer + 1) % period != 0; },
+      spec);
   for (std::size_t index = 0; index < spec.layers.size(); ++index) {
     model::AttentionSpec& it = spec.layers[index].attention;
     it.rope = read_gemma3_rope(config, spec, slides[index]);
@@ -82,8 +83,8 @@ Spec read_gemma_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
   const std::string pattern = own + "attention.sliding_window_pattern";
   const bool is_list = gguf.has(pattern) && gguf.numbers(pattern).size() > 1;
   for (std::size_t index = 0; index < spec.layers.size() && model::read_window(gguf) > 0; ++index) {
-    const std::size_t value = gguf.whole_for_layer(pattern, index, is_list ? 0 : 1,
-                                                   model::kMostLayers, kGemmaPeriod);
+    const std::size_t value =
+        gguf.whole_for_layer(pattern, index, is_list ? 0 : 1, model::kMostLayers, kGemmaPeriod);
     if (is_list ? value == 0 : (index + 1) % value == 0) continue;
     model::AttentionSpec& it = spec.layers[index].attention;
     it.window = model::read_window(gguf);

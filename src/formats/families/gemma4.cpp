@@ -68,20 +68,24 @@ std::size_t most_layer_inputs(const Spec& spec) {
 Spec read_gemma4_config(const Json& config) {
   Spec spec = read_gemma_config(config, 262144);
   const std::size_t layers = spec.layers.size();
-  spec.layer_inputs = config["hidden_size_per_layer_input"].whole_or(256, 0, most_layer_inputs(spec));
+  spec.layer_inputs =
+      config["hidden_size_per_layer_input"].whole_or(256, 0, most_layer_inputs(spec));
   const std::vector<bool> slides = model::read_windows(
       config, 512,
-      [&](std::size_t layer) { return (layer + 1) % kGemmaPeriod != 0 && layer + 1 < layers; }, spec);
+      [&](std::size_t layer) { return (layer + 1) % kGemmaPeriod != 0 && layer + 1 < layers; },
+      spec);
   require_plain_text_model(config, spec);
   const std::size_t shared = config["num_kv_shared_layers"].whole_or(0, 0, layers);
   for (std::size_t index = 0; index < layers; ++index) {
     model::AttentionSpec& it = spec.layers[index].attention;
     read_heads(config, index, slides[index], it);
-    const Json rope = config["rope_parameters"][slides[index] ? "sliding_attention" : "full_attention"];
+    const Json rope =
+        config["rope_parameters"][slides[index] ? "sliding_attention" : "full_attention"];
     it.rope = model::read_rope(config, rope, it.head_size, spec.context, {});
     model::require_runnable(it, config["num_attention_heads"]);
     if (index + shared >= layers && config["use_double_wide_mlp"].boolean_or(false))
-      spec.layers[index].feed_forward.hidden = 2 * config["intermediate_size"].whole(1, numerics::kLongestRow / 2);
+      spec.layers[index].feed_forward.hidden =
+          2 * config["intermediate_size"].whole(1, numerics::kLongestRow / 2);
   }
   if (!set_gemma4_traits(shared, spec)) config["num_kv_shared_layers"].reject(kNothingToShare);
   return spec;
@@ -98,8 +102,8 @@ model::InputBranch open_input_branch(const LayerTensors& it, const char* up, con
                                      const char* norm) {
   const std::size_t inputs = it.spec.layer_inputs;
   if (inputs == 0) return {};
-  return {it.matrix(up, inputs, it.spec.width, false), it.matrix(down, it.spec.width, inputs, false),
-          it.vector(norm, it.spec.width)};
+  return {it.matrix(up, inputs, it.spec.width, false),
+          it.matrix(down, it.spec.width, inputs, false), it.vector(norm, it.spec.width)};
 }
 
 Layer open_gemma4_layer(const LayerTensors& it) {

@@ -16,7 +16,8 @@ Spec read_neox_config(const Json& config) {
   Spec spec;
   spec.width = config["hidden_size"].whole(1, model::kLargestWidth);
   spec.vocabulary = config["vocab_size"].whole_or(50432, 1, model::kLargestVocabulary);
-  spec.context = config["max_position_embeddings"].whole_or(2048, 1, model::kLongestDeclaredContext);
+  spec.context =
+      config["max_position_embeddings"].whole_or(2048, 1, model::kLongestDeclaredContext);
   spec.norm = model::NormKind::layer;
   spec.norm_epsilon = config["layer_norm_eps"].number_or(1e-5, 0, 1);
   spec.tied_head = config["tie_word_embeddings"].boolean_or(false);

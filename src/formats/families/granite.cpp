@@ -1,5 +1,5 @@
-// Granite: Llama with factors on the embedding, the scores, both branches and the logits. Granite 4's
-// dense models call themselves `granitemoehybrid`, though they have no experts or Mamba layers.
+// Granite: Llama with factors on the embedding, the scores, both branches and the logits. Granite
+// 4's dense models call themselves `granitemoehybrid`, though they have no experts or Mamba layers.
 #include "formats/families/llama.h"
 
 namespace dtrans::families {

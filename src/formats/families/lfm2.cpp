@@ -12,11 +12,13 @@ std::size_t adjusted_width(const Json& config, std::size_t hidden) {
   const Json multiplier = config["block_ffn_dim_multiplier"];
   if (!config.has("block_ffn_dim_multiplier") || !multiplier.is_null()) {
     const std::size_t unit = config["block_multiple_of"].whole_or(256, 1, numerics::kLongestRow);
-    hidden = static_cast<std::size_t>(multiplier.number_or(1, 0, 100) * static_cast<double>(hidden));
+    hidden =
+        static_cast<std::size_t>(multiplier.number_or(1, 0, 100) * static_cast<double>(hidden));
     hidden = (hidden + unit - 1) / unit * unit;
   }
   if (hidden == 0 || hidden > numerics::kLongestRow)
-    config["block_auto_adjust_ff_dim"].reject("makes a feed-forward of no width, or past the limit");
+    config["block_auto_adjust_ff_dim"].reject(
+        "makes a feed-forward of no width, or past the limit");
   return hidden;
 }
 

@@ -92,14 +92,17 @@ Spec read_llama_like_config(const Json& config, const LlamaDefaults& defaults) {
                         config[defaults.hidden_key].whole(1, numerics::kLongestRow)};
   attention.heads = size(heads, defaults.heads, model::kMostHeads);
   const bool has_default = defaults.kv_heads > 0 && !config.has("num_key_value_heads");
-  attention.kv_heads = size(kv_heads, has_default ? defaults.kv_heads : attention.heads, attention.heads);
+  attention.kv_heads =
+      size(kv_heads, has_default ? defaults.kv_heads : attention.heads, attention.heads);
   if (attention.heads % attention.kv_heads != 0)
     kv_heads.reject(fmt::format("must divide the {} heads", attention.heads));
-  attention.head_size = config["head_dim"].is_null() && defaults.head_size == 0
-                            ? model::width_per_head(spec.width, attention.heads, heads)
-                            : config["head_dim"].whole_or(defaults.head_size, 2, numerics::kLargestHead);
+  attention.head_size =
+      config["head_dim"].is_null() && defaults.head_size == 0
+          ? model::width_per_head(spec.width, attention.heads, heads)
+          : config["head_dim"].whole_or(defaults.head_size, 2, numerics::kLargestHead);
   spec.vocabulary = size(config["vocab_size"], defaults.vocabulary, model::kLargestVocabulary);
-  spec.context = size(config["max_position_embeddings"], defaults.context, model::kLongestDeclaredContext);
+  spec.context =
+      size(config["max_position_embeddings"], defaults.context, model::kLongestDeclaredContext);
   spec.norm_epsilon = config["rms_norm_eps"].number_or(defaults.norm_epsilon, 0, 1);
   spec.tied_head = config["tie_word_embeddings"].boolean_or(defaults.tied_head);
   if (defaults.rope) {
@@ -121,7 +124,8 @@ void read_biases(const Json& config, bool has_mlp_bias, Spec& spec) {
 void read_qwen_windows(const Json& config, Spec& spec) {
   if (!config["use_sliding_window"].boolean_or(false)) return;
   const std::size_t first = config["max_window_layers"].whole_or(28, 0, model::kMostLayers);
-  model::read_windows(config, model::kUsualWindow, [&](std::size_t layer) { return layer >= first; }, spec);
+  model::read_windows(
+      config, model::kUsualWindow, [&](std::size_t layer) { return layer >= first; }, spec);
 }
 
 Spec read_llama_like_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
@@ -140,7 +144,9 @@ Spec read_llama_like_gguf_with_experts(const model::Gguf& gguf, model::TensorLis
   const model::RopeSpec rope = model::read_rope(gguf, tensors, head_size);
   spec.default_context = default_context_for(rope);
   for (std::size_t index = 0; index < spec.layers.size(); ++index) {
-    const auto has = [&](const char* name) { return tensors.has(fmt::format("blk.{}.{}", index, name)); };
+    const auto has = [&](const char* name) {
+      return tensors.has(fmt::format("blk.{}.{}", index, name));
+    };
     model::AttentionSpec& attention = spec.layers[index].attention;
     attention.kv_heads =
         gguf.whole_for_layer(own + "attention.head_count_kv", index, 0, first.heads, first.heads);

@@ -6,7 +6,8 @@ namespace {
 
 Spec read_mistral_config(const Json& config) {
   Spec spec = read_llama_like_config(config);
-  for (LayerSpec& layer : spec.layers) layer.attention.window = model::read_window(config, model::kUsualWindow);
+  for (LayerSpec& layer : spec.layers)
+    layer.attention.window = model::read_window(config, model::kUsualWindow);
   model::default_context_to_window(config, spec);
   return spec;
 }

@@ -8,7 +8,8 @@ Spec read_qwen2_config(const Json& config) {
   Spec spec = read_llama_like_config(config);
   for (LayerSpec& layer : spec.layers) layer.attention.qkv_bias = true;
   read_qwen_windows(config, spec);
-  if (config["use_sliding_window"].boolean_or(false)) model::default_context_to_window(config, spec);
+  if (config["use_sliding_window"].boolean_or(false))
+    model::default_context_to_window(config, spec);
   return spec;
 }
 

@@ -1,5 +1,5 @@
-// Qwen3.5: three layers in four are Gated DeltaNet. The others attend, with QK norm, partial RoPE and
-// a gate on the output.
+// Qwen3.5: three layers in four are Gated DeltaNet. The others attend, with QK norm, partial RoPE
+// and a gate on the output.
 #include "base/numerics/recurrent.h"
 #include "formats/families/llama.h"
 
@@ -21,9 +21,10 @@ void set_qwen3_5_layers(const std::vector<bool>& is_linear, const DeltaNetSpec& 
 
 // For text alone, the sections of multimodal RoPE all have the same position.
 Spec read_qwen3_5_config(const Json& config) {
-  Spec spec = read_llama_like_config(
-      config,
-      {.kv_heads = 4, .head_size = 256, .rope = model::RopeDefaults{.share = 0.25}, .context = 32768});
+  Spec spec = read_llama_like_config(config, {.kv_heads = 4,
+                                              .head_size = 256,
+                                              .rope = model::RopeDefaults{.share = 0.25},
+                                              .context = 32768});
   read_biases(config, false, spec);
   const DeltaNetSpec delta{
       .key_heads = config["linear_num_key_heads"].whole_or(16, 1, model::kMostHeads),
@@ -85,7 +86,8 @@ Spec read_qwen3_5_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
       .key_heads = gguf.whole("qwen35.ssm.group_count", 1, model::kMostHeads),
       .key_size = gguf.whole("qwen35.ssm.state_size", 1, numerics::kLargestDeltaHead),
       .value_heads = heads,
-      .value_size = gguf.whole("qwen35.ssm.inner_size", heads, heads * numerics::kLargestDeltaHead) / heads,
+      .value_size =
+          gguf.whole("qwen35.ssm.inner_size", heads, heads * numerics::kLargestDeltaHead) / heads,
       .taps = gguf.whole("qwen35.ssm.conv_kernel", 1, numerics::kMostTaps)};
   if (!delta.problem().empty()) gguf.reject("qwen35.ssm.time_step_rank", delta.problem());
   std::vector<bool> is_linear;
@@ -101,7 +103,8 @@ std::pair<Affine, Affine> open_pair(const LayerTensors& it, const char* joined, 
                                     std::size_t second_rows) {
   const std::size_t width = it.spec.width;
   if (!it.has(std::string(joined) + ".weight"))
-    return {it.matrix(first, first_rows, width, false), it.matrix(second, second_rows, width, false)};
+    return {it.matrix(first, first_rows, width, false),
+            it.matrix(second, second_rows, width, false)};
   const Affine both = it.matrix(joined, first_rows + second_rows, width, false);
   return {output_slice(both, 0, first_rows), output_slice(both, first_rows, second_rows)};
 }
@@ -109,16 +112,19 @@ std::pair<Affine, Affine> open_pair(const LayerTensors& it, const char* joined, 
 // In GGUF, the value heads that share a key head are `key_heads` apart.
 void make_sharers_neighbours(const DeltaNetSpec& spec, Layer& layer) {
   const auto order = [&](std::size_t size) -> model::Permutation {
-    return [size, keys = spec.key_heads, sharers = spec.value_heads / spec.key_heads](std::size_t i) {
-      return (i / size % sharers * keys + i / size / sharers) * size + i % size;
-    };
+    return
+        [size, keys = spec.key_heads, sharers = spec.value_heads / spec.key_heads](std::size_t i) {
+          return (i / size % sharers * keys + i / size / sharers) * size + i % size;
+        };
   };
   model::DeltaNet& it = layer.delta_net;
   for (Tensor* const rows : {&it.value.weight, &it.value_taps, &layer.output_gate.weight})
     *rows = permuted_rows(*rows, order(spec.value_size));
-  for (Tensor* const rows : {&it.beta.weight, &it.decay.weight}) *rows = permuted_rows(*rows, order(1));
+  for (Tensor* const rows : {&it.beta.weight, &it.decay.weight})
+    *rows = permuted_rows(*rows, order(1));
   for (Tensor* const row : {&it.decay.bias, &it.rates}) *row = permuted_columns(*row, order(1));
-  layer.attention_output.weight = permuted_columns(layer.attention_output.weight, order(spec.value_size));
+  layer.attention_output.weight =
+      permuted_columns(layer.attention_output.weight, order(spec.value_size));
 }
 
 Layer open_qwen3_5_gguf_layer(const LayerTensors& it) {

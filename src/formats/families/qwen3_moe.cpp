@@ -10,16 +10,19 @@ using model::Tensor;
 // So that all the experts' matrices together are no taller than a head may be.
 std::size_t most_experts(const Spec& spec, std::size_t hidden) {
   return std::min(numerics::kMostExperts,
-                  model::kLargestVocabulary / numerics::padded(std::max(2 * numerics::padded(hidden), spec.width)));
+                  model::kLargestVocabulary /
+                      numerics::padded(std::max(2 * numerics::padded(hidden), spec.width)));
 }
 
 Spec read_qwen3_moe_config(const Json& config) {
   Spec spec = read_llama_like_config(config, {.kv_heads = 4, .context = 32768});
   read_biases(config, false, spec);
   set_qk_norm(model::QkNorm::each_head, spec);
-  const std::size_t hidden = config["moe_intermediate_size"].whole_or(768, 1, model::kLargestExpert);
-  const std::size_t count = config[config.has("num_experts") ? "num_experts" : "num_local_experts"]
-                                .whole_or(128, 1, most_experts(spec, hidden));
+  const std::size_t hidden =
+      config["moe_intermediate_size"].whole_or(768, 1, model::kLargestExpert);
+  const std::size_t count =
+      config[config.has("num_experts") ? "num_experts" : "num_local_experts"].whole_or(
+          128, 1, most_experts(spec, hidden));
   const model::ExpertsSpec experts{
       count, config["num_experts_per_tok"].whole(1, std::min(count, numerics::kMostChosen)),
       config["norm_topk_prob"].boolean_or(false)};
@@ -71,7 +74,8 @@ Layer open_qwen3_moe_layer(const LayerTensors& it) {
 Spec read_qwen3_moe_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
   Spec spec = read_llama_like_gguf_with_experts(gguf, tensors);
   set_qk_norm(model::QkNorm::each_head, spec);
-  const std::size_t hidden = gguf.whole("qwen3moe.expert_feed_forward_length", 1, model::kLargestExpert);
+  const std::size_t hidden =
+      gguf.whole("qwen3moe.expert_feed_forward_length", 1, model::kLargestExpert);
   const std::size_t count = gguf.whole("qwen3moe.expert_count", 1, most_experts(spec, hidden));
   const model::ExpertsSpec experts{
       count, gguf.whole("qwen3moe.expert_used_count", 1, std::min(count, numerics::kMostChosen)),

@@ -23,7 +23,8 @@ Families all_families() {
 
 std::optional<Family> find_family(const Families& families, std::string_view name) {
   const auto found = std::ranges::find_if(families, [&](const Family& it) {
- return name == it.name || (name == it.other_name && !name.empty()); });
+    return name == it.name || (name == it.other_name && !name.empty());
+  });
   return found == families.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -43,7 +44,8 @@ std::pair<Family, Spec> read_config(Folder& folder) {
   if (!family) config["model_type"].unsupported(names_of(families));
   Spec spec = family->read_config(model::text_config_of(config));
   spec.architecture = config["model_type"].string();
-  if (config.has("text_config")) spec.tied_head = config["tie_word_embeddings"].boolean_or(spec.tied_head);
+  if (config.has("text_config"))
+    spec.tied_head = config["tie_word_embeddings"].boolean_or(spec.tied_head);
   return {*family, std::move(spec)};
 }
 
@@ -68,7 +70,8 @@ model::Model open_model(const model::Gguf& gguf) {
 
   model::TensorList tensors(gguf.tensors(), quote_path(gguf.path()));
   const Spec spec = family->read_gguf(gguf, tensors);
-  return model::open_gguf_tensors(gguf, tensors, spec, family->open_gguf_layer, family->gguf_final_norm);
+  return model::open_gguf_tensors(gguf, tensors, spec, family->open_gguf_layer,
+                                  family->gguf_final_norm);
 }
 
 model::SpecialTokens read_special_tokens(Folder& folder) {

@@ -37,8 +37,9 @@ void add_one_to_gains(Model& model) {
   };
   add_one(model.final_norm.weight);
   for (Layer& it : model.layers) {
-    for (Tensor* const gain : {&it.attention_norm.weight, &it.query_norm, &it.key_norm, &it.attention_post_norm,
-                               &it.feed_forward_norm.weight, &it.feed_forward_post_norm})
+    for (Tensor* const gain :
+         {&it.attention_norm.weight, &it.query_norm, &it.key_norm, &it.attention_post_norm,
+          &it.feed_forward_norm.weight, &it.feed_forward_post_norm})
       add_one(*gain);
   }
 }
@@ -46,7 +47,8 @@ void add_one_to_gains(Model& model) {
 }  // namespace
 
 std::string_view without_model_prefix(std::string_view name) {
-  for (const std::string_view prefix : {"_orig_mod.", "transformer.", "gpt_neox.", "language_model.", "model.", "language_model."}) {
+  for (const std::string_view prefix : {"_orig_mod.", "transformer.", "gpt_neox.",
+                                        "language_model.", "model.", "language_model."}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   return name;

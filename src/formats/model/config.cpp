@@ -89,7 +89,8 @@ SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_to
     const Json config = Json::read(*file);
     const auto ids_of = [&](const char* key) {
       const std::optional<Token> fallback = config.has(key) ? std::nullopt : default_token(config);
-      return fallback ? std::vector{*fallback} : read_ids((config.has(key) ? config : text_config_of(config))[key]);
+      return fallback ? std::vector{*fallback}
+                      : read_ids((config.has(key) ? config : text_config_of(config))[key]);
     };
     if (const auto ids = ids_of("bos_token_id"); !ids.empty()) special.bos = ids.front();
     if (const auto ids = ids_of("eos_token_id"); !ids.empty()) special.eos = ids;

@@ -17,10 +17,12 @@ Spec read_common_keys(const Gguf& gguf, TensorList& tensors) {
   layer.attention.kv_heads = layer.attention.heads;
   layer.attention.head_size = spec.width / layer.attention.heads;
   while (spec.layers.size() < layers) {
-    layer.feed_forward.hidden = gguf.whole_for_layer(own + "feed_forward_length", spec.layers.size(), 1, numerics::kLongestRow);
+    layer.feed_forward.hidden = gguf.whole_for_layer(own + "feed_forward_length",
+                                                     spec.layers.size(), 1, numerics::kLongestRow);
     spec.layers.push_back(layer);
   }
-  if (gguf.whole(own + "attention.causal", 0, 1, 1) == 0) gguf.unsupported(own + "attention.causal", "causal attention");
+  if (gguf.whole(own + "attention.causal", 0, 1, 1) == 0)
+    gguf.unsupported(own + "attention.causal", "causal attention");
   spec.context = gguf.whole(own + "context_length", 1, kLongestDeclaredContext);
   spec.tied_head = !tensors.has("output.weight");
   spec.vocabulary = tensors.stored("token_embd.weight").dimensions.front();
@@ -48,7 +50,8 @@ Model open_gguf_tensors(const Gguf& gguf, TensorList& tensors, const Spec& spec,
   model.token_embedding = table("token_embd.weight", spec.vocabulary);
   model.head.weight =
       spec.tied_head ? model.token_embedding : table("output.weight", spec.vocabulary);
-  if (spec.learned_positions) model.position_embedding = table("position_embd.weight", spec.context);
+  if (spec.learned_positions)
+    model.position_embedding = table("position_embd.weight", spec.context);
   model.layer_inputs = open_layer_inputs(
       tensors, {"per_layer_token_embd", "per_layer_model_proj", "per_layer_proj_norm"}, spec);
   for (const LayerSpec& layer : spec.layers) {

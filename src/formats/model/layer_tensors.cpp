@@ -51,7 +51,8 @@ Affine share_of_each_head(const Affine& affine, std::size_t head_size, std::size
 }
 
 void make_pairs_neighbours(const AttentionSpec& attention, Layer& layer) {
-  const Permutation source = [size = attention.head_size, rotated = attention.rotated()](std::size_t i) {
+  const Permutation source = [size = attention.head_size,
+                              rotated = attention.rotated()](std::size_t i) {
     const std::size_t within = i % size;
     return within < rotated ? i - within + within / 2 + within % 2 * (rotated / 2) : i;
   };

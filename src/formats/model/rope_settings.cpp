@@ -22,16 +22,17 @@ void read_llama3(const Json& keys, RopeScaling& it) {
   it.kind = Kind::llama3;
   it.factor = keys["factor"].number(1, kLargestFactor);
   it.low_frequency_factor = keys["low_freq_factor"].number(1e-3, kLargestFactor);
-  it.high_frequency_factor = keys["high_freq_factor"].number(it.low_frequency_factor, kLargestFactor);
+  it.high_frequency_factor =
+      keys["high_freq_factor"].number(it.low_frequency_factor, kLargestFactor);
   it.original_context = keys["original_max_position_embeddings"].number(1, 1e9);
 }
 
 // Returns the factor, which by default is how far the context has grown.
-double read_contexts(const Json& config, const Json& keys, std::size_t positions,
-                     RopeScaling& it) {
+double read_contexts(const Json& config, const Json& keys, std::size_t positions, RopeScaling& it) {
   constexpr const char* kOriginal = "original_max_position_embeddings";
   const auto context = static_cast<double>(positions);
-  it.original_context = (config.has(kOriginal) ? config : keys)[kOriginal].number_or(std::max(context, 2.0), 2, 2e9);
+  it.original_context =
+      (config.has(kOriginal) ? config : keys)[kOriginal].number_or(std::max(context, 2.0), 2, 2e9);
   return keys["factor"].number_or(std::max(context / it.original_context, 1.0), 1, kLargestFactor);
 }
 
@@ -61,7 +62,8 @@ void read_longrope(const Json& keys, double factor, RopeSpec& rope) {
   rope.divisors = divisors_of(keys["short_factor"]);
   rope.long_divisors = divisors_of(keys["long_factor"]);
   rope.magnitude = keys["attention_factor"].number_or(
-      std::sqrt(1 + numerics::log(factor) / numerics::log(rope.scaling.original_context)), 1e-2, 100);
+      std::sqrt(1 + numerics::log(factor) / numerics::log(rope.scaling.original_context)), 1e-2,
+      100);
 }
 
 // Gemma 4's frequency divisors are past what a weight may be, so this reads them itself.
@@ -97,14 +99,15 @@ void read_yarn(const Gguf& gguf, const std::string& own, double factor, RopeSpec
 
 }  // namespace
 
-RopeSpec read_rope(const Json& config, std::size_t head_size, std::size_t context, const RopeDefaults& defaults) {
+RopeSpec read_rope(const Json& config, std::size_t head_size, std::size_t context,
+                   const RopeDefaults& defaults) {
   const Json keys = config[config["rope_scaling"].is_null() ? "rope_parameters" : "rope_scaling"];
   return read_rope(config, keys, head_size, context, defaults);
 }
 
 // transformers 5 gathers in `rope_parameters` what earlier versions kept in separate keys.
-RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_size, std::size_t context,
-                   const RopeDefaults& defaults) {
+RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_size,
+                   std::size_t context, const RopeDefaults& defaults) {
   const auto setting = [&](const char* key) {
     if (parameters.has(key)) return parameters[key];
     return config["rope_parameters"].has(key) ? config["rope_parameters"][key] : config[key];
@@ -112,11 +115,12 @@ RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_
   if (config["rope_interleaved"].boolean_or(false)) config["rope_interleaved"].unsupported("false");
   RopeSpec rope{setting("rope_theta").number_or(defaults.base, 1, 1e12)};
 
-  const Json type = parameters[parameters.has("type") && !parameters.has("rope_type") ? "type" : "rope_type"];
+  const Json type =
+      parameters[parameters.has("type") && !parameters.has("rope_type") ? "type" : "rope_type"];
   const std::string name = parameters.has("factor") ? type.string() : type.string_or("default");
   const Json share = setting("partial_rotary_factor");
-  const auto rotated = static_cast<std::size_t>(
-      share.number_or(defaults.share.value_or(1), 0, 1) * static_cast<double>(head_size));
+  const auto rotated = static_cast<std::size_t>(share.number_or(defaults.share.value_or(1), 0, 1) *
+                                                static_cast<double>(head_size));
   if (name == "proportional") {
     // The pairs and the frequencies are a whole head's, and the slowest stand still.
     rope.scaling = {Kind::linear, parameters["factor"].number_or(1, 1, kLargestFactor)};
@@ -138,7 +142,8 @@ RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_
   } else if (name == "linear") {
     rope.scaling = {Kind::linear, parameters["factor"].number(1, kLargestFactor)};
   } else if (name != "default") {
-    type.unsupported("the rope_scaling types default, linear, llama3, yarn, longrope and proportional");
+    type.unsupported(
+        "the rope_scaling types default, linear, llama3, yarn, longrope and proportional");
   }
   return rope;
 }

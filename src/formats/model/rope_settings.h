@@ -14,11 +14,12 @@ struct RopeDefaults {
   std::optional<double> share = {};
 };
 
-RopeSpec read_rope(const Json& config, std::size_t head_size, std::size_t context, const RopeDefaults& defaults);
+RopeSpec read_rope(const Json& config, std::size_t head_size, std::size_t context,
+                   const RopeDefaults& defaults);
 
 /// For a config that has a set of `parameters` for each type of layer.
-RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_size, std::size_t context,
-                   const RopeDefaults& defaults);
+RopeSpec read_rope(const Json& config, const Json& parameters, std::size_t head_size,
+                   std::size_t context, const RopeDefaults& defaults);
 
 RopeSpec read_rope(const Gguf& gguf, TensorList& tensors, std::size_t head_size);
 

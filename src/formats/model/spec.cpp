@@ -13,7 +13,8 @@ std::size_t matrix_parameters(std::size_t outputs, std::size_t inputs, bool bias
 
 std::size_t parameters_of(const AttentionSpec& it, std::size_t width) {
   const std::size_t kv_heads = it.kv_layer ? 0 : it.kv_heads;
-  const std::size_t made = it.heads * (it.output_gate ? 2 : 1) + kv_heads * (it.keys_are_values ? 1 : 2);
+  const std::size_t made =
+      it.heads * (it.output_gate ? 2 : 1) + kv_heads * (it.keys_are_values ? 1 : 2);
   const std::size_t gains = it.qk_norm == QkNorm::all_heads   ? it.heads + kv_heads
                             : it.qk_norm == QkNorm::each_head ? (kv_heads > 0 ? 2 : 1)
                                                               : 0;
@@ -59,7 +60,8 @@ std::string AttentionSpec::problem() const {
   if (rope && head_size % 2 != 0) return "makes heads of odd size, which RoPE cannot rotate";
   if (rope && (rotated() == 0 || rotated() % 2 != 0 || rotated() > head_size))
     return fmt::format("makes heads of {}, of which RoPE cannot rotate {}", head_size, rotated());
-  for (const std::size_t count : {rope ? rope->divisors.size() : 0, rope ? rope->long_divisors.size() : 0}) {
+  for (const std::size_t count :
+       {rope ? rope->divisors.size() : 0, rope ? rope->long_divisors.size() : 0}) {
     if (count > 0 && count != rotated() / 2)
       return fmt::format("makes {} pairs for RoPE, which has factors for {}", rotated() / 2, count);
   }
@@ -70,7 +72,8 @@ std::string AttentionSpec::problem() const {
 
 std::string DeltaNetSpec::problem() const {
   if (value_heads % key_heads != 0)
-    return fmt::format("makes {} value heads, which {} key heads do not divide", value_heads, key_heads);
+    return fmt::format("makes {} value heads, which {} key heads do not divide", value_heads,
+                       key_heads);
   if (value_heads * numerics::padded(std::max(key_size, value_size)) > numerics::kLongestRow)
     return fmt::format("makes linear attention wider than the limit of {}", numerics::kLongestRow);
   return {};

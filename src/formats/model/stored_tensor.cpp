@@ -48,7 +48,8 @@ Tensor StoredTensor::as_tensor(const Dimensions& expected) const {
     fail(ErrorKind::bad_input, "{} has the shape [{}], but the model's settings imply [{}]",
          describe(), fmt::join(dimensions, ", "), fmt::join(expected, ", "));
   }
-  const std::size_t rows = std::accumulate(expected.begin(), expected.end() - 1, std::size_t{1}, std::multiplies());
+  const std::size_t rows =
+      std::accumulate(expected.begin(), expected.end() - 1, std::size_t{1}, std::multiplies());
   const std::size_t columns = expected.back();
   if (bytes != rows * encoding->bytes_for(columns)) {
     fail(ErrorKind::bad_input, "{} is damaged: it has {} bytes, but its shape needs {}", describe(),

@@ -28,7 +28,8 @@ struct StoredTensor {
   /// If set, this gives the tensor that the model uses: the stored one with an adapter's change.
   std::function<Tensor(const Tensor&)> merge = nullptr;
 
-  /// Throws unless we can read it, and it has exactly these dimensions. All but the last count as rows.
+  /// Throws unless we can read it, and it has exactly these dimensions. All but the last count as
+  /// rows.
   [[nodiscard]] Tensor as_tensor(const Dimensions& expected) const;
   /// Names the tensor and its file in a message.
   [[nodiscard]] std::string describe() const;

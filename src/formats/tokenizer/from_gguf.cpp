@@ -84,14 +84,16 @@ NamedPreTokenizer read_pre_tokenizer(const Gguf& gguf) {
 void add_listed_merges(const Gguf& gguf, Bpe& bpe) {
   for (const std::string& merge : gguf.strings(key("merges"))) {
     if (bpe.add_spaced_merge(merge)) continue;
-    gguf.reject(key("merges"),
-                fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
+    gguf.reject(
+        key("merges"),
+        fmt::format("holds {}, which is not two tokens that join into a token", quote(merge)));
   }
 }
 
 // Gemma 4's tokens are SentencePiece's, but a list of merges stands in for their scores.
 Pipeline from_pieces_and_merges(const Gguf& gguf) {
-  Pipeline pipeline = from_pieces(read_pieces(gguf), {.adds_first_space = false, .has_own_merges = true}, gguf.path());
+  Pipeline pipeline = from_pieces(read_pieces(gguf),
+                                  {.adds_first_space = false, .has_own_merges = true}, gguf.path());
   add_listed_merges(gguf, pipeline.bpe);
   return pipeline;
 }
@@ -122,15 +124,15 @@ Pipeline from_gguf(const Gguf& gguf) {
   if (kind != "llama" && kind != "gpt2" && kind != "gemma4")
     gguf.unsupported(key("model"), "llama, gpt2 and gemma4; --tokenizer names another file");
   Pipeline pipeline =
-      kind == "gpt2"
-          ? from_merges(gguf, read_pre_tokenizer(gguf)) : kind == "gemma4" ? from_pieces_and_merges(gguf)
+      kind == "gpt2" ? from_merges(gguf, read_pre_tokenizer(gguf))
+      : kind == "gemma4"
+          ? from_pieces_and_merges(gguf)
           : from_pieces(read_pieces(gguf),
                         {.adds_first_space = is_set(gguf, "add_space_prefix", true)}, gguf.path());
 
   const model::SpecialTokens special = model::read_special_tokens(gguf);
   const std::optional<Token> bos = special.bos ? special.bos : pipeline.find_added("<s>");
-  const bool usually_adds_bos =
-      kind != "gpt2" || read_pre_tokenizer(gguf).adds_bos;
+  const bool usually_adds_bos = kind != "gpt2" || read_pre_tokenizer(gguf).adds_bos;
   if (bos && is_set(gguf, "add_bos_token", usually_adds_bos)) pipeline.prefix = {*bos};
   if (!special.eos.empty() && is_set(gguf, "add_eos_token", false))
     pipeline.suffix = {special.eos.front()};

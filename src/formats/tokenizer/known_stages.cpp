@@ -18,7 +18,8 @@ std::string pattern_for(PreTokenizerType type) {
   if (type == llama3 || type == qwen2)
     return ending + "|" + lead + R"(\p{L}+)" + digits + R"(| ?[^\s\p{L}\p{N}]+[\r\n]*)" + spaces;
   if (type == qwen3_5) {
-    return ending + "|" + lead + R"([\p{L}\p{M}]+)" + digits + R"(| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)" + spaces;
+    return ending + "|" + lead + R"([\p{L}\p{M}]+)" + digits +
+           R"(| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)" + spaces;
   }
   if (type != gpt4o && type != tekken) return {};
   // A word ends where a capital follows a small letter.
@@ -38,14 +39,16 @@ std::string stages_for(PreTokenizerType type) {
   const std::string pattern = pattern_for(type);
   const bool has_own_pattern = !pattern.empty();
   if (has_own_pattern) {
-    first = fmt::format(R"({{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": {}}}}})",
-                        json_string(pattern));
+    first =
+        fmt::format(R"({{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": {}}}}})",
+                    json_string(pattern));
   }
-  return fmt::format(R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
-                     R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
-                     R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
-                     type == neox || type == qwen2 || type == qwen3_5 ? R"({"type": "NFC"})" : "null", first,
-                     !has_own_pattern);
+  return fmt::format(
+      R"({{"normalizer": {}, "pre_tokenizer": {{"type": "Sequence", )"
+      R"("pretokenizers": [{}, {{"type": "ByteLevel", )"
+      R"("add_prefix_space": false, "use_regex": {}}}]}}}})",
+      type == neox || type == qwen2 || type == qwen3_5 ? R"({"type": "NFC"})" : "null", first,
+      !has_own_pattern);
 }
 
 std::string metaspace_stages(std::string_view prepend_scheme, std::string_view normalizer) {

@@ -62,7 +62,8 @@ bool has_runnable_epilogue(const Program& program, const Geometry& geometry, std
 
 bool has_unit_for(const Operation& operation) {
   const Matmul* const matmul = operation.matmul();
-  return (matmul != nullptr && !matmul->experts) || std::holds_alternative<Attention>(operation.kind);
+  return (matmul != nullptr && !matmul->experts) ||
+         std::holds_alternative<Attention>(operation.kind);
 }
 
 bool is_runnable(const Program& program, const Geometry& geometry, std::size_t index) {

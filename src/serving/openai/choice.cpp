@@ -12,7 +12,8 @@ std::span<const Token> prompt_of(const engine::Job& job) {
 Choice::Choice(const loader::ModelTokenizer& tokenizer, const Request& request, std::size_t index)
     : stream_(tokenizer.continuation(prompt_of(request.jobs[index]), request.jobs[index].stop)),
       allows_many_calls_(request.allows_many_calls) {
-  if (request.route == Route::chat) parser_.emplace(request.tools, request.starts_in_reasoning, request.string_arguments);
+  if (request.route == Route::chat)
+    parser_.emplace(request.tools, request.starts_in_reasoning, request.string_arguments);
   if (!request.echoes) return;
   const std::optional<std::string>& text = request.texts[index / request.choices_per_prompt];
   echo_ = text ? *text : tokenizer.decode(prompt_of(request.jobs[index]));

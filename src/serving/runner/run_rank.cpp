@@ -37,7 +37,8 @@ void run_rank(const std::vector<std::string>& arguments) {
     }
     return cluster::RankModel{
         model.program, model.vocabulary, [&](const compiler::Program& stage, const File* cache) {
-          return devices::open_device(stage, session, {.slots = config.slots(), .cache = cache, .has_checkpoints = false});
+          return devices::open_device(
+              stage, session, {.slots = config.slots(), .cache = cache, .has_checkpoints = false});
         }};
   });
 }

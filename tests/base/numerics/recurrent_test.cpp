@@ -59,7 +59,8 @@ TEST(DeltaRule, RecallsWhatItStoredUnderAKey) {
 TEST(Window, HidesWhatIsBeforeIt) {
   model::Random random(1);
   const auto head = [&](float scale) {
-    return Head{quantise(std::span<const float, kBlock>(random.floats(kBlock, scale)), Rotation::none)};
+    return Head{
+        quantise(std::span<const float, kBlock>(random.floats(kBlock, scale)), Rotation::none)};
   };
   std::vector<Head> keys;
   std::vector<Head> values;

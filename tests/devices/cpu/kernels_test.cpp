@@ -21,10 +21,11 @@ bool same_bits(std::span<const float> left, std::span<const float> right) {
          std::memcmp(left.data(), right.data(), left.size_bytes()) == 0;
 }
 
-// The newer operations are the same code in all float types. In bf16, a last bit could choose another
-// expert, and no tolerance covers that.
+// The newer operations are the same code in all float types. In bf16, a last bit could choose
+// another expert, and no tolerance covers that.
 model::Spec awkward_spec(Random& random, DType dtype) {
-  return random.from(0, 1) == 0 || dtype == DType::bf16 ? awkward_shape(random).spec() : modern_spec(random);
+  return random.from(0, 1) == 0 || dtype == DType::bf16 ? awkward_shape(random).spec()
+                                                        : modern_spec(random);
 }
 
 struct Case {

@@ -44,7 +44,8 @@ inline void expect_agreement(const compiler::Program& program, Random& random,
     for (const Token token :
          random.tokens(std::min(length, gpu->pass_rows()), program.vocabulary)) {
       const std::size_t slot = random.from(0, 15) == 0 ? random.from(0, kSlots - 1) : 0;
-      if (positions[slot] == program.context) positions[slot] = program.has_state() ? 0 : random.from(0, program.context - 1);
+      if (positions[slot] == program.context)
+        positions[slot] = program.has_state() ? 0 : random.from(0, program.context - 1);
       const bool wants_logits = length == 1 || random.from(0, 2) == 0;
       // A pass may not hold one position twice.
       if (std::ranges::none_of(rows, [&](const auto& it) {

@@ -57,7 +57,8 @@ TEST(Gpu, IsExactAtExtremeScales) {
 TEST(Gpu, RunsLayersThatDiffer) {
   Random random(7);
   for (const DType dtype : {DType::int8, DType::f32})
-    expect_agreement(quick_program(random_model(mixed_spec(random), random), dtype), random, {20, 1});
+    expect_agreement(quick_program(random_model(mixed_spec(random), random), dtype), random,
+                     {20, 1});
 }
 
 class GpuFeatures : public testing::TestWithParam<int> {};
@@ -66,7 +67,8 @@ class GpuFeatures : public testing::TestWithParam<int> {};
 TEST_P(GpuFeatures, GiveTheCpusLogits) {
   constexpr std::array kTried = {DType::int8, DType::int4, DType::int8, DType::f32};
   Random random(GetParam());
-  const auto program = quick_program(random_model(modern_spec(random), random), kTried.at(GetParam() % 4));
+  const auto program =
+      quick_program(random_model(modern_spec(random), random), kTried.at(GetParam() % 4));
   expect_agreement(program, random, {random.from(17, 70), 1, random.from(2, 16), 1});
 }
 
@@ -77,7 +79,8 @@ TEST(Gpu, GoesRoundAWindowsRing) {
   Random random(8);
   model::Spec spec = narrow_shape(900).spec();
   spec.layers[0].attention.window = 70;
-  expect_agreement(quick_program(random_model(spec, random), DType::int8), random, {190, 190, 190, 190, 1, 9, 1});
+  expect_agreement(quick_program(random_model(spec, random), DType::int8), random,
+                   {190, 190, 190, 190, 1, 9, 1});
 }
 
 TEST(Gpu, RefusesExpertsThatAreTooWideByName) {

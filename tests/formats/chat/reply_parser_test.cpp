@@ -39,17 +39,20 @@ constexpr auto kReplyCases = std::to_array<ReplyCase>({
     {ToolFormat::llama3, false, "<|p {", "|<|p {"},
     {ToolFormat::qwen_xml, true,
      "R\n</think>\n\n<tool_call>\n<function=f>\n<parameter=s>\n7\n</parameter>\n<parameter=n>\n7\n"
-     "</parameter>\n<parameter=o>\n{\"a\": [null]}\n</parameter>\n<parameter=b>\nTrue\n</parameter>\n"
+     "</parameter>\n<parameter=o>\n{\"a\": "
+     "[null]}\n</parameter>\n<parameter=b>\nTrue\n</parameter>\n"
      "<parameter=t>\n 1 \"x\n\n</parameter>\n</function>\n</tool_call>\n"
      "<tool_call>\n<function=g>\n</function>\n</tool_call>",
      R"(R||f{"s": "7", "n": 7, "o": {"a": [null]}, "b": true, "t": " 1 \"x\n"}|g{})"},
     {ToolFormat::qwen_xml, false, "<tool_call><function=f><parameter=a>1</tool_call>",
      "|<tool_call><function=f><parameter=a>1</tool_call>"},
     {ToolFormat::gemma4, false,
-     "<|channel>thought\nR\n<channel|><|tool_call>call:f{s:<|\"|>a\"}\n<|\"|>,o:{a:[1.5,true,None]}}"
+     "<|channel>thought\nR\n<channel|><|tool_call>call:f{s:<|\"|>a\"}\n<|\"|>,o:{a:[1.5,true,None]}"
+     "}"
      "<tool_call|><|tool_call>call:g{}<tool_call|>",
      R"(R||f{"s": "a\"}\n", "o": {"a": [1.5, true, null]}}|g{})"},
-    {ToolFormat::gemma4, false, "<|tool_call>call:f{a:b}<tool_call|>", "|<|tool_call>call:f{a:b}<tool_call|>"},
+    {ToolFormat::gemma4, false, "<|tool_call>call:f{a:b}<tool_call|>",
+     "|<|tool_call>call:f{a:b}<tool_call|>"},
     {ToolFormat::lfm2, false,
      R"(<|tool_call_start|>[f(s='it\'s "é"\n', l=[False, -2e3]), g()]<|tool_call_end|>Asked.)",
      R"(|Asked.|f{"s": "it's \"é\"\n", "l": [false, -2000.0]}|g{})"},

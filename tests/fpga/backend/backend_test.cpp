@@ -84,7 +84,8 @@ TEST(MemoryMap, NamesTheFirstOperationThatTheCoreCannotRun) {
     });
   };
   EXPECT_TRUE(refuses("layer1.qkv", [](model::AttentionSpec& it) { it.rope = {{.base = 500}}; }));
-  EXPECT_TRUE(refuses("layer1.qk_norm", [](model::AttentionSpec& it) { it.qk_norm = model::QkNorm::each_head; }));
+  EXPECT_TRUE(refuses("layer1.qk_norm",
+                      [](model::AttentionSpec& it) { it.qk_norm = model::QkNorm::each_head; }));
   EXPECT_TRUE(refuses("window of 5", [](model::AttentionSpec& it) { it.window = 5; }));
   EXPECT_TRUE(refuses("layer1.", [](model::AttentionSpec& it) { it.kv_layer = 0; }));
   EXPECT_TRUE(refuses("layer1.attend", [](model::AttentionSpec& it) {

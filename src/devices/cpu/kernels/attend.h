@@ -20,7 +20,8 @@ DTRANS_INLINE void hide_others(Lanes<Vector>& scores, Visible visible, Vector hi
   if (visible.end - visible.first == kBlock) return;
   for (std::size_t v = 0; v < kBlockVectors; ++v) {
     const I32 positions = lane_numbers() + static_cast<int>(v * kLanes);
-    const I32 is_seen = (positions >= static_cast<int>(visible.first)) & (positions < static_cast<int>(visible.end));
+    const I32 is_seen = (positions >= static_cast<int>(visible.first)) &
+                        (positions < static_cast<int>(visible.end));
     scores[v] = is_seen != 0 ? scores[v] : hidden;
   }
 }

@@ -83,6 +83,22 @@ DTRANS_INLINE I32 pack_bytes(I32 first, I32 second, I32 third, I32 fourth) {
 }  // namespace dtrans::cpu::avx2
 
 #include "devices/cpu/kernels/kernels.h"
+
+#include "devices/cpu/kernels/winograd.h"
+
+namespace dtrans::cpu::avx2 {
+
+DTRANS_INLINE I32 dot2(I32 sums, I16 left, I16 right) {
+  sums += as<I32>(_mm256_madd_epi16(as<__m256i>(left), as<__m256i>(right)));
+  asm("" : "+x"(sums));
+  return sums;
+}
+
+}  // namespace dtrans::cpu::avx2
 DTRANS_END_TARGET
 
-const dtrans::cpu::KernelSet dtrans::cpu::kAvx2Kernels = avx2::kKernels;
+constinit const dtrans::cpu::KernelSet dtrans::cpu::kAvx2Kernels = [] {
+  KernelSet kernels = avx2::kKernels;
+  kernels.matmul[static_cast<std::size_t>(DType::int8)] = avx2::kInt8WithWinograd;
+  return kernels;
+}();

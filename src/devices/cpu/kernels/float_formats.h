@@ -83,7 +83,8 @@ struct Float {
   DTRANS_INLINE static F32 erf_gelu(F32 x) {
     const F32 t = 1 / (1 + 0.2316419F * as<F32>(magnitude_bits(x)));
     F32 series{};
-    for (const float term : {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F})
+    for (const float term :
+         {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F})
       series = (series + term) * t;
     const F32 density = exp2(max(x * x * (-std::numbers::log2e_v<float> / 2), splat(-64.0F))) *
                         (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);

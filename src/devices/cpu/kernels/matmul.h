@@ -92,8 +92,8 @@ template <class Format>
 void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std::size_t rows) {
   const std::size_t blocks = work.matmul.inputs / kBlock;
   const std::size_t first = work.first_output + band * kBlock;
-  const std::byte* tile =
-      work.program.at<std::byte>(work.matmul.weights) + first / kBlock * blocks * kTileBytes<Format>;
+  const std::byte* tile = work.program.at<std::byte>(work.matmul.weights) +
+                          first / kBlock * blocks * kTileBytes<Format>;
 
   const float* const scales_at = work.program.at<float>(work.matmul.scales) + first;
   const float* const bias = work.program.at<float>(work.matmul.bias);
@@ -106,16 +106,19 @@ void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std
   }
   for (std::size_t block = 0; block < blocks; ++block, tile += kTileBytes<Format>) {
     const std::size_t place = block * work.rows.size() + first_row;
-    multiply_tile<Format>(tile, work.operands + place * kOperandBytes<Format>, 0, rows, kBlock,
-                          tile + kTileBytes<Format>,
-                          typename Format::MatmulSink{sums.data(), work.terms + place});
+    const std::byte* const operands = work.operands + place * kOperandBytes<Format>;
+    const typename Format::MatmulSink sink{sums.data(), work.terms + place};
+    if constexpr (requires { Format::multiply; }) {
+      Format::multiply(tile, operands, rows, sink);
+    } else {
+      multiply_tile<Format>(tile, operands, 0, rows, kBlock, tile + kTileBytes<Format>, sink);
+    }
   }
 
   const Lanes<F32> scales = load_block(scales_at);
   for (std::size_t row = 0; row < rows; ++row) {
     // Rows lie too far apart for the processor to foresee.
-    if (row + 8 < rows)
-      prefetch_block(work.rows[first_row + row + 8].result + band * kBlock);
+    if (row + 8 < rows) prefetch_block(work.rows[first_row + row + 8].result + band * kBlock);
     Lanes<F32> outputs;
     for (std::size_t v = 0; v < kBlockVectors; ++v) {
       outputs[v] = Format::as_float(sums[row][v]) * scales[v] * work.rows[first_row + row].scale;

@@ -90,7 +90,8 @@ void delta_rule(const RecurrentWork& work, const compiler::DeltaRule& it, std::s
     }
     prefetch_block(source + work.source_stride + it.first_value() + block * kBlock);
     head.decay = numerics::decay_of(source[it.first_decay() + index], rate);
-    head.beta = Format::sigmoid(numerics::kSilu, limited(splat(source[it.first_beta() + index])))[0];
+    head.beta =
+        Format::sigmoid(numerics::kSilu, limited(splat(source[it.first_beta() + index])))[0];
 
     float* const state = work.state_of(row) + block * kBlock * it.key_size;
     if (work.rows[row].position == 0) std::memset(state, 0, kBlock * it.key_size * sizeof(float));

@@ -35,7 +35,8 @@ DTRANS_INLINE Lanes<F32> sum_of_terms(const compiler::VectorOp& it, const float*
 }
 
 template <class Format>
-void vector_op(const compiler::Program& program, const compiler::VectorOp& it, const VectorRow& row) {
+void vector_op(const compiler::Program& program, const compiler::VectorOp& it,
+               const VectorRow& row) {
   const std::size_t group = it.norm ? it.group : it.values;
   const float* const gain = it.norm ? program.at<float>(it.norm->gain) : nullptr;
   const float* const scale = program.at<float>(it.scale);

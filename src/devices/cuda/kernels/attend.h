@@ -36,7 +36,8 @@ DTRANS_DEVICE void store_attended(const AttendWork& work, int row, int head, int
                                   const Scaled<Format, 1>& total) {
   const float scale =
       Format::attend_scale(weighted.exponent, total.exponent, total.values[0], *work.tables);
-  float* const result = row_of(work.result, row, (head * work.head_blocks + head_block) * kBlock + this_lane());
+  float* const result =
+      row_of(work.result, row, (head * work.head_blocks + head_block) * kBlock + this_lane());
   result[0] = static_cast<float>(weighted.values[0]) * scale;
   result[kWarp] = static_cast<float>(weighted.values[1]) * scale;
 }
@@ -77,7 +78,8 @@ class BlockAttention {
     for (int half = 0; half < 2; ++half) {
       powers[half] = Format::power_of(scores[half], *work.tables);
       const int distance = last - (half * kWarp + this_lane());
-      if (distance < 0 || (work.window > 0 && distance >= work.window)) powers[half] = {0, Format::kNothing};
+      if (distance < 0 || (work.window > 0 && distance >= work.window))
+        powers[half] = {0, Format::kNothing};
     }
     return powers;
   }
@@ -166,7 +168,8 @@ __global__ void __launch_bounds__(kSplitWarps* kWarp, Format::kIsInteger ? 2 : 1
   };
   const int first_block = numerics::window_start(place.position, work.window) / kBlock;
   prefetch(first_block + this_warp());
-  const bool appends = work.appends && !work.rows_share_slots && (this_warp() == 1 || this_warp() == 2);
+  const bool appends =
+      work.appends && !work.rows_share_slots && (this_warp() == 1 || this_warp() == 2);
   Quad* tiles = tiles_in(appends ? blocks - 1 : first_block + this_warp());
   wait_for_earlier_kernels();
 
@@ -223,10 +226,10 @@ __global__ void __launch_bounds__(kQueryWarps* kWarp, 2) attend_rows(const Atten
 
   Scaled<Format, 1> total;
   std::array<Scaled<Format, 2>, kMostHeadBlocks> weighted;
-  for (int block = numerics::window_start(place.position, work.window) / kBlock; block * kBlock <= place.position; ++block) {
+  for (int block = numerics::window_start(place.position, work.window) / kBlock;
+       block * kBlock <= place.position; ++block) {
     Quad* const tiles = tiles_of<Format>(work, place.slot, kv_head, block);
-    const auto powers =
-        attention.powers(work, this_warp(), tiles, place.position - block * kBlock);
+    const auto powers = attention.powers(work, this_warp(), tiles, place.position - block * kBlock);
     total.add(attention.total(powers));
     DTRANS_UNROLLED
     for (int i = 0; i < kMostHeadBlocks; ++i) {

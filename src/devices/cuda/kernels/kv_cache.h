@@ -10,7 +10,8 @@ template <class Format>
 DTRANS_DEVICE Quad* tiles_of(const AttendWork& work, int slot, int kv_head, int block) {
   const int head_quads = 2 * work.head_blocks * Format::kTileQuads;
   if (work.page_table == nullptr)
-    return at(at(work.cache, slot, work.page_quads), block % work.cache_blocks * work.kv_heads + kv_head, head_quads);
+    return at(at(work.cache, slot, work.page_quads),
+              block % work.cache_blocks * work.kv_heads + kv_head, head_quads);
   const auto page = static_cast<int>(*at(work.page_table, slot, work.cache_blocks, block));
   return at(work.cache, page, work.page_quads, kv_head * head_quads);
 }
@@ -26,8 +27,7 @@ template <class Format, class Keep>
 DTRANS_DEVICE void quantise_head(const AttendWork& work, int row, int head, Rotation rotation,
                                  const Keep& keep) {
   const int slices = work.head_blocks * kBlockLanes;
-  const float* const values =
-      row_of(work.qkv, row, head * slices * kSlice);
+  const float* const values = row_of(work.qkv, row, head * slices * kSlice);
   for (int first = 0; first < slices; first += kWarp) {
     const int index = first + this_lane();
     const auto made = Format::quantise(

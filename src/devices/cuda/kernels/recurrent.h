@@ -1,13 +1,14 @@
-// base/numerics/recurrent.h, for Int8 or Float. A thread has one channel or one column of the state,
-// and takes its rows in order. If no two rows share a slot, each has thread blocks of its own.
+// base/numerics/recurrent.h, for Int8 or Float. A thread has one channel or one column of the
+// state, and takes its rows in order. If no two rows share a slot, each has thread blocks of its
+// own.
 #pragma once
 
 #include "devices/cuda/kernels/vector.h"
 
 namespace dtrans::cuda {
 
-/// Calls `step(row, next)` for this thread block's rows. Before each run of one slot's rows it calls
-/// `open(slot, is_new)`, and after it `close(slot)`.
+/// Calls `step(row, next)` for this thread block's rows. Before each run of one slot's rows it
+/// calls `open(slot, is_new)`, and after it `close(slot)`.
 template <class Open, class Step, class Close>
 DTRANS_DEVICE void for_each_run(const RecurrentWork& work, const Open& open, const Step& step,
                                 const Close& close) {
@@ -46,7 +47,8 @@ __global__ void __launch_bounds__(kBlock) convolve(const ConvolutionWork work) {
   const auto for_each_kept = [&](int slot, const auto& call) {
     DTRANS_UNROLLED
     for (int i = 0; i < kKept; ++i) {
-      if (i >= unused) call(history[i], *row_of(rows.states, slot, (i - unused) * work.channels + channel));
+      if (i >= unused)
+        call(history[i], *row_of(rows.states, slot, (i - unused) * work.channels + channel));
     }
   };
   float next_input = *row_of(rows.source, grid_row(), channel);
@@ -60,7 +62,8 @@ __global__ void __launch_bounds__(kBlock) convolve(const ConvolutionWork work) {
       history[i] = i + 1 < kKept ? history[(i + 1) % kKept] : input;
     }
     sum = limited(sum + taps[kKept] * input);
-    *row_of(rows.result, row, channel) = work.has_silu ? Format::activate(rows.tables->silu, sum) : sum;
+    *row_of(rows.result, row, channel) =
+        work.has_silu ? Format::activate(rows.tables->silu, sum) : sum;
   };
   for_each_run(
       rows,
@@ -90,7 +93,8 @@ class DeltaColumns {
   }
 
   DTRANS_DEVICE void close(float* kept, int fours) const {
-    for (int i = this_lane(); i < fours * kWarp; i += kWarp) store_vector(at(kept, i, 4), state_.load(i));
+    for (int i = this_lane(); i < fours * kWarp; i += kWarp)
+      store_vector(at(kept, i, 4), state_.load(i));
   }
 
   DTRANS_DEVICE void take(const float* query, const float* key, int fours) {
@@ -147,10 +151,13 @@ __global__ void __launch_bounds__(kWarp) delta_rule(const DeltaWork work) {
   const std::size_t head = column / it.value_size;
   const std::size_t first = head / (it.value_heads / it.key_heads) * it.key_size;
   const int fours = static_cast<int>(it.key_size / 4);
-  const auto kept = [&](int slot) { return row_of(rows.states, slot, grid_column() * fours * 4 * kWarp); };
+  const auto kept = [&](int slot) {
+    return row_of(rows.states, slot, grid_column() * fours * 4 * kWarp);
+  };
   let_next_kernel_start();
   if (this_lane() == 0)
-    prefetch_to_l2(kept(rows.places[grid_row()].slot), fours * kWarp * static_cast<int>(sizeof(Quad)));
+    prefetch_to_l2(kept(rows.places[grid_row()].slot),
+                   fours * kWarp * static_cast<int>(sizeof(Quad)));
   const float rate = work.rates[head];
   wait_for_earlier_kernels();
 
@@ -160,9 +167,9 @@ __global__ void __launch_bounds__(kWarp) delta_rule(const DeltaWork work) {
     const float decay = source[it.first_decay() + head];
     const float beta = source[it.first_beta() + head];
     columns.take(source + first, source + it.first_key() + first, fours);
-    row_of(rows.result, row)[column] =
-        columns.step(fours, value, numerics::decay_of(decay, rate, rows.tables->exp2, rows.tables->log2),
-                     Format::sigmoid(rows.tables->silu, limited(beta)));
+    row_of(rows.result, row)[column] = columns.step(
+        fours, value, numerics::decay_of(decay, rate, rows.tables->exp2, rows.tables->log2),
+        Format::sigmoid(rows.tables->silu, limited(beta)));
   };
   for_each_run(
       rows, [&](int slot, bool is_new) { columns.open(kept(slot), fours, is_new); }, step,

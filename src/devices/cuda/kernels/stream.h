@@ -273,7 +273,8 @@ DTRANS_DEVICE void multiply_strips(const MatmulWork& work, float weight) {
           (place(warp + own_strip, row) + own_output % kStrip) / 2);
       total = {{total[0] + part[0], total[1] + part[1]}};
     }
-    outputs.finish(first_row + row, weight * rows.scale(row), total, constants.load(own_output / 2), loaded);
+    outputs.finish(first_row + row, weight * rows.scale(row), total, constants.load(own_output / 2),
+                   loaded);
     row += kRowThreads / kPairs;
     if (row < row_count) loaded = outputs.load(first_row + row);
   }
@@ -296,7 +297,8 @@ __global__ void __launch_bounds__(kRowThreads, 1) stream_experts(MatmulWork work
   const bool is_down = work.experts.is_down;
   work.rows = 1;
   work.source.start = row_of(work.source, row, is_down ? rank * work.blocks * kBlock : 0);
-  work.result.start = row_of(work.result, row, rank * work.outputs / (is_gated(work.epilogue) ? 2 : 1));
+  work.result.start =
+      row_of(work.result, row, rank * work.outputs / (is_gated(work.epilogue) ? 2 : 1));
   work.weights = at(work.weights, first / kStrip, work.blocks * Format::kFragmentQuads * kWarp);
   work.scales += first;
   if (work.bias != nullptr) work.bias += first;

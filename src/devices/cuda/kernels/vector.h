@@ -13,7 +13,8 @@ inline constexpr int kVectorWarps = 16;
 DTRANS_DEVICE Slice<float> sum_of_terms(const VectorWork& work, int first, int end) {
   Slice<float> sum{};
   for (int term = 0; term < work.terms && first < end; ++term) {
-    const auto values = load_vector<kSlice>(row_of(work.source, grid_row(), term * work.values + first));
+    const auto values =
+        load_vector<kSlice>(row_of(work.source, grid_row(), term * work.values + first));
     DTRANS_UNROLLED
     for (int i = 0; i < kSlice; ++i) sum[i] = limited(sum[i] + limited(values[i]));
   }
@@ -33,7 +34,8 @@ DTRANS_DEVICE float combine(const VectorWork& work, float value, float second) {
 
 /// All the steps after the norm's factor, for the slice at `first`.
 template <class Format>
-DTRANS_DEVICE void finish_slice(const VectorWork& work, int first, float factor, Slice<float> values) {
+DTRANS_DEVICE void finish_slice(const VectorWork& work, int first, float factor,
+                                Slice<float> values) {
   const int row = grid_row();
   const bool rotates = first < work.rope.values;
   const auto load = [](const float* place) {
@@ -41,7 +43,8 @@ DTRANS_DEVICE void finish_slice(const VectorWork& work, int first, float factor,
   };
   const Slice<float> gains = load(work.gain != nullptr ? work.gain + first : nullptr);
   const Slice<float> angles = load(rotates ? angles_of(work.rope, row, first) : nullptr);
-  const Slice<float> second = load(work.second.start != nullptr ? row_of(work.second, row, first) : nullptr);
+  const Slice<float> second =
+      load(work.second.start != nullptr ? row_of(work.second, row, first) : nullptr);
   const float scale = work.scale != nullptr ? *work.scale : 1;
   DTRANS_UNROLLED
   for (int i = 0; i < kSlice; i += 2) {
@@ -51,7 +54,8 @@ DTRANS_DEVICE void finish_slice(const VectorWork& work, int first, float factor,
     DTRANS_UNROLLED
     for (int j = 0; j < 2; ++j) {
       float value = limited(pair[j]);
-      if (work.second.start != nullptr) value = combine<Format>(work, value, limited(second[i + j]));
+      if (work.second.start != nullptr)
+        value = combine<Format>(work, value, limited(second[i + j]));
       values[i + j] = limited(value * scale);
     }
   }
@@ -72,11 +76,14 @@ __global__ void __launch_bounds__(kVectorWarps* kWarp) vector_op(const VectorWor
   wait_for_earlier_kernels();
 
   const Slice<float> first_slice = sum_of_terms(work, own, end);
-  const auto slice_at = [&](int first) { return first == own ? first_slice : sum_of_terms(work, first, end); };
+  const auto slice_at = [&](int first) {
+    return first == own ? first_slice : sum_of_terms(work, first, end);
+  };
   float factor = 1;
   if (work.gain != nullptr) {
     typename Format::Squares squares{};
-    for (int done = 0; done < work.group; done += stride) squares += Format::squares_of(slice_at(own + done));
+    for (int done = 0; done < work.group; done += stride)
+      squares += Format::squares_of(slice_at(own + done));
     squares = warp_sum(squares);
     if (this_lane() == 0) all_squares.store(this_warp(), squares);
     __syncthreads();
@@ -100,7 +107,8 @@ __global__ void __launch_bounds__(kRouteWarps* kWarp) route(const RouteWork work
   let_next_kernel_start();
   wait_for_earlier_kernels();
   const auto for_own_experts = [&](const auto& call) {
-    for (int expert = this_thread(); expert < work.experts; expert += kRouteWarps * kWarp) call(expert);
+    for (int expert = this_thread(); expert < work.experts; expert += kRouteWarps * kWarp)
+      call(expert);
     __syncthreads();
   };
   for_own_experts([&](int expert) {
@@ -127,7 +135,8 @@ __global__ void __launch_bounds__(kRouteWarps* kWarp) route(const RouteWork work
   const int expert = is_chosen ? order.load(this_lane()) : 0;
   float* const routes = row_of(work.routes, grid_column(), this_lane());
   routes[0] = static_cast<float>(expert);
-  routes[kMostChosen] = is_chosen ? powers.load(expert) * Format::reciprocal(total, *work.tables) : 0;
+  routes[kMostChosen] =
+      is_chosen ? powers.load(expert) * Format::reciprocal(total, *work.tables) : 0;
 }
 
 }  // namespace dtrans::cuda
