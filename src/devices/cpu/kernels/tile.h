@@ -23,6 +23,23 @@ constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
   return std::min(std::bit_floor(registers.rows * registers.vectors / rows), kBlockVectors);
 }
 
+// Zen 1 reads a stream a tenth faster if it is fetched only 1 KiB ahead, and past the L2 cache.
+template <class Format, std::size_t kBytes>
+DTRANS_INLINE void prefetch_stream([[maybe_unused]] const std::byte* tile,
+                                   const std::byte* upcoming, std::size_t offset) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_is("znver1") && upcoming == tile + kTileBytes<Format>) {
+    DTRANS_UNROLL
+    for (std::size_t line = 0; line < kBytes; line += kCacheLine)
+      __builtin_prefetch(tile + offset + line + 1024, /*for writing=*/0, /*locality=*/0);
+    return;
+  }
+#endif
+  DTRANS_UNROLL
+  for (std::size_t line = 0; line < kBytes; line += kCacheLine)
+    __builtin_prefetch(upcoming + offset + line);
+}
+
 /// `sink.start(row)` is what a row's sums start from. `sink.take(row, first, sums)` receives its
 /// vectors from `first` on.
 template <class Format, std::size_t kRows, class Sink>
@@ -43,11 +60,8 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
 #pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t offset = step * kStepBytes<Format> + first * kStoredBytes;
-      if constexpr (kRows == 1 && kPrefetchesStreams) {
-        DTRANS_UNROLL
-        for (std::size_t line = 0; line < kVectors * kStoredBytes; line += kCacheLine)
-          __builtin_prefetch(upcoming + offset + line);
-      }
+      if constexpr (kRows == 1 && kPrefetchesStreams)
+        prefetch_stream<Format, kVectors * kStoredBytes>(tile, upcoming, offset);
       DTRANS_UNROLL
       for (std::size_t part = 0; part < kParts<Format>; ++part) {
         std::array<Sum, kVectors> weights;
