@@ -77,7 +77,7 @@ def make_files(name: str) -> tuple[Path, Path]:
 def time_round(file: Path, gguf: Path, threads: int) -> dict[str, float]:
     lengths = ["--prompt-tokens", str(PROMPT_TOKENS), "--new-tokens", str(NEW_TOKENS)]
     peak = file.with_suffix(".peak")
-    command = ["bench", str(file), "--threads", str(threads), *lengths, "--json"]
+    command = ["bench", str(file), "--threads", str(threads), *lengths, "--repeats=1", "--json"]
     ours = json.loads(run_quietly("/usr/bin/time", "-f%M", "-o", peak, BUILD / "dtrans", *command))
     limits = json.loads(run_quietly(BUILD / "bench/machine_limits", str(threads)))
     prompt, generation = llama_cpp.tokens_a_second(llama_cpp.build(False), gguf, threads)
