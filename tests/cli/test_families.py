@@ -177,3 +177,9 @@ def test_qwen3_runs_on_the_cpu_with_no_estimate_for_a_card(qwen3):
 def test_the_accelerator_refuses_qwen3_by_its_operation(qwen3, command):
     name, *options = command.split()
     assert_refused(dtrans(name, qwen3.folder, *options), "layer0.qk_norm", "--device cpu can")
+
+
+@pytest.mark.parametrize("name", ["granite", "smollm3", "phi3", "gpt_neox_serial"])
+def test_the_accelerator_runs_the_families_that_need_no_new_unit(tmp_path, name):
+    model = [Checkpoint(tmp_path / name, name).folder, "--context", 40]
+    assert digest_of(*model, "--device", "rtl", "--hw", "ecp5") == digest_of(*model)

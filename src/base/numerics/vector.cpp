@@ -12,7 +12,9 @@ Routes route(std::span<const float> scores, std::size_t chosen, bool renormalise
   const auto score_of = [&](std::size_t expert) { return limited(scores[expert]); };
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), score_of);
+  std::ranges::partial_sort(
+      order, order.begin() + static_cast<std::ptrdiff_t>(chosen), {},
+      [&](std::size_t expert) { return std::pair(-score_of(expert), expert); });
 
   const auto power_of = [&](std::size_t expert) {
     return route_power(score_of(expert), score_of(order[0]));

@@ -9,6 +9,8 @@
 namespace dtrans::compiler {
 namespace {
 
+double exact_product(double left, double right) { return left * right; }
+
 void balance_gains(model::Layer& layer) {
   constexpr double kLargestRatio = 0x1p24;
   std::vector<float> query = layer.query_norm.read_all();
@@ -50,8 +52,7 @@ class HeldAffine {
   void add_moments(std::size_t first, Square& moments) {
     Square rows(moments.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      std::ranges::transform(row(first + i), gain_, std::back_inserter(rows[i]),
-                             std::multiplies<double>());
+      std::ranges::transform(row(first + i), gain_, std::back_inserter(rows[i]), exact_product);
       rows[i].push_back(bias_[first + i] + shifted(first + i));
       for (std::size_t j = 0; j <= i; ++j) moments[i][j] = moments[j][i] += dot(rows[i], rows[j]);
     }
@@ -84,7 +85,7 @@ class HeldAffine {
   }
   double shifted(std::size_t output) {
     return std::inner_product(shift_.begin(), shift_.end(), row(output).begin(), 0.0, std::plus(),
-                              std::multiplies<double>());
+                              exact_product);
   }
 
   const model::Affine& affine_;

@@ -63,9 +63,9 @@ void write_rope_table(const model::AttentionSpec& attention, const RopeTable& ta
   const bool is_long = rope.scaling.kind == Kind::longrope &&
                        static_cast<double>(program.context) > rope.scaling.original_context;
   const std::vector<float>& divisors = is_long ? rope.long_divisors : rope.divisors;
-  std::vector<float> frequencies;
+  std::vector<float> frequencies(size / 2);
   for (std::size_t pair = 0; pair < size / 2; ++pair)
-    frequencies.push_back(frequency_of(rope, size, pair, divisors.empty() ? 1 : divisors[pair]));
+    frequencies[pair] = frequency_of(rope, size, pair, divisors.empty() ? 1 : divisors[pair]);
   for (std::size_t position = 0; position < program.context; ++position) {
     float* const row = program.at<float>(table.angles) + position * table.head_size;
     for (std::size_t pair = 0; pair < frequencies.size(); ++pair) {

@@ -63,8 +63,8 @@ struct RandomTensors {
       it.feed_forward_post_norm = gain(width);
       it.output_scale = gain(1);
     }
-    if (const std::size_t inputs = spec.layer_inputs; inputs > 0)
-      it.input = {matrix(inputs, width), matrix(width, inputs), gain(width)};
+    if (const std::size_t size = spec.layer_inputs; size > 0)
+      it.input = {matrix(size, width), matrix(width, size), gain(width)};
     return it;
   }
 

@@ -69,7 +69,7 @@ TEST(Window, HidesWhatIsBeforeIt) {
     values.push_back(head(1));
   }
   const Head query = head(4);
-  const std::size_t first = window_start<std::size_t>(199, 130);
+  const auto first = window_start<std::size_t>(199, 130);
   const std::vector<float> before = attend(query, keys, values, first);
   values[69] = head(1000);
   EXPECT_EQ(attend(query, keys, values, first), before);

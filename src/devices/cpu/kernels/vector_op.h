@@ -34,6 +34,20 @@ DTRANS_INLINE Lanes<F32> sum_of_terms(const compiler::VectorOp& it, const float*
   return sum;
 }
 
+/// The steps after RoPE, for the 64 values from `first` on.
+template <class Format>
+DTRANS_INLINE void finish_block(const compiler::VectorOp& it, const float* scale,
+                                const VectorRow& row, std::size_t first, const Lanes<F32>& values) {
+  for (std::size_t v = 0; v < kBlockVectors; ++v) {
+    F32 value = limited(values[v]);
+    if (it.second) {
+      value = combine<Format>(it.second->combine, value,
+                              limited(load<F32>(row.second + first + v * kLanes)));
+    }
+    store(row.result + first + v * kLanes, limited(scale != nullptr ? value * *scale : value));
+  }
+}
+
 template <class Format>
 void vector_op(const compiler::Program& program, const compiler::VectorOp& it,
                const VectorRow& row) {
@@ -51,14 +65,7 @@ void vector_op(const compiler::Program& program, const compiler::VectorOp& it,
       for (std::size_t v = 0; gain != nullptr && v < kBlockVectors; ++v)
         values[v] = values[v] * factor * load<F32>(gain + first + v * kLanes);
       if (it.rope) rope_block(program, *it.rope, row.position, first, values);
-      for (std::size_t v = 0; v < kBlockVectors; ++v) {
-        F32 value = limited(values[v]);
-        if (it.second) {
-          value = combine<Format>(it.second->combine, value,
-                                  limited(load<F32>(row.second + first + v * kLanes)));
-        }
-        store(row.result + first + v * kLanes, limited(scale != nullptr ? value * *scale : value));
-      }
+      finish_block<Format>(it, scale, row, first, values);
     }
   }
 }

@@ -143,6 +143,12 @@ class BlockAttention {
   Shared<Operand, kWarps * kBlock> weights_;
 };
 
+/// If no two rows share a slot, `attend_split` needs no `append` before it: two of its warps do
+/// that.
+DTRANS_DEVICE bool appends_key_or_value(const AttendWork& work) {
+  return work.appends && !work.rows_share_slots && (this_warp() == 1 || this_warp() == 2);
+}
+
 /// For generation: a thread block has one head of one row. Its warps take blocks of positions in
 /// rounds, and each round is merged in order, so nothing grows with the context.
 template <class Format>
@@ -168,8 +174,7 @@ __global__ void __launch_bounds__(kSplitWarps* kWarp, Format::kIsInteger ? 2 : 1
   };
   const int first_block = numerics::window_start(place.position, work.window) / kBlock;
   prefetch(first_block + this_warp());
-  const bool appends =
-      work.appends && !work.rows_share_slots && (this_warp() == 1 || this_warp() == 2);
+  const bool appends = appends_key_or_value(work);
   Quad* tiles = tiles_in(appends ? blocks - 1 : first_block + this_warp());
   wait_for_earlier_kernels();
 
@@ -198,8 +203,8 @@ __global__ void __launch_bounds__(kSplitWarps* kWarp, Format::kIsInteger ? 2 : 1
       tiles = tiles_in(block + kSplitWarps);
     }
     __syncthreads();
-    if (this_warp() >= work.head_blocks) continue;
-    for (int warp = 0; warp < std::min(+kSplitWarps, blocks - first); ++warp) {
+    const int merged = this_warp() < work.head_blocks ? std::min(+kSplitWarps, blocks - first) : 0;
+    for (int warp = 0; warp < merged; ++warp) {
       const int index = warp * kMostHeadBlocks + this_warp();
       total.add(totals.load(warp));
       weighted.add({sums.load(index * kWarp + this_lane()), exponents.load(index)});

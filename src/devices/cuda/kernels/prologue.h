@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(kRowThreads, 2) prepare(const MatmulWork work)
     store_vector(at(operands, index, kSlice), slice);
   });
   for (int block = this_thread(); Format::kIsInteger && block < work.blocks; block += kRowThreads)
-    *at(work.roundings, block, kPassRows, row) = prologue.rounding(exponent, block);
+    at(work.roundings, block, kPassRows)[row] = prologue.rounding(exponent, block);
   if (this_warp() > 0) return;
   const float scale = prologue.scale(work, exponent);
   if (this_lane() == 0) work.row_scales[row] = scale;

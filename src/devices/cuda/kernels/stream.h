@@ -196,7 +196,7 @@ class WeightStream {
     if (index >= count_) return;
     DTRANS_UNROLLED
     for (int quad = 0; quad < Format::kFragmentQuads; ++quad)
-      weights[quad] = load_once(at(start_, index, kQuads) + quad * kWarp);
+      weights[quad] = load_once(at(start_, index, kQuads, quad * kWarp));
   }
 
   const Quad* start_;

@@ -112,7 +112,7 @@ class Tile {
 
   /// The sums take the place of the stages, so that the epilogue can go along the rows.
   DTRANS_DEVICE void keep(const Sums& sums) {
-    static_assert(kBlock * kSumsStride * sizeof(Number) <= sizeof memory_);
+    static_assert(sizeof(Number) * kBlock * kSumsStride <= sizeof memory_);
     DTRANS_UNROLLED
     for (int i = 0; i < kStrips * kGroups * 4; ++i) {
       const int strip = i / (kGroups * 4);
