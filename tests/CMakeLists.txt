@@ -128,9 +128,9 @@ function(add_pytest file)
 endfunction()
 
 add_unit_tests("-Acceptance*:${slow_unit_tests}" quick)
-foreach(name adapters batch batch_requests changed_models chat checkpoints commands compile cuda docs
-    dtypes estimate export families gguf hints hub limits llama2c outputs rtl saved_files
-    serve serve_cluster serve_limits shared_library structure templates tokenizers xrt)
+foreach(name adapters batch chat checkpoints commands compile cuda docs dtypes estimate export
+    families gguf hints hub limits llama2c outputs rtl saved_files serve serve_cluster serve_limits
+    shared_library structure templates tokenizers)
   add_pytest(cli/test_${name}.py)
 endforeach()
 
@@ -148,6 +148,7 @@ endif()
 
 add_unit_tests(${slow_unit_tests} slow)
 foreach(file cli/test_cache.py cli/test_cluster.py cli/test_waveform.py cli/test_gpt2.py
+    cli/test_batch_requests.py cli/test_changed_models.py cli/test_xrt.py
     cli/test_install.py cross/test_processors.py)
   add_pytest(${file} SLOW)
 endforeach()
