@@ -94,7 +94,7 @@ def gguf():
             # Qwen3.5 was trained on NFC, as its tokenizer.json says. llama.cpp does not normalise.
             if name != "qwen35" or unicodedata.is_normalized("NFC", text.decode())
         )
-        yield verdict(f"llama.cpp's {len(texts)} cases for {name}", same)
+        yield verdict(f"llama.cpp's cases for {name}", same)
 
 
 def is_transformers_rendering(folder, messages, *options):
