@@ -25,8 +25,8 @@ REAL_FAMILIES = {
 }
 
 
-def tokens_of(model, text, *options):
-    command = ["tokenize", model, "-f", "-", "--verbatim", *options]
+def tokens_of(model, text):
+    command = ["tokenize", model, "-f", "-", "--verbatim"]
     return dtrans(*command, input=text.encode())["tokens"]
 
 
