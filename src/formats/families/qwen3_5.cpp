@@ -90,9 +90,9 @@ Spec read_qwen3_5_gguf(const model::Gguf& gguf, model::TensorList& tensors) {
           gguf.whole("qwen35.ssm.inner_size", heads, heads * numerics::kLargestDeltaHead) / heads,
       .taps = gguf.whole("qwen35.ssm.conv_kernel", 1, numerics::kMostTaps)};
   if (!delta.problem().empty()) gguf.reject("qwen35.ssm.time_step_rank", delta.problem());
-  std::vector<bool> is_linear;
-  for (std::size_t index = 0; index < spec.layers.size(); ++index)
-    is_linear.push_back(tensors.has("blk." + std::to_string(index) + ".ssm_a"));
+  std::vector<bool> is_linear(spec.layers.size());
+  for (std::size_t index = 0; index < is_linear.size(); ++index)
+    is_linear[index] = tensors.has("blk." + std::to_string(index) + ".ssm_a");
   set_qwen3_5_layers(is_linear, delta, spec);
   return spec;
 }
