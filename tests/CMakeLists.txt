@@ -100,8 +100,8 @@ endif()
 
 add_subdirectory(fuzz)
 
-# Each of these builds a simulator that no other test uses. Join more with a colon.
-set(slow_unit_tests "Verify.NamesAPlantedSlip:Faults.ABrokenContractNamesItsAssertion")
+# These build simulators that no other test uses. Join more with a colon.
+set(slow_unit_tests "Complete*:Verify.NamesAPlantedSlip*:Faults.ABrokenContractNamesItsAssertion")
 
 function(add_unit_tests filter label)
   gtest_discover_tests(unit_tests

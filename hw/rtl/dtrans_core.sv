@@ -38,7 +38,7 @@ module dtrans_core
   logic start, bank, running, ends, scored;
   line_t program_line;
   count_t length, retired, planned, culprit;
-  float_t inverse_width, epsilon;
+  norm_constants_t norms[Norms];
   fault_e fault;
   logic [31:0] patience;
   logic [4:0] counter;
@@ -52,10 +52,11 @@ module dtrans_core
   op_t op;
   pv_op_t pv;
   operands_t operands;
+  delta_op_t delta;
   fetch_t fetch;
   store_t store;
   base_write_t base;
-  logic [Lanes-1:0] operand_lanes, visible_lanes, fetch_lanes, store_lanes, base_lanes;
+  logic [Lanes-1:0] operand_lanes, visible_lanes, value_lanes, fetch_lanes, store_lanes, base_lanes;
   select_t selects[Lanes];
   result_t results[Lanes];
   side_t sides[Lanes];
@@ -73,8 +74,7 @@ module dtrans_core
       .stop_o         (stop),
       .program_o      (program_line),
       .length_o       (length),
-      .inverse_width_o(inverse_width),
-      .epsilon_o      (epsilon),
+      .norms_o        (norms),
       .patience_o     (patience),
       .base_o         (base),
       .base_lanes_o   (base_lanes),
@@ -103,6 +103,8 @@ module dtrans_core
   task_t planned_task;
   queue_pointer_t arrived, released;
   line_t wanted_line;
+  route_t rank;
+  expert_t expert;
   logic wants_program, granted, has_instruction, is_planned, illegal, planner_waits;
   logic task_room, push_task, requests, taken, consumed, fetcher_idle, queue_full, reading, joins;
 
@@ -136,6 +138,8 @@ module dtrans_core
       .position_i   (positions[0]),
       .cache_i      (caches[0]),
       .token_i      (token),
+      .rank_o       (rank),
+      .expert_i     (expert),
       .task_room_i  (task_room),
       .push_o       (push_task),
       .task_o       (planned_task),
@@ -174,29 +178,42 @@ module dtrans_core
   cause_e cause;
   row_t source_row;
   exponent_t source_exponent;
-  logic has_page, all_landed, attend, push_job, source_side;
+  task_t vector_task;
+  float_write_t floats;
+  state_order_t state_order;
+  logic has_page, all_landed, transposes, push_job, source_side, steps;
+  logic hands_over, vector_room, lanes_have_room;
 
   dtrans_dispatcher u_dispatcher (
       .clk_i,
       .rst_i        (rst),
-      .push_i       (push_task),
-      .task_i       (planned_task),
-      .has_room_o   (task_room),
-      .retired_i    (retired),
-      .all_planned_i(planned == length),
-      .arrived_i    (arrived),
-      .released_o   (released),
-      .scored_i     (scored),
-      .has_page_i   (has_page),
-      .all_landed_i (all_landed),
-      .attend_o     (attend),
-      .push_o       (push_job),
-      .job_o        (job),
-      .read_o       (buffer_read),
-      .op_o         (op),
-      .visible_o    (visible_lanes),
-      .pv_o         (pv),
-      .cause_o      (cause)
+      .push_i           (push_task),
+      .task_i           (planned_task),
+      .has_room_o       (task_room),
+      .retired_i        (retired),
+      .all_planned_i    (planned == length),
+      .hands_over_o     (hands_over),
+      .task_o           (vector_task),
+      .has_vector_room_i(vector_room),
+      .arrived_i        (arrived),
+      .released_o       (released),
+      .scored_i         (scored),
+      .has_page_i       (has_page),
+      .all_landed_i     (all_landed),
+      .transposes_o     (transposes),
+      .push_o           (push_job),
+      .job_o            (job),
+      .read_o           (buffer_read),
+      .op_o             (op),
+      .visible_o        (visible_lanes),
+      .pv_o             (pv),
+      .floats_i         (floats),
+      .delta_o          (delta),
+      .value_lanes_o    (value_lanes),
+      .lanes_have_room_i(lanes_have_room),
+      .state_order_o    (state_order),
+      .moves_o          (steps),
+      .cause_o          (cause)
   );
 
   dtrans_activation_buffer u_buffer (
@@ -214,6 +231,7 @@ module dtrans_core
     assign selects[i] = '{
             operands: operand_lanes[i],
             visible: visible_lanes[i],
+            value: value_lanes[i],
             fetch: fetch_lanes[i],
             store: store_lanes[i],
             base: base_lanes[i]
@@ -226,6 +244,7 @@ module dtrans_core
       .op_i      (op),
       .pv_i      (pv),
       .operands_i(operands),
+      .delta_i   (delta),
       .fetch_i   (fetch),
       .store_i   (store),
       .base_i    (base),
@@ -245,14 +264,24 @@ module dtrans_core
 
   // The epilogue, and writing to memory.
   store_order_t order;
-  logic awaits_norm, drains, store_room, stores, retires;
+  count_t vector_index;
+  logic awaits_norm, drains, store_room, stores, finishes, is_vector, has_vector, vector_retires;
 
   dtrans_epilogue u_epilogue (
       .clk_i,
       .rst_i            (rst),
-      .inverse_width_i  (inverse_width),
-      .epsilon_i        (epsilon),
-      .attend_i         (attend),
+      .norms_i          (norms),
+      .hands_over_i     (hands_over),
+      .task_i           (vector_task),
+      .has_vector_room_o(vector_room),
+      .retired_i        (retired),
+      .has_vector_o     (has_vector),
+      .vector_index_o   (vector_index),
+      .vector_retires_i (vector_retires),
+      .route_row_i      (rows[0]),
+      .route_rank_i     (rank),
+      .expert_o         (expert),
+      .transposes_i     (transposes),
       .push_i           (push_job),
       .job_i            (job),
       .has_page_o       (has_page),
@@ -271,22 +300,26 @@ module dtrans_core
       .best_token_o     (best_token),
       .best_logit_o     (best_logit),
       .buffer_o         (buffer_write),
+      .floats_o         (floats),
       .order_o          (order),
       .store_room_i     (store_room)
   );
 
   dtrans_store_unit u_stores (
       .clk_i,
-      .rst_i     (rst),
-      .halt_i    (halt),
-      .order_i   (order),
-      .has_room_o(store_room),
-      .store_o   (store),
-      .lanes_o   (store_lanes),
-      .events_i  (events),
-      .moves_o   (stores),
-      .answered_o(writes_answered),
-      .retires_o (retires)
+      .rst_i            (rst),
+      .halt_i           (halt),
+      .order_i          (order),
+      .has_room_o       (store_room),
+      .state_i          (state_order),
+      .lanes_have_room_o(lanes_have_room),
+      .store_o          (store),
+      .lanes_o          (store_lanes),
+      .events_i         (events),
+      .moves_o          (stores),
+      .answered_o       (writes_answered),
+      .finishes_o       (finishes),
+      .vector_o         (is_vector)
   );
 
   // Watching.
@@ -294,21 +327,25 @@ module dtrans_core
 
   dtrans_supervisor u_supervisor (
       .clk_i,
-      .rst_i     (rst),
-      .start_i   (start),
-      .length_i  (length),
-      .patience_i(patience),
-      .retires_i (retires),
-      .consumed_i(consumed),
-      .moves_i   (op.step != StepIdle || pv.valid || joins || drains || stores),
-      .illegal_i (illegal),
-      .planned_i (planned),
-      .events_i  (events),
-      .running_o (running),
-      .ends_o    (ends),
-      .retired_o (retired),
-      .fault_o   (fault),
-      .culprit_o (culprit)
+      .rst_i           (rst),
+      .start_i         (start),
+      .length_i        (length),
+      .patience_i      (patience),
+      .finishes_i      (finishes),
+      .is_vector_i     (is_vector),
+      .has_vector_i    (has_vector),
+      .vector_index_i  (vector_index),
+      .vector_retires_o(vector_retires),
+      .consumed_i      (consumed),
+      .moves_i         (steps || joins || drains || stores),
+      .illegal_i       (illegal),
+      .planned_i       (planned),
+      .events_i        (events),
+      .running_o       (running),
+      .ends_o          (ends),
+      .retired_o       (retired),
+      .fault_o         (fault),
+      .culprit_o       (culprit)
   );
 
   dtrans_counters u_counters (
@@ -330,7 +367,7 @@ module dtrans_core
 `ifndef SYNTHESIS
   // The timing model takes each of these paths in one step. It counts from a sequencer's step,
   // which is a cycle before `op` and `pv`.
-  logic sum_is_due, pv_is_due, scores_are_due, operands_are_due;
+  logic sum_is_due, pv_is_due, line_is_due, delta_is_due, scores_are_due, operands_are_due;
 
   dtrans_delay #(1, SumLanded - 1) u_sum_due (
       .clk_i,
@@ -341,6 +378,24 @@ module dtrans_core
       .clk_i,
       .data_i(pv.valid && pv.last && pv.tag.ends_page),
       .data_o(pv_is_due)
+  );
+  dtrans_delay #(1, LineLanded - 1) u_line_due (
+      .clk_i,
+      .data_i(op.step == StepSend && op.tag.ends_page),
+      .data_o(line_is_due)
+  );
+
+  logic delta_answers;
+
+  dtrans_delay #(1, AnswerAt - DeltaAt) u_answers (
+      .clk_i,
+      .data_i(delta.step.sends),
+      .data_o(delta_answers)
+  );
+  dtrans_delay #(1, DeltaLanded - 1 - AnswerAt) u_delta_due (
+      .clk_i,
+      .data_i(delta_answers && delta.tag.ends_page),
+      .data_o(delta_is_due)
   );
   dtrans_delay #(1, Scored - 1) u_scores_due (
       .clk_i,
@@ -355,7 +410,9 @@ module dtrans_core
 
   always_ff @(posedge clk_i) begin
     if (!rst) begin
-      PagesLandOnTime: assert (u_epilogue.landed == (sum_is_due || pv_is_due)) else $stop;
+      PagesLandOnTime:
+      assert (u_epilogue.landed == (sum_is_due || pv_is_due || line_is_due || delta_is_due))
+      else $stop;
       ScoresAreOnTime: assert (scored == scores_are_due) else $stop;
       OperandsAreOnTime: assert (operands.valid == operands_are_due) else $stop;
     end

@@ -7,6 +7,8 @@ package dtrans_core_pkg;
     return larger(1, $clog2(count));
   endfunction
 
+  localparam bit HasVector = VectorUnits > 0, HasWindows = Windows > 0;
+  localparam bit HasExperts = Chosen > 0, HasDelta = DeltaHead > 0;
   localparam int WordEntries = TableEntries / LineWords;
 
   typedef logic [23:0] line_t;
@@ -20,12 +22,20 @@ package dtrans_core_pkg;
   typedef logic [index_bits(Slices)-1:0] slice_t;
   typedef logic [$clog2(BlockWords)-1:0] word_t;
   typedef logic [$clog2(BufferBlocks)-1:0] buffer_block_t;
+  typedef logic [9:0] block_t;  // In that buffer, or in any other.
+  typedef logic [index_bits(Parts)-1:0] part_t;
+  typedef logic [index_bits(Pairs)-1:0] head_pair_t;
+  typedef logic [9:0] round_t;  // Of a team's blocks of positions.
+  typedef logic [8:0] tile_lines_t;
+  typedef logic [9:0] expert_t;
+  typedef logic [index_bits(Chosen)-1:0] route_t;  // Among a row's.
   typedef logic [$clog2(Pages)-1:0] page_t;
   typedef logic [$clog2(Pages*PageWords)-1:0] gather_address_t;
   typedef logic [$clog2(QueueWords)-1:0] queue_address_t;
   typedef logic [$clog2(QueueWords):0] queue_pointer_t;  // The top bit tells full from empty.
   typedef logic signed [6:0] exponent_t;  // Of a block.
-  typedef logic signed [22:0] power_t;  // The integer part of a score.
+  typedef logic signed [(Parts > 4 ? 23 : 22):0] power_t;  // The integer part of a score.
+  typedef logic signed [$bits(power_t):0] gap_t;  // Between two of them.
 
   typedef enum {
     JoinSum,
@@ -42,7 +52,21 @@ package dtrans_core_pkg;
     return halves[32:1] + 32'(halves[0]);
   endfunction
 
-  function automatic logic [4:0] clamp_shift(logic signed [23:0] shift);
+  function automatic logic [4:0] clamp_shift(gap_t shift);
     return shift < 0 ? 5'd0 : shift > 31 ? 5'd31 : shift[4:0];
+  endfunction
+
+  // A tile of the KV cache starts with a line of exponents for each pair of a head's blocks.
+  function automatic tile_lines_t exponent_lines(part_t last_part);
+    return tile_lines_t'(int'(last_part) / 2 + 1);
+  endfunction
+
+  function automatic tile_lines_t tile_lines(part_t last_part);
+    return exponent_lines(last_part) + tile_lines_t'(32 * (int'(last_part) + 1));
+  endfunction
+
+  // A `ring` of 0 gives all ones.
+  function automatic round_t ring_mask(round_t ring);
+    return HasWindows || HasVector ? ring - 1'b1 : '1;
   endfunction
 endpackage

@@ -3,7 +3,11 @@ package dtrans_isa_pkg;
   typedef enum logic [3:0] {
     OpcodeMatmul = 1,
     OpcodeAttend = 2,
-    OpcodeLoad = 3
+    OpcodeLoad = 3,
+    OpcodeDeltaRule = 4,
+    OpcodeVector = 5,
+    OpcodeRoute = 6,
+    OpcodeDecay = 7
   } opcode_e;
 
   typedef enum logic [2:0] {
@@ -17,7 +21,12 @@ package dtrans_isa_pkg;
     EpilogueGelu = 2,
     EpilogueSwiglu = 3,
     EpilogueAddResidual = 4,
-    EpilogueSetResidual = 5
+    EpilogueSetResidual = 5,
+    EpilogueErfGelu = 6,
+    EpilogueGeglu = 7,
+    EpilogueSoftCap = 8,
+    EpilogueSilu = 9,
+    EpilogueSigmoid = 10
   } epilogue_e;
 
   typedef enum logic [3:0] {
@@ -27,15 +36,37 @@ package dtrans_isa_pkg;
     SinkMemory = 3,
     SinkRopeTable = 4,
     SinkBest = 5,
-    SinkTop = 6
+    SinkTop = 6,
+    SinkScratch = 7,
+    SinkGains = 8,
+    SinkState = 9,
+    SinkDelta = 10
   } sink_e;
 
   typedef enum logic [2:0] {
     LookupNone = 0,
     LookupPosition = 1,
     LookupToken = 2,
-    LookupDense = 3
+    LookupDense = 3,
+    LookupLines = 4,
+    LookupHistory = 5,
+    LookupExpert = 6
   } lookup_e;
+
+  typedef enum logic [1:0] {
+    OperandScratch = 0,
+    OperandOne = 1,
+    OperandZero = 2
+  } operand_e;
+
+  typedef enum logic [2:0] {
+    CombineNone = 0,
+    CombineAdd = 1,
+    CombineMultiply = 2,
+    CombineSiluGate = 3,
+    CombineSigmoidGate = 4,
+    CombineGain = 5
+  } combine_e;
 
   typedef enum logic [2:0] {
     FaultNone = 0,
@@ -59,7 +90,27 @@ package dtrans_isa_pkg;
   } cause_e;
 
   typedef struct packed {
-    logic [17:0] reserved;
+    logic [170:0] reserved;
+    logic weighted;
+    logic [2:0] value_blocks;
+    logic [4:0] rank;
+    logic renormalises;
+    logic [10:0] experts;
+    logic limits_sum;
+    logic limits_second;
+    logic limits_operand;
+    logic [9:0] second;
+    combine_e combine;
+    logic [9:0] gain;
+    logic has_gain;
+    logic [2:0] lag;
+    operand_e operand;
+    logic gathers;
+    logic [9:0] norm_blocks;
+    logic [2:0] norm_constants;
+    logic [4:0] angles;
+    logic [9:0] ring;
+    logic [15:0] window;
     logic spread;
     logic [4:0] lane;
     lookup_e lookup;
@@ -67,7 +118,7 @@ package dtrans_isa_pkg;
     logic [7:0] skip;
     logic [7:0] group;
     logic [7:0] heads;
-    logic [16:0] head_stride;
+    logic [19:0] stride;
     logic [2:0] team;
     logic [12:0] row_stride;
     logic [23:0] target;
@@ -81,7 +132,7 @@ package dtrans_isa_pkg;
     logic [6:0] first_row;
     logic [4:0] fetch_ahead;
     logic [4:0] ahead;
-    logic wide_head;
+    logic [2:0] last_part;
     logic serial;
     logic norm;
     sink_e sink;
@@ -90,12 +141,10 @@ package dtrans_isa_pkg;
     opcode_e opcode;
   } instruction_t;
 
-  localparam logic [31:0] Version = 2;
+  localparam logic [31:0] Version = 3;
   localparam logic [11:0] RegisterControl = 12'h000;
   localparam logic [11:0] RegisterProgram = 12'h010;
   localparam logic [11:0] RegisterLength = 12'h014;
-  localparam logic [11:0] RegisterInverseWidth = 12'h018;
-  localparam logic [11:0] RegisterEpsilon = 12'h01c;
   localparam logic [11:0] RegisterPatience = 12'h020;
   localparam logic [11:0] RegisterFault = 12'h024;
   localparam logic [11:0] RegisterCulprit = 12'h028;
@@ -106,6 +155,8 @@ package dtrans_isa_pkg;
   localparam logic [11:0] RegisterCycles = 12'h040;
   localparam logic [11:0] RegisterCyclesHigh = 12'h044;
   localparam logic [11:0] RegisterParameter = 12'h080;
+  localparam logic [11:0] RegisterInverseWidth = 12'h0c0;
+  localparam logic [11:0] RegisterEpsilon = 12'h0c4;
   localparam logic [11:0] RegisterArrayCycles = 12'h100;
   localparam logic [11:0] RegisterArrayCyclesHigh = 12'h104;
   localparam logic [11:0] RegisterBaseLow = 12'h200;

@@ -17,7 +17,7 @@ package dtrans_pipeline_pkg;
   // Outputs whose constants fill one line.
   localparam int TableEntries = 16;
   // Of an instruction, that leave the first lane in a cycle.
-  localparam int FragmentBytes = 8;
+  localparam int FragmentBytes = BeatBytes > 32 ? 32 : BeatBytes;
   // The array is two rows of weights by this many tokens.
   localparam int Tokens = TokenRows / 2;
   // Of tokens, in a tile.
@@ -26,6 +26,8 @@ package dtrans_pipeline_pkg;
   localparam int Slices = Block / BeatBytes;
   // Blocks in the widest head.
   localparam int Parts = MaxHead / Block;
+  // Of those. `attend` takes a head's values a pair at a time.
+  localparam int Pairs = (Parts + 1) / 2;
   // A lane's share of a block of outputs.
   localparam int LaneOutputs = Block / Lanes;
   // Cycles that a block takes to enter the epilogue.
@@ -42,11 +44,26 @@ package dtrans_pipeline_pkg;
   localparam int BestRuns = 64;
   // That those fill. One more block holds each run's first token.
   localparam int RunBlocks = BestRuns * RunWords / BlockWords;
+  localparam int VectorUnits = Scratch > 0 ? 1 : 0;
+  // Sets of a norm's constants.
+  localparam int Norms = Scratch > 0 ? 8 : 1;
+  // Values that take turns in a series, which hides the latency of its steps.
+  localparam int Batch = 16;
+  // Multiply-adds in the series for a route's power,
+  localparam int RouteSteps = 12;
+  // and in those for a decay.
+  localparam int DecaySteps = 41;
+  // Columns of the delta rule's state that take turns in a lane, which hides the adders' latency.
+  localparam int Chains = 8;
+  // Blocks from the `delta` sink's queries to its keys, and on to its values.
+  localparam int DeltaRegion = 256;
 
   // Of instructions, read ahead of the planner.
-  localparam int ProgramLines = 4;
+  localparam int ProgramLines = 8;
   // Between the planner and the dispatcher.
   localparam int Tasks = 16;
+  // Between the dispatcher and the vector unit.
+  localparam int VectorTasks = 16;
   // Reads in flight.
   localparam int Bursts = 32;
   // In flight, for each lane.
@@ -71,10 +88,17 @@ package dtrans_pipeline_pkg;
   // For every page, and a table sent ahead of its pages.
   localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * LaneOutputs + TableEntries);
   // Partial sums of attention that wait to be merged.
-  localparam int Slots = Queries * Parts;
-  localparam int RopeWords = Parts * TileTokens * BlockWords;
+  localparam int Slots = Queries * (Parts > 1 ? 2 : 1);
+  localparam int RopeBlocks = RopeTables * Parts;
+  localparam int RopeWords = RopeBlocks * TileTokens * BlockWords;
   localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
   localparam int CandidateWords = TileTokens * BestRuns * RunWords;
+  // Of a row.
+  localparam int ScratchBlocks = Scratch / Block;
+  // Enough that a load of gains seldom waits for a vector to end.
+  localparam int GainBlocks = ScratchBlocks > 512 ? 1024 : 2 * ScratchBlocks;
+  // Of the state, between a lane's two passes over them.
+  localparam int GroupFloats = Chains * DeltaHead;
 
   // From an address to its data.
   localparam int RamCycles = 2;
@@ -100,6 +124,12 @@ package dtrans_pipeline_pkg;
   localparam int LaneTreeCycles = tree_cycles(Lanes);
   // Between two merges into one slot.
   localparam int MergeLoop = 8;
+  // Between two terms of a route's total.
+  localparam int SumLoop = 8;
+  // After a group's deltas are started, until its update may be.
+  localparam int RestCycles = 2 * MultiplyCycles + AddCycles + 4 - Chains;
+  // From a lane to its port, on a chip of four dies.
+  localparam int CrossingCycles = 6;
   // From the last retirement until the core is idle.
   localparam int EndCycles = 5;
   // Long enough to empty every pipeline.
@@ -108,6 +138,11 @@ package dtrans_pipeline_pkg;
   localparam int OperandsAt = RamCycles;
   localparam int MultiplyAt = OperandsAt + 2;
   localparam int BlockAt = MultiplyAt + DotCycles + 1;
+  // An f32 value from the stream.
+  localparam int FloatAt = MultiplyAt + 2;
+  localparam int DeltaAt = FloatAt - RamCycles - 1;
+  localparam int UpdatedAt = FloatAt + MultiplyCycles + AddCycles + 1;
+  localparam int AnswerAt = UpdatedAt + MultiplyCycles;
 
   localparam int ConstantsAt = RamCycles + 1;
   localparam int MergeAt = 2 * RamCycles + RotateCycles;
@@ -119,9 +154,13 @@ package dtrans_pipeline_pkg;
   localparam int OutputAt = BiasAt + AddCycles;
   localparam int RopeAt = OutputAt + GateCycles + 1;
   localparam int ResidualAt = RopeAt + MultiplyCycles + 1;
-  localparam int ResultAt = ResidualAt + AddCycles;
+  localparam int ResultAt = ResidualAt + AddCycles + VectorUnits;
   localparam int GainedAt = ResultAt + 1 + MultiplyCycles;
   localparam int QuantisedAt = GainedAt + AlignCycles + HadamardCycles + NarrowCycles;
+  // From the step in which `route` or `decay` asks for a value until it has it.
+  localparam int ScalarAt = InputScaleAt + 2;
+  // From a scan's last step until it has the best score.
+  localparam int ScanCycles = ScalarAt + 3;
 
   // To a lane and back: a register and the tree, each way.
   localparam int RoundTrip = 2 * (1 + LaneTreeCycles);
@@ -129,6 +168,12 @@ package dtrans_pipeline_pkg;
   localparam int SumLanded = RoundTrip + BlockAt + 3 + TokenRows + RotateCycles + 1;
   // The same, from the PV stage's last step.
   localparam int PvLanded = RoundTrip + MultiplyAt + 3 + BeatBytes + RotateCycles + 1;
+  // The same, from the step that sends a line's last float,
+  localparam int LineLanded = RoundTrip + FloatAt + RotateCycles + 1;
+  // or the delta rule's last output of a block.
+  localparam int DeltaLanded = RoundTrip + AnswerAt + RotateCycles + 1;
+  // From the step that updates a beat's last float until the store unit sends its write.
+  localparam int StateStored = UpdatedAt + CrossingCycles + 1;
   // From the QK stage's last step of a query until its softmax is ready.
   localparam int Scored = RoundTrip + BlockAt + 3;
   // After the first word of a row's last block.

@@ -1,4 +1,4 @@
-// Generated from src/base/numerics/tables.h by `scripts/generate isa`. Do not edit.
+// Generated from src/base/numerics by `scripts/generate isa`. Do not edit.
 package dtrans_tables_pkg;
   localparam logic [31:0] Reciprocal[64] = '{
     32'hfe088000, 32'hfe177e08, 32'hfe267c1f, 32'hfe337a45,
@@ -72,6 +72,42 @@ package dtrans_tables_pkg;
     32'h00000000, 32'h00000000, 32'h00000000, 32'h00000000,
     32'h00000000, 32'h00000000, 32'h00000000, 32'h00000000
   };
+  localparam logic [31:0] ErfGelu[64] = '{
+    32'hf99f8000, 32'hf9a5799f, 32'hf9b27344, 32'hf9c56cf6,
+    32'hf9de66bb, 32'hf9fc6099, 32'hfa1f5a95, 32'hfa4854b4,
+    32'hfa754efc, 32'hfaa74971, 32'hfada4418, 32'hfb123ef2,
+    32'hfb4c3a04, 32'hfb873550, 32'hfbc530d7, 32'hfc022c9c,
+    32'hfc3f289e, 32'hfc7e24dd, 32'hfcba215b, 32'hfcf71e15,
+    32'hfd311b0c, 32'hfd69183d, 32'hfda015a6, 32'hfdd41346,
+    32'hfe06111a, 32'hfe350f20, 32'hfe620d55, 32'hfe8a0bb7,
+    32'hfeb20a41, 32'hfed508f3, 32'hfef607c8, 32'hff1506be,
+    32'hff3005d3, 32'hff4a0503, 32'hff60044d, 32'hff7403ad,
+    32'hff870321, 32'hff9702a8, 32'hffa6023f, 32'hffb201e5,
+    32'hffbe0197, 32'hffc70155, 32'hffd0011c, 32'hffd700ec,
+    32'hffde00c3, 32'hffe300a1, 32'hffe80084, 32'hffec006c,
+    32'hfff00058, 32'hfff20048, 32'hfff5003a, 32'hfff7002f,
+    32'hfff80026, 32'hfffa001e, 32'hfffb0018, 32'hfffc0013,
+    32'hfffd000f, 32'hfffd000c, 32'hfffe0009, 32'hffff0007,
+    32'hffff0006, 32'hfffe0005, 32'h00000003, 32'hfffd0003
+  };
+  localparam logic [31:0] Tanh[64] = '{
+    32'hf8038000, 32'hf8127803, 32'hf8327015, 32'hf8606847,
+    32'hf89a60a7, 32'hf8e05941, 32'hf9315221, 32'hf9874b52,
+    32'hf9e544d9, 32'hfa453ebe, 32'hfaa73903, 32'hfb0933aa,
+    32'hfb6b2eb3, 32'hfbc82a1e, 32'hfc2425e6, 32'hfc7a220a,
+    32'hfccc1e84, 32'hfd191b50, 32'hfd601869, 32'hfda215c9,
+    32'hfde0136b, 32'hfe17114b, 32'hfe4a0f62, 32'hfe780dac,
+    32'hfea20c24, 32'hfec80ac6, 32'hfeea098e, 32'hff090878,
+    32'hff240781, 32'hff3d06a5, 32'hff5305e2, 32'hff660535,
+    32'hff77049b, 32'hff880412, 32'hff95039a, 32'hffa1032f,
+    32'hffac02d0, 32'hffb6027c, 32'hffbf0232, 32'hffc601f1,
+    32'hffcc01b7, 32'hffd30183, 32'hffd80156, 32'hffdd012e,
+    32'hffe1010b, 32'hffe400ec, 32'hffe800d0, 32'hffea00b8,
+    32'hffed00a2, 32'hffef008f, 32'hfff1007e, 32'hfff3006f,
+    32'hfff50062, 32'hfff60057, 32'hfff7004d, 32'hfff80044,
+    32'hfff9003c, 32'hfffa0035, 32'hfffa002f, 32'hfffb0029,
+    32'hfffc0024, 32'hfffc0020, 32'hfffd001c, 32'hffe70019
+  };
   localparam logic [6:0] SoftmaxPowers[64] = '{
     7'h40, 7'h41, 7'h42, 7'h42,
     7'h43, 7'h44, 7'h45, 7'h45,
@@ -89,5 +125,19 @@ package dtrans_tables_pkg;
     7'h71, 7'h72, 7'h73, 7'h75,
     7'h76, 7'h77, 7'h79, 7'h7a,
     7'h7b, 7'h7d, 7'h7e, 7'h7f
+  };
+  localparam logic [31:0] Exp2Series[8] = '{
+    32'h377fe5fe, 32'h39218489, 32'h3aaec3ff, 32'h3c1d955b,
+    32'h3d635847, 32'h3e75fdf0, 32'h3f317218, 32'h3f800000
+  };
+  localparam logic [31:0] LogNodes[9] = '{
+    32'h3bf8e8e7, 32'h3d8930a3, 32'h3e36e48b, 32'h3ea8715e,
+    32'h3f000000, 32'h3f2bc751, 32'h3f5246dd, 32'h3f6ed9ec,
+    32'h3f7e0e2e
+  };
+  localparam logic [31:0] LogDifferences[9] = '{
+    32'h3fb7f796, 32'hbf2fed09, 32'h3ecde60d, 32'hbe727cb4,
+    32'h3e0770c6, 32'hbd8d7c00, 32'h3d0b248a, 32'hbc831cc3,
+    32'h3bf25521
   };
 endpackage

@@ -88,7 +88,8 @@ class VerilatedCore final : public Core {
              &t.b_valid[0],
              &t.b_response[0],
              &t.b_ready[0]},
-            {&t.probe_starts, &t.probe_works, &t.probe_ends, &t.probe_scores, &t.probe_running}};
+            {&t.probe_starts, &t.probe_works, &t.probe_ends, &t.probe_scores, &t.probe_running,
+             &t.probe_vector}};
   }
 
   const char* tick(bool dumps) override {

@@ -49,7 +49,8 @@ module dtrans_simulated_core
     output logic [4:0] probe_works,   // From the top: store, epilogue, softmax, array, fetch.
     output logic [4:0] probe_ends,
     output logic       probe_scores,
-    output logic       probe_running
+    output logic       probe_running,
+    output logic [3:0] probe_vector   // As pins.h says.
 );
   logic clk;
 
@@ -110,7 +111,7 @@ module dtrans_simulated_core
   end
 
 `ifdef DTRANS_NETLIST
-  assign {probe_starts, probe_works, probe_ends, probe_scores, probe_running} = '0;
+  assign {probe_starts, probe_works, probe_ends, probe_scores, probe_running, probe_vector} = '0;
 `else
   logic is_last_request_q;
   always_ff @(posedge clk) if (u_core.taken) is_last_request_q <= u_core.is_planned;
@@ -119,20 +120,27 @@ module dtrans_simulated_core
   assign probe_running = u_core.running;
   assign probe_scores = u_core.u_dispatcher.u_attend.u_qk.scores;
   assign probe_works = {
-    u_core.stores || u_core.retires,
+    u_core.stores || u_core.u_supervisor.retires,
     u_core.u_epilogue.u_drain.issues,
     u_core.u_dispatcher.pv.valid,
-    u_core.u_dispatcher.u_matmul.multiplies || probe_scores,
+    u_core.u_dispatcher.u_matmul.multiplies || probe_scores || u_core.u_dispatcher.floats_move,
     u_core.u_fetcher.sends
   };
   assign probe_ends = {
-    u_core.retires,
+    u_core.u_supervisor.retires,
     u_core.u_epilogue.u_drain.ends_job && u_core.u_epilogue.u_drain.job.first.retires,
     u_core.u_dispatcher.u_attend.ends_pv &&
         u_core.u_dispatcher.u_attend.pv_query.job.first.retires,
-    u_core.u_dispatcher.ends_matmul || (u_core.u_dispatcher.u_attend.ends_qk &&
+    u_core.u_dispatcher.ends_matmul || u_core.u_dispatcher.ends_floats ||
+        (u_core.u_dispatcher.u_attend.ends_qk &&
         u_core.u_dispatcher.u_attend.qk_query.job.first.retires),
     u_core.u_fetcher.u_splitter.ends_q && is_last_request_q
+  };
+  assign probe_vector = {
+    u_core.vector_retires,
+    u_core.u_epilogue.vector_moves,
+    dtrans_control_pkg::is_for_vector_unit(u_core.instruction.opcode),
+    u_core.u_planner.state_q == 3'd1
   };
 `endif
 endmodule

@@ -60,6 +60,9 @@ struct ProbePins {
   const Pin* ends;  ///< An instruction.
   const Pin* scores;
   const Pin* running;
+  /// From bit 0 up: the planner takes an instruction, which is the vector unit's; that unit works;
+  /// it retires an instruction.
+  const Pin* vector;
 };
 
 struct Pins {

@@ -135,13 +135,13 @@ def tables() -> Iterator[str]:
         source = Path(__file__).with_name("print_tables.cpp")
         subprocess.run(["c++", "-std=c++20", f"-I{ROOT}/src", source, "-o", printer], check=True)
         printed = subprocess.run([printer], check=True, capture_output=True, text=True).stdout
-    yield f"// {NOTICE.format('src/base/numerics/tables.h')}"
+    yield f"// {NOTICE.format('src/base/numerics')}"
     yield "package dtrans_tables_pkg;"
     for name, *entries in map(str.split, printed.splitlines()):
         bits = 7 if name == "SoftmaxPowers" else 32
         words = [f"{bits}'h{int(entry):0{(bits + 3) // 4}x}" for entry in entries]
-        yield f"  localparam logic [{bits - 1}:0] {name}[64] = '{{"
-        yield ",\n".join("    " + ", ".join(words[i : i + 4]) for i in range(0, 64, 4))
+        yield f"  localparam logic [{bits - 1}:0] {name}[{len(words)}] = '{{"
+        yield ",\n".join("    " + ", ".join(words[i : i + 4]) for i in range(0, len(words), 4))
         yield "  };"
     yield "endpackage"
 

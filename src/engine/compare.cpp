@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <cmath>
 #include <map>
 #include <tuple>
 
+#include "base/numerics/vector.h"
 #include "base/support/counting.h"
 #include "base/support/fail.h"
 #include "dtrans/sampling.h"
@@ -37,9 +37,11 @@ std::optional<Difference> compare_logits(const Program& program, std::size_t pos
                        at - expected.begin(), *at);
 }
 
-// A device may flush subnormals on the way, and no result can see the sign of a zero.
+// A device may flush a tiny value sooner or later than the specification does, since no result
+// can see it, nor the sign of a zero.
 bool is_same(float left, float right) {
-  return left == right || (std::fabs(left) < FLT_MIN && std::fabs(right) < FLT_MIN);
+  return left == right ||
+         (std::fabs(left) < numerics::kLeastInput && std::fabs(right) < numerics::kLeastInput);
 }
 
 std::optional<Difference> compare_traces(const Program& program, const Comparison& devices,

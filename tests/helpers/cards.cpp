@@ -5,7 +5,10 @@
 
 #include "base/support/environment.h"
 #include "base/support/file.h"
+#include "compiler/lowering/compile.h"
 #include "engine/cycle_counter.h"
+#include "formats/families/registry.h"
+#include "helpers/random_model.h"
 #include "helpers/reference.h"
 
 namespace dtrans::test {
@@ -26,6 +29,23 @@ std::shared_ptr<rtl::Simulation> simulate(const backend::Hardware& hardware,
 
 Cycles cycles_of(engine::Device& card) {
   return engine::take_report(card).value_or(AcceleratorReport()).prefill;
+}
+
+model::Spec modern_spec_for(const backend::Hardware& hardware, model::Random& random) {
+  while (true) {
+    model::Spec spec = modern_spec(random);
+    try {
+      backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware);
+      return spec;
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).find("hardware") == std::string_view::npos) throw;
+    }
+  }
+}
+
+model::Spec spec_in(const std::filesystem::path& folder) {
+  LocalFolder files(folder);
+  return families::read_spec(files);
 }
 
 model::Shape small_shape(bool is_gpt2) {

@@ -26,6 +26,12 @@ inline const auto kBoardAndSeed = [](const auto& each) {
   return std::get<0>(each.param) + "_" + std::to_string(std::get<1>(each.param));
 };
 
+/// Draws from `modern_spec` until the hardware holds one.
+model::Spec modern_spec_for(const backend::Hardware& hardware, model::Random& random);
+
+/// The shape of a model in tests/data/models or bench/models.
+model::Spec spec_in(const std::filesystem::path& folder);
+
 /// A model of either family that a small core holds.
 model::Shape small_shape(bool is_gpt2);
 

@@ -26,6 +26,17 @@ module block_bench
   assign exponent_o = 32'(exponent);
 
   dtrans_quantise u_quantise (.*, .exponent_o(exponent));
-  dtrans_norm u_norm (.*, .valid_o(has_factor_o));
+
+  norm_constants_t constants[Norms];
+  norm_label_t unused_label;
+  assign constants[0] = '{inverse_width_i, epsilon_i};
+
+  dtrans_norm u_norm (
+      .*,
+      .constants_i(constants),
+      .label_i    ('0),
+      .valid_o    (has_factor_o),
+      .label_o    (unused_label)
+  );
   dtrans_delay #(1, QuantisedAt - GainedAt) u_valid (.clk_i, .data_i(valid_i), .data_o(valid_o));
 endmodule

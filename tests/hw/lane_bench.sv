@@ -36,13 +36,14 @@ module lane_bench
   beat_t even, odd;
   result_t result;
   side_t side;
+  element_out_t element;
   header_t header;
 
   always_comb begin
     op = '0;
     op.step = matmul_i ? StepMatmul : scores_i ? StepScore : exponents_i ? StepTable : StepIdle;
     op.word = queue_address_t'(position_i[5]);
-    op.entry = position_i[5:2];
+    op.entry.index = position_i[5:2];
     {op.first_slice, op.last_slice} = '1;
     {op.first, op.last, op.ends_query} = {first_i, last_i, ends_query_i};
     {op.held, op.part, op.position} = {held_t'(part_i), part_i, position_i};
@@ -78,13 +79,16 @@ module lane_bench
       .selected_i(1'b1),
       .even_i    (even),
       .odd_i     (odd),
+      .delta_i   ('0),
+      .takes_value_i(1'b0),
+      .element_o (element),
       .result_o  (result),
       .side_o    (side),
       .scored_o
   );
 
   logic unused_fields;
-  assign unused_fields = ^{result.tag, side};
+  assign unused_fields = ^{result.tag, side, element};
   assign {has_result_o, result_o} = {result.valid, result.value};
   assign has_header_o = side.valid;
   assign header = header_t'(side.payload);

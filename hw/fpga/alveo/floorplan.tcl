@@ -6,6 +6,7 @@
 set lanes @LANES@
 set dies @DIES@
 set stages @TREE_CYCLES@
+set state_stages @STATE_CYCLES@
 
 proc place {die pattern} {
   set cells [get_cells -hierarchical -regexp -filter {IS_PRIMITIVE == 0} ".*/u_core/$pattern"]
@@ -33,6 +34,9 @@ foreach unit {
 
 # A tree's last registers each feed four lanes or four ports, and lie beside them.
 set lane_trees {u_op u_pv u_operands}
+if {$state_stages > 0} {
+  lappend lane_trees gen_delta.u_delta
+}
 set port_trees {u_reset u_fetch u_store u_base}
 set last [expr {$stages - 1}]
 for {set level 0} {$level < $last} {incr level} {
@@ -57,6 +61,11 @@ for {set lane 0} {$lane < $lanes} {incr lane} {
     foreach pipe {u_arrival u_beat} {
       place [expr {($stage + 1) / 2}] $path.gen_far.$pipe/gen_stage.$stage..u_register
     }
+  }
+
+  for {set stage 0} {$stage < $state_stages} {incr stage} {
+    set below [expr {max(0, $die - ($stage + 1) / 2)}]
+    place $below $path.gen_delta.u_state/gen_stage.$stage..u_register
   }
 
   place $die $path.u_lane

@@ -90,7 +90,8 @@ module dtrans_activation_buffer
     if (read.valid) begin
       operands_o.held <= read.held;
       for (int token = 0; token < Tokens; token++) begin
-        operands_o.scales[token] <= 7'(clamp_shift(24'(largest_q[token]) - 24'(exponents[token])));
+        operands_o.scales[token] <=
+            7'(clamp_shift(gap_t'(largest_q[token]) - gap_t'(exponents[token])));
         for (int i = 0; i < BeatBytes; i++) begin
           operands_o.values[token][i] <=
               beats[token][i] - 8'(token % 2 == 1 && beats[token&~1][i][7]);

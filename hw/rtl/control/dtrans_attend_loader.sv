@@ -1,5 +1,6 @@
 // The first stage of `attend`: hands every team its query, for each row of a tile and each query
-// head of the GQA group.
+// head of the GQA group. A lane weighs two blocks of values for each query, so a wider head's query
+// is handed over, and scored, once for each such pair.
 module dtrans_attend_loader
   import dtrans_isa_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -32,10 +33,12 @@ module dtrans_attend_loader
   assign it = instruction_i;
   assign unused_fields = ^it;
 
-  // The loops, from the innermost: slice, part, team, member, row.
+  // The loops, from the innermost: slice, part, team, pair, member, row.
   slice_t slice_q;
-  logic part_q, bank_q;
+  part_t part_q, last_part;
+  logic bank_q;
   lane_t head_q;
+  head_pair_t pair_q;
   logic [5:0] member_q;
   row_t row_q;
 
@@ -43,17 +46,21 @@ module dtrans_attend_loader
   buffer_block_t member_block_q, head_blocks_q;
   queue_pointer_t start_q;
   line_t line_q;
-  logic loads, ends_head, ends_row, ends_tile;
+  logic loads, ends_head, ends_member, ends_row, ends_tile;
   logic [5:0] place;
+  logic signed [17:0] hidden;
 
   assign busy_o = state_q == Load;
   assign loads = busy_o && has_room_i;
-  assign ends_head = is_last_slice(slice_q) && part_q == it.wide_head;
+  assign last_part = last_part_of(it.last_part);
+  assign ends_head = is_last_slice(slice_q) && part_q == last_part;
   assign push_o = loads && ends_head && head_q == tile_i.lane_set.more_heads;
-  assign ends_row = member_q + 1'b1 == it.members;
+  assign ends_member = Pairs == 1 || int'(pair_q) == int'(last_part) / 2;
+  assign ends_row = ends_member && member_q + 1'b1 == it.members;
   assign ends_tile = ends_row && 8'(row_q) + 1'b1 == it.rows;
   assign ends_o = push_o && ends_tile;
   assign place = tile_i.place + 6'(row_q);
+  assign hidden = tile_i.hidden + $signed(18'(row_q));
 
   always_comb begin
     state_d = state_q;
@@ -68,7 +75,7 @@ module dtrans_attend_loader
   always_ff @(posedge clk_i) begin
     if (loads) begin
       slice_q <= next_slice(slice_q);
-      if (is_last_slice(slice_q)) part_q <= !ends_head;
+      if (is_last_slice(slice_q)) part_q <= ends_head ? '0 : part_q + 1'b1;
       if (ends_head) begin
         head_q <= push_o ? '0 : head_q + 1'b1;
         head_blocks_q <= push_o ? '0 : head_blocks_q + buffer_block_t'(it.group);
@@ -77,15 +84,19 @@ module dtrans_attend_loader
 
     if (push_o) begin
       bank_q <= !bank_q;
-      slot_q <= slot_q + slot_t'(Parts);
-      member_q <= ends_row ? '0 : member_q + 1'b1;
-      member_block_q <= ends_row ? tile_i.block : member_block_q + (it.wide_head ? 2 : 1);
+      slot_q <= slot_q + slot_t'(Slots / dtrans_hardware_pkg::Queries);
+      pair_q <= ends_member ? '0 : pair_q + 1'b1;
+      if (ends_member) begin
+        member_q <= ends_row ? '0 : member_q + 1'b1;
+        member_block_q <=
+            ends_row ? tile_i.block : member_block_q + buffer_block_t'(last_part) + 1'b1;
+      end
       if (ends_row) row_q <= row_q + 1'b1;
       if (ends_row) line_q <= line_q + line_t'(it.row_stride);
     end
 
     if (start_i) begin
-      {slice_q, part_q, head_q, member_q, row_q, slot_q, head_blocks_q} <= '0;
+      {slice_q, part_q, head_q, pair_q, member_q, row_q, slot_q, head_blocks_q} <= '0;
       member_block_q <= tile_i.block;
       start_q <= start_word_i;
       line_q <= it.target;
@@ -111,21 +122,27 @@ module dtrans_attend_loader
     query_o = '0;
     query_o.start = start_q;
     query_o.words = queue_pointer_t'(tile_i.lines * LineWords);
+    query_o.first_key = queue_address_t'(int'(start_q) + exponent_lines(last_part) * LineWords);
+    query_o.pair = Pairs > 1 ? pair_q : '0;
+    query_o.two_parts = !ends_member || last_part[0];
+    query_o.hidden = HasWindows && hidden > 0 ? 12'(hidden) : '0;
     query_o.place = place;
     query_o.last_position = tile_i.last_round && tile_i.lane_set.more_members == '0 ? place : '1;
+    query_o.one_position = query_o.last_position == '0;
     query_o.serial = it.serial;
     query_o.closes_tile = ends_tile;
 
     query_o.job.first.attend = 1'b1;
-    query_o.job.first.wide_head = it.wide_head;
+    query_o.job.first.last_part = last_part;
     query_o.job.first.team = tile_i.lane_set.team;
-    query_o.job.first.destination = buffer_block_t'(it.destination);
-    query_o.job.first.block = 13'(member_block_q);
+    query_o.job.first.destination = it.destination;
+    query_o.job.first.block = 13'(member_block_q) + 13'({query_o.pair, 1'b0});
     query_o.job.first.sink = it.sink;
     query_o.job.first.lane = lane_t'(it.lane);
     query_o.job.first.line = line_q;
     query_o.job.first.row = read_o.row;
     query_o.job.first.retires = tile_i.last && ends_tile;
+    query_o.job.transposed = 1'b1;
     query_o.job.more_heads = tile_i.lane_set.more_heads;
     query_o.job.more_members = tile_i.lane_set.more_members;
     query_o.job.head_stride = buffer_block_t'(it.group);

@@ -1,6 +1,6 @@
 // The PV stage of `attend`: multiplies each query's softmax weights by a tile's values, on the odd
-// half of the array. It sweeps the positions once for each beat of a head, and each part of the
-// head fills a page.
+// half of the array. It sweeps the positions once for each beat of a pair of the head's blocks, and
+// each block fills a page.
 module dtrans_attend_pv
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -37,20 +37,21 @@ module dtrans_attend_pv
   bank_t bank_q;
   page_t page;
   logic opens_page, cooled_q;
-  logic wide_head, ends_sweep, ends_page, last_part, steps, unused_fields;
+  logic is_first_q, is_last_q;  // Position. Comparing in the step itself makes too deep a path.
+  logic ends_sweep, ends_page, last_part, steps, unused_fields;
+  logic [8:0] earlier_blocks_q;  // Of the positions before.
   int head_block;
 
   assign unused_fields = ^query_i;
-  assign wide_head = query_i.job.first.wide_head;
-  assign ends_sweep = position_q == query_i.last_position;
+  assign ends_sweep = is_first_q ? query_i.one_position : is_last_q;
   assign opens_page = state_q == OpenPage;
   assign ends_page = ends_sweep && is_last_slice(slice_q);
-  assign last_part = part_q == wide_head;
+  assign last_part = part_q == query_i.two_parts;
   assign steps = valid_i && !yields_i && (has_page_i || !opens_page) && (cooled_q || !ends_sweep);
   assign push_o = steps && opens_page;
   assign ends_o = steps && ends_page && last_part;
   assign page = opens_page ? page_i : page_i - 1'b1;
-  assign head_block = wide_head ? int'({position_q, part_q}) : int'(position_q);
+  assign head_block = int'(earlier_blocks_q) + int'({query_i.pair, part_q});
 
   always_comb begin
     state_d = state_q;
@@ -66,20 +67,24 @@ module dtrans_attend_pv
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
     if (steps && ends_sweep) cooled_q <= 1'b0;
     else if (int'(cooling_q) <= 1) cooled_q <= 1'b1;
-    if (steps) position_q <= ends_sweep ? '0 : position_q + 1'b1;
+    if (steps) begin
+      position_q <= ends_sweep ? '0 : position_q + 1'b1;
+      earlier_blocks_q <= ends_sweep ? '0 : earlier_blocks_q + 9'(query_i.job.first.last_part) + 1'b1;
+      {is_first_q, is_last_q} <= {ends_sweep, position_q + 1'b1 == query_i.last_position};
+    end
     if (steps && ends_sweep) begin
       cooling_q <= '1;
       slice_q   <= next_slice(slice_q);
       if (is_last_slice(slice_q)) part_q <= !last_part;
     end
     if (ends_o) bank_q <= bank_q + 1'b1;
-    if (rst_i) {position_q, slice_q, part_q, cooling_q, bank_q} <= '0;
+    if (rst_i) {position_q, earlier_blocks_q, slice_q, part_q, cooling_q, bank_q} <= '0;
+    if (rst_i) is_first_q <= 1'b1;
   end
 
   assign pv_o = '{
           valid: steps,
-          word: queue_address_t'(query_i.start) +
-              queue_address_t'(LineWords + head_block * Slices + int'(slice_q)),
+          word: query_i.first_key + queue_address_t'(head_block * Slices + int'(slice_q)),
           part: part_q,
           position: position_q,
           bank: bank_q,

@@ -1,5 +1,5 @@
 // The QK stage of `attend`: multiplies each query by a tile's keys, on the even half of the array.
-// A tile is a line of exponents, and then a key's beat and a value's beat in each word.
+// A tile is its lines of exponents, and then a key's beat and a value's beat in each word.
 module dtrans_attend_qk
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -22,15 +22,17 @@ module dtrans_attend_qk
 );
   typedef enum logic [1:0] {
     AwaitTile,      // For a tile's first query, and for all its lines to arrive.
-    ReadExponents,  // The lanes copy its first line into their tables.
+    ReadExponents,  // The lanes copy its first lines into their tables.
     Score           // Each of its queries, once a bank is free for the scores.
   } state_e;
 
   state_e state_d, state_q;
   slice_t slice_q;
-  logic part_q, held_bank_q, has_tile, scores, ends_position;
+  part_t part_q, last_part;
+  logic held_bank_q, has_tile, scores, ends_position, ends_table;
   logic [5:0] position_q;
   logic [$clog2(LineWords)-1:0] table_word_q;
+  head_pair_t table_line_q, pair;
   queue_address_t offset_q;
   bank_t bank_q;
   logic unused_fields;
@@ -40,14 +42,17 @@ module dtrans_attend_qk
   assign starves_o = valid_i && state_q == AwaitTile;
   assign reads_table_o = state_q == ReadExponents;
   assign scores = valid_i && state_q == Score && (query_i.serial ? banks_free_i : has_bank_i);
-  assign ends_position = is_last_slice(slice_q) && part_q == query_i.job.first.wide_head;
+  assign last_part = query_i.job.first.last_part;
+  assign pair = head_pair_t'(part_q >> 1);
+  assign ends_table = &table_word_q && table_line_q == head_pair_t'(last_part >> 1);
+  assign ends_position = is_last_slice(slice_q) && part_q == last_part;
   assign ends_o = scores && ends_position && position_q == query_i.last_position;
 
   always_comb begin
     state_d = state_q;
     unique case (state_q)
       AwaitTile: if (valid_i && has_tile) state_d = ReadExponents;
-      ReadExponents: if (&table_word_q) state_d = Score;
+      ReadExponents: if (ends_table) state_d = Score;
       Score: if (ends_o && query_i.closes_tile) state_d = AwaitTile;
       default: state_d = AwaitTile;
     endcase
@@ -57,16 +62,18 @@ module dtrans_attend_qk
 
   always_ff @(posedge clk_i) begin
     if (reads_table_o) table_word_q <= table_word_q + 1'b1;
+    if (reads_table_o && &table_word_q) table_line_q <= ends_table ? '0 : table_line_q + 1'b1;
     if (scores) begin
       slice_q  <= next_slice(slice_q);
       offset_q <= offset_q + 1'b1;
-      if (is_last_slice(slice_q)) part_q <= !ends_position;
+      if (is_last_slice(slice_q)) part_q <= ends_position ? '0 : part_q + 1'b1;
       if (ends_position) position_q <= position_q + 1'b1;
 
       // Only the last member of a team can hold the query's own block.
       for (int i = 0; i < Lanes; i++) begin
-        visible_o[i] <= !query_i.job.last_round || position_q <= query_i.place ||
-            member_of(lane_t'(i), query_i.job.first.team) != query_i.job.more_members;
+        automatic lane_t member = member_of(lane_t'(i), query_i.job.first.team);
+        visible_o[i] <= 12'({member, position_q}) >= query_i.hidden && (!query_i.job.last_round ||
+            position_q <= query_i.place || member != query_i.job.more_members);
       end
     end
 
@@ -74,28 +81,27 @@ module dtrans_attend_qk
       held_bank_q <= !held_bank_q;
       bank_q <= bank_q + 1'b1;
     end
-    if (ends_o || rst_i) begin
-      position_q <= '0;
-      offset_q <= queue_address_t'(LineWords);
-    end
-    if (rst_i) {slice_q, part_q, table_word_q, held_bank_q, bank_q} <= '0;
+    if (ends_o || rst_i) {position_q, offset_q} <= '0;
+    if (rst_i) {slice_q, part_q, table_word_q, table_line_q, held_bank_q, bank_q} <= '0;
   end
 
   assign op_o = '{
           step: reads_table_o ? StepTable : scores ? StepScore : StepIdle,
-          word: queue_address_t'(query_i.start) +
-              (state_q != Score ? queue_address_t'(table_word_q) : offset_q),
+          word: state_q == Score ? query_i.first_key + offset_q
+              : queue_address_t'(query_i.start) + queue_address_t'({table_line_q, table_word_q}),
           half: '0,
-          entry: position_q[5:2],
+          entry: {state_q == Score ? pair : table_line_q, position_q[5:2]},
           sends_entry: 1'b0,
           value_byte: '0,
           dense: 1'b0,
           first_slice: slice_q == '0,
           last_slice: is_last_slice(slice_q),
-          first: !part_q,
+          first: part_q == '0,
           last: ends_position,
           held: held_index(held_bank_q, part_q, slice_q),
-          part: part_q,
+          part: part_q[0],
+          takes_values: pair == query_i.pair,
+          clears: 1'b0,
           position: position_q,
           bank: bank_q,
           ends_query: ends_o,

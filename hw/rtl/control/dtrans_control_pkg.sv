@@ -23,32 +23,48 @@ package dtrans_control_pkg;
 
   // An `attend` goes through the KV cache a tile at a time: one block of positions in each lane.
   typedef struct packed {
-    lane_set_t         lane_set;
-    logic [6:0]    lines;
-    logic [5:0]    place;        // Of the first row's position, in its block.
-    buffer_block_t block;        // Of the first team's queries.
-    logic          first_round;
-    logic          last_round;
-    logic          last;
+    lane_set_t          lane_set;
+    tile_lines_t        lines;
+    logic [5:0]         place;        // Of the first row's position, in its block.
+    logic signed [17:0] hidden;       // The team's positions that lie before that row's window.
+    buffer_block_t      block;        // Of the first team's queries.
+    logic               first_round;
+    logic               last_round;
+    logic               last;
   } tile_t;
 
   typedef struct packed {
     instruction_t instruction;
+    count_t       index;
     count_t       needs;        // Instructions that must have retired.
     tile_t        tile;
     logic [3:0]   token_byte;   // Which of a table's tokens a `load` takes.
+    line_t        line;         // Where it writes.
+    logic         clears;       // Its history is from before position 0.
   } task_t;
 
-  // One query for each team, against one tile.
+  // One query for each team, against one tile, for one pair of the values' blocks.
   typedef struct packed {
     job_t           job;
     queue_pointer_t start;
     queue_pointer_t words;
+    queue_address_t first_key;
+    head_pair_t     pair;
+    logic           two_parts;      // The pair is whole.
     logic [5:0]     place;
+    logic [11:0]    hidden;
     logic [5:0]     last_position;
+    logic           one_position;
     logic           serial;
     logic           closes_tile;
   } query_t;
+
+  // The delta rule's writes of its state, by all the lanes at once.
+  typedef struct packed {
+    logic                           reserves;  // Room for one, which comes StateStored later.
+    logic                           valid;
+    dtrans_lane_pkg::beat_address_t address;
+  } state_order_t;
 
   typedef struct packed {
     logic          valid;
@@ -78,7 +94,15 @@ package dtrans_control_pkg;
     return is_last_slice(slice) ? '0 : slice + 1'b1;
   endfunction
 
-  function automatic held_t held_index(logic bank, logic part, slice_t slice);
+  function automatic held_t held_index(logic bank, part_t part, slice_t slice);
     return held_t'((int'(bank) * Parts + int'(part)) * Slices + int'(slice));
+  endfunction
+
+  function automatic logic is_for_vector_unit(opcode_e opcode);
+    return HasVector && opcode inside {OpcodeVector, OpcodeRoute, OpcodeDecay};
+  endfunction
+
+  function automatic part_t last_part_of(logic [2:0] field);
+    return part_t'(int'(field) % Parts);
   endfunction
 endpackage

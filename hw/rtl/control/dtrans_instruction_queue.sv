@@ -33,11 +33,19 @@ module dtrans_instruction_queue
                                                                   : LineInstructions);
   assign keeps = whole_q && unreceived_q != '0;  // The rest of the last line is padding.
 
+  // One of the reserved bits says whether any is set, so that the rest need no memory.
+  instruction_t assembled;
+
+  always_comb begin
+    assembled = assembled_q;
+    assembled.reserved = $bits(assembled.reserved)'(assembled.reserved != '0);
+  end
+
   dtrans_fifo #($bits(instruction_t), Depth) u_instructions (
       .clk_i,
       .rst_i,
       .push_i (keeps),
-      .data_i (assembled_q),
+      .data_i (assembled),
       .pop_i,
       .valid_o,
       .data_o (instruction_o),

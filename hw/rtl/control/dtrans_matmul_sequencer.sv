@@ -14,8 +14,9 @@ module dtrans_matmul_sequencer
     input  logic           clk_i,
     input  logic           rst_i,
     input  logic           start_i,
-    input  instruction_t   instruction_i,  // These two until `ends_o`.
+    input  instruction_t   instruction_i,  // These three until `ends_o`.
     input  logic [3:0]     token_byte_i,
+    input  line_t          line_i,
     input  queue_pointer_t start_word_i,
     output logic           busy_o,
     output logic           ends_o,
@@ -35,7 +36,7 @@ module dtrans_matmul_sequencer
 );
   localparam int TablePairs = TableEntries / 2;
   localparam int DensePairs = Block / 4;  // Of entries in a page, where each holds two outputs.
-  typedef logic [$clog2(larger(LaneOutputs, DensePairs))-1:0] pair_t;  // SwiGLU has LaneOutputs.
+  typedef logic [$clog2(larger(LaneOutputs, DensePairs))-1:0] pair_t;  // A gate has LaneOutputs.
 
   typedef enum logic [1:0] {
     Idle,
@@ -52,12 +53,12 @@ module dtrans_matmul_sequencer
   state_e state_d, state_q;
   entries_e entries_d, entries_q;
   instruction_t it;
-  logic loads, dense, swiglu, narrow, unused_fields;
+  logic loads, dense, gated, narrow, unused_fields;
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
   assign dense = it.lookup == LookupDense;
-  assign swiglu = it.epilogue == EpilogueSwiglu;
+  assign gated = is_gated(it.epilogue);
   assign narrow = it.format == FormatInt4;
   assign unused_fields = ^it;
 
@@ -67,7 +68,7 @@ module dtrans_matmul_sequencer
   row_t row_q, first_row, last_row_q;
   pair_t pair_q, last_pair_q;
   logic in_scale_q;  // The block before a token's outputs.
-  logic [12:0] output_q, last_output_q;
+  output_t of;
 
   typedef struct packed {
     queue_pointer_t word;
@@ -82,8 +83,6 @@ module dtrans_matmul_sequencer
   logic dense_q;
   logic [$clog2(TokenRows)-1:0] cooling_q;
   logic opens_sum_q, opens_page_q;
-  lane_t lane_q;
-  line_t line_q;
 
   logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
   logic in_table, sends_entry, is_last_entry, ends_page, is_last_output, waits_for_epilogue;
@@ -104,7 +103,7 @@ module dtrans_matmul_sequencer
   assign last_group = int'(row_q) / Tokens == int'(last_row_q) / Tokens;
   assign ends_pair = ends_sum && last_group;
   assign ends_page = ends_pair && pair_q == last_pair_q;
-  assign is_last_output = output_q == last_output_q && !in_scale_q;
+  assign is_last_output = of.closes && !in_scale_q;
 
   assign waits_for_epilogue = (opens_page_q && !has_page_i) || (ends_sum && cooling_q != '0);
   assign multiplies = state_q == Multiply && (loads || has_word) && !waits_for_epilogue;
@@ -141,11 +140,17 @@ module dtrans_matmul_sequencer
   logic [13:0] blocks;
   assign blocks = 14'(it.outputs) + 14'(it.lookup == LookupToken);
 
-  // Each KV head goes to the next team, and after the last team to the first one's next place.
-  logic next_head;
-  lane_count_t next_lane;
-  assign next_head = it.sink inside {SinkKeys, SinkValues} && (!it.wide_head || output_q[0]);
-  assign next_lane = lane_count_t'(lane_q) + (lane_count_t'(1) << it.team);
+  block_t unused_group_left;
+
+  dtrans_block_walker u_walker (
+      .clk_i,
+      .start_i,
+      .instruction_i,
+      .line_i,
+      .next_i      (multiplies && ends_page && !in_scale_q),
+      .output_o    (of),
+      .group_left_o(unused_group_left)
+  );
 
   always_ff @(posedge clk_i) begin
     if (cooling_q != '0) cooling_q <= cooling_q - 1'b1;
@@ -178,29 +183,21 @@ module dtrans_matmul_sequencer
         pair_q <= ends_page ? '0 : pair_q + 1'b1;
         table_pair_q <= table_pair_q + 1'b1;
       end
-      if (ends_page) begin
-        in_scale_q <= 1'b0;
-        if (!in_scale_q) output_q <= output_q + 1'b1;
-        if (next_head) lane_q <= lane_t'(next_lane);
-        if (next_head && next_lane[$bits(lane_t)]) line_q <= line_q + line_t'(it.head_stride);
-      end
+      if (ends_page) in_scale_q <= 1'b0;
     end
 
     if (start_i) begin
-      {slice_q, pair_q, output_q, table_pair_q, table_word_q} <= '0;
+      {slice_q, pair_q, table_pair_q, table_word_q} <= '0;
       {opens_sum_q, opens_page_q} <= '1;
       {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
       block_q <= buffer_block_t'(it.source);
       last_block_q <= buffer_block_t'(it.source + it.inputs - 1'b1);
       row_q <= first_row;
       last_row_q <= row_t'(8'(it.first_row) + it.rows - 1'b1);
-      last_output_q <= it.outputs - 1'b1;
       in_scale_q <= it.lookup == LookupToken;
-      last_pair_q <= pair_t'((dense ? DensePairs : LaneOutputs / 2 << swiglu) - 1);
+      last_pair_q <= pair_t'((dense ? DensePairs : LaneOutputs / 2 << gated) - 1);
       untabled_q <= dense ? 18'(it.outputs * DensePairs)
-                          : 18'(blocks * (LaneOutputs / 2)) << swiglu;
-      lane_q <= lane_t'(it.lane);
-      line_q <= it.target;
+                          : 18'(blocks * (LaneOutputs / 2)) << gated;
     end
 
     if (rst_i) cooling_q <= '0;
@@ -217,7 +214,7 @@ module dtrans_matmul_sequencer
     op_o.step = reads_table ? StepTable : multiplies ? StepMatmul : StepIdle;
     op_o.word = queue_address_t'(place_q.word);
     op_o.half = '{narrow: narrow && !in_table, low: !place_q.high};
-    op_o.entry = entry_q;
+    op_o.entry.index = entry_q;
     op_o.sends_entry = sends_entry;
     op_o.value_byte = value_byte_q;
     op_o.dense = dense_q;
@@ -237,24 +234,8 @@ module dtrans_matmul_sequencer
     read_o.slice = slice_q;
 
     job_o = '0;
-    job_o.first = '{
-        attend: 1'b0,
-        load: loads,
-        token: it.lookup == LookupToken,
-        norm: it.norm,
-        source_side: it.source != '0,
-        epilogue: it.epilogue,
-        sink: it.sink,
-        wide_head: it.wide_head,
-        team: it.team,
-        lane: lane_q,
-        line: line_q,
-        destination: buffer_block_t'(it.destination),
-        block: output_q,
-        row: row_t'(it.first_row),
-        closes: is_last_output,
-        retires: is_last_output
-    };
+    job_o.first = of;
+    job_o.first.retires = is_last_output;
     job_o.more_rows = row_t'(it.rows - 1'b1);
     job_o.row_stride = it.row_stride;
     job_o.spread = it.spread;

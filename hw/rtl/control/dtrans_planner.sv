@@ -1,5 +1,5 @@
 // Runs ahead of the array: turns each instruction into reads from memory and tasks for later.
-// Weights depend on no result, so their reads never wait for one.
+// Weights depend on no result, so only an expert's reads wait for one.
 module dtrans_planner
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -22,6 +22,8 @@ module dtrans_planner
     input  position_t position_i,
     input  line_t     cache_i,
     input  token_t    token_i,
+    output route_t    rank_o,
+    input  expert_t   expert_i,
 
     input  logic     task_room_i,
     output logic     push_o,
@@ -33,7 +35,7 @@ module dtrans_planner
   typedef enum logic [2:0] {
     Idle,
     Decode,   // The legality check's two cycles.
-    Check,
+    Check,    // It also waits here for an expert to be chosen.
     Measure,  // The size of the stream, or of the next tile.
     Push,     // Its task, to the dispatcher.
     Request,  // Its lines, from the fetcher.
@@ -42,48 +44,67 @@ module dtrans_planner
 
   state_e state_d, state_q;
   instruction_t it;
-  logic legal, attends, may_fetch_q;
+  logic legal, attends, reads, routed, has_history, may_fetch_q;
   count_t needs_q, fetch_needs_q;
 
   assign it = instruction_i;
   assign attends = it.opcode == OpcodeAttend;
+  assign reads = !is_for_vector_unit(it.opcode);
+  assign routed = HasExperts && it.lookup == LookupExpert;
+  assign has_history = HasVector && it.lookup == LookupHistory;
+  assign rank_o = route_t'(it.rank);
   assign row_o = row_t'(it.first_row);
 
   dtrans_legality u_legality (.clk_i, .instruction_i, .legal_o(legal));
 
-  // A `load` finds its table while its legality is checked.
-  logic [15:0] table_q;
-  logic [3:0] token_byte_q;
-  line_t table_lines_q;
-
-  always_ff @(posedge clk_i) begin
-    table_lines_q <= line_t'(table_q * it.bytes[17:8]);
-    token_byte_q <= 4'(int'(token_i) % TableTokens);
-    unique case (it.lookup)
-      LookupToken: table_q <= 16'(int'(token_i) / TableTokens);
-      LookupPosition: table_q <= position_i;
-      default: table_q <= '0;
-    endcase
-  end
-
   // An `attend` takes its KV heads as many at a time as there are teams, and for those goes
-  // through the positions in rounds of a block for each member.
+  // through the positions in rounds of a block for each member, from the first that its window shows.
   position_t position_q;
-  line_t cache_q, heads_line_q, line_q;
+  line_t cache_q, first_line_q;
   logic [5:0] last_place_q;
-  logic [9:0] round_q, last_round_q;
+  round_t round_q, first_round_q, first_round, last_round_q;
+  logic signed [17:0] window_start_q, hidden_q, first_hidden_q, first_hidden, round_positions;
   logic [7:0] heads_left_q;
   buffer_block_t block_q;
   lane_count_t teams_q;
   lane_t last_member_q;
   tile_t tile_q;
-  logic is_last_round, is_last_heads;
-  logic [6:0] whole_lines, cut_lines;
+  part_t last_part;
+  logic is_last_round, is_last_heads, has_slid;
+  logic [9:0] cut_blocks_q;
 
   assign is_last_round = round_q == last_round_q;
   assign is_last_heads = heads_left_q <= 8'(teams_q);
-  assign whole_lines = it.wide_head ? 7'd65 : 7'd33;
-  assign cut_lines = 7'd2 + (7'(last_place_q) >> !it.wide_head);
+  assign last_part = last_part_of(it.last_part);
+  assign round_positions = 18'd64 << it.team;
+  assign has_slid = HasWindows && window_start_q > 0;
+  assign first_round = has_slid ? window_start_q[15:6] >> it.team : '0;
+  assign first_hidden = has_slid ? window_start_q & (round_positions - 1'b1) : window_start_q;
+
+  // A table, an expert, a place in a ring and a tile all lie an index times a stride from the first.
+  logic [15:0] index_q, index;
+  logic [19:0] stride_q;
+  logic [3:0] token_byte_q;
+  logic clears_q;
+  line_t offset_q, line, line_q;
+
+  assign index = attends ? 16'(round_t'(round_q & ring_mask(it.ring))) : index_q;
+  assign line = first_line_q + offset_q;
+
+  always_ff @(posedge clk_i) begin
+    line_q <= line;
+    offset_q <= line_t'(index) * line_t'(stride_q);
+    stride_q <= attends ? 20'(tile_lines(last_part))
+              : routed || has_history ? it.stride : 20'(it.bytes[17:8]);
+    token_byte_q <= 4'(int'(token_i) % TableTokens);
+    clears_q <= has_history && position_q < position_t'(it.lag);
+
+    if (it.lookup == LookupToken) index_q <= 16'(int'(token_i) / TableTokens);
+    else if (it.lookup == LookupPosition) index_q <= position_q;
+    else if (routed) index_q <= 16'(expert_i);
+    else if (has_history) index_q <= (position_q - 16'(it.lag)) & 16'(ring_mask(it.ring));
+    else index_q <= '0;
+  end
 
   always_ff @(posedge clk_i) begin
     needs_q <= all_but(index_o, it.ahead);
@@ -93,16 +114,18 @@ module dtrans_planner
     last_round_q <= position_q[15:6] >> it.team;
     last_member_q <= member_of(lane_t'(position_q[15:6]), it.team);
     last_place_q <= position_q[5:0] + 6'(it.rows - 1'b1);
+    cut_blocks_q <= (10'(last_place_q) + 1'b1) * (10'(last_part) + 1'b1);
+    window_start_q <= it.window == '0 ? -18'sd65536 : 18'(position_q) + 18'd1 - 18'(it.window);
     teams_q <= lane_count_t'(Lanes) >> it.team;
     position_q <= position_i;
     cache_q <= cache_i;
 
     if (state_q == Check) begin
-      round_q <= '0;
+      {round_q, first_round_q} <= {2{first_round}};
+      {hidden_q, first_hidden_q} <= {2{first_hidden}};
       heads_left_q <= it.heads;
       block_q <= buffer_block_t'(it.skip);
-      line_q <= it.address + (attends ? cache_q : table_lines_q);
-      heads_line_q <= it.address + cache_q;
+      first_line_q <= it.address + (attends || has_history ? cache_q : '0);
     end
 
     if (state_q == Measure) begin
@@ -112,34 +135,43 @@ module dtrans_planner
                   : it.lookup == LookupDense ? '0 : '1;
       tile_q.lane_set.more_members <=
           !attends ? '0 : is_last_round ? last_member_q : member_of('1, it.team);
-      tile_q.lines <= is_last_round && last_member_q == '0 ? cut_lines : whole_lines;
+      tile_q.lines <= is_last_round && last_member_q == '0 ?
+          exponent_lines(last_part) + tile_lines_t'((cut_blocks_q + 1'b1) >> 1) : tile_lines(last_part);
+      tile_q.hidden <= hidden_q;
       tile_q.place <= position_q[5:0];
       tile_q.block <= block_q;
-      tile_q.first_round <= round_q == '0;
+      tile_q.first_round <= round_q == first_round_q;
       tile_q.last_round <= is_last_round;
       tile_q.last <= !attends || (is_last_round && is_last_heads);
     end
 
     if (taken_i && tile_q.last_round) begin
-      round_q <= '0;
+      {round_q, hidden_q} <= {first_round_q, first_hidden_q};
       heads_left_q <= heads_left_q - 8'(teams_q);
       block_q <= block_q + (buffer_block_t'(it.group) << (3'($clog2(Lanes)) - it.team));
-      line_q <= heads_line_q + line_t'(it.head_stride);
-      heads_line_q <= heads_line_q + line_t'(it.head_stride);
+      first_line_q <= first_line_q + line_t'(it.stride);
     end else if (taken_i) begin
-      round_q <= round_q + 1'b1;
-      line_q  <= line_q + line_t'(whole_lines);
+      round_q  <= round_q + 1'b1;
+      hidden_q <= hidden_q - round_positions;
     end
 
     index_o <= start_i ? '0 : index_o + count_t'(pop_o);
   end
 
   assign push_o = state_q == Push && task_room_i;
-  assign task_o = '{instruction: it, needs: needs_q, tile: tile_q, token_byte: token_byte_q};
+  assign task_o = '{
+          instruction: it,
+          index: index_o,
+          needs: needs_q,
+          tile: tile_q,
+          token_byte: token_byte_q,
+          line: has_history ? line : it.target,
+          clears: clears_q
+      };
   assign requests_o = state_q == Request && may_fetch_q;
-  assign waits_o = state_q == Request && !may_fetch_q;
+  assign waits_o = (state_q == Request || (state_q == Check && routed)) && !may_fetch_q;
   assign request_o = '{tile_q.lane_set, line_q, attends ? line_t'(tile_q.lines) : it.bytes[31:8]};
-  assign pop_o = taken_i && tile_q.last;
+  assign pop_o = (taken_i && tile_q.last) || (push_o && !reads);
   assign illegal_o = state_q == Illegal;
 
   always_comb begin
@@ -147,9 +179,9 @@ module dtrans_planner
     unique case (state_q)
       Idle: if (valid_i) state_d = Decode;
       Decode: state_d = Check;
-      Check: state_d = legal ? Measure : Illegal;
+      Check: state_d = !legal ? Illegal : routed && !may_fetch_q ? Check : Measure;
       Measure: state_d = Push;
-      Push: if (task_room_i) state_d = Request;
+      Push: if (task_room_i) state_d = reads ? Request : Idle;
       Request: if (taken_i) state_d = tile_q.last ? Idle : Measure;
       default: state_d = Illegal;
     endcase

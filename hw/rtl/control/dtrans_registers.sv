@@ -3,9 +3,11 @@ module dtrans_registers
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
   import dtrans_isa_pkg::*;
+  import dtrans_pipeline_pkg::Norms;
   import dtrans_core_pkg::*;
   import dtrans_float_pkg::*;
   import dtrans_lane_pkg::base_write_t;
+  import dtrans_epilogue_pkg::norm_constants_t;
 (
     input  logic           clk_i,
     input  logic           rst_i,
@@ -18,9 +20,9 @@ module dtrans_registers
     output logic          stop_o,
     output line_t         program_o,
     output count_t        length_o,
-    output float_t        inverse_width_o,
-    output float_t        epsilon_o,
     output logic   [31:0] patience_o,
+
+    output norm_constants_t norms_o[Norms],
 
     output base_write_t             base_o,
     output logic        [Lanes-1:0] base_lanes_o,
@@ -48,7 +50,7 @@ module dtrans_registers
 );
   localparam int Parameters[16] = '{
       Lanes, BeatBytes, TokenRows, TileTokens, EpilogueWidth, Queries, QueueBytes, BurstBytes,
-      MaxWidth, MaxHidden, MaxHead, 0, 0, 0, 0, 0
+      MaxWidth, MaxHidden, MaxHead, Scratch, Windows, RopeTables, Chosen, DeltaHead
   };
 
   logic [11:0] write_address, read_address;
@@ -94,8 +96,10 @@ module dtrans_registers
     if (writes) begin
       if (write_address == RegisterProgram) program_o <= line_t'(write_data);
       if (write_address == RegisterLength) length_o <= count_t'(write_data);
-      if (write_address == RegisterInverseWidth) inverse_width_o <= write_data;
-      if (write_address == RegisterEpsilon) epsilon_o <= write_data;
+      for (int i = 0; i < Norms; i++) begin
+        if (write_address == RegisterInverseWidth + 12'(8 * i)) norms_o[i].inverse_width <= write_data;
+        if (write_address == RegisterEpsilon + 12'(8 * i)) norms_o[i].epsilon <= write_data;
+      end
       if (write_address == RegisterPatience) patience_o <= write_data;
       if (is_within(write_address, RegisterRowPosition, 16 * TileTokens)) begin
         if (write_address[3:0] == RegisterRowPosition[3:0]) positions[row] <= position_t'(write_data);
@@ -123,8 +127,6 @@ module dtrans_registers
       RegisterControl: setting = 32'({fault_i != FaultNone, done_q, !running_i, done_q, running_i});
       RegisterProgram: setting = 32'(program_o);
       RegisterLength: setting = 32'(length_o);
-      RegisterInverseWidth: setting = inverse_width_o;
-      RegisterEpsilon: setting = epsilon_o;
       RegisterPatience: setting = patience_o;
       RegisterFault: setting = 32'(fault_i);
       RegisterCulprit: setting = 32'(culprit_i);

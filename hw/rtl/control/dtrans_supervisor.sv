@@ -1,4 +1,5 @@
-// Says when a program runs and ends, and keeps its first fault.
+// Says when a program runs and ends, counts the instructions that have retired, and keeps the first
+// fault.
 module dtrans_supervisor
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -11,7 +12,11 @@ module dtrans_supervisor
     input  logic           start_i,
     input  count_t         length_i,
     input  logic    [31:0] patience_i,
-    input  logic           retires_i,
+    input  logic           finishes_i,       // An instruction,
+    input  logic           is_vector_i,      // and whether it is the vector unit's.
+    input  logic           has_vector_i,     // An instruction that has not retired,
+    input  count_t         vector_index_i,   // and which.
+    output logic           vector_retires_o,
     input  logic           consumed_i,       // All that was fetched.
     input  logic           moves_i,
     input  logic           illegal_i,
@@ -35,6 +40,26 @@ module dtrans_supervisor
   logic moves_q, hangs_q, read_error_q, write_error_q;
   lane_t erring_d, erring_q;
 
+  // The vector unit's instructions and the others each finish in order, but either may be ahead.
+  // One retires when all before it have.
+  logic [1:0][5:0] early_q;  // Of the others, and of the vector unit's.
+  logic [1:0] finishes, retires_one;
+  logic is_vector_next, retires;
+
+  assign is_vector_next = HasVector && has_vector_i && vector_index_i == retired_o;
+  assign retires = retires_one != '0;
+  assign vector_retires_o = retires_one[1];
+
+  for (genvar i = 0; i < 2; i++) begin : gen_kind
+    assign finishes[i] = finishes_i && (HasVector && is_vector_i) == 1'(i);
+    assign retires_one[i] = is_vector_next == 1'(i) && (finishes[i] || early_q[i] != '0);
+
+    always_ff @(posedge clk_i) begin
+      if (rst_i || !HasVector) early_q[i] <= '0;
+      else if (finishes[i] != retires_one[i]) early_q[i] <= early_q[i] + (finishes[i] ? 6'd1 : '1);
+    end
+  end
+
   always_comb begin
     erring_d = '0;
     for (int i = Lanes - 1; i >= 0; i--) begin
@@ -51,10 +76,10 @@ module dtrans_supervisor
       write_errors_q[i] <= events_i[i].write_error;
     end
 
-    moves_q <= moves_i || retires_i;
+    moves_q <= moves_i || retires;
     hangs_q <= running_o && still_q >= patience_i;
     still_q <= moves_q || !running_o ? '0 : still_q + 1'b1;
-    retired_o <= start_i ? '0 : retired_o + count_t'(retires_i);
+    retired_o <= start_i ? '0 : retired_o + count_t'(retires);
   end
 
   // A write's error takes this long to become a fault, so the end waits for it.

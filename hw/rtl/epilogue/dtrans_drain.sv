@@ -14,6 +14,8 @@ module dtrans_drain
     input  logic         landed_i,
     output logic         all_landed_o,
     input  logic         store_room_i,
+    input  logic         yields_i,      // The vector unit is in the middle of a block.
+    output logic         issues_o,
     input  logic         has_factor_i,
     output logic         awaits_norm_o,
     output gather_read_t read_o,
@@ -55,7 +57,8 @@ module dtrans_drain
       .full_o (unused_full_2)
   );
 
-  // The loops, from the innermost: word, gate or output, row; or for `attend`, word, head, member.
+  // The loops, from the innermost: word, gate or output, row; or for a transposed page, word,
+  // head, member.
   word_t word_q;
   logic gate_done_q;
   row_t rows_q;
@@ -67,22 +70,22 @@ module dtrans_drain
   buffer_block_t head_blocks_q;
   logic [$clog2(MergeLoop)-1:0] cooling_q;
 
-  logic attend, swiglu, gate, outputs, starts_block, starts_member, ends_block, ends_member;
+  logic transposed, gated, gate, outputs, starts_block, starts_member, ends_block, ends_member;
   row_t row;
   lane_t lane;
   int lane_output;
 
-  assign attend = job.first.attend;
-  assign swiglu = job.first.epilogue == EpilogueSwiglu;
-  assign gate = swiglu && !gate_done_q;
+  assign transposed = job.transposed;
+  assign gated = is_gated(job.first.epilogue);
+  assign gate = gated && !gate_done_q;
   assign row = job.first.row + rows_q;
   assign lane = heads_q << job.first.team | members_q;
   assign lane_output = int'(word_q) / Chunks + (gate_done_q ? LaneOutputs : 0);
 
   // A merge that makes no output yet goes a whole word of the banks at a time.
-  assign outputs = !attend || (job.last_round && members_q == job.more_members);
+  assign outputs = !transposed || (job.last_round && members_q == job.more_members);
   assign starts_block = word_q == '0 && !gate_done_q;
-  assign starts_member = attend && starts_block && heads_q == '0;
+  assign starts_member = transposed && starts_block && heads_q == '0;
   assign ends_block = is_last_word(outputs ? word_q : word_q | word_t'(Chunks - 1));
   assign ends_member = ends_block && heads_q == job.more_heads;
 
@@ -100,17 +103,20 @@ module dtrans_drain
 
   assign awaits_norm_o = has_job && job.first.norm && !has_factors;
   assign issues = has_job && !none_landed && !(starts_member && cooling_q != '0) &&
-      !(starts_block && (awaits_norm_o || !store_room_i));
+      !(starts_block && (awaits_norm_o || !store_room_i || yields_i));
+  assign issues_o = issues;
 
   logic is_last;
-  assign is_last = attend ? heads_q == job.more_heads && members_q == job.more_members
-                          : !gate && rows_q == job.more_rows;
+  assign is_last = transposed ? heads_q == job.more_heads && members_q == job.more_members
+                              : !gate && rows_q == job.more_rows;
   assign ends_job = issues && ends_block && is_last;
 
   always_ff @(posedge clk_i) begin
     tag_o.valid <= issues && outputs && !job.holds_scale;
     tag_o.scale <= issues && job.holds_scale;
     tag_o.gate <= gate;
+    tag_o.multiplies <= gated;
+    {tag_o.adds, tag_o.of_vector, tag_o.has_gain, tag_o.limits} <= '0;
     tag_o.word <= word_q;
     tag_o.of <= job.first;
     tag_o.of.row <= row;
@@ -120,11 +126,12 @@ module dtrans_drain
     tag_o.of.retires <= job.first.retires && is_last;
 
     read_o.valid <= issues;
-    read_o.merges <= attend && !(job.first_round && members_q == '0);
+    read_o.has_constants <= issues && !(HasVector && job.first.floats);
+    read_o.merges <= transposed && !(job.first_round && members_q == '0);
     read_o.keeps <= issues && !outputs;
     read_o.partial <= partial_t'(job.slot * Block + heads_q * LaneOutputs + lane_output);
     read_o.rotation <= lane;
-    if (attend) begin
+    if (transposed) begin
       read_o.address <= gather_address_t'(page_q * PageWords + lane * LaneOutputs + lane_output);
       read_o.constants <= constants_q;
       read_o.first_lane <= lane;
@@ -143,7 +150,7 @@ module dtrans_drain
     if (issues) begin
       word_q <= word_q + (outputs ? word_t'(1) : word_t'(Chunks));
       if (starts_member) cooling_q <= $bits(cooling_q)'(MergeLoop - 1);
-      if (ends_block && attend) begin
+      if (ends_block && transposed) begin
         heads_q <= ends_member ? '0 : heads_q + 1'b1;
         head_blocks_q <= ends_member ? '0 : head_blocks_q + job.head_stride;
         members_q <= members_q + lane_t'(ends_member);
@@ -158,7 +165,9 @@ module dtrans_drain
 
     if (ends_job) begin
       page_q <= page_q + 1'b1;
-      constants_q <= constants_q + constants_address_t'(attend ? 1 : LaneOutputs << swiglu);
+      if (!(HasVector && job.first.floats)) begin
+        constants_q <= constants_q + constants_address_t'(transposed ? 1 : LaneOutputs << gated);
+      end
     end
     if (ends_job || rst_i) {rows_q, row_lines_q, members_q} <= '0;
     if (rst_i) begin

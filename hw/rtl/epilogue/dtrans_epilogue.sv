@@ -1,5 +1,6 @@
 // All that follows a matmul or an attention: scale, bias, RoPE or activation, residual, norm and
 // quantising. It runs once for each output, not for each product, so all the lanes share it.
+// The vector unit sends its blocks down the same pipeline, in the cycles that the lanes leave free.
 module dtrans_epilogue
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -8,13 +9,25 @@ module dtrans_epilogue
   import dtrans_float_pkg::*;
   import dtrans_lane_pkg::*;
   import dtrans_epilogue_pkg::*;
+  import dtrans_control_pkg::task_t;
 (
-    input logic   clk_i,
-    input logic   rst_i,
-    input float_t inverse_width_i,
-    input float_t epsilon_i,
+    input logic            clk_i,
+    input logic            rst_i,
+    input norm_constants_t norms_i[Norms],
 
-    input  logic attend_i,
+    input  logic   hands_over_i,       // A task, to the vector unit.
+    input  task_t  task_i,
+    output logic   has_vector_room_o,
+    input  count_t retired_i,
+    output logic   has_vector_o,       // An instruction that has not retired,
+    output count_t vector_index_o,     // and which.
+    input  logic   vector_retires_i,
+
+    input  row_t    route_row_i,  // These two ask for the next.
+    input  route_t  route_rank_i,
+    output expert_t expert_o,
+
+    input  logic transposes_i,
     input  logic push_i,
     input  job_t job_i,
     output logic has_page_o,
@@ -38,23 +51,27 @@ module dtrans_epilogue
     output float_t best_logit_o,
 
     output buffer_write_t buffer_o,
+    output float_write_t  floats_o,
     output store_order_t  order_o,
     input  logic          store_room_i
 );
   gather_read_t read;
-  tag_t tag, at_result, at_gained, to_sinks;
-  logic landed, has_factor, unused_fields;
+  tag_t drain_tag, vector_tag, tag, at_result, at_gained, to_sinks;
+  logic landed, drains, vector_holds, vector_moves, gathers, has_factor, unused_fields;
   row_t factor_row;
-  float_t factor, attend_scale;
+  route_t rank;
+  norm_label_t label, factor_label;
+  float_t factor, attend_scale, group_factor, route_weight;
   float_t factors[TileTokens];
   constants_t [EpilogueWidth-1:0] constants;
   logic [Lanes-1:0][31:0] gathered, merged;
-  floats_t outputs, results, early_gains, gains, gained, floats;
+  floats_t outputs, results, early_gains, gains, gained, floats, operands, vector_gains;
   logic [EpilogueWidth-1:0][7:0] quantised;
   exponent_t exponent;
 
-  assign moves_o = read.valid;
-  assign unused_fields = ^at_result;
+  assign moves_o = read.valid || vector_moves;
+  assign tag = vector_tag.valid ? vector_tag : drain_tag;
+  assign unused_fields = ^{at_result, factor_label};
 
   dtrans_drain u_drain (
       .clk_i,
@@ -65,16 +82,67 @@ module dtrans_epilogue
       .landed_i    (landed),
       .all_landed_o,
       .store_room_i,
-      .has_factor_i(has_factor),
+      .yields_i    (vector_holds),
+      .issues_o    (drains),
+      .has_factor_i(has_factor && !factor_label.of_group && !factor_label.of_vector),
       .awaits_norm_o,
       .read_o      (read),
-      .tag_o       (tag)
+      .tag_o       (drain_tag)
   );
+
+  assign floats_o = '{
+          valid: at_gained.valid && !at_gained.gate,
+          sink: at_gained.of.sink,
+          block: at_gained.of.destination + block_t'(at_gained.of.block),
+          row: at_gained.of.row,
+          word: at_gained.word,
+          values: gained
+      };
+
+  if (HasVector) begin : gen_vector
+    dtrans_vector_unit u_vector (
+        .clk_i,
+        .rst_i,
+        .push_i        (hands_over_i),
+        .task_i,
+        .has_room_o    (has_vector_room_o),
+        .retired_i,
+        .has_task_o    (has_vector_o),
+        .index_o       (vector_index_o),
+        .retires_i     (vector_retires_i),
+        .may_start_i   (!drains && store_room_i),
+        .holds_o       (vector_holds),
+        .moves_o       (vector_moves),
+        .tag_o         (vector_tag),
+        .factor_o      (group_factor),
+        .operands_o    (operands),
+        .gains_o       (vector_gains),
+        .write_i       (floats_o),
+        .has_factor_i  (has_factor && factor_label.of_group),
+        .factor_block_i(factor_label.block),
+        .factor_row_i  (factor_row),
+        .factor_i      (factor),
+        .expert_row_i  (route_row_i),
+        .expert_rank_i (route_rank_i),
+        .expert_o,
+        .weight_row_i  (source_row_o),
+        .weight_rank_i (rank),
+        .weight_o      (route_weight)
+    );
+  end else begin : gen_no_vector
+    logic unused_inputs;
+    assign unused_inputs = ^{
+      hands_over_i, task_i, retired_i, vector_retires_i, route_row_i, route_rank_i, drains, rank
+    };
+    assign {has_vector_room_o, has_vector_o, vector_index_o, expert_o} = '0;
+    assign {vector_holds, vector_moves, vector_tag} = '0;
+    assign {group_factor, operands, vector_gains, route_weight} = '0;
+  end
 
   dtrans_gather u_gather (
       .clk_i,
       .rst_i,
-      .attend_i,
+      .transposes_i,
       .results_i,
       .sides_i,
       .landed_o   (landed),
@@ -102,6 +170,11 @@ module dtrans_epilogue
       .row_o         (source_row_o),
       .row_exponent_i(source_exponent_i),
       .norm_factor_i (factors[source_row_o]),
+      .rank_o        (rank),
+      .route_weight_i(route_weight),
+      .group_factor_i(group_factor),
+      .operands_i    (operands),
+      .gains_i       (vector_gains),
       .outputs_o     (outputs)
   );
 
@@ -119,22 +192,32 @@ module dtrans_epilogue
       .data_o(at_gained)
   );
 
+  assign gathers = HasVector && at_result.of.gathers && !at_result.gate;
+  assign label = '{
+          of_group: gathers,
+          of_vector: at_result.of_vector,
+          block: HasVector ? at_result.of.destination + block_t'(at_result.of.block) : '0,
+          constants: at_result.of.norm_constants
+      };
+
   dtrans_norm u_norm (
       .clk_i,
-      .inverse_width_i,
-      .epsilon_i,
-      .valid_i   (at_result.valid && keeps_residual(at_result.of.epilogue, at_result.of.sink)),
-      .word_i    (at_result.word),
-      .row_i     (at_result.of.row),
-      .restarts_i(at_result.of.block == '0),
-      .closes_i  (at_result.of.closes),
-      .values_i  (results),
-      .valid_o   (has_factor),
-      .row_o     (factor_row),
-      .factor_o  (factor)
+      .constants_i(norms_i),
+      .valid_i    (at_result.valid &&
+                   (gathers || keeps_residual(at_result.of.epilogue, at_result.of.sink))),
+      .word_i     (at_result.word),
+      .row_i      (at_result.of.row),
+      .label_i    (label),
+      .restarts_i (at_result.of.opens_group),
+      .closes_i   (at_result.of.closes_group),
+      .values_i   (results),
+      .valid_o    (has_factor),
+      .row_o      (factor_row),
+      .label_o    (factor_label),
+      .factor_o   (factor)
   );
 
-  always_ff @(posedge clk_i) if (has_factor) factors[factor_row] <= factor;
+  always_ff @(posedge clk_i) if (has_factor && !factor_label.of_group) factors[factor_row] <= factor;
 
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_gain
     assign early_gains[i] = constants[i].gain;
@@ -147,12 +230,10 @@ module dtrans_epilogue
 
   dtrans_output_gain u_gain (
       .clk_i,
-      .valid_i   (at_result.valid),
-      .epilogue_i(at_result.of.epilogue),
-      .sink_i    (at_result.of.sink),
-      .gains_i   (gains),
-      .results_i (results),
-      .gained_o  (gained)
+      .tag_i    (at_result),
+      .gains_i  (gains),
+      .results_i(results),
+      .gained_o (gained)
   );
 
   dtrans_quantise u_quantise (
@@ -191,11 +272,17 @@ module dtrans_epilogue
       .order_o
   );
 
+  // Only the drain waits for a norm's factor. All else that needs one waits for the instruction to
+  // retire, which takes five cycles more than its last word does.
+  if (NormFactorAt >= BlockWords + QuantisedAt + 5) begin : gen_norm_check
+    $error("an instruction could retire before its norm's factor is there");
+  end
+
 `ifndef SYNTHESIS
   logic closes_norm, factor_is_due;
 
-  assign closes_norm = tag.valid && tag.word == '0 && tag.of.closes &&
-      keeps_residual(tag.of.epilogue, tag.of.sink);
+  assign closes_norm = tag.valid && tag.word == '0 && tag.of.closes_group &&
+      ((tag.of.gathers && !tag.gate) || keeps_residual(tag.of.epilogue, tag.of.sink));
   dtrans_delay #(1, NormFactorAt) u_factor_due (
       .clk_i,
       .data_i(closes_norm),
@@ -214,9 +301,8 @@ module dtrans_epilogue
       else $stop;
 
       // The sinks make one order a cycle, and a program must keep the two kinds of write apart.
-      AppendsAndStoresKeepApart:
-      assert (!(u_sinks.appends && to_sinks.valid && to_sinks.of.sink == SinkMemory))
-      else $stop;
+      AppendsAndStoresKeepApart: assert (!(u_sinks.appends && u_sinks.stores_floats)) else $stop;
+      OneTagAtATime: assert (!(vector_tag.valid && $past(drains))) else $stop;
 
       NormFactorIsOnTime: assert (has_factor == factor_is_due) else $stop;
 

@@ -15,24 +15,42 @@ package dtrans_epilogue_pkg;
   typedef logic [index_bits(Slots)-1:0] slot_t;
   typedef logic [$clog2(Slots*Block)-1:0] partial_t;
 
+  typedef logic [index_bits(RopeBlocks)-1:0] rope_block_t;
+  typedef logic [index_bits(Norms)-1:0] norm_index_t;
+
+  typedef struct packed {
+    float_t inverse_width;
+    float_t epsilon;
+  } norm_constants_t;
+
   // What becomes of one block of outputs.
   typedef struct packed {
-    logic          attend;
-    logic          load;
-    logic          token;        // The `load` of one.
-    logic          norm;
-    logic          source_side;
-    epilogue_e     epilogue;
-    sink_e         sink;
-    logic          wide_head;
-    logic [2:0]    team;
-    lane_t         lane;         // To write to. For an append, the first of its team.
-    line_t         line;
-    buffer_block_t destination;
-    logic [12:0]   block;        // Among the instruction's outputs.
-    row_t          row;
-    logic          closes;       // The last block of its row.
-    logic          retires;      // The last of its instruction.
+    logic        attend;
+    logic        load;
+    logic        token;           // The `load` of one.
+    logic        floats;          // A `load` whose sums are its f32 values.
+    logic        norm;
+    logic        weighted;        // By the row's route,
+    route_t      rank;            // of this rank.
+    logic        source_side;
+    epilogue_e   epilogue;
+    sink_e       sink;
+    part_t       last_part;
+    part_t       part;            // Of its head.
+    rope_block_t angles;
+    round_t      ring_mask;
+    logic [2:0]  team;
+    lane_t       lane;            // To write to. For an append, the first of its team.
+    line_t       line;
+    block_t      destination;
+    logic [12:0] block;           // Among the instruction's outputs.
+    row_t        row;
+    logic        gathers;         // A group's norm,
+    logic        opens_group;     // of which it is the first block,
+    logic        closes_group;    // or the last. The residual stream is one group.
+    norm_index_t norm_constants;
+    logic        closes;          // The last block of its row.
+    logic        retires;         // The last of its instruction.
   } output_t;
 
   // What a page of results holds: a block for each of several rows, or for each of several heads.
@@ -41,6 +59,7 @@ package dtrans_epilogue_pkg;
     row_t          more_rows;
     logic [12:0]   row_stride;
     logic          spread;
+    logic          transposed;    // Each lane made a whole block.
     logic          holds_scale;   // A token's, and no outputs.
     lane_t         more_heads;
     lane_t         more_members;  // Of a team.
@@ -52,11 +71,34 @@ package dtrans_epilogue_pkg;
 
   typedef struct packed {
     logic    valid;
-    logic    scale;  // In place of `valid`: the constants hold a token's scale.
-    logic    gate;   // It makes no output, but multiplies the block after it.
+    logic    scale;       // In place of `valid`: the constants hold a token's scale.
+    logic    gate;        // It makes no output, but is an operand of the block after it,
+    logic    adds;        // which adds it,
+    logic    multiplies;  // or multiplies by it.
+    logic    of_vector;   // The vector unit sent it, and gives its values.
+    logic    has_gain;
+    logic    limits;
     word_t   word;
     output_t of;
   } tag_t;
+
+  // A word of f32 values, for a memory that its sink names.
+  typedef struct packed {
+    logic    valid;
+    sink_e   sink;
+    block_t  block;
+    row_t    row;
+    word_t   word;
+    floats_t values;
+  } float_write_t;
+
+  // Whose a norm's factor is.
+  typedef struct packed {
+    logic        of_group;  // Or else of the residual stream.
+    logic        of_vector;
+    block_t      block;     // The group's last, in the scratch buffer.
+    norm_index_t constants;
+  } norm_label_t;
 
   typedef struct packed {
     logic               valid;
@@ -64,6 +106,7 @@ package dtrans_epilogue_pkg;
     logic               keeps;       // As the slot's sum so far.
     gather_address_t    address;
     lane_t              rotation;
+    logic               has_constants;
     constants_address_t constants;
     lane_t              first_lane;  // Of the constants wanted.
     partial_t           partial;
@@ -85,6 +128,7 @@ package dtrans_epilogue_pkg;
     logic             writes;
     logic             can_wait;
     logic             retires;  // Once every write so far has been answered.
+    logic             of_vector;  // The instruction that retires is the vector unit's.
     lane_t            lane;
     dtrans_lane_pkg::store_t store;
   } store_order_t;
@@ -109,6 +153,19 @@ package dtrans_epilogue_pkg;
   // A borrow comes from the carry chain, where Yosys would build `>` from a chain of LUTs.
   function automatic logic outranks(rank_t one, rank_t other);
     return 1'(({1'b0, other} - {1'b0, one}) >> $bits(rank_t));
+  endfunction
+
+  // The bits of a float, turned so that they compare as unsigned.
+  function automatic logic [31:0] order_of(float_t value);
+    return value.sign && value.exponent != '0 ? ~value : value | MinusZero;
+  endfunction
+
+  function automatic float_t value_of(logic [31:0] order);
+    return order[31] ? order ^ MinusZero : ~order;
+  endfunction
+
+  function automatic logic is_gated(epilogue_e epilogue);
+    return epilogue == EpilogueSwiglu || (HasVector && epilogue == EpilogueGeglu);
   endfunction
 
   function automatic logic is_last_word(word_t word);

@@ -1,6 +1,7 @@
 // Where the lanes' results wait for the drain: a bank for each lane, in pages.
 // A `matmul` gives each lane every Lanes-th output, so a word of the banks is in index order.
-// In `attend` a lane makes a whole block, which is transposed by rotating it in and out.
+// In `attend`, and in a `load` of lines, a lane makes a whole block, which is transposed by rotating
+// it in and out.
 module dtrans_gather
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -10,7 +11,7 @@ module dtrans_gather
 (
     input  logic                           clk_i,
     input  logic                           rst_i,
-    input  logic                           attend_i,
+    input  logic                           transposes_i,
     input  result_t                        results_i[Lanes],
     input  side_t                          sides_i[Lanes],
     output logic                           landed_o,
@@ -27,14 +28,14 @@ module dtrans_gather
   dtrans_rotator #(Lanes) u_in (
       .clk_i,
       .valid_i (results_i[0].valid),
-      .amount_i(attend_i ? -lane_t'(results_i[0].tag.address) : '0),
+      .amount_i(transposes_i ? -lane_t'(results_i[0].tag.address) : '0),
       .values_i(arriving),
       .values_o(rotated)
   );
 
   dtrans_delay #(2 + $bits(tag), RotateCycles) u_tag (
       .clk_i,
-      .data_i({results_i[0].valid, attend_i, results_i[0].tag}),
+      .data_i({results_i[0].valid, transposes_i, results_i[0].tag}),
       .data_o({writes, transposes, tag})
   );
 
@@ -89,7 +90,7 @@ module dtrans_gather
         .write_i        (has_entry && (!dense || int'(dense_bank_q) == bank / 2 * 2)),
         .write_address_i(next_entry_q),
         .data_i         (entry),
-        .read_i         (read_i.valid),
+        .read_i         (read_i.has_constants),
         .read_address_i (read_i.constants),
         .data_o         (entries[bank])
     );

@@ -100,9 +100,10 @@ module dtrans_merge
 
   dtrans_float_convert u_convert (
       .clk_i,
-      .valid_i (at_merged.valid),
-      .value_i (merged.total),
-      .result_o(total)
+      .valid_i   (at_merged.valid),
+      .is_float_i(1'b0),
+      .value_i   (merged.total),
+      .result_o  (total)
   );
 
   dtrans_delay #(1, ConvertCycles) u_valid (.clk_i, .data_i(at_merged.valid), .data_o(has_total));

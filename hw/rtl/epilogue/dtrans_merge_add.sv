@@ -15,7 +15,7 @@ module dtrans_merge_add
     output power_t                   exponent_o,
     output logic   [Count-1:0][31:0] sums_o
 );
-  logic signed [23:0] rise_q, fall_q;
+  gap_t rise_q, fall_q;
   power_t earlier_q, later_q, exponent_q;
   logic [4:0] shift_q;
   logic [2:0] valid_q;
@@ -31,8 +31,8 @@ module dtrans_merge_add
     exponent_q <= later_wins ? later_q : earlier_q;
     shift_q <= clamp_shift(later_wins ? rise_q : fall_q);
 
-    rise_q <= 24'(later_exponent_i) - 24'(earlier_exponent_i);
-    fall_q <= 24'(earlier_exponent_i) - 24'(later_exponent_i);
+    rise_q <= gap_t'(later_exponent_i) - gap_t'(earlier_exponent_i);
+    fall_q <= gap_t'(earlier_exponent_i) - gap_t'(later_exponent_i);
     earlier_q <= earlier_exponent_i;
     later_q <= later_exponent_i;
     merges_q <= {merges_q[0], merges_i};

@@ -1,5 +1,6 @@
 // numerics::norm_factor, gathered as the residual stream is written. The next matrix need not
-// wait for it: the factor is applied to that matrix's outputs.
+// wait for it: the factor is applied to that matrix's outputs. A group's norm is gathered likewise,
+// as the scratch buffer is written.
 module dtrans_norm
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -7,18 +8,19 @@ module dtrans_norm
   import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;
 (
-    input  logic    clk_i,
-    input  float_t  inverse_width_i,
-    input  float_t  epsilon_i,
-    input  logic    valid_i,
-    input  word_t   word_i,
-    input  row_t    row_i,
-    input  logic    restarts_i,
-    input  logic    closes_i,
-    input  floats_t values_i,
-    output logic    valid_o,
-    output row_t    row_o,
-    output float_t  factor_o
+    input  logic            clk_i,
+    input  norm_constants_t constants_i[Norms],
+    input  logic            valid_i,
+    input  word_t           word_i,
+    input  row_t            row_i,
+    input  norm_label_t     label_i,
+    input  logic            restarts_i,
+    input  logic            closes_i,
+    input  floats_t         values_i,
+    output logic            valid_o,
+    output row_t            row_o,
+    output norm_label_t     label_o,
+    output float_t          factor_o
 );
   localparam int LeastExponent = -24;
 
@@ -88,7 +90,30 @@ module dtrans_norm
       .sum_o     (sum)
   );
 
+  localparam int SumCycles = SumOfSquaresAt - ResultAt;
+
   logic has_mean, has_variance;
+  norm_label_t before_sum;
+  norm_constants_t constants_q;
+
+  dtrans_delay #($bits(label_i), SumCycles - 1) u_before_sum (
+      .clk_i,
+      .data_i(label_i),
+      .data_o(before_sum)
+  );
+  dtrans_delay #($bits(label_i), NormFactorAt - SumOfSquaresAt + 1) u_label (
+      .clk_i,
+      .data_i(before_sum),
+      .data_o(label_o)
+  );
+
+  // The next sum is a block later at least, so its epsilon lasts until the mean is there.
+  float_t epsilon_q;
+
+  always_ff @(posedge clk_i) begin
+    constants_q <= constants_i[Norms>1?before_sum.constants : '0];
+    if (has_sum) epsilon_q <= constants_q.epsilon;
+  end
 
   dtrans_delay #(1, MultiplyCycles) u_has_mean (.clk_i, .data_i(has_sum), .data_o(has_mean));
   dtrans_delay #(1, AddCycles) u_has_variance (.clk_i, .data_i(has_mean), .data_o(has_variance));
@@ -97,14 +122,14 @@ module dtrans_norm
       .clk_i,
       .valid_i (has_sum),
       .a_i     (sum),
-      .b_i     (inverse_width_i),
+      .b_i     (constants_q.inverse_width),
       .result_o(mean)
   );
   dtrans_float_add u_epsilon (
       .clk_i,
       .valid_i (has_mean),
       .a_i     (mean),
-      .b_i     (epsilon_i),
+      .b_i     (epsilon_q),
       .result_o(variance)
   );
   dtrans_float_inverse #(.Root(1'b1)) u_root (
@@ -120,4 +145,8 @@ module dtrans_norm
       .data_i({has_sum, sum_row}),
       .data_o({valid_o, row_o})
   );
+
+  if (BlockWords < MultiplyCycles) begin : gen_rate_check
+    $error("a norm's epsilon would be replaced before it is added");
+  end
 endmodule

@@ -1,9 +1,11 @@
 // Every `epilogue` as one formula, y * a + b. The residual stream and RoPE's table are here too.
 //
-//   epilogue              a         b
-//   RoPE                  cos       the pair's other y, times sin or -sin
-//   GELU, SwiGLU's gate   sigmoid   nothing
-//   residual              1         the residual stream
+//   epilogue                 y     a         b
+//   RoPE                     y     cos       the pair's other y, times sin or -sin
+//   GELU, SiLU, or a gate    y     sigmoid   nothing
+//   sigmoid                  1     sigmoid   nothing
+//   soft cap                 2     sigmoid   -1
+//   residual                 y     1         the residual stream
 module dtrans_output_elementwise
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -41,15 +43,15 @@ module dtrans_output_elementwise
   typedef logic [$clog2(RopeWords)-1:0] rope_address_t;
   typedef logic [$clog2(ResidualWords)-1:0] residual_address_t;
 
-  function automatic rope_address_t rope_of(logic part, row_t row, word_t word);
-    return rope_address_t'({part, row, word});
+  function automatic rope_address_t rope_of(rope_block_t block, row_t row, word_t word);
+    return rope_address_t'({block, row, word});
   endfunction
 
   function automatic residual_address_t residual_of(logic [12:0] block, row_t row, word_t word);
     return residual_address_t'({block, row, word});
   endfunction
 
-  floats_t cos_sin, residuals, outputs;
+  floats_t cos_sin, residuals, waited, outputs_q, sums;
   output_t rope, adding, done;
   logic unused_fields;
 
@@ -62,10 +64,10 @@ module dtrans_output_elementwise
   dtrans_ram #($bits(floats_t), RopeWords) u_rope_table (
       .clk_i,
       .write_i        (at_result.valid && done.sink == SinkRopeTable),
-      .write_address_i(rope_of(done.block[0], done.row, at_result.word)),
+      .write_address_i(rope_of(done.angles, done.row, at_result.word)),
       .data_i         (results_o),
       .read_i         (rope_read.valid && rope.epilogue == EpilogueRope),
-      .read_address_i (rope_of(rope.wide_head && rope.block[0], rope.row, rope_read.word)),
+      .read_address_i (rope_of(rope.angles, rope.row, rope_read.word)),
       .data_o         (cos_sin)
   );
 
@@ -79,15 +81,54 @@ module dtrans_output_elementwise
       .data_o         (residuals)
   );
 
-  dtrans_delay #($bits(floats_t), GateCycles + 1) u_outputs (
+  dtrans_delay #($bits(floats_t), GateCycles) u_outputs (
       .clk_i,
       .data_i(outputs_i),
-      .data_o(outputs)
+      .data_o(waited)
   );
 
-  logic rotates, activates, multiplies_q, rotates_q, adds_q;
-  assign rotates   = before_rope.of.epilogue == EpilogueRope;
-  assign activates = before_rope.of.epilogue == EpilogueGelu || before_rope.gate;
+  function automatic logic needs_sigmoid(epilogue_e epilogue, logic gate);
+    return epilogue == EpilogueGelu || (gate && is_gated(epilogue)) || (HasVector &&
+        epilogue inside {EpilogueErfGelu, EpilogueSoftCap, EpilogueSilu, EpilogueSigmoid});
+  endfunction
+
+  gate_e kind;
+  logic gates, rotates, activates, multiplies_q, rotates_q, adds_q, drops_y, caps, is_capped;
+
+  always_comb begin
+    unique case (at_output.of.epilogue)
+      EpilogueErfGelu: kind = HasVector ? GateErfGelu : GateGelu;
+      EpilogueSoftCap: kind = HasVector ? GateTanh : GateGelu;
+      EpilogueSwiglu, EpilogueSilu, EpilogueSigmoid: kind = GateSilu;
+      default: kind = GateGelu;
+    endcase
+  end
+
+  assign gates = at_output.valid && needs_sigmoid(at_output.of.epilogue, at_output.gate);
+  assign rotates = before_rope.of.epilogue == EpilogueRope;
+  assign activates = needs_sigmoid(before_rope.of.epilogue, before_rope.gate);
+  assign caps = before_rope.of.epilogue == EpilogueSoftCap;
+  assign drops_y = HasVector && (caps || before_rope.of.epilogue == EpilogueSigmoid);
+  assign is_capped = HasVector && before_residual.of.epilogue == EpilogueSoftCap;
+
+  // Whatever reads the scratch buffer limits its values then, if it should.
+  if (HasVector) begin : gen_limit
+    logic has_sums, limits;
+
+    dtrans_delay #(2, AddCycles + 1) u_limits (
+        .clk_i,
+        .data_i({
+          before_residual.valid, before_residual.limits && before_residual.of.sink != SinkScratch
+        }),
+        .data_o({has_sums, limits})
+    );
+
+    for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
+      always_ff @(posedge clk_i) if (has_sums) results_o[i] <= limited_if(limits, sums[i]);
+    end
+  end else begin : gen_no_limit
+    assign results_o = sums;
+  end
 
   always_ff @(posedge clk_i) begin
     {multiplies_q, rotates_q} <= {before_rope.valid, before_rope.valid && rotates};
@@ -99,14 +140,16 @@ module dtrans_output_elementwise
 
     dtrans_activation_gate u_gate (
         .clk_i,
-        .valid_i(at_output.valid && (at_output.of.epilogue == EpilogueGelu || at_output.gate)),
-        .silu_i (at_output.gate),
+        .valid_i(gates),
+        .kind_i (kind),
         .x_i    (outputs_i[i]),
         .gate_o (gate)
     );
 
     always_ff @(posedge clk_i) begin
       if (before_rope.valid) begin
+        outputs_q[i] <= drops_y ? (caps ? Two : One)
+                                : limited_if(HasVector && before_rope.limits, waited[i]);
         factor_q <= rotates ? cos_sin[i&~1] : activates ? gate : One;
         sine_q   <= cos_sin[i|1] ^ (i % 2 == 0 ? MinusZero : '0);
       end
@@ -115,14 +158,14 @@ module dtrans_output_elementwise
     dtrans_float_multiply u_own (
         .clk_i,
         .valid_i (multiplies_q),
-        .a_i     (outputs[i]),
+        .a_i     (outputs_q[i]),
         .b_i     (factor_q),
         .result_o(own)
     );
     dtrans_float_multiply u_other (
         .clk_i,
         .valid_i (rotates_q),
-        .a_i     (outputs[i^1]),
+        .a_i     (outputs_q[i^1]),
         .b_i     (sine_q),
         .result_o(other)
     );
@@ -130,8 +173,12 @@ module dtrans_output_elementwise
     always_ff @(posedge clk_i) begin
       if (before_residual.valid) begin
         own_q <= own;
-        other_q <= before_residual.of.epilogue == EpilogueRope ? other
-                 : before_residual.of.epilogue == EpilogueAddResidual ? residuals[i] : MinusZero;
+        if (before_residual.of.epilogue == EpilogueAddResidual) begin
+          other_q <= limited_if(HasVector && before_residual.limits, residuals[i]);
+        end else begin
+          other_q <= before_residual.of.epilogue == EpilogueRope ? other
+                   : is_capped ? MinusOne : MinusZero;
+        end
       end
     end
 
@@ -140,7 +187,7 @@ module dtrans_output_elementwise
         .valid_i (adds_q),
         .a_i     (own_q),
         .b_i     (other_q),
-        .result_o(results_o[i])
+        .result_o(sums[i])
     );
   end
 endmodule

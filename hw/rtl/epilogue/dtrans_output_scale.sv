@@ -1,5 +1,6 @@
 // From an integer sum to an output: (float(sum) * weight scale) * input scale + bias.
 // A `load` has no bias. Its sum is 1, or a token's int8 value, which takes the token's scale.
+// The vector unit uses the same stages for (operand * norm factor) * gain + second operand.
 module dtrans_output_scale
   import dtrans_hardware_pkg::*;
   import dtrans_pipeline_pkg::*;
@@ -17,6 +18,11 @@ module dtrans_output_scale
     output row_t                           row_o,
     input  exponent_t                      row_exponent_i,
     input  float_t                         norm_factor_i,
+    output route_t                         rank_o,          // With the row, asks for the next.
+    input  float_t                         route_weight_i,
+    input  float_t                         group_factor_i,  // The vector unit's: at ConstantsAt,
+    input  floats_t                        operands_i,      // at MergedAt,
+    input  floats_t                        gains_i,         // and at InputScaleAt.
     output floats_t                        outputs_o        // At OutputAt.
 );
   tag_t at_constants, at_merged, before_convert, at_row;
@@ -39,16 +45,19 @@ module dtrans_output_scale
 
   assign side_o = at_row.of.source_side;
   assign row_o  = at_row.of.row;
+  assign rank_o = at_row.of.rank;
 
   float_t factor_q, input_scale_q;
   exponent_t exponent_q;
   logic attend_q;
 
   always_ff @(posedge clk_i) begin
-    input_scale_q <= attend_q ? attend_scale_i
-                              : {1'b0, factor_q.exponent + 8'(exponent_q), factor_q.fraction};
+    if (attend_q) input_scale_q <= attend_scale_i;
+    else if (HasExperts && factor_q.exponent == '0) input_scale_q <= '0;
+    else input_scale_q <= {1'b0, factor_q.exponent + 8'(exponent_q), factor_q.fraction};
 
-    factor_q <= at_row.of.norm ? norm_factor_i : One;
+    factor_q <= HasExperts && at_row.of.weighted ? route_weight_i
+              : at_row.of.norm ? norm_factor_i : One;
     exponent_q <= at_row.of.load ? '0 : row_exponent_i;
     attend_q <= at_row.of.attend;
   end
@@ -62,7 +71,8 @@ module dtrans_output_scale
   logic [EpilogueWidth-1:0][7:0] early_loaded;
 
   always_ff @(posedge clk_i) begin
-    if (at_merged.valid) begin
+    if (HasVector && at_merged.valid && at_merged.of_vector) chosen_q <= operands_i;
+    else if (at_merged.valid) begin
       chosen_q <= sums_i[int'(at_merged.word)%Chunks*EpilogueWidth+:EpilogueWidth];
     end
   end
@@ -82,7 +92,7 @@ module dtrans_output_scale
       .data_i(early_scales),
       .data_o(weight_scales)
   );
-  dtrans_delay #($bits(floats_t), BiasAt - ConstantsAt) u_biases (
+  dtrans_delay #($bits(floats_t), BiasAt - ConstantsAt - VectorUnits) u_biases (
       .clk_i,
       .data_i(early_biases),
       .data_o(biases)
@@ -91,7 +101,44 @@ module dtrans_output_scale
   logic [BiasAt:ConvertAt] valid_at_q;
   always_ff @(posedge clk_i) valid_at_q <= {valid_at_q[BiasAt-1:ConvertAt], before_convert.valid};
 
+  logic is_float, is_float_q, has_gain, adds;
+
+  assign is_float = HasVector && before_convert.of.floats;
+  always_ff @(posedge clk_i) is_float_q <= is_float;
+
+  dtrans_delay #(1, InputScaleAt - ConvertAt + 1) u_has_gain (
+      .clk_i,
+      .data_i(HasVector && before_convert.has_gain),
+      .data_o(has_gain)
+  );
+  dtrans_delay #(1, BiasAt - ConvertAt) u_adds (.clk_i, .data_i(before_convert.adds), .data_o(adds));
+
+  // A second operand that is to be added is the block before, so it waits here for its turn.
+  floats_t scaled, addends;
+
+  if (HasVector) begin : gen_addends
+    floats_t seconds;
+
+    dtrans_delay #($bits(seconds), BlockWords - 1) u_seconds (
+        .clk_i,
+        .data_i(scaled),
+        .data_o(seconds)
+    );
+    always_ff @(posedge clk_i) if (valid_at_q[BiasAt-1]) addends <= adds ? seconds : biases;
+  end else begin : gen_biases
+    logic unused_adds;
+    assign unused_adds = adds;
+    assign addends = biases;
+  end
+
   logic [3:0][7:0] token_scale_q;
+  float_t shared_scale;
+  logic shares_scale;
+
+  assign shares_scale = at_constants.of.attend || at_constants.of.token ||
+      (HasVector && at_constants.of.floats);
+  assign shared_scale = at_constants.of.token ? token_scale_q
+                      : HasVector && at_constants.of_vector ? group_factor_i : One;
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < 4; i++) begin
@@ -103,23 +150,25 @@ module dtrans_output_scale
 
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     logic [31:0] sum_q;
-    float_t sum, weighted, scaled;
+    float_t sum, weighted;
 
     assign early_loaded[i] = at_constants.of.token ? constants_i[i].value : 8'd1;
-    assign early_scales[i] = at_constants.of.attend ? One
-                           : at_constants.of.token ? token_scale_q : constants_i[i].scale;
+    assign early_scales[i] = shares_scale ? shared_scale : constants_i[i].scale;
     assign early_biases[i] =
         at_constants.of.attend || at_constants.of.load ? MinusZero : constants_i[i].bias;
 
     always_ff @(posedge clk_i) begin
-      if (before_convert.valid) sum_q <= before_convert.of.load ? 32'($signed(loaded[i])) : chosen[i];
+      if (before_convert.valid) begin
+        sum_q <= before_convert.of.load && !is_float ? 32'($signed(loaded[i])) : chosen[i];
+      end
     end
 
     dtrans_float_convert u_convert (
         .clk_i,
-        .valid_i (valid_at_q[ConvertAt]),
-        .value_i (sum_q),
-        .result_o(sum)
+        .valid_i   (valid_at_q[ConvertAt]),
+        .is_float_i(is_float_q),
+        .value_i   (sum_q),
+        .result_o  (sum)
     );
     dtrans_float_multiply u_weight (
         .clk_i,
@@ -132,14 +181,14 @@ module dtrans_output_scale
         .clk_i,
         .valid_i (valid_at_q[InputScaleAt]),
         .a_i     (weighted),
-        .b_i     (input_scale_q),
-        .result_o(scaled)
+        .b_i     (has_gain ? gains_i[i] : input_scale_q),
+        .result_o(scaled[i])
     );
     dtrans_float_add u_bias (
         .clk_i,
         .valid_i (valid_at_q[BiasAt]),
-        .a_i     (scaled),
-        .b_i     (biases[i]),
+        .a_i     (scaled[i]),
+        .b_i     (addends[i]),
         .result_o(outputs_o[i])
     );
   end

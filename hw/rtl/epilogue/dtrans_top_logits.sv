@@ -71,7 +71,7 @@ module dtrans_top_logits
 
   assign best = bests[best_row_i];
   assign best_token_o = ~best.lateness;
-  assign best_logit_o = best.order[31] ? best.order ^ MinusZero : ~best.order;
+  assign best_logit_o = value_of(best.order);
 
 `ifndef SYNTHESIS
   always_ff @(posedge clk_i) begin

@@ -4,7 +4,6 @@ module dtrans_top_runs
   import dtrans_isa_pkg::*;
   import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
-  import dtrans_float_pkg::*;
   import dtrans_epilogue_pkg::*;
 (
     input  logic    clk_i,
@@ -31,12 +30,7 @@ module dtrans_top_runs
   // The two zeros are equal, so both rank as the positive one.
   for (genvar i = 0; i < EpilogueWidth; i++) begin : gen_value
     always_ff @(posedge clk_i) begin
-      if (takes) begin
-        ranks_q[i] <= {
-          values_i[i].sign && values_i[i].exponent != '0 ? ~values_i[i] : values_i[i] | MinusZero,
-          ~Levels'(i)
-        };
-      end
+      if (takes) ranks_q[i] <= {order_of(values_i[i]), ~Levels'(i)};
     end
   end
 

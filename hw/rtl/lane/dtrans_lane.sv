@@ -13,10 +13,13 @@ module dtrans_lane
     input logic      visible_i,
     input operands_t operands_i,
     input logic      selected_i,
+    input delta_op_t delta_i,
+    input logic      takes_value_i,
 
-    output result_t result_o,
-    output side_t   side_o,
-    output logic    scored_o
+    output element_out_t element_o,
+    output result_t      result_o,
+    output side_t        side_o,
+    output logic         scored_o
 );
   beat_t even, odd;
 
@@ -39,6 +42,9 @@ module dtrans_lane
       .selected_i,
       .even_i(even),
       .odd_i (odd),
+      .delta_i,
+      .takes_value_i,
+      .element_o,
       .result_o,
       .side_o,
       .scored_o
@@ -50,7 +56,7 @@ module dtrans_lane
 
   assign clashes = {
     u_compute.has_header && u_compute.has_constants_q,
-    u_compute.sum.valid && u_compute.weighted.valid
+    2'(u_compute.sum.valid) + 2'(u_compute.weighted.valid) + 2'(u_compute.floats.valid) > 2'd1
   };
   assign unused_clashes = clashes;
 `endif

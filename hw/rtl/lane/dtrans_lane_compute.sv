@@ -1,21 +1,25 @@
-// A lane's arithmetic: turns the stream in its queue into sums, or into blocks of attention.
+// A lane's arithmetic: turns the stream in its queue into sums, blocks of attention or floats.
 module dtrans_lane_compute
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
   import dtrans_pipeline_pkg::*;
+  import dtrans_core_pkg::HasVector;
   import dtrans_lane_pkg::*;
 (
-    input  logic      clk_i,
-    input  op_t       op_i,
-    input  pv_op_t    pv_i,
-    input  logic      visible_i,
-    input  operands_t operands_i,  // At OperandsAt.
-    input  logic      selected_i,
-    input  beat_t     even_i,      // At MultiplyAt.
-    input  beat_t     odd_i,
-    output result_t   result_o,
-    output side_t     side_o,
-    output logic      scored_o
+    input  logic         clk_i,
+    input  op_t          op_i,
+    input  pv_op_t       pv_i,
+    input  logic         visible_i,
+    input  operands_t    operands_i,     // At OperandsAt.
+    input  logic         selected_i,
+    input  beat_t        even_i,         // At MultiplyAt.
+    input  beat_t        odd_i,
+    input  delta_op_t    delta_i,
+    input  logic         takes_value_i,
+    output element_out_t element_o,
+    output result_t      result_o,
+    output side_t        side_o,
+    output logic         scored_o
 );
   op_t before_multiply, at_multiply, before_block, at_block;
   pv_op_t pv_before_multiply, pv_at_multiply, pv_at_product;
@@ -82,7 +86,7 @@ module dtrans_lane_compute
       .blocks_o       (blocks)
   );
 
-  result_t sum, weighted;
+  result_t sum, weighted, floats;
   score_out_t score;
   header_t header;
   logic has_header, has_constants_q, dense_q;
@@ -126,11 +130,27 @@ module dtrans_lane_compute
       .result_o  (weighted)
   );
 
+  if (HasVector) begin : gen_floats
+    dtrans_lane_floats u_floats (
+        .clk_i,
+        .op_i    (at_multiply),
+        .entry_i (entry),
+        .delta_i,
+        .takes_value_i,
+        .element_o,
+        .result_o(floats)
+    );
+  end else begin : gen_no_floats
+    logic unused_inputs;
+    assign unused_inputs = ^{delta_i, takes_value_i};
+    assign {element_o, floats} = '0;
+  end
+
   assign scored_o = score.has_maxima;
 
-  // The centre lets one kind of result drain before it starts the other.
+  // The centre lets one kind of result drain before it starts another.
   always_ff @(posedge clk_i) begin
-    result_o <= weighted.valid ? weighted : sum;
+    result_o <= floats.valid ? floats : weighted.valid ? weighted : sum;
     side_o.valid <= has_header || has_constants_q;
     side_o.dense <= has_constants_q && dense_q;
     if (has_header) side_o.payload <= constants_t'(header);

@@ -18,12 +18,20 @@ package dtrans_lane_pkg;
     gather_address_t address;
   } result_tag_t;
 
-  typedef enum logic [1:0] {
+  typedef enum logic [2:0] {
     StepIdle,
     StepMatmul,  // Both beats of `word` times the operands.
     StepScore,   // Its even beat, a key, times a held query.
-    StepTable    // Keeps `word`, which is part of a line of constants or of exponents.
+    StepTable,   // Keeps `word`, which is part of a line of constants, exponents or floats.
+    StepFloat,   // Takes the table's float at `position`, for the delta rule,
+    StepSend     // or to send it as a result.
   } step_e;
+
+  // The table has a line for each pair of a head's blocks.
+  typedef struct packed {
+    head_pair_t line;
+    logic [3:0] index;
+  } entry_t;
 
   // Which bits of each byte are the weight's top ones. The rest of an int4 weight is zero.
   typedef struct packed {
@@ -35,7 +43,7 @@ package dtrans_lane_pkg;
     step_e          step;
     queue_address_t word;
     half_t          half;
-    logic [3:0]     entry;        // Of the table: a score's exponents, or constants to send.
+    entry_t         entry;        // Of the table: a score's exponents, floats, or constants to send.
     logic           sends_entry;  // To the centre, beside any step but StepTable.
     logic [3:0]     value_byte;   // Of that entry, which is sent as its value.
     logic           dense;        // That entry holds two outputs.
@@ -44,7 +52,9 @@ package dtrans_lane_pkg;
     logic           first;        // The first block of a sum or of a score.
     logic           last;         // The sum or the score ends here.
     held_t          held;
-    logic           part;
+    logic           part;         // Within its pair.
+    logic           takes_values; // This pair's values are the ones that PV will weigh.
+    logic           clears;       // The float is zero, since there is no state yet.
     logic [5:0]     position;
     bank_t          bank;
     logic           ends_query;
@@ -61,6 +71,38 @@ package dtrans_lane_pkg;
     logic           last;
     result_tag_t    tag;
   } pv_op_t;
+
+  typedef logic [$clog2(Chains)-1:0] chain_t;
+  typedef logic [index_bits(GroupFloats)-1:0] element_t;
+
+  // What a lane does for one chain of the delta rule. dtrans_lane_delta has the formulas.
+  typedef struct packed {
+    logic   recalls;
+    logic   updates;   // The group before the one that it recalls.
+    logic   corrects;  // Makes the chain's delta.
+    logic   sends;     // The chain's output.
+    logic   first;     // Element of a column.
+    logic   bank;      // Of the deltas, for the group that it recalls.
+    chain_t chain;
+  } delta_step_t;
+
+  // Each field comes just when the lanes use it, so that the centre has the only wide delay lines.
+  typedef struct packed {
+    delta_step_t step;        // At DeltaAt.
+    element_t    element;
+    float_t      key;         // At FloatAt.
+    float_t      update_key;
+    float_t      decay;
+    float_t      query;       // At UpdatedAt.
+    float_t      value;       // At AnswerAt.
+    result_tag_t tag;
+  } delta_op_t;
+
+  // An element of the delta rule's state, on its way to the lane's port.
+  typedef struct packed {
+    logic   valid;
+    float_t value;
+  } element_out_t;
 
   // Each odd token's values are one lower where the even token's are negative. Side by side, the
   // two are then `odd * 2^18 + even`, which one DSP block multiplies by a weight.
@@ -89,6 +131,7 @@ package dtrans_lane_pkg;
   typedef logic [$bits(line_t)+$clog2(LineBeats)-1:0] beat_address_t;
 
   typedef struct packed {
+    logic                         of_state;  // In place of `data`, the lane's last elements.
     logic                         one_byte;
     logic [$clog2(BeatBytes)-1:0] byte_index;
     beat_address_t                address;
@@ -104,6 +147,7 @@ package dtrans_lane_pkg;
   typedef struct packed {
     logic operands;  // With `operands_t`.
     logic visible;   // With a StepScore.
+    logic value;     // With `delta_op_t.value`.
     logic fetch;
     logic store;
     logic base;

@@ -29,8 +29,8 @@ module dtrans_lane_queue
   dtrans_delay #(2 + 2 * $bits(queue_address_t), StoredAt - RamCycles) u_reads (
       .clk_i,
       .data_i({
-        op_i.step != StepIdle,
-        pv_i.valid || !(op_i.step inside {StepIdle, StepScore}),
+        op_i.step inside {StepMatmul, StepScore, StepTable},
+        pv_i.valid || op_i.step inside {StepMatmul, StepTable},
         op_i.word,
         pv_i.valid ? pv_i.word : op_i.word
       }),

@@ -23,7 +23,7 @@ module dtrans_lane_softmax
   position_power_t power_q;
   power_t maximum_q, exponent_q;
   power_t [1:0] maxima_1_q, maxima_2_q, maxima_3_q;
-  logic [23:0] total_gap_q, weight_gap_q;
+  logic [$bits(gap_t)-1:0] total_gap_q, weight_gap_q;
   logic [15:0] term_halves_q;
   logic [7:0] weight_halves;
   logic [6:0] mantissa_q;
@@ -32,7 +32,7 @@ module dtrans_lane_softmax
   logic part_q, restarts, ends, unused_fields;
 
   assign unused_fields = ^pv_i;
-  assign weight_halves = weight_gap_q > 24'd7 ? '0 : {mantissa_q, 1'b0} >> weight_gap_q[2:0];
+  assign weight_halves = weight_gap_q > 7 ? '0 : {mantissa_q, 1'b0} >> weight_gap_q[2:0];
 
   dtrans_delay #(2, 3) u_marks (
       .clk_i,
@@ -51,14 +51,14 @@ module dtrans_lane_softmax
 
     if (valid_q[1]) begin
       weight_o <= weight_halves[7:1] + 7'(weight_halves[0]);
-      term_halves_q <= total_gap_q > 24'd15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];
+      term_halves_q <= total_gap_q > 15 ? '0 : {mantissa_q, 9'd0} >> total_gap_q[3:0];
       maxima_2_q <= maxima_1_q;
     end
 
     if (valid_q[0]) begin
-      total_gap_q <= 24'(maximum_q) - 24'(power_q.exponent);
+      total_gap_q <= gap_t'(maximum_q) - gap_t'(power_q.exponent);
       weight_gap_q <=
-          24'(exponent_q) - 24'(power_q.exponent) - 24'(power_q.value_exponents[part_q]);
+          gap_t'(exponent_q) - gap_t'(power_q.exponent) - gap_t'(power_q.value_exponents[part_q]);
       mantissa_q <= power_q.mantissa;
       maxima_1_q <= {maximum_q, exponent_q};
     end

@@ -1,8 +1,9 @@
-// A lane's AXI write channels. Writes are rare and scattered, so each is a single beat.
+// A lane's AXI write channels. Most writes are scattered, so each is a single beat.
 module dtrans_lane_writer
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
   import dtrans_pipeline_pkg::*;
+  import dtrans_core_pkg::HasDelta;
   import dtrans_lane_pkg::*;
 (
     input  logic                    clk_i,
@@ -10,6 +11,7 @@ module dtrans_lane_writer
     input  logic            [63:12] base_i,
     input  store_t                  store_i,
     input  logic                    selected_i,
+    input  element_out_t            state_i,
     output write_request_t          axi_o,
     output beat_t                   data_o,
     input  write_response_t         axi_i,
@@ -35,11 +37,19 @@ module dtrans_lane_writer
   assign address_sent = address_sent_q || (waiting && axi_i.aw_ready);
   assign data_sent = data_sent_q || (waiting && axi_i.w_ready);
 
+  // The centre orders the write of a beat of state for the cycle after its last element has come.
+  beat_t state_q, data;
+
+  always_ff @(posedge clk_i) begin
+    if (state_i.valid) state_q <= beat_t'({state_i.value, state_q} >> $bits(state_i.value));
+  end
+  assign data = HasDelta && store_i.of_state ? state_q : store_i.data;
+
   dtrans_fifo #($bits(write_t), Writes) u_writes (
       .clk_i,
       .rst_i,
       .push_i (selected_i),
-      .data_i ({store_i.one_byte, address, store_i.byte_index, store_i.data}),
+      .data_i ({store_i.one_byte, address, store_i.byte_index, data}),
       .pop_i  (has_next && is_free),
       .valid_o(has_next),
       .data_o (next),

@@ -4,6 +4,7 @@ module dtrans_lanes
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::*;
   import dtrans_pipeline_pkg::*;
+  import dtrans_core_pkg::HasDelta;
   import dtrans_lane_pkg::*;
 (
     input logic clk_i,
@@ -12,6 +13,7 @@ module dtrans_lanes
     input op_t         op_i,
     input pv_op_t      pv_i,
     input operands_t   operands_i,
+    input delta_op_t   delta_i,
     input fetch_t      fetch_i,
     input store_t      store_i,
     input base_write_t base_i,
@@ -40,6 +42,7 @@ module dtrans_lanes
   logic [$bits(op_t)-1:0] ops[Leaves];
   logic [$bits(pv_op_t)-1:0] pv_ops[Leaves];
   logic [$bits(operands_t)-1:0] operands[Leaves];
+  logic [$bits(delta_op_t)-1:0] deltas[Leaves];
   logic [$bits(fetch_t)-1:0] fetches[Leaves];
   logic [$bits(store_t)-1:0] stores[Leaves];
   logic [$bits(base_write_t)-1:0] bases[Leaves];
@@ -56,11 +59,20 @@ module dtrans_lanes
   dtrans_broadcast #($bits(store_t), Lanes) u_store (.clk_i, .data_i(store_i), .data_o(stores));
   dtrans_broadcast #($bits(base_write_t), Lanes) u_base (.clk_i, .data_i(base_i), .data_o(bases));
 
+  if (HasDelta) begin : gen_delta
+    dtrans_broadcast #($bits(delta_i), Lanes) u_delta (.clk_i, .data_i(delta_i), .data_o(deltas));
+  end else begin : gen_no_delta
+    logic unused_delta;
+    assign unused_delta = ^delta_i;
+    assign deltas = '{default: '0};
+  end
+
   for (genvar i = 0; i < Lanes; i++) begin : gen_lane
     // As in floorplan.tcl. The ports are on die 0, and a crossing has a register on each side.
     localparam int Die = (i / 4 * 2 + 1) * Dies / (2 * Leaves);
 
-    logic fetches_it, stores_it, sets_base, visible, selected, scored;
+    logic fetches_it, stores_it, sets_base, visible, selected, takes_value, scored;
+    element_out_t element, crossed;
     arrival_t at_port, at_lane;
     beat_t port_beat, lane_beat;
     result_t result;
@@ -81,6 +93,7 @@ module dtrans_lanes
         .fetches_i  (fetches_it),
         .store_i    (stores[i/4]),
         .stores_i   (stores_it),
+        .state_i    (crossed),
         .base_i     (bases[i/4]),
         .sets_base_i(sets_base),
         .arrival_o  (at_port),
@@ -113,28 +126,42 @@ module dtrans_lanes
       dtrans_pipe #($bits(beat_t), 2 * Die) u_beat (.clk_i, .data_i(port_beat), .data_o(lane_beat));
     end
 
+    // Every lane's state takes as long to reach its port, so that one order serves them all.
+    if (HasDelta) begin : gen_delta
+      dtrans_pipe #($bits(element), CrossingCycles) u_state (
+          .clk_i,
+          .data_i(element),
+          .data_o(crossed)
+      );
+    end else begin : gen_no_delta
+      assign crossed = element;
+    end
+
     if (2 * Die >= SlackCycles) begin : gen_slack_check
       $error("a lane could read a beat before it has crossed the dies");
     end
 
-    dtrans_pipe #(2, LaneTreeCycles) u_lane_select (
+    dtrans_pipe #(3, LaneTreeCycles) u_lane_select (
         .clk_i,
-        .data_i({select_i[i].visible, select_i[i].operands}),
-        .data_o({visible, selected})
+        .data_i({select_i[i].visible, select_i[i].operands, select_i[i].value}),
+        .data_o({visible, selected, takes_value})
     );
 
     dtrans_lane u_lane (
         .clk_i,
-        .arrival_i (at_lane),
-        .beat_i    (lane_beat),
-        .op_i      (ops[i/4]),
-        .pv_i      (pv_ops[i/4]),
-        .visible_i (visible),
-        .operands_i(operands[i/4]),
-        .selected_i(selected),
-        .result_o  (result),
-        .side_o    (side),
-        .scored_o  (scored)
+        .arrival_i    (at_lane),
+        .beat_i       (lane_beat),
+        .op_i         (ops[i/4]),
+        .pv_i         (pv_ops[i/4]),
+        .visible_i    (visible),
+        .operands_i   (operands[i/4]),
+        .selected_i   (selected),
+        .delta_i      (deltas[i/4]),
+        .takes_value_i(takes_value),
+        .element_o    (element),
+        .result_o     (result),
+        .side_o       (side),
+        .scored_o     (scored)
     );
 
     dtrans_pipe #($bits(result), LaneTreeCycles) u_result (

@@ -5,17 +5,17 @@ module dtrans_activation_gate
 (
     input  logic   clk_i,
     input  logic   valid_i,
-    input  logic   silu_i,  // Or else GELU.
+    input  gate_e  kind_i,
     input  float_t x_i,
     output float_t gate_o
 );
-  // The exponent of the last octave that each table covers.
-  localparam logic [8:0] GeluTop = 9'(Bias + 1), SiluTop = 9'(Bias + 3);
+  // The exponent of the last octave that SiLU's table covers, and that the others do.
+  localparam logic [8:0] SiluTop = 9'(Bias + 3), OthersTop = 9'(Bias + 1);
 
   logic [8:0] below_top_q;
   logic [15:0] mantissa_q, argument_q, tail;
   logic [16:0] gate_q;
-  logic [1:0] silu_q;
+  gate_e kind_1_q, kind_2_q;
   logic [InterpolateCycles+2:0] valid_q;
   logic negative;
 
@@ -27,13 +27,13 @@ module dtrans_activation_gate
 
     if (valid_q[0]) begin
       argument_q <= below_top_q[8] ? '1 : mantissa_q >> below_top_q[7:0];
-      silu_q[1]  <= silu_q[0];
+      kind_2_q   <= kind_1_q;
     end
 
     if (valid_i) begin
-      below_top_q <= (silu_i ? SiluTop : GeluTop) - 9'(x_i.exponent);
+      below_top_q <= (kind_i == GateSilu ? SiluTop : OthersTop) - 9'(x_i.exponent);
       mantissa_q <= {1'b1, x_i.fraction[22:8]};
-      silu_q[0] <= silu_i;
+      kind_1_q <= kind_i;
     end
     valid_q <= $bits(valid_q)'({valid_q, valid_i});
   end
@@ -41,7 +41,7 @@ module dtrans_activation_gate
   dtrans_interpolate u_table (
       .clk_i,
       .valid_i   (valid_q[1]),
-      .curve_i   (silu_q[1] ? CurveSilu : CurveGelu),
+      .curve_i   (curve_e'({1'b0, kind_2_q})),
       .argument_i(argument_q),
       .value_o   (tail)
   );
@@ -57,7 +57,7 @@ module dtrans_activation_gate
       .result_o   (gate_o)
   );
 
-  if (GateCycles != $bits(silu_q) + InterpolateCycles + 1 + NormaliseCycles) begin : gen_depth_check
+  if (GateCycles != 3 + InterpolateCycles + NormaliseCycles) begin : gen_depth_check
     $error("GateCycles in hw/pipeline.toml is not this unit's depth");
   end
 endmodule

@@ -14,14 +14,37 @@ package dtrans_float_pkg;
 
   localparam int Bias = 127;
   localparam float_t One = 32'h3f80_0000;
+  localparam float_t MinusOne = 32'hbf80_0000;
+  localparam float_t Two = 32'h4000_0000;
   localparam float_t MinusZero = 32'h8000_0000;  // Adding it changes nothing, not even a sign.
 
   typedef enum logic [1:0] {
-    CurveReciprocal,
-    CurveInverseRoot,
+    GateGelu,
+    GateSilu,
+    GateErfGelu,
+    GateTanh
+  } gate_e;
+
+  // The first four are the gates'.
+  typedef enum logic [2:0] {
     CurveGelu,
-    CurveSilu
+    CurveSilu,
+    CurveErfGelu,
+    CurveTanh,
+    CurveReciprocal,
+    CurveInverseRoot
   } curve_e;
+
+  // numerics::flushed, and then the saturation that makes it numerics::limited.
+  function automatic float_t limited(float_t x, logic flushes, logic saturates);
+    if (flushes && x.exponent < 8'(Bias - 50)) return '0;
+    if (saturates && x.exponent > 8'(Bias + 30)) return {x.sign, 8'(Bias + 30), {23{1'b1}}};
+    return x;
+  endfunction
+
+  function automatic float_t limited_if(logic applies, float_t x);
+    return limited(x, applies, applies);
+  endfunction
 
   function automatic float_t rounded(logic sign, wide_exponent_t exponent, logic [22:0] fraction,
                                      logic up);

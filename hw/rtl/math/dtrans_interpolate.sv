@@ -30,10 +30,12 @@ module dtrans_interpolate
       automatic logic [5:0] segment = argument_i[15:10];
       fraction_q <= argument_i[9:0];
       unique case (curve_i)
-        CurveReciprocal:  {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[segment];
-        CurveInverseRoot: {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[segment];
-        CurveGelu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[segment];
-        CurveSilu:        {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[segment];
+        CurveGelu:       {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[segment];
+        CurveSilu:       {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[segment];
+        CurveErfGelu:    {rise_q, start_1_q} <= dtrans_tables_pkg::ErfGelu[segment];
+        CurveTanh:       {rise_q, start_1_q} <= dtrans_tables_pkg::Tanh[segment];
+        CurveReciprocal: {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[segment];
+        default:         {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[segment];
       endcase
     end
     valid_q <= {valid_q[0], valid_i};

@@ -43,15 +43,15 @@ void require_core(Transport& transport, const backend::Hardware& hardware) {
 
 // The core is stopped first, since it may still be using the memory that is replaced.
 Card::Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
-           const Settings& settings)
+           Settings settings)
     : transport_(std::move(transport)),
-      settings_(settings),
+      settings_(std::move(settings)),
       host_(hardware.host),
       rows_(hardware.tile_tokens) {
   (*transport_).reset();
   require_core(*transport_, hardware);
   for (std::size_t lane = 0; lane < hardware.lanes; ++lane)
-    bases_.push_back(transport_->allocate(lane, settings.lines * backend::kLineBytes));
+    bases_.push_back(transport_->allocate(lane, settings_.lines * backend::kLineBytes));
   configure();
 }
 
@@ -71,9 +71,11 @@ void Card::configure() {
     to.write_register(isa::base_low_register(lane), low_word(bases_[lane]));
     to.write_register(isa::base_high_register(lane), low_word(bases_[lane] >> 32));
   }
-  to.write_register(isa::kInverseWidthRegister,
-                    std::bit_cast<std::uint32_t>(settings_.norm.inverse_width));
-  to.write_register(isa::kEpsilonRegister, std::bit_cast<std::uint32_t>(settings_.norm.epsilon));
+  for (std::size_t index = 0; const numerics::Norm& norm : settings_.norms) {
+    to.write_register(isa::inverse_width_register(index),
+                      std::bit_cast<std::uint32_t>(norm.inverse_width));
+    to.write_register(isa::epsilon_register(index++), std::bit_cast<std::uint32_t>(norm.epsilon));
+  }
   to.write_register(isa::kPatienceRegister, settings_.patience);
   registers_.clear();
   for (std::size_t row = 0; row < rows_; ++row) update_register(isa::row_cache_register(row), 0);

@@ -19,7 +19,7 @@ namespace dtrans::card {
 struct Settings {
   std::size_t lines = 0;  ///< Of memory, in each lane.
   std::size_t program_line = 0;
-  numerics::Norm norm = {};
+  std::vector<numerics::Norm> norms = {};
   std::uint32_t patience = 1 << 20;
 };
 
@@ -32,8 +32,7 @@ struct Launch {
 class Card {
  public:
   /// Throws unless the core was built from `hardware`, by this release.
-  Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware,
-       const Settings& settings);
+  Card(std::shared_ptr<Transport> transport, const backend::Hardware& hardware, Settings settings);
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
 

@@ -33,7 +33,7 @@ class CardDevice final : public engine::Device,
         map_(std::move(options.map)),
         target_{program, hardware_, map_, std::move(options.without)},
         image_(program, hardware_, map_),
-        card_(std::move(transport), hardware_, {map_.lines, map_.program, map_.geometry.norm}),
+        card_(std::move(transport), hardware_, {map_.lines, map_.program, map_.lowered.norms}),
         counters_(card_),
         outputs_(target_, card_),
         trace_{hardware_.name, std::string(card_.transport().source()), hardware_.clock_mhz, {}} {
@@ -103,6 +103,14 @@ class CardDevice final : public engine::Device,
 
   void write_weights(const Monitor& monitor) {
     const std::size_t line_bytes = kLineBytes * hardware_.lanes;
+    std::vector tables = {map_.positions, map_.tokens, map_.layer_inputs};
+    tables.insert(tables.end(), map_.rope_angles.begin(), map_.rope_angles.end());
+    std::size_t all_lines = 0;
+    for (const backend::Gains& it : map_.lowered.gains) all_lines += it.lines;
+    for (const backend::Stream& it : map_.lowered.streams) all_lines += it.lines;
+    for (const backend::Tables& it : tables) all_lines += it.count * it.lines;
+
+    std::size_t written = 0;
     const auto write = [&](std::size_t line, std::size_t lines, const auto& bytes_of) {
       for (std::size_t lane = 0; lane < hardware_.lanes; ++lane) {
         throw_if_cancelled(monitor);
@@ -110,12 +118,14 @@ class CardDevice final : public engine::Device,
         card_.transport().write_memory(lane, line, bytes);
         chunks_.push_back({lane, line, lines, digest_of(std::span(bytes))});
       }
-      report(monitor, {"writing the card's memory", (line + lines) * line_bytes,
-                       map_.caches.address * line_bytes});
+      written += lines;
+      report(monitor, {"writing the card's memory", written * line_bytes, all_lines * line_bytes});
     };
-    for (const backend::Stream& it : map_.streams)
+    for (const backend::Gains& it : map_.lowered.gains)
+      write(it.address, it.lines, [&](std::size_t lane) { return image_.gains(it, lane); });
+    for (const backend::Stream& it : map_.lowered.streams)
       write(it.address, it.lines, [&](std::size_t lane) { return image_.stream(it, lane); });
-    for (const backend::Tables& it : {map_.positions, map_.tokens, map_.rope_angles}) {
+    for (const backend::Tables& it : tables) {
       if (it.count == 0) continue;
       write(it.address, it.count * it.lines,
             [&](std::size_t lane) { return image_.tables(it, lane); });
@@ -125,11 +135,14 @@ class CardDevice final : public engine::Device,
   // Reading ECC memory that was never written can hang a card. A tile of the KV cache is read
   // whole, and so are the candidates of the rows between two that want them.
   void clear_working_memory(const Monitor& monitor) {
-    backend::Bytes zeros(map_.caches.lines * kLineBytes);
-    for (std::size_t cache = 0; cache < map_.slots * program_.kv_caches.size(); ++cache) {
+    constexpr std::size_t kLinesAtOnce = 1 << 14;
+    backend::Bytes zeros;
+    const std::size_t end = map_.slot_memory.at(map_.slots);
+    for (std::size_t line = map_.slot_memory.address; line < end; line += kLinesAtOnce) {
       throw_if_cancelled(monitor);
+      zeros.resize(std::min(end - line, kLinesAtOnce) * kLineBytes);
       for (std::size_t lane = 0; lane < hardware_.lanes; ++lane)
-        card_.transport().write_memory(lane, map_.caches.at(cache), zeros);
+        card_.transport().write_memory(lane, line, zeros);
     }
     zeros.resize(hardware_.tile_tokens * map_.candidates.lines * kLineBytes);
     if (!zeros.empty()) card_.transport().write_memory(0, map_.candidates.address, zeros);
@@ -180,10 +193,10 @@ class CardDevice final : public engine::Device,
   void show_traces(std::span<const Row> rows, const backend::Schedule& schedule,
                    const engine::Observer& observer) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (const auto& [operation, first_output, place] : schedule.traces) {
+      for (const auto& [operation, place] : schedule.traces) {
         std::vector<float> values(place.lines * kBlock);
         outputs_.read_floats(place.lane, place.at(row), values);
-        observer({operation, rows[row].position, first_output, values});
+        observer({operation, rows[row].position, 0, values});
       }
     }
   }

@@ -4,10 +4,30 @@
 
 namespace dtrans::rtl {
 
+void Activity::note(std::size_t instruction, std::size_t unit) {
+  unit_spans_.resize(std::max(unit_spans_.size(), instruction + 1));
+  timing::CycleSpan& span = unit_spans_[instruction].at(unit);
+  span = {std::min(span.first, now_), now_};
+}
+
+// Its work shows as the epilogue's, whose pipeline it uses.
+void Activity::watch_vector_unit(Pin bits) {
+  const auto is_set = [&](int bit) { return (bits >> bit & 1) != 0; };
+  if (is_set(0) && is_set(1)) vectors_.push_back(decoded_);
+  if (is_set(0)) ++decoded_;
+  if (is_set(2) && vectors_retired_ < vectors_.size())
+    note(vectors_[vectors_retired_], static_cast<std::size_t>(Unit::epilogue));
+  if (is_set(3)) ++vectors_retired_;
+}
+
 void Activity::watch(const ProbePins& pins) {
   if (*pins.starts != 0) *this = {};
+  watch_vector_unit(*pins.vector);
   for (std::size_t unit = 0; unit < kUnits.size(); ++unit) {
     if ((*pins.works >> unit & 1) == 0) continue;
+    if (kUnits.at(unit) != Unit::softmax && kUnits.at(unit) != Unit::store) {
+      while (std::ranges::binary_search(vectors_, instructions_.at(unit))) ++instructions_.at(unit);
+    }
     std::size_t instruction = instructions_.at(unit);
     if (kUnits.at(unit) == Unit::array && *pins.scores != 0 &&
         (attends_.empty() || attends_.back() != instruction))
@@ -16,9 +36,7 @@ void Activity::watch(const ProbePins& pins) {
       if (instruction >= attends_.size()) continue;  // After a fault.
       instruction = attends_[instruction];
     }
-    unit_spans_.resize(std::max(unit_spans_.size(), instruction + 1));
-    timing::CycleSpan& span = unit_spans_[instruction].at(unit);
-    span = {std::min(span.first, now_), now_};
+    note(instruction, unit);
     instructions_.at(unit) += *pins.ends >> unit & 1;
   }
   ++now_;

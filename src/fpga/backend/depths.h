@@ -16,12 +16,17 @@ constexpr std::size_t larger(std::size_t a, std::size_t b) { return a > b ? a : 
 inline constexpr std::size_t kBlock = 64;  ///< Values that share an exponent.
 inline constexpr std::size_t kLineBytes = 256;  ///< What an address counts.
 inline constexpr std::size_t kTableEntries = 16;  ///< Outputs whose constants fill one line.
-inline constexpr std::size_t kFragmentBytes = 8;  ///< Of an instruction, that leave the first lane in a cycle.
 inline constexpr std::size_t kTableTokens = kLineBytes / kTableEntries;  ///< That share a table of embeddings: each has a byte of every entry.
 inline constexpr std::size_t kRunWords = 4;  ///< Of logits, that the `top` sink keeps or drops together. Its heap takes this many cycles for each run.
 inline constexpr std::size_t kBestRuns = 64;  ///< That it keeps of each row.
-inline constexpr std::size_t kProgramLines = 4;  ///< Of instructions, read ahead of the planner.
+inline constexpr std::size_t kBatch = 16;  ///< Values that take turns in a series, which hides the latency of its steps.
+inline constexpr std::size_t kRouteSteps = 12;  ///< Multiply-adds in the series for a route's power,
+inline constexpr std::size_t kDecaySteps = 41;  ///< and in those for a decay.
+inline constexpr std::size_t kChains = 8;  ///< Columns of the delta rule's state that take turns in a lane, which hides the adders' latency.
+inline constexpr std::size_t kDeltaRegion = 256;  ///< Blocks from the `delta` sink's queries to its keys, and on to its values.
+inline constexpr std::size_t kProgramLines = 8;  ///< Of instructions, read ahead of the planner.
 inline constexpr std::size_t kTasks = 16;  ///< Between the planner and the dispatcher.
+inline constexpr std::size_t kVectorTasks = 16;  ///< Between the dispatcher and the vector unit.
 inline constexpr std::size_t kBursts = 32;  ///< Reads in flight.
 inline constexpr std::size_t kWrites = 32;  ///< In flight, for each lane.
 inline constexpr std::size_t kHeldQueries = 2;  ///< In a lane: one in use, and the next.
@@ -41,10 +46,17 @@ inline constexpr std::int64_t kInterpolateCycles = 3;
 inline constexpr std::int64_t kGateCycles = 3 + kInterpolateCycles + kNormaliseCycles;
 inline constexpr std::int64_t kInverseCycles = kInterpolateCycles + kNormaliseCycles;
 inline constexpr std::int64_t kMergeLoop = 8;  ///< Between two merges into one slot.
+inline constexpr std::int64_t kSumLoop = 8;  ///< Between two terms of a route's total.
+inline constexpr std::int64_t kRestCycles = static_cast<std::int64_t>(2 * kMultiplyCycles + kAddCycles + 4 - kChains);  ///< After a group's deltas are started, until its update may be.
+inline constexpr std::int64_t kCrossingCycles = 6;  ///< From a lane to its port, on a chip of four dies.
 inline constexpr std::int64_t kEndCycles = 5;  ///< From the last retirement until the core is idle.
 inline constexpr std::int64_t kResetCycles = 512;  ///< Long enough to empty every pipeline.
 inline constexpr std::int64_t kOperandsAt = kRamCycles;
 inline constexpr std::int64_t kMultiplyAt = kOperandsAt + 2;
+inline constexpr std::int64_t kFloatAt = kMultiplyAt + 2;  ///< An f32 value from the stream.
+inline constexpr std::int64_t kDeltaAt = kFloatAt - kRamCycles - 1;
+inline constexpr std::int64_t kUpdatedAt = kFloatAt + kMultiplyCycles + kAddCycles + 1;
+inline constexpr std::int64_t kAnswerAt = kUpdatedAt + kMultiplyCycles;
 inline constexpr std::int64_t kConstantsAt = kRamCycles + 1;
 inline constexpr std::int64_t kMergeAt = 2 * kRamCycles + kRotateCycles;
 inline constexpr std::int64_t kMergedAt = kMergeAt + 2;
@@ -55,52 +67,67 @@ inline constexpr std::int64_t kBiasAt = kInputScaleAt + kMultiplyCycles;
 inline constexpr std::int64_t kOutputAt = kBiasAt + kAddCycles;
 inline constexpr std::int64_t kRopeAt = kOutputAt + kGateCycles + 1;
 inline constexpr std::int64_t kResidualAt = kRopeAt + kMultiplyCycles + 1;
-inline constexpr std::int64_t kResultAt = kResidualAt + kAddCycles;
-inline constexpr std::int64_t kGainedAt = kResultAt + 1 + kMultiplyCycles;
+inline constexpr std::int64_t kScalarAt = kInputScaleAt + 2;  ///< From the step in which `route` or `decay` asks for a value until it has it.
+inline constexpr std::int64_t kScanCycles = kScalarAt + 3;  ///< From a scan's last step until it has the best score.
+inline constexpr std::int64_t kStateStored = kUpdatedAt + kCrossingCycles + 1;  ///< From the step that updates a beat's last float until the store unit sends its write.
 
 /// Those that follow from a hardware file.
 struct Pipeline {
   explicit Pipeline(const backend::Hardware& hardware)
-      : token_rows(hardware.token_rows),
+      : beat_bytes(hardware.beat_bytes),
+        token_rows(hardware.token_rows),
         tile_tokens(hardware.tile_tokens),
-        beat_bytes(hardware.beat_bytes),
         max_head(hardware.max_head),
         lanes(hardware.lanes),
         epilogue_width(hardware.epilogue_width),
         max_width(hardware.max_width),
+        scratch(hardware.scratch),
         queue_bytes(hardware.queue_bytes),
         max_hidden(hardware.max_hidden),
-        queries(hardware.queries) {}
+        queries(hardware.queries),
+        rope_tables(hardware.rope_tables),
+        delta_head(hardware.delta_head) {}
 
+  std::size_t beat_bytes;
   std::size_t token_rows;
   std::size_t tile_tokens;
-  std::size_t beat_bytes;
   std::size_t max_head;
   std::size_t lanes;
   std::size_t epilogue_width;
   std::size_t max_width;
+  std::size_t scratch;
   std::size_t queue_bytes;
   std::size_t max_hidden;
   std::size_t queries;
+  std::size_t rope_tables;
+  std::size_t delta_head;
 
+  std::size_t fragment_bytes = beat_bytes > 32 ? 32 : beat_bytes;  ///< Of an instruction, that leave the first lane in a cycle.
   std::size_t tokens = token_rows / 2;  ///< The array is two rows of weights by this many tokens.
   std::size_t groups = tile_tokens / tokens;  ///< Of tokens, in a tile.
   std::size_t slices = kBlock / beat_bytes;  ///< Beats in a block.
   std::size_t parts = max_head / kBlock;  ///< Blocks in the widest head.
+  std::size_t pairs = (parts + 1) / 2;  ///< Of those. `attend` takes a head's values a pair at a time.
   std::size_t lane_outputs = kBlock / lanes;  ///< A lane's share of a block of outputs.
   std::size_t block_words = kBlock / epilogue_width;  ///< Cycles that a block takes to enter the epilogue.
   std::size_t line_beats = kLineBytes / beat_bytes;
   std::size_t line_words = line_beats / 2;  ///< A word of a lane's queue is two beats.
   std::size_t width_blocks = max_width / kBlock;
   std::size_t run_blocks = kBestRuns * kRunWords / block_words;  ///< That those fill. One more block holds each run's first token.
+  std::size_t vector_units = scratch > 0 ? 1 : 0;
+  std::size_t norms = scratch > 0 ? 8 : 1;  ///< Sets of a norm's constants.
   std::size_t queue_words = queue_bytes / (2 * beat_bytes);
   std::size_t buffer_blocks = (max_width + max_hidden) / kBlock;  ///< Of a row of activations.
   std::size_t page_words = larger(kBlock, 2 * lane_outputs * tile_tokens);
   std::size_t constants_depth = std::bit_ceil(kPages * 2 * lane_outputs + kTableEntries);  ///< For every page, and a table sent ahead of its pages.
-  std::size_t slots = queries * parts;  ///< Partial sums of attention that wait to be merged.
-  std::size_t rope_words = parts * tile_tokens * block_words;
+  std::size_t slots = queries * (parts > 1 ? 2 : 1);  ///< Partial sums of attention that wait to be merged.
+  std::size_t rope_blocks = rope_tables * parts;
+  std::size_t rope_words = rope_blocks * tile_tokens * block_words;
   std::size_t residual_words = width_blocks * tile_tokens * block_words;
   std::size_t candidate_words = tile_tokens * kBestRuns * kRunWords;
+  std::size_t scratch_blocks = scratch / kBlock;  ///< Of a row.
+  std::size_t gain_blocks = scratch_blocks > 512 ? 1024 : 2 * scratch_blocks;  ///< Enough that a load of gains seldom waits for a vector to end.
+  std::size_t group_floats = kChains * delta_head;  ///< Of the state, between a lane's two passes over them.
   std::int64_t dot_cycles = static_cast<std::int64_t>(4 + tree_cycles(beat_bytes / 8));
   std::int64_t reduce_cycles = static_cast<std::int64_t>(tree_cycles(epilogue_width) + block_words);
   std::int64_t align_cycles = reduce_cycles + 4;
@@ -109,12 +136,16 @@ struct Pipeline {
   std::int64_t rank_cycles = static_cast<std::int64_t>(clog2(epilogue_width) + kRunWords + 3);  ///< From a run's first word until the `top` sink knows where to keep it.
   std::int64_t lane_tree_cycles = static_cast<std::int64_t>(tree_cycles(lanes));  ///< Between the centre and the lanes, each way.
   std::int64_t block_at = kMultiplyAt + dot_cycles + 1;
-  std::int64_t quantised_at = kGainedAt + align_cycles + hadamard_cycles + narrow_cycles;
+  std::int64_t result_at = static_cast<std::int64_t>(kResidualAt + kAddCycles + vector_units);
+  std::int64_t gained_at = result_at + 1 + kMultiplyCycles;
+  std::int64_t quantised_at = gained_at + align_cycles + hadamard_cycles + narrow_cycles;
   std::int64_t round_trip = 2 * (1 + lane_tree_cycles);  ///< To a lane and back: a register and the tree, each way.
   std::int64_t sum_landed = static_cast<std::int64_t>(round_trip + block_at + 3 + token_rows + kRotateCycles + 1);  ///< From a matmul's last step of a page until the drain has it.
   std::int64_t pv_landed = static_cast<std::int64_t>(round_trip + kMultiplyAt + 3 + beat_bytes + kRotateCycles + 1);  ///< The same, from the PV stage's last step.
+  std::int64_t line_landed = round_trip + kFloatAt + kRotateCycles + 1;  ///< The same, from the step that sends a line's last float,
+  std::int64_t delta_landed = round_trip + kAnswerAt + kRotateCycles + 1;  ///< or the delta rule's last output of a block.
   std::int64_t scored = round_trip + block_at + 3;  ///< From the QK stage's last step of a query until its softmax is ready.
-  std::int64_t sum_of_squares_at = kResultAt + align_cycles + 1 + reduce_cycles + 7 + kNormaliseCycles;  ///< After the first word of a row's last block.
+  std::int64_t sum_of_squares_at = result_at + align_cycles + 1 + reduce_cycles + 7 + kNormaliseCycles;  ///< After the first word of a row's last block.
   std::int64_t norm_factor_at = sum_of_squares_at + kMultiplyCycles + kAddCycles + kInverseCycles;
 };
 

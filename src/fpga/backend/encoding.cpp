@@ -28,6 +28,12 @@ std::string show(std::string_view field, isa::Sink code) {
 std::string show(std::string_view field, isa::Lookup code) {
   return named(field, code, isa::kLookupNames);
 }
+std::string show(std::string_view field, isa::Operand code) {
+  return named(field, code, isa::kOperandNames);
+}
+std::string show(std::string_view field, isa::Combine code) {
+  return named(field, code, isa::kCombineNames);
+}
 std::string show(std::string_view field, bool /*is_set*/) { return fmt::format(" {}", field); }
 std::string show(std::string_view field, std::size_t value) {
   return fmt::format(" {}={}", field, value);

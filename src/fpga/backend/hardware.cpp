@@ -19,7 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kVersion = 2;  // Version 1 had no [host] table, and no optional keys.
+// Version 2 had no [units] table. Version 1 had no [host] table either, and no optional keys.
+constexpr std::size_t kVersion = 3;
 
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
@@ -32,7 +33,7 @@ constexpr std::string_view kFinishWidth = "core.finish_width";
 void read_core(Keys& keys, Hardware& it) {
   it.max_width = keys.multiple("limits.width", 64, 16384);
   it.max_hidden = keys.multiple("limits.feed_forward", 64, 32768);
-  it.max_head = keys.power_of_two("limits.head_size", 64, 128);
+  it.max_head = keys.power_of_two("limits.head_size", 64, 512);
 
   it.clock_mhz = keys.number("core.clock_mhz", 1, 2000);
   it.lanes = keys.power_of_two("core.lanes", 2, 32);
@@ -42,7 +43,8 @@ void read_core(Keys& keys, Hardware& it) {
   it.epilogue_width =
       keys.power_of_two(keys.one_of(kEpilogueWidth, kFinishWidth), 2,
                         std::min(it.lanes, it.beat_bytes / 4), "core.lanes and core.beat_bytes");
-  it.queries = keys.power_of_two("core.queries", 2, 64);
+  it.queries = keys.power_of_two("core.queries", std::max<std::size_t>(it.max_head / 128, 2), 64,
+                                 it.max_head > 256 ? "limits.head_size" : "");
   it.burst_bytes =
       keys.power_of_two("core.burst_bytes", kLineBytes,
                         std::min(kBaseAlignment, kMostBeats * it.beat_bytes), "core.beat_bytes");
@@ -52,6 +54,21 @@ void read_core(Keys& keys, Hardware& it) {
   it.queue_bytes =
       keys.power_of_two("core.queue_bytes", std::bit_ceil(held + kLineBytes + it.burst_bytes),
                         kMebibyte, "core.burst_bytes and these limits");
+}
+
+void read_units(Keys& keys, Hardware& it) {
+  if (keys.has("units.scratch")) it.scratch = keys.multiple("units.scratch", 256, 65280);
+  if (keys.has("units.windows")) it.windows = keys.boolean("units.windows");
+  if (keys.has("units.rope_tables")) it.rope_tables = keys.multiple("units.rope_tables", 1, 4);
+  const auto beside_vector_unit = [&](const std::string& key, std::size_t least, std::size_t most) {
+    if (!keys.has(key)) return std::size_t{0};
+    if (it.scratch == 0) keys.reject(key, "needs the vector unit, so give units.scratch too");
+    return keys.power_of_two(key, least, most);
+  };
+  it.chosen = beside_vector_unit("units.chosen_experts", 2, 32);
+  it.delta_head = beside_vector_unit("units.delta_head", 64, 256);
+  if (it.delta_head > 0 && it.max_width < 256)
+    keys.reject("units.delta_head", "needs a limits.width of 256 or more");
 }
 
 Memory read_memory(Keys& keys, std::size_t lanes) {
@@ -103,6 +120,7 @@ Hardware parse_hardware(std::string_view text, const fs::path& file) {
   hardware.name = keys.name_or(printable(file.stem()));
   hardware.text = text;
   read_core(keys, hardware);
+  read_units(keys, hardware);
   hardware.memory = read_memory(keys, hardware.lanes);
   if (keys.has("host")) {
     hardware.host = {keys.sourced("host.transfer_us", 0), keys.sourced("host.gb_per_second", 1e-4),

@@ -94,6 +94,12 @@ struct Hardware {
   std::size_t max_width = 0;
   std::size_t max_hidden = 0;
   std::size_t max_head = 0;
+  // The optional units. A size of 0 leaves one out.
+  std::size_t scratch = 0;  ///< The vector unit's, in values for each row.
+  bool windows = false;
+  std::size_t rope_tables = 1;
+  std::size_t chosen = 0;      ///< Experts, for each row.
+  std::size_t delta_head = 0;  ///< The largest key of the delta rule.
   Memory memory;
   Host host;
   std::optional<Fpga> fpga;

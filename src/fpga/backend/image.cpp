@@ -68,37 +68,31 @@ class StreamWriter {
 
 }  // namespace
 
-const float* Image::next_gain(std::size_t operation) const {
-  for (; operation < program_.operations.size(); ++operation) {
-    const auto* const matmul = program_.operations.at(operation).matmul();
-    if (matmul != nullptr && matmul->prologue) return program_.at<float>(matmul->gain());
-  }
-  return nullptr;
-}
-
 Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   const auto& matmul = std::get<Matmul>(program_.operations[stream.operation].kind);
   const bool is_head = program_.is_head(program_.operations[stream.operation]);
-  const bool is_gated = matmul.epilogue == Epilogue::swiglu;
+  const bool is_gated = compiler::is_gated(matmul.epilogue);
   const std::size_t outputs = stream.blocks * kBlock * (is_gated ? 2 : 1);
   const float* const scales = program_.at<float>(matmul.scales);
   const float* const biases = program_.at<float>(matmul.bias);
-  const float* const gains =
-      matmul.epilogue == Epilogue::add_residual ? next_gain(stream.operation + 1) : nullptr;
+  const float* const gains = program_.at<float>(stream.gain);
+  const float gain = matmul.epilogue == Epilogue::soft_cap ? matmul.cap : 1;
 
   // The core takes a block of gates and then its block of outputs; the program alternates them.
   const auto row_of = [&](std::size_t output) {
     if (!is_gated) return stream.first_output + output;
-    return output / (2 * kBlock) * 2 * kBlock + output % kBlock * 2 + output / kBlock % 2;
+    return stream.first_output + output / (2 * kBlock) * 2 * kBlock + output % kBlock * 2 +
+           output / kBlock % 2;
   };
   const Bytes constants = entries_of(outputs, lane, hardware_.lanes, [&](std::size_t output) {
     const std::size_t row = row_of(output);
     // The rows that pad the vocabulary must lose to every logit in the `best` and `top` sinks.
+    // Under a cap they may only tie with one, and then the earlier token wins.
     if (is_head && row >= program_.vocabulary)
-      return Entry{.bias = -std::numeric_limits<float>::infinity()};
+      return Entry{.bias = -std::numeric_limits<float>::infinity(), .gain = gain};
     return Entry{.scale = scales[row],
                  .bias = biases != nullptr ? biases[row] : Entry().bias,
-                 .gain = gains != nullptr ? gains[row] : 0};
+                 .gain = gains != nullptr ? gains[row] : gain};
   });
 
   Bytes bytes(stream.lines * kLineBytes);
@@ -114,16 +108,28 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   return bytes;
 }
 
+Bytes Image::gains(const Gains& gains, std::size_t lane) const {
+  const std::span floats(program_.at<float>(gains.floats), gains.floats.bytes / sizeof(float));
+  std::vector<float> own(gains.lines * kBlock);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const std::size_t index = (i / kBlock * hardware_.lanes + lane) * kBlock + i % kBlock;
+    own[i] = floats.size() == 1 ? floats[0] : index < floats.size() ? floats[index] : 0;
+  }
+  Bytes bytes(gains.lines * kLineBytes);
+  std::memcpy(bytes.data(), own.data(), bytes.size());
+  return bytes;
+}
+
 // An entry is one output's byte of each token. The first four outputs are the bytes of the scale.
-void Image::write_tokens(std::size_t table, std::size_t lane, std::uint8_t* entries) const {
-  const std::size_t width = program_.width();
+void Image::write_tokens(const compiler::Embedding& embedding, std::size_t table, std::size_t lane,
+                         std::uint8_t* entries) const {
+  const std::size_t width = program_.buffers[embedding.buffer].width;
   const std::size_t lanes = hardware_.lanes;
   const std::size_t first = table * depths::kTableTokens;
   for (std::size_t token = first;
        token < std::min(first + depths::kTableTokens, program_.vocabulary); ++token) {
-    const auto* const scale =
-        program_.at<std::uint8_t>(program_.embedding.scales) + token * sizeof(float);
-    const auto* const values = program_.at<std::uint8_t>(program_.embedding.tokens) + token * width;
+    const auto* const scale = program_.at<std::uint8_t>(embedding.scales) + token * sizeof(float);
+    const auto* const values = program_.at<std::uint8_t>(embedding.tokens) + token * width;
     std::uint8_t* const bytes = entries + (token - first);
     for (std::size_t i = lane, entry = 0; i < sizeof(float); i += lanes, ++entry)
       bytes[entry * sizeof(Entry)] = scale[i];
@@ -132,15 +138,14 @@ void Image::write_tokens(std::size_t table, std::size_t lane, std::uint8_t* entr
   }
 }
 
-std::span<const float> Image::angles_at(std::size_t position) const {
-  if (program_.rope_tables.empty()) return {};
-  const compiler::RopeTable& table = program_.rope_tables[0];
-  return {program_.at<float>(table.angles) + position * table.head_size, table.head_size};
+std::span<const float> Image::angles_at(std::size_t table, std::size_t position) const {
+  const auto& [head_size, angles] = program_.rope_tables[table];
+  return {program_.at<float>(angles) + position * head_size, head_size};
 }
 
 Bytes Image::tables(const Tables& tables, std::size_t lane) const {
   const std::size_t width = program_.width();
-  const float* const gains = next_gain(0);
+  const float* const gains = program_.at<float>(map_.lowered.first_gain);
   // Where the host sends the rows, it has added the position's already.
   const float* const positions =
       map_.takes_token_ids ? program_.at<float>(program_.embedding.positions) : nullptr;
@@ -152,15 +157,18 @@ Bytes Image::tables(const Tables& tables, std::size_t lane) const {
       std::ranges::copy(entries_of(outputs, lane, hardware_.lanes, entry_of), table);
     };
     switch (tables.kind) {
-      case Tables::Kind::tokens: write_tokens(key, lane, table); break;
+      case Tables::Kind::tokens: write_tokens(program_.embedding, key, lane, table); break;
+      case Tables::Kind::layer_inputs:
+        write_tokens(program_.layer_embedding.value_or(program_.embedding), key, lane, table);
+        break;
       case Tables::Kind::positions:
         fill(width, [&](std::size_t i) {
           return Entry{.scale = positions != nullptr ? positions[key * width + i] : Entry().bias,
-                       .gain = gains[i]};
+                       .gain = gains != nullptr ? gains[i] : 1};
         });
         break;
       case Tables::Kind::rope:
-        const std::span<const float> angles = angles_at(key);
+        const std::span<const float> angles = angles_at(tables.rope_table, key);
         fill(angles.size(), [&](std::size_t i) { return Entry{.scale = angles[i]}; });
         break;
     }
@@ -171,7 +179,11 @@ Bytes Image::tables(const Tables& tables, std::size_t lane) const {
 void Image::write_input(const engine::Row& row, std::span<std::uint8_t> bytes) const {
   std::vector<float> values(program_.width());
   engine::start_row(program_, row, values);
-  std::ranges::copy(angles_at(row.position), std::back_inserter(values));
+  for (std::size_t table = 0; table < program_.rope_tables.size(); ++table)
+    std::ranges::copy(angles_at(table, row.position), std::back_inserter(values));
+  const std::size_t first_input = values.size();
+  values.resize(map_.input_lines / dense_lines(kBlock) * kBlock);
+  engine::start_layer_inputs(program_, row, values.data() + first_input);
   for (std::size_t i = 0; i < values.size(); i += 2)
     std::memcpy(&bytes[i / 2 * sizeof(Entry)], &values[i], 2 * sizeof(float));
 }

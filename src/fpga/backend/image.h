@@ -19,18 +19,18 @@ class Image {
 
   [[nodiscard]] Bytes stream(const Stream& stream, std::size_t lane) const;
 
+  [[nodiscard]] Bytes gains(const Gains& gains, std::size_t lane) const;
+
   [[nodiscard]] Bytes tables(const Tables& tables, std::size_t lane) const;
 
-  /// For a card that takes no token ids: the row's residual stream and then its RoPE angles, as
-  /// dense `load`s read them from the first lane.
+  /// For a card that takes no token ids: the row's residual stream, its RoPE angles and its
+  /// per-layer inputs, as dense `load`s read them from the first lane.
   void write_input(const engine::Row& row, std::span<std::uint8_t> bytes) const;
 
  private:
-  void write_tokens(std::size_t table, std::size_t lane, std::uint8_t* entries) const;
-  [[nodiscard]] std::span<const float> angles_at(std::size_t position) const;
-
-  /// Of the first norm from this operation on, or null.
-  [[nodiscard]] const float* next_gain(std::size_t operation) const;
+  void write_tokens(const compiler::Embedding& embedding, std::size_t table, std::size_t lane,
+                    std::uint8_t* entries) const;
+  [[nodiscard]] std::span<const float> angles_at(std::size_t table, std::size_t position) const;
 
   const compiler::Program& program_;
   const Hardware& hardware_;

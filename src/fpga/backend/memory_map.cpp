@@ -1,8 +1,6 @@
 #include "fpga/backend/memory_map.h"
 
 #include <algorithm>
-#include <bit>
-#include <limits>
 #include <utility>
 
 #include "base/numerics/block.h"
@@ -14,70 +12,20 @@
 namespace dtrans::backend {
 namespace {
 
-using compiler::Epilogue;
-using compiler::Matmul;
 using compiler::Program;
 using numerics::kBlock;
-using Projection = Stream::Projection;
-
-void require_within_limits(const Program& program, const Geometry& geometry,
-                           const Hardware& hardware) {
-  if (!is_integer(program.dtype)) {
-    fail(ErrorKind::invalid_argument, "the accelerator runs int8 and int4, not {}",
-         name_of(program.dtype));
-  }
-  const auto require = [&](std::size_t size, std::size_t most, const char* what, const char* key) {
-    if (size <= most) return;
-    fail(ErrorKind::limit, "the model's {} is {}, but hardware {} takes {} ({})", what, size,
-         quote(hardware.name), most, key);
-  };
-  require(program.width(), hardware.max_width, "width", "limits.width");
-  require(geometry.hidden, hardware.max_hidden, "feed-forward width", "limits.feed_forward");
-  require(geometry.head_size, hardware.max_head, "head size", "limits.head_size");
-
-  // Attention reads its queries from one end of the activation buffer, and writes the other.
-  const std::size_t buffer = hardware.max_width + hardware.max_hidden;
-  require(geometry.heads * geometry.head_size, buffer / 2, "width of all heads, each padded to 64,",
-          "half of limits.width and limits.feed_forward together");
-  require(geometry.heads * geometry.head_size + program.width(), buffer,
-          "width with that of all heads", "limits.width and limits.feed_forward together");
-}
-
-// Large teams share out a long context, but idle on a short one and keep the merge waiting.
-// This takes the size with the fewest cycles, summed over contexts of up to 16 blocks.
-std::size_t choose_team(const Program& program, const Geometry& geometry,
-                        const Hardware& hardware) {
-  constexpr std::size_t kTypicalBlocks = 16;
-  constexpr std::size_t kMergeLoop = depths::kMergeLoop;
-  const std::size_t pass = kBlock * kBlock / hardware.beat_bytes;
-  std::size_t best = 0;
-  std::size_t fewest = std::numeric_limits<std::size_t>::max();
-  for (std::size_t members = 1; members <= hardware.lanes; members *= 2) {
-    const std::size_t merge = std::max(kMergeLoop * members, kBlock);
-    std::size_t cycles = 0;
-    for (std::size_t blocks = 1;
-         blocks <= std::min(kTypicalBlocks, numerics::blocks_in(program.context)); ++blocks) {
-      cycles += divide_up(geometry.kv_heads, hardware.lanes / members) *
-                divide_up(blocks, members) * std::max(pass, merge);
-    }
-    if (cycles >= fewest) continue;
-    fewest = cycles;
-    best = std::countr_zero(members);
-  }
-  return best;
-}
 
 class Mapper {
  public:
-  Mapper(const Program& program, const Geometry& geometry, const Hardware& hardware)
-      : program_(program), geometry_(geometry), hardware_(hardware) {}
+  Mapper(const Program& program, const Hardware& hardware)
+      : program_(program), hardware_(hardware) {}
 
   MemoryMap map(const MapOptions& options, bool takes_token_ids) && {
-    map_.geometry = geometry_;
-    trace_blocks_.push_back(program_.width() / kBlock);
-    for (std::size_t index = 0; index < program_.operations.size(); ++index) add_operation(index);
+    map_.lowered = lower(program_, hardware_);
+    map_.lines = map_.lowered.weight_lines;
+    map_.slots = options.slots;
+    map_.slot_memory = take(options.slots, map_.lowered.slot_lines);
     add_tables(takes_token_ids);
-    add_caches(options.slots);
     add_outputs();
     if (options.traces) add_traces();
 
@@ -93,38 +41,45 @@ class Mapper {
     return {std::exchange(map_.lines, map_.lines + count * lines), lines};
   }
 
-  [[nodiscard]] std::size_t table_lines(std::size_t outputs) const {
-    return divide_up(outputs / hardware_.lanes, kTableEntries);
-  }
-
-  // The most that a pass can need: each row has three loads and a head, each half of the tile
-  // every stream, and each row its own `attend`s.
+  // The most that a pass can need: a step for each half of the tile or else for each row, with all
+  // that it may have to load, and each row's own loads.
   [[nodiscard]] std::size_t program_lines(std::size_t rows, std::size_t copies) const {
-    const std::size_t group = geometry_.heads / std::max<std::size_t>(geometry_.kv_heads, 1);
-    const std::size_t attends = program_.operations.size() - matmuls_;
-    const std::size_t instructions = 4 * rows +
-                                     std::min<std::size_t>(rows, 2) * map_.streams.size() +
-                                     attends * rows * divide_up(group, hardware_.attend_members());
+    std::size_t instructions = (3 + program_.rope_tables.size()) * rows;
+    for (const Stage& stage : map_.lowered.stages) {
+      const std::size_t times =
+          stage.kind == Stage::Kind::together ? std::min<std::size_t>(rows, 2) : rows;
+      for (const Step& it : stage.steps) {
+        instructions += times * (1 + (it.gain.blocks > 0 ? 1 : 0) +
+                                 (it.next_gain.blocks > 0 ? 1 : 0) + (it.history ? 1 : 0));
+      }
+    }
     return divide_up(std::min(copies * instructions, kLongestProgram) * isa::kInstructionBytes,
                      kLineBytes);
   }
 
   void add_tables(bool takes_token_ids) {
     const auto tables = [&](Tables::Kind kind, std::size_t count, std::size_t entries) {
-      return Tables{take(count, table_lines(entries)), kind, count};
+      return Tables{take(count, table_lines(hardware_, entries)), kind, count};
     };
     const std::size_t width = program_.width();
-    const std::size_t angles = geometry_.has_rope ? geometry_.head_size : 0;
+    const auto& embedding = program_.layer_embedding;
+    const std::size_t inputs = embedding ? program_.buffers[embedding->buffer].width : 0;
     const bool has_positions = takes_token_ids && program_.embedding.positions.bytes > 0;
     map_.takes_token_ids = takes_token_ids;
     map_.positions = tables(Tables::Kind::positions, has_positions ? program_.context : 1, width);
     if (!takes_token_ids) {
-      map_.input_lines = dense_lines(width + angles);
+      map_.input_lines = dense_lines(width + inputs);
+      for (const compiler::RopeTable& it : program_.rope_tables)
+        map_.input_lines += dense_lines(it.head_size);
       return;
     }
-    map_.tokens = tables(Tables::Kind::tokens, divide_up(program_.vocabulary, depths::kTableTokens),
-                         kBlock + width);
-    map_.rope_angles = tables(Tables::Kind::rope, angles > 0 ? program_.context : 0, angles);
+    const std::size_t count = divide_up(program_.vocabulary, depths::kTableTokens);
+    map_.tokens = tables(Tables::Kind::tokens, count, kBlock + width);
+    map_.layer_inputs = tables(Tables::Kind::layer_inputs, embedding ? count : 0, kBlock + inputs);
+    for (const compiler::RopeTable& it : program_.rope_tables) {
+      map_.rope_angles.push_back(tables(Tables::Kind::rope, program_.context, it.head_size));
+      map_.rope_angles.back().rope_table = map_.rope_angles.size() - 1;
+    }
   }
 
   void add_outputs() {
@@ -144,7 +99,11 @@ class Mapper {
   // Each goes to the lane that has the least so far.
   void add_traces() {
     std::vector<std::size_t> used(hardware_.lanes);
-    for (const std::size_t blocks : trace_blocks_) {
+    for (std::size_t next = 0; next + (program_.has_head ? 1 : 0) <= program_.operations.size();
+         ++next) {
+      const std::size_t blocks =
+          (next == 0 ? program_.width() : program_.results_of(program_.operations[next - 1])) /
+          kBlock;
       const auto lane = static_cast<std::size_t>(std::ranges::min_element(used) - used.begin());
       map_.traces.push_back({{map_.lines + used[lane], blocks}, lane});
       used[lane] += hardware_.tile_tokens * blocks;
@@ -152,57 +111,14 @@ class Mapper {
     take(1, std::ranges::max(used));
   }
 
-  void add_operation(std::size_t index) {
-    const std::size_t queries = geometry_.heads * geometry_.head_size;
-    const std::size_t keys = geometry_.kv_heads * geometry_.head_size;
-    const auto* const matmul = program_.operations[index].matmul();
-    matmuls_ += matmul != nullptr ? 1 : 0;
-    if (matmul == nullptr) {
-      trace_blocks_.push_back(queries / kBlock);
-    } else if (feeds_attention(program_, index)) {
-      // Keys and values first, so that they reach memory while the queries are made.
-      add_stream(index, *matmul, Projection::keys, queries, keys);
-      add_stream(index, *matmul, Projection::values, queries + keys, keys);
-      add_stream(index, *matmul, Projection::queries, 0, queries);
-    } else {
-      add_stream(index, *matmul, Projection::whole, 0, matmul->outputs);
-    }
-  }
-
-  void add_stream(std::size_t index, const Matmul& matmul, Projection projection, std::size_t first,
-                  std::size_t outputs) {
-    const std::size_t lines =
-        table_lines(outputs) +
-        divide_up(compiler::bytes_of(program_.dtype, outputs / hardware_.lanes * matmul.inputs),
-                  kLineBytes);
-    const std::size_t blocks = outputs / kBlock / (matmul.epilogue == Epilogue::swiglu ? 2 : 1);
-    map_.streams.push_back({index, projection, first, blocks, take(1, lines).address, lines});
-    if (!program_.is_head(program_.operations[index])) trace_blocks_.push_back(blocks);
-  }
-
-  void add_caches(std::size_t slots) {
-    map_.slots = slots;
-    map_.team = choose_team(program_, geometry_, hardware_);
-    const std::size_t members = std::size_t{1} << map_.team;
-    const std::size_t tile_lines = 1 + 2 * kBlock * geometry_.head_size / kLineBytes;
-    map_.head_stride = divide_up(numerics::blocks_in(program_.context), members) * tile_lines;
-    map_.caches = take(slots * program_.kv_caches.size(),
-                       divide_up(geometry_.kv_heads, hardware_.lanes / members) * map_.head_stride);
-  }
-
   const Program& program_;
-  const Geometry& geometry_;
   const Hardware& hardware_;
   MemoryMap map_;
-  std::vector<std::size_t> trace_blocks_;
-  std::size_t matmuls_ = 0;
 };
 
 }  // namespace
 
 MemoryMap map_memory(const Program& program, const Hardware& hardware, const MapOptions& options) {
-  const Geometry geometry = geometry_of(program);
-  require_within_limits(program, geometry, hardware);
   const std::size_t card_bytes = hardware.lane_bytes() * hardware.lanes;
   const std::size_t room =
       options.is_for_xrt ? std::min(card_bytes, hardware.memory.xrt_bytes.value_or(card_bytes))
@@ -210,8 +126,8 @@ MemoryMap map_memory(const Program& program, const Hardware& hardware, const Map
   const auto bytes_of = [&](std::size_t lines) { return lines * kLineBytes * hardware.lanes; };
 
   MemoryMap map =
-      Mapper(program, geometry, hardware).map(options, program.takes_tokens && options.has_tables);
-  if (bytes_of(map.lines) > room) map = Mapper(program, geometry, hardware).map(options, false);
+      Mapper(program, hardware).map(options, program.takes_tokens && options.has_tables);
+  if (bytes_of(map.lines) > room) map = Mapper(program, hardware).map(options, false);
   if (bytes_of(map.lines) <= room) return map;
 
   const auto mebibytes = [](std::size_t bytes) { return divide_up(bytes, 1 << 20); };
@@ -226,7 +142,7 @@ MemoryMap map_memory(const Program& program, const Hardware& hardware, const Map
        "the model needs {} MiB of card memory, but {}; {} MiB of that is the KV cache, for a "
        "context of {}",
        mebibytes(bytes_of(map.lines)), limit,
-       mebibytes(bytes_of(map.outputs.address - map.caches.address)), program.context);
+       mebibytes(bytes_of(map.slots * map.slot_memory.lines)), program.context);
 }
 
 }  // namespace dtrans::backend

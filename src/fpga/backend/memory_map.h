@@ -7,27 +7,13 @@
 
 #include "base/support/counting.h"
 #include "compiler/ir/program.h"
-#include "fpga/backend/geometry.h"
 #include "fpga/backend/hardware.h"
+#include "fpga/backend/lowering.h"
 
 namespace dtrans::backend {
 
-inline constexpr std::size_t kTableEntries = 16;
 inline constexpr std::size_t kLongestProgram = 65535;
 inline constexpr std::size_t kKeptPrograms = 3;
-
-/// The weights and constants of one `matmul` instruction, in the order that the lanes use them.
-struct Stream {
-  /// The matmul before attention is three instructions.
-  enum class Projection { whole, keys, values, queries };
-
-  std::size_t operation = 0;
-  Projection projection = Projection::whole;
-  std::size_t first_output = 0;  ///< Among the operation's.
-  std::size_t blocks = 0;        ///< That it yields: a gate yields nothing.
-  std::size_t address = 0;
-  std::size_t lines = 0;
-};
 
 /// Equal places, one after another.
 struct Area {
@@ -40,13 +26,15 @@ struct Area {
 /// What `load` instructions read: one table for each of `count` keys.
 struct Tables : Area {
   enum class Kind {
-    tokens,     ///< The embeddings of 16 tokens.
-    positions,  ///< What is added to an embedding, and the first norm's gain.
-    rope,       ///< A position's cosines and sines.
+    tokens,        ///< The embeddings of 16 tokens.
+    layer_inputs,  ///< Their inputs to each layer.
+    positions,     ///< What is added to an embedding, and the first norm's gain.
+    rope,          ///< A position's cosines and sines.
   };
 
   Kind kind = Kind::tokens;
   std::size_t count = 0;
+  std::size_t rope_table = 0;  ///< An index in the program's.
 };
 
 /// Where a traced pass leaves one result of each row.
@@ -65,23 +53,21 @@ struct MapOptions {
 };
 
 struct MemoryMap {
-  Geometry geometry;
-  std::vector<Stream> streams;
+  Lowered lowered;
 
-  /// If not, the host sends each row's residual stream and RoPE angles. That is for a card that
-  /// follows another, or has no room for the tables.
+  /// If not, the host sends each row's residual stream, RoPE angles and per-layer inputs. That is
+  /// for a card that follows another, or has no room for the tables.
   bool takes_token_ids = false;
-  Tables tokens, positions, rope_angles;
+  Tables tokens, layer_inputs, positions;
+  std::vector<Tables> rope_angles;
 
-  std::size_t team = 0;         ///< 2^team lanes share a KV head.
-  std::size_t head_stride = 0;  ///< The tiles of one KV head in one lane.
-  Area caches;                  ///< For each slot, for each layer.
+  Area slot_memory;  ///< Each slot's KV caches and recurrent state.
   std::size_t slots = 0;
 
   /// A pass fills one of these two, so they overlap. A row's logits lie together, in the lane of
   /// its number, so that rows write side by side. Candidates and residual streams are in the first.
   Area outputs, candidates;
-  /// The embedding's, then each stream's or `attend`'s but the head's.
+  /// The embedding's, then each operation's but the head's.
   std::vector<TracePlace> traces;
 
   // These are in the first lane.

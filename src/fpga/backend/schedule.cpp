@@ -1,82 +1,61 @@
 #include "fpga/backend/schedule.h"
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 
 #include "base/numerics/block.h"
 #include "base/support/fail.h"
-#include "base/support/match.h"
 #include "engine/top_logits.h"
 #include "fpga/backend/depths.h"
+#include "fpga/backend/instruction_list.h"
+#include "fpga/backend/kv_layout.h"
 
 namespace dtrans::backend {
 namespace {
 
-using compiler::Epilogue;
-using compiler::Matmul;
 using engine::Row;
 using isa::Instruction;
 using numerics::kBlock;
-using Projection = Stream::Projection;
 
-constexpr std::size_t kFurthestAhead = 31;
 static_assert(engine::kMostTopLogits <= depths::kBestRuns);
 
-// Half of a tile's rows, or all of a short one's, which go through the layers together. The counts
-// are of instructions that must have retired.
-struct Half {
-  std::size_t first_row;
-  std::size_t rows;
-  std::size_t has_inputs = 0;
-  std::size_t has_appended = 0;
+// Rows of the tile that lie together.
+struct Rows {
+  std::size_t first;
+  std::size_t count;
+
+  [[nodiscard]] std::size_t end() const { return first + count; }
 };
 
 class Scheduler {
  public:
   Scheduler(const Target& target, std::span<const Row> rows, bool traced)
-      : target_(target), program_(target.program), map_(target.map), rows_(rows), traced_(traced) {
-    const auto& operations = program_.operations;
-    for (std::size_t index = 0; index < operations.size() && program_.has_head && !traced;
-         ++index) {
-      if (std::holds_alternative<compiler::Attention>(operations[index].kind))
-        last_attention_ = index;
-    }
-  }
+      : target_(target),
+        program_(target.program),
+        map_(target.map),
+        rows_(rows),
+        traced_(traced),
+        list_(uses(Mechanism::overlap)) {}
 
   Schedule run() && {
     split();
-    load_rows();
-    auto stream = map_.streams.begin();
-    for (operation_ = 0; operation_ < program_.operations.size(); ++operation_) {
-      const compiler::Operation& operation = program_.operations[operation_];
-      if (operation_ == last_attention_) drop_unwanted_rows();
-      const auto end = std::find_if(stream, map_.streams.end(), [&](const Stream& each) {
-        return each.operation != operation_;
-      });
-      match(
-          operation.kind,
-          [&](const Matmul& it) {
-            program_.is_head(operation) ? head(it, *stream) : multiply(it, {stream, end});
-          },
-          [&](const compiler::Attention& it) { attend(it.cache); },
-          // The rest were refused when the memory was mapped.
-          [](const compiler::VectorOp& /*it*/) {}, [](const compiler::Convolution& /*it*/) {},
-          [](const compiler::DeltaRule& /*it*/) {}, [](const compiler::Route& /*it*/) {});
-      stream = end;
-    }
-    if (count() > kLongestProgram) {
-      fail(ErrorKind::limit, "a pass needs {} instructions, but the core takes {}", count(),
+    for (const Rows half : halves_) load_rows(half);
+    for (const Stage& stage : map_.lowered.stages) add(stage);
+    if (list_.size() > kLongestProgram) {
+      fail(ErrorKind::limit, "a pass needs {} instructions, but the core takes {}", list_.size(),
            kLongestProgram);
     }
-    return std::move(schedule_);
+    Schedule schedule;
+    list_.finish(schedule.instructions, schedule.operations);
+    for (std::size_t next = 0; traced_ && next < map_.traces.size(); ++next)
+      schedule.traces.push_back({next - 1, map_.traces[next]});
+    return schedule;
   }
 
  private:
   [[nodiscard]] bool uses(Mechanism mechanism) const {
     return !target_.without.contains(mechanism);
   }
-  [[nodiscard]] std::size_t count() const { return schedule_.instructions.size(); }
-  [[nodiscard]] bool has_wide_heads() const { return map_.geometry.head_size > kBlock; }
 
   // Each half reads the weights for itself, so halves pay only where memory has time to spare.
   void split() {
@@ -90,164 +69,11 @@ class Scheduler {
     halves_.push_back({middle, rows_.size() - middle});
   }
 
-  // After the last layer's keys and values, a row's work shows only in its logits.
-  [[nodiscard]] Half wanted_of(Half half) const {
-    while (half.rows > 0 && !rows_[half.first_row + half.rows - 1].wants_logits()) --half.rows;
-    for (; half.rows > 0 && !rows_[half.first_row].wants_logits(); --half.rows) ++half.first_row;
-    return half;
-  }
-
-  void drop_unwanted_rows() {
-    for (Half& half : halves_) half = wanted_of(half);
-    std::erase_if(halves_, [](const Half& half) { return half.rows == 0; });
-  }
-
-  // Outputs go to the end of the activation buffer that the inputs are not at.
-  [[nodiscard]] std::size_t other_end(std::size_t blocks) const {
-    return source_ == 0 ? target_.hardware.buffer_blocks() - blocks : 0;
-  }
-
-  void push(Instruction instruction, std::size_t needs, std::size_t fetch_needs) {
-    const auto ahead_of = [&](std::size_t retired) {
-      return std::min(count() - retired, kFurthestAhead);
-    };
-    instruction.ahead = ahead_of(needs);
-    instruction.fetch_ahead = ahead_of(uses(Mechanism::overlap) ? fetch_needs : needs);
-    schedule_.instructions.push_back(instruction);
-    schedule_.operations.push_back(operation_);
-  }
-
-  void emit(const Instruction& instruction, std::size_t trace, std::size_t needs,
-            std::size_t fetch_needs = 0) {
-    if (traced_) {
-      Instruction copy = instruction;
-      copy.sink = isa::Sink::memory;
-      copy.target = map_.traces[trace].at(copy.first_row);
-      copy.row_stride = map_.traces[trace].lines;
-      copy.lane = map_.traces[trace].lane;
-      push(copy, count(), fetch_needs);
-    }
-    push(instruction, needs, fetch_needs);
-  }
-
-  std::size_t add_trace(std::size_t first_output) {
-    const std::size_t index = traces_++;
-    if (traced_) schedule_.traces.push_back({operation_, first_output, map_.traces[index]});
-    return index;
-  }
-
-  static Instruction load(std::size_t row, isa::Lookup lookup, const Area& area,
-                          std::size_t values) {
-    return {.opcode = isa::Opcode::load,
-            .first_row = row,
-            .rows = 1,
-            .address = area.address,
-            .bytes = area.lines * kLineBytes,
-            .outputs = values / kBlock,
-            .lookup = lookup};
-  }
-
-  // From the card's tables, or else from `offset` on in what the host sent.
-  [[nodiscard]] Instruction load_input(std::size_t row, isa::Lookup lookup, const Tables& tables,
-                                       std::size_t offset, std::size_t values) const {
-    if (map_.takes_token_ids) return load(row, lookup, tables, values);
-    return load(row, isa::Lookup::dense,
-                {map_.input_of(row) + dense_lines(offset), dense_lines(values)}, values);
-  }
-
-  // One `load` sets the residual stream to the token's embedding. Another adds the position's, and
-  // brings the first norm's gain.
-  void load_rows() {
-    const std::size_t width = program_.width();
-    const std::size_t trace = add_trace(0);
-    const auto by_position = map_.positions.count > 1 ? isa::Lookup::position : isa::Lookup::none;
-    for (Half& half : halves_) {
-      std::vector<std::size_t> has_embedding;
-      for (std::size_t row = half.first_row; row < half.first_row + half.rows; ++row) {
-        Instruction embedding = load_input(row, isa::Lookup::token, map_.tokens, 0, width);
-        embedding.epilogue = isa::Epilogue::set_residual;
-        push(embedding, 0, 0);
-        has_embedding.push_back(count());
-        if (!map_.geometry.has_rope) continue;
-        Instruction angles = load_input(row, isa::Lookup::position, map_.rope_angles, width,
-                                        map_.geometry.head_size);
-        angles.sink = isa::Sink::rope_table;
-        push(angles, 0, 0);
-      }
-      for (std::size_t index = 0; index < half.rows; ++index) {
-        Instruction position = load(half.first_row + index, by_position, map_.positions, width);
-        position.epilogue = isa::Epilogue::add_residual;
-        emit(position, trace, has_embedding[index]);
-      }
-      half.has_inputs = count();
-    }
-  }
-
-  [[nodiscard]] Instruction stream_instruction(const Matmul& matmul, const Stream& stream) const {
-    return {.opcode = isa::Opcode::matmul,
-            .format = program_.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
-            .norm = matmul.prologue.has_value(),
-            .address = stream.address,
-            .bytes = stream.lines * kLineBytes,
-            .source = source_,
-            .inputs = matmul.inputs / kBlock,
-            .outputs = stream.blocks};
-  }
-
-  static isa::Epilogue epilogue_of(const Matmul& matmul, Projection projection) {
-    switch (matmul.epilogue) {
-      case Epilogue::erf_gelu:  // These three were refused when the memory was mapped.
-      case Epilogue::geglu:
-      case Epilogue::soft_cap:
-      case Epilogue::none: break;
-      case Epilogue::rope:
-        return projection == Projection::values ? isa::Epilogue::none : isa::Epilogue::rope;
-      case Epilogue::gelu: return isa::Epilogue::gelu;
-      case Epilogue::swiglu: return isa::Epilogue::swiglu;
-      case Epilogue::add_residual: return isa::Epilogue::add_residual;
-    }
-    return isa::Epilogue::none;
-  }
-
-  void multiply(const Matmul& matmul, std::span<const Stream> streams) {
-    const std::size_t destination = other_end(streams.back().blocks);
-    const std::size_t first_trace = traces_;
-    for (const Stream& stream : streams) add_trace(stream.first_output);
-
-    for (Half& half : halves_) {
-      std::size_t trace = first_trace;
-      for (const Stream& stream : streams) {
-        Instruction instruction = stream_instruction(matmul, stream);
-        instruction.epilogue = epilogue_of(matmul, stream.projection);
-        instruction.wide_head = stream.projection != Projection::whole && has_wide_heads();
-        const bool appends =
-            stream.projection == Projection::keys || stream.projection == Projection::values;
-        const Half taken = !appends && operation_ + 1 == last_attention_ ? wanted_of(half) : half;
-        if (taken.rows == 0) continue;
-        instruction.first_row = taken.first_row;
-        instruction.rows = taken.rows;
-        if (appends) {
-          instruction.sink =
-              stream.projection == Projection::keys ? isa::Sink::keys : isa::Sink::values;
-          const auto& attention =
-              std::get<compiler::Attention>(program_.operations[operation_ + 1].kind);
-          instruction.target = map_.caches.at(attention.cache);
-          instruction.team = map_.team;
-          instruction.head_stride = map_.head_stride;
-        } else if (operation_ + 1 == program_.operations.size()) {
-          // For the next card.
-          instruction.sink = isa::Sink::memory;
-          instruction.target = map_.outputs.at(half.first_row);
-          instruction.row_stride = map_.outputs.lines;
-        } else {
-          instruction.destination = destination;
-        }
-        emit(instruction, trace++, half.has_inputs);
-        if (appends) half.has_appended = count();
-      }
-      half.has_inputs = count();
-    }
-    source_ = destination;
+  [[nodiscard]] Rows wanted_of(Rows rows) const {
+    if (traced_) return rows;
+    while (rows.count > 0 && !rows_[rows.end() - 1].wants_logits()) --rows.count;
+    for (; rows.count > 0 && !rows_[rows.first].wants_logits(); --rows.count) ++rows.first;
+    return rows;
   }
 
   // How many rows from `first` on are consecutive positions in one block of one sequence.
@@ -257,46 +83,182 @@ class Scheduler {
     return length;
   }
 
-  void attend(std::size_t cache) {
-    const std::size_t head_blocks = map_.geometry.head_size / kBlock;
-    const std::size_t group = map_.geometry.heads / map_.geometry.kv_heads;
-    const std::size_t members = std::min(group, target_.hardware.attend_members());
-    const std::size_t trace = add_trace(0);
-    Instruction instruction{.opcode = isa::Opcode::attend,
-                            .serial = !uses(Mechanism::overlap),
-                            .wide_head = has_wide_heads(),
-                            .address = map_.caches.at(cache),
-                            .source = source_,
-                            .destination = other_end(map_.geometry.heads * head_blocks),
-                            .team = map_.team,
-                            .head_stride = map_.head_stride,
-                            .heads = map_.geometry.kv_heads,
-                            .group = group * head_blocks};
-    for (Half& half : halves_) {
-      const std::size_t end = half.first_row + half.rows;
-      for (std::size_t row = half.first_row; row < end; row += instruction.rows) {
-        instruction.first_row = row;
-        instruction.rows = run_from(row, std::min(end - row, target_.hardware.queries / members));
-        for (std::size_t done = 0; done < group; done += members) {
-          instruction.skip = done * head_blocks;
-          instruction.members = std::min(members, group - done);
-          emit(instruction, trace, half.has_inputs, half.has_appended);
-        }
-      }
-      half.has_inputs = count();
+  void push(Instruction instruction, std::size_t operation, Rows rows) {
+    instruction.first_row = rows.first;
+    instruction.rows = rows.count;
+    // The delta rule's writes pass those of earlier instructions.
+    if (instruction.opcode == isa::Opcode::delta_rule) {
+      list_.push_last(instruction, operation);
+    } else {
+      list_.push(instruction, operation,
+                 traced_ || instruction.sink == isa::Sink::state ? 0 : reach_);
     }
-    source_ = instruction.destination;
   }
 
-  void head(const Matmul& matmul, const Stream& stream) {
-    Instruction instruction = stream_instruction(matmul, stream);
+  static Instruction into_memory(Instruction it, const Area& area, std::size_t row) {
+    it.sink = isa::Sink::memory;
+    it.target = area.at(row);
+    it.row_stride = area.lines;
+    it.destination = 0;
+    it.gathers = false;
+    if (it.combine == isa::Combine::gain) it.combine = isa::Combine::none;
+    return it;
+  }
+
+  void push_trace(const Instruction& instruction, std::size_t operation, std::size_t block,
+                  Rows rows) {
+    const TracePlace& place = map_.traces[operation + 1];
+    Instruction copy = into_memory(instruction, place, rows.first);
+    copy.first_row = rows.first;
+    copy.rows = rows.count;
+    copy.target += block;
+    copy.lane = place.lane;
+    list_.push_last(copy, operation);
+  }
+
+  // The gains' memory is used as a ring, so a load seldom waits for the vector that is running.
+  // A step's gains stay for the other half of the rows, unless the ring has come round by then.
+  std::size_t load_gains(const Step& step) {
+    const Gains& first = step.gain.blocks > 0 ? step.gain : step.next_gain;
+    const std::size_t blocks = step.gain.blocks + step.next_gain.blocks;
+    const auto held = std::ranges::find(held_gains_, first.address, &HeldGains::address);
+    if (held != held_gains_.end()) return held->first;
+
+    if (next_gain_ + blocks > depths::Pipeline(target_.hardware).gain_blocks) next_gain_ = 0;
+    const std::size_t place = next_gain_;
+    std::erase_if(held_gains_, [&](const HeldGains& it) {
+      return it.first < place + blocks && place < it.first + it.blocks;
+    });
+    held_gains_.push_back({first.address, place, blocks});
+    for (const Gains& it : {step.gain, step.next_gain}) {
+      if (it.blocks == 0) continue;
+      push({.opcode = isa::Opcode::load,
+            .sink = isa::Sink::gains,
+            .address = it.address,
+            .bytes = it.lines * kLineBytes,
+            .outputs = it.blocks,
+            .destination = next_gain_,
+            .lookup = isa::Lookup::lines},
+           step.operation, {0, 1});
+      next_gain_ += it.blocks;
+    }
+    return place;
+  }
+
+  void add(const Step& step, Instruction instruction, Rows rows) {
+    using enum Step::When;
+    if (step.when == wanted) rows = wanted_of(rows);
+    if (rows.count == 0 || step.when == (rows_.size() == 1 ? several_rows : one_row) ||
+        (step.when == traced && !traced_))
+      return;
+    if (step.gain.blocks + step.next_gain.blocks > 0) {
+      const std::size_t place = load_gains(step);
+      if (step.gain.blocks > 0) instruction.gain = place;
+      if (step.next_gain.blocks > 0) instruction.second = place + step.gain.blocks;
+    }
+    if (instruction.sink == isa::Sink::memory)
+      instruction = into_memory(instruction, map_.outputs, rows.first);
+    if (traced_ && step.first_result)
+      push_trace(instruction, step.operation, *step.first_result, rows);
+    if (step.when != traced) push(instruction, step.operation, rows);
+  }
+
+  void add(const Stage& stage) {
+    if (stage.drops_rows) {
+      for (Rows& half : halves_) half = wanted_of(half);
+      std::erase_if(halves_, [](const Rows& half) { return half.count == 0; });
+    }
+    if (stage.kind == Stage::Kind::head) add_head(stage.steps.front());
+    for (const Rows half : halves_) {
+      switch (stage.kind) {
+        case Stage::Kind::together: add_all(stage, half); break;
+        case Stage::Kind::each_row:
+          for (std::size_t row = half.first; row < half.end(); ++row) add_all(stage, {row, 1});
+          break;
+        case Stage::Kind::attend: attend(stage, half); break;
+        case Stage::Kind::convolution: convolve(stage, half); break;
+        case Stage::Kind::head: break;
+      }
+    }
+  }
+
+  void add_all(const Stage& stage, Rows rows) {
+    for (const Step& step : stage.steps) add(step, step.instruction, rows);
+  }
+
+  void attend(const Stage& stage, Rows half) {
+    const Instruction& first = stage.steps.front().instruction;
+    const std::size_t most =
+        target_.hardware.queries / (first.members * exponent_lines(first.last_part + 1));
+    for (Rows run{half.first, 0}; run.end() < half.end();) {
+      run = {run.end(), run_from(run.end(), std::min(half.end() - run.end(), most))};
+      for (const Step& step : stage.steps) {
+        Instruction instruction = step.instruction;
+        instruction.serial = !uses(Mechanism::overlap);
+        add(step, instruction, run);
+      }
+    }
+  }
+
+  // Runs of different sequences go together. A sequence's second run needs what its first saves.
+  void convolve(const Stage& stage, Rows half) {
+    std::vector<Rows> runs;
+    for (Rows run{half.first, 0}; run.end() < half.end();) {
+      run = {run.end(), run_from(run.end(), half.end() - run.end())};
+      const auto slot_of = [&](Rows it) { return rows_[it.first].slot; };
+      if (std::ranges::count(runs, slot_of(run), slot_of) > 0)
+        convolve_runs(stage, std::exchange(runs, {}));
+      runs.push_back(run);
+    }
+    convolve_runs(stage, runs);
+  }
+
+  void convolve_runs(const Stage& stage, const std::vector<Rows>& runs) {
+    for (const Step& step : stage.steps) {
+      if (step.history) {
+        add_tap(step, *step.history, runs);
+      } else if (step.instruction.sink == isa::Sink::state) {
+        for (const Rows run : runs) {
+          for (std::size_t left = std::min(run.count, step.saved_rows); left > 0; --left)
+            add(step, step.instruction, {run.end() - left, 1});
+        }
+      } else {
+        add(step, step.instruction, {runs.front().first, runs.back().end() - runs.front().first});
+      }
+    }
+  }
+
+  // A run's first rows find the tap's inputs in memory, and the rest in earlier rows.
+  void add_tap(const Step& step, const Instruction& history, const std::vector<Rows>& runs) {
+    Instruction from_memory = step.instruction;
+    from_memory.source = history.destination;
+    from_memory.lag = 0;
+    // The taps are spread over the matmuls before, since no one of those has time for them all.
+    reach_ = std::min<std::size_t>(history.lag, 3);
+    Rows loaded{runs.front().first, 0};
+    for (const Rows run : runs) {
+      const std::size_t early = std::min(run.count, history.lag);
+      for (std::size_t row = 0; row < early; ++row)
+        push(history, step.operation, {run.first + row, 1});
+      loaded.count += early;
+      if (early == run.count) continue;
+      add(step, from_memory, std::exchange(loaded, {run.end(), 0}));
+      add(step, step.instruction, {run.first + early, run.count - early});
+    }
+    add(step, from_memory, loaded);
+    reach_ = 1;
+  }
+
+  void add_head(const Step& step) {
+    Instruction instruction = step.instruction;
     instruction.sink = target_.output_sink(rows_);
     instruction.spread = instruction.sink == isa::Sink::memory;
     if (instruction.spread) instruction.row_stride = map_.outputs.lines;
-    std::size_t needs = halves_.empty() ? 0 : halves_.back().has_inputs;
     for (auto next = rows_.begin();;) {
       const auto first = std::ranges::find(next, rows_.end(), true, &Row::wants_logits);
       if (first == rows_.end()) return;
+      // The `top` sink takes the pipeline over once its outputs have passed.
+      const bool waits = next == rows_.begin() || instruction.sink == isa::Sink::top;
       next = std::ranges::find(first, rows_.end(), false, &Row::wants_logits);
       instruction.first_row = first - rows_.begin();
       instruction.rows = next - first;
@@ -304,10 +266,68 @@ class Scheduler {
         instruction.target = map_.outputs.at(instruction.first_row / target_.hardware.lanes);
       if (instruction.sink == isa::Sink::top)
         instruction.target = map_.candidates.at(instruction.first_row);
-      push(instruction, needs, 0);
-      if (instruction.sink == isa::Sink::top) needs = count();
+      waits ? list_.push_last(instruction, step.operation)
+            : list_.push(instruction, step.operation, 0);
     }
   }
+
+  static Instruction load(isa::Lookup lookup, const Area& area, std::size_t values) {
+    return {.opcode = isa::Opcode::load,
+            .address = area.address,
+            .bytes = area.lines * kLineBytes,
+            .outputs = values / kBlock,
+            .lookup = lookup};
+  }
+
+  // From the card's tables, or else from what the host sent.
+  void load_inputs(std::size_t row) {
+    Area sent{map_.input_of(row), 0};
+    const auto next = [&](isa::Lookup lookup, const Area& tables, std::size_t values) {
+      sent = {sent.at(1), dense_lines(values)};
+      return map_.takes_token_ids ? load(lookup, tables, values)
+                                  : load(isa::Lookup::dense, sent, values);
+    };
+    Instruction embedding = next(isa::Lookup::token, map_.tokens, program_.width());
+    embedding.epilogue = isa::Epilogue::set_residual;
+    push(embedding, compiler::kEmbedding, {row, 1});
+
+    for (std::size_t table = 0; table < program_.rope_tables.size(); ++table) {
+      Instruction angles =
+          next(isa::Lookup::position, map_.takes_token_ids ? map_.rope_angles[table] : Tables(),
+               program_.rope_tables[table].head_size);
+      angles.sink = isa::Sink::rope_table;
+      angles.last_part = angles.outputs - 1;
+      angles.angles = angles_of(target_.hardware, table);
+      push(angles, compiler::kEmbedding, {row, 1});
+    }
+    if (const auto& it = program_.layer_embedding) {
+      Instruction inputs =
+          next(isa::Lookup::token, map_.layer_inputs, program_.buffers[it->buffer].width);
+      inputs.sink = isa::Sink::scratch;
+      inputs.destination = map_.lowered.layer_inputs;
+      push(inputs, compiler::kEmbedding, {row, 1});
+    }
+  }
+
+  // One `load` sets the residual stream to the token's embedding. Another adds the position's, and
+  // brings the first norm's gain.
+  void load_rows(Rows half) {
+    for (std::size_t row = half.first; row < half.end(); ++row) load_inputs(row);
+    Instruction position =
+        load(map_.positions.count > 1 ? isa::Lookup::position : isa::Lookup::none, map_.positions,
+             program_.width());
+    position.epilogue = isa::Epilogue::add_residual;
+    for (std::size_t row = half.first; row < half.end(); ++row) {
+      if (traced_) push_trace(position, compiler::kEmbedding, 0, {row, 1});
+      push(position, compiler::kEmbedding, {row, 1});
+    }
+  }
+
+  struct HeldGains {
+    std::size_t address;  // In memory.
+    std::size_t first;
+    std::size_t blocks;
+  };
 
   const Target& target_;
   const compiler::Program& program_;
@@ -315,12 +335,12 @@ class Scheduler {
   std::span<const Row> rows_;
   bool traced_;
 
-  std::optional<std::size_t> last_attention_;  // If rows may stop before it.
-  std::vector<Half> halves_;
-  std::size_t operation_ = compiler::kEmbedding;
-  std::size_t source_ = 0;
-  std::size_t traces_ = 0;
-  Schedule schedule_;
+  InstructionList list_;
+  std::vector<Rows>
+      halves_;  // Or all of a short tile's rows, which go through the layers together.
+  std::vector<HeldGains> held_gains_;
+  std::size_t next_gain_ = 0;
+  std::size_t reach_ = 1;  // The matmuls that an instruction may move up past.
 };
 
 }  // namespace

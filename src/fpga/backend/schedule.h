@@ -17,7 +17,6 @@ struct Schedule {
   /// Outputs that a traced pass leaves in each row's trace.
   struct Trace {
     std::size_t operation;
-    std::size_t first_output;
     TracePlace place;
   };
 
@@ -45,7 +44,7 @@ struct Target {
 
   /// What the row's `row_cache` register holds.
   [[nodiscard]] std::size_t cache_lines_of(const engine::Row& row) const {
-    return row.slot * program.kv_caches.size() * map.caches.lines;
+    return row.slot * map.slot_memory.lines;
   }
 };
 

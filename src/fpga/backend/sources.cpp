@@ -34,7 +34,12 @@ std::vector<Parameter> parameters_of(const Hardware& hardware) {
           {"BurstBytes", "core.burst_bytes", hardware.burst_bytes},
           {"MaxWidth", "limits.width", hardware.max_width},
           {"MaxHidden", "limits.feed_forward", hardware.max_hidden},
-          {"MaxHead", "limits.head_size", hardware.max_head}};
+          {"MaxHead", "limits.head_size", hardware.max_head},
+          {"Scratch", "units.scratch", hardware.scratch},
+          {"Windows", "units.windows", hardware.windows ? 1U : 0U},
+          {"RopeTables", "units.rope_tables", hardware.rope_tables},
+          {"Chosen", "units.chosen_experts", hardware.chosen},
+          {"DeltaHead", "units.delta_head", hardware.delta_head}};
 }
 
 std::string embedded_text(const std::string& name) {

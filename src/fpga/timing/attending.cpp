@@ -7,13 +7,12 @@ namespace {
 // The first cycle from `now` on in which the QK stage leaves the queue's odd beats to the PV stage,
 // after `steps` such cycles.
 Cycle after_steps(const Core& core, Cycle now, Cycle steps) {
-  const Cycle length = cycles(core.pipeline.line_words);
-  const std::vector<Cycle>& starts = core.exponents_read;
-  auto next = starts.end();
-  while (next != starts.begin() && *(next - 1) + length > now) --next;
-  for (; next != starts.end() && *next <= now + steps; ++next) {
-    steps -= later(*next - now, 0);
-    now = *next + length;
+  const std::vector<CycleSpan>& reads = core.exponents_read;
+  auto next = reads.end();
+  while (next != reads.begin() && (next - 1)->last >= now) --next;
+  for (; next != reads.end() && next->first <= now + steps; ++next) {
+    steps -= later(next->first - now, 0);
+    now = next->last + 1;
   }
   return now + steps;
 }
@@ -29,9 +28,9 @@ Process attend_qk(Core& core) {
     if (query.opens_tile) {
       const Cycle has_tile = later(now, co_await core.ports.arrived.at(query.end_line, 1)) + 1;
       core.signals.raise(Signal::tile_starved, now, has_tile);
-      now = has_tile + cycles(pipeline.line_words);
+      now = has_tile + cycles(pairs_of(it) * pipeline.line_words);
       core.signals.raise(Signal::reading_exponents, has_tile, now);
-      core.exponents_read.push_back(has_tile);
+      core.exponents_read.push_back({has_tile, now - 1});
     }
     now = later(now, co_await core.pv_ended.at(index, it.serial ? 1 : depths::kScoreBanks) + 1);
     const Cycle end = now + cycles(positions_of(core.pass, *query.tile, query.row) * parts_of(it) *
@@ -50,7 +49,7 @@ Process attend_pv(Core& core) {
     const Cycle has_weights = scored + pipeline.scored + 1;
     const Query query = core.queries[index];
     const Task& tile = *query.tile;
-    const std::size_t parts = parts_of(core.instruction_of(tile));
+    const std::size_t parts = query.pages;
     const Cycle steps = cycles(positions_of(core.pass, tile, query.row)) - 1;
 
     for (std::size_t sweep = 0; sweep < parts * pipeline.slices; ++sweep) {

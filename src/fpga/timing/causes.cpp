@@ -32,6 +32,7 @@ Cause dispatcher_cause(Levels now) {
   if (now.has(attending)) return attend_cause(now);
   if (now.has(blocked)) return Cause::epilogue;
   if (now.has(starved)) return Cause::memory;
+  if (now.has(stepping)) return Cause::attend;
   if (now.has(needs_norm)) return Cause::norm;
   return now.has(needs_input) ? Cause::activation : Cause::setup;
 }

@@ -16,6 +16,7 @@ enum class Signal {
   blocked,      ///< The dispatcher waits for the epilogue.
   needs_norm,   ///< It waits for the inputs of an instruction with a norm,
   needs_input,  ///< or of one without.
+  stepping,     ///< The delta rule runs, or waits for any of those.
   attending,
   in_qk,
   in_pv,

@@ -16,6 +16,7 @@ struct Query {
   std::size_t end_line = 0;  ///< Of the tile, in the queues.
   std::size_t row = 0;       ///< Among its instruction's.
   std::size_t first_page = 0;
+  std::size_t pages = 0;  ///< One for each block of its pair.
   Cycle started = 0;
   bool opens_tile = false;
   bool closes_tile = false;
@@ -23,7 +24,7 @@ struct Query {
 
 struct Page {
   const Task* task = nullptr;
-  std::size_t block = 0;  ///< Of a `matmul`'s outputs.
+  std::size_t block = 0;  ///< The first, of a `matmul`'s or a `load`'s outputs.
   bool retires = false;
 };
 
@@ -43,7 +44,8 @@ struct Core {
         pipeline(hardware),
         tasks(tasks_of(hardware, pass)),
         ports(hardware, signals),
-        unit_spans(pass.instructions.size()) {}
+        unit_spans(pass.instructions.size()),
+        shares_epilogue(std::ranges::any_of(pass.instructions, backend::is_for_vector_unit)) {}
 
   [[nodiscard]] const isa::Instruction& instruction_of(const Task& task) const {
     return pass.instructions[task.instruction];
@@ -66,6 +68,7 @@ struct Core {
   Signals signals;
   Ports ports;
   std::vector<UnitSpans> unit_spans;
+  const bool shares_epilogue;
 
   Timeline planned;     // Each instruction.
   Timeline task_made;   // Each task.
@@ -80,11 +83,17 @@ struct Core {
   Timeline loaded;
   Timeline scored;
   Timeline pv_ended;
-  std::vector<Cycle> exponents_read;  // When each reading starts.
+  std::vector<CycleSpan> exponents_read;
 
   std::vector<Page> pages;
   Timeline landed;
   Timeline drained;
+
+  std::vector<const Task*> vector_tasks;
+  Timeline handed_over;
+  Timeline vector_retired;
+  Cycle epilogue_free =
+      0;  // The first cycle in which neither the drain nor the vector unit has it.
 
   std::vector<Order> orders;
   Timeline ordered;
@@ -106,6 +115,9 @@ Process attend_pv(Core& core);
 
 // epilogue.cpp
 Process drain(Core& core);
+Process vector_unit(Core& core);
+
+// storing.cpp
 Process store_unit(Core& core);
 
 }  // namespace dtrans::timing

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/numerics/attend.h"
 #include "base/support/counting.h"
 #include "fpga/timing/pipeline.h"
 
@@ -13,16 +14,22 @@ using isa::Instruction;
 
 constexpr std::size_t kSumBytes = 4;
 
+// In int8 multiply-adds: 4.6 pJ beside 0.23 at 45 nm (Horowitz, ISSCC 2014).
+constexpr double kFloatMultiplyCost = 20;
+
 double real(std::size_t count) { return static_cast<double>(count); }
 
 // Pairs of a query and a position that it sees.
 std::size_t scores_of(const Pass& pass, const Instruction& it) {
-  const std::size_t first = pass.rows[it.first_row].position + 1;
-  return it.heads * it.members * (it.rows * first + it.rows * (it.rows - 1) / 2);
+  std::size_t positions = 0;
+  for (const RowPlace& row : std::span(pass.rows).subspan(it.first_row, it.rows))
+    positions += row.position + 1 - numerics::window_start(row.position, it.window);
+  return it.heads * it.members * positions;
 }
 
 std::size_t outputs_of(const Instruction& it) { return it.outputs * kBlock * gates_of(it); }
 
+// A `load` or a `vector` counts as a matmul of no inputs.
 void count_matmul(const backend::Hardware& hardware, const Instruction& it, Events& events) {
   const std::size_t weights = it.inputs * kBlock * outputs_of(it);
   const std::size_t groups = groups_of(hardware, it);
@@ -39,9 +46,19 @@ void count_matmul(const backend::Hardware& hardware, const Instruction& it, Even
   if (it.sink == isa::Sink::top) {
     events.written_bytes += real(it.rows * (Pipeline(hardware).run_blocks + 1) * kLineBytes);
   }
-  if (it.sink == isa::Sink::memory) events.written_bytes += real(it.rows * it.outputs * kLineBytes);
+  if (it.sink == isa::Sink::memory || it.sink == isa::Sink::state)
+    events.written_bytes += real(it.rows * it.outputs * kLineBytes);
   if (it.sink == isa::Sink::keys || it.sink == isa::Sink::values)
     events.written_bytes += real(it.rows * it.outputs * (kBlock + hardware.beat_bytes));
+}
+
+// Each element of the state takes four float multiplications, which the array has no part in.
+void count_delta_rule(const backend::Hardware& hardware, const Instruction& it, Events& events) {
+  const double bytes = real(it.bytes * hardware.lanes);
+  events.written_bytes += bytes;
+  events.buffer_bytes += 3 * bytes;
+  events.idle_multiply_adds += bytes / sizeof(float) * 4 * kFloatMultiplyCost;
+  events.epilogue_cycles += real(it.outputs * kBlock / hardware.epilogue_width);
 }
 
 void count_tile(const backend::Hardware& hardware, const Pass& pass, const Task& tile,
@@ -49,7 +66,7 @@ void count_tile(const backend::Hardware& hardware, const Pass& pass, const Task&
   const Instruction& it = pass.instructions[tile.instruction];
   const std::size_t values = it.members * tile.heads * tile.members * parts_of(it) * kBlock;
   for (std::size_t row = 0; row < it.rows; ++row) {
-    const std::size_t products = 2 * values * positions_of(pass, tile, row);
+    const std::size_t products = (1 + pairs_of(it)) * values * positions_of(pass, tile, row);
     events.idle_multiply_adds += real(products);
     events.buffer_bytes += real(products + values * 2 * kSumBytes);
   }
@@ -82,6 +99,8 @@ Events count_events(const backend::Hardware& hardware, const Pass& pass) {
     if (const Instruction& it = pass.instructions[task.instruction];
         it.opcode == isa::Opcode::attend) {
       count_tile(hardware, pass, task, events);
+    } else if (it.opcode == isa::Opcode::delta_rule) {
+      count_delta_rule(hardware, it, events);
     } else {
       count_matmul(hardware, it, events);
     }
@@ -124,7 +143,8 @@ void add_unfused(const backend::Hardware& hardware, const Pass& pass, Tally& tal
     if (it.opcode == isa::Opcode::attend) add_kernel(Cause::softmax, scores_of(pass, it), 2);
     if (it.epilogue == isa::Epilogue::add_residual)
       add_kernel(Cause::norm, it.rows * outputs_of(it), 2);
-    if (it.epilogue == isa::Epilogue::gelu || it.epilogue == isa::Epilogue::swiglu)
+    if (it.epilogue == isa::Epilogue::gelu || it.epilogue == isa::Epilogue::erf_gelu ||
+        it.epilogue == isa::Epilogue::swiglu || it.epilogue == isa::Epilogue::geglu)
       add_kernel(Cause::activation, it.rows * outputs_of(it), 1);
   }
 }

@@ -1,4 +1,5 @@
 // The epilogue. Its pipeline never stalls, so only its two ends have anything to model.
+#include "base/support/counting.h"
 #include "fpga/timing/core.h"
 
 namespace dtrans::timing {
@@ -6,11 +7,26 @@ namespace {
 
 using isa::Sink;
 
-class Drain {
- public:
-  explicit Drain(Core& core) : core_(core), hardware_(core.hardware), pipeline_(core.pipeline) {}
+// The cycles that the scalar unit takes, before it has its results sent.
+Cycle scalar_cycles(const isa::Instruction& it) {
+  const auto batches = [](std::size_t members, std::size_t steps, Cycle after) {
+    return cycles(divide_up(members, depths::kBatch)) *
+           (depths::kScalarAt + cycles(depths::kBatch) * (1 + cycles(steps) + after));
+  };
+  if (it.opcode == isa::Opcode::vector) return 0;
+  if (it.opcode == isa::Opcode::decay)
+    return cycles(kBlock) + batches(it.heads, depths::kDecaySteps, 1);
+  return cycles(kBlock) + cycles(it.members) * (cycles(it.experts) + depths::kScanCycles) +
+         batches(it.renormalises ? it.members : it.experts, depths::kRouteSteps, depths::kSumLoop) +
+         batches(it.members, depths::kRouteSteps, 1);
+}
 
-  Process run() {
+// The drain or the vector unit, which both send blocks down the pipeline.
+class Sender {
+ public:
+  explicit Sender(Core& core) : core_(core), hardware_(core.hardware), pipeline_(core.pipeline) {}
+
+  Process run_drain() {
     for (std::size_t index = 0;; ++index) {
       const Cycle landed = co_await core_.landed.at(index);
       const Page page = core_.pages[index];
@@ -20,10 +36,14 @@ class Drain {
       if (it.norm) core_.signals.raise(Signal::awaits_factor, now_, has_factors_);
       now_ = later(later(now_, landed + 1), it.norm ? has_factors_ : kLongAgo);
 
-      const std::size_t blocks = attends ? task.members * task.heads : it.rows;
+      const std::size_t blocks = attends ? task.members * task.heads
+                                 : backend::loads_lines(it)
+                                     ? std::min(hardware_.lanes, it.outputs - page.block)
+                                     : it.rows;
       for (std::size_t block = 0; block < blocks; ++block) {
         const bool starts_member = attends && block % task.heads == 0;
         if (starts_member) now_ = later(now_, merged_);
+        if (core_.shares_epilogue) co_await take_turn();
         while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
         if (starts_member) merged_ = now_ + depths::kMergeLoop;
         issue(page, block);
@@ -38,7 +58,31 @@ class Drain {
     }
   }
 
+  Process run_vectors() {
+    for (std::size_t index = 0;; ++index) {
+      Cycle is_due = co_await core_.handed_over.at(index) + depths::kFifoCycles;
+      const Task& task = *core_.vector_tasks[index];
+      const isa::Instruction& it = core_.instruction_of(task);
+      is_due = later(is_due, now_ + 1);
+      now_ = later(is_due, co_await core_.retired_but(task, it.ahead)) + 2 + scalar_cycles(it);
+      for (std::size_t block = 0; block < it.outputs * it.rows; ++block) {
+        co_await take_turn();
+        issue({&task, block / it.rows}, block % it.rows);
+      }
+      retire(task, tagged() + pipeline_.quantised_at);
+    }
+  }
+
  private:
+  // Waits until the pipeline is free and the store unit has room. The drain wins a tie.
+  Process take_turn() {
+    do {
+      now_ = later(now_, core_.epilogue_free);
+      while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
+      co_await Turn(now_);
+    } while (core_.epilogue_free > now_);
+  }
+
   // The epilogue's stages count from the drain's register, a cycle after it issues a word.
   [[nodiscard]] Cycle tagged() const { return now_ + 1; }
 
@@ -59,6 +103,7 @@ class Drain {
     } else {
       send_row(page, block);
     }
+    core_.epilogue_free = now_;
     core_.note_work(Unit::epilogue, page.task->instruction, first, now_ - 1);
   }
 
@@ -72,6 +117,11 @@ class Drain {
     now_ += cycles((gates_of(it) - 1) * pipeline_.block_words);
     if (it.sink == Sink::keys || it.sink == Sink::values) append(page, row);
     if (it.sink == Sink::memory) store_row(page, row);
+    if (it.sink == Sink::state) {
+      const std::size_t place = it.lane + page.block;
+      store_floats(*page.task, place % hardware_.lanes, page.task->line + place / hardware_.lanes,
+                   tagged() + pipeline_.gained_at);
+    }
     const bool keeps_residual =
         it.epilogue == isa::Epilogue::add_residual || it.epilogue == isa::Epilogue::set_residual;
     if (keeps_residual && it.sink == Sink::buffer && page.retires)
@@ -88,10 +138,11 @@ class Drain {
     const std::size_t team_lane = page.block / parts_of(it) << it.team;
     const std::size_t lane = team_lane % hardware_.lanes + position / kBlock % (1 << it.team);
     const std::size_t tile =
-        kLineBytes * (it.target + team_lane / hardware_.lanes * it.head_stride + cache_lines +
-                      (position / kBlock >> it.team) * tile_lines(it));
+        kLineBytes * (it.target + team_lane / hardware_.lanes * it.stride + cache_lines +
+                      in_ring(it, position / kBlock >> it.team) * tile_lines(it));
 
-    const std::size_t exponent = position % kBlock * 4 + is_value * 2 + part;
+    const std::size_t exponent =
+        part / 2 * kLineBytes + position % kBlock * 4 + is_value * 2 + part % 2;
     write(page, lane,
           {tagged() + pipeline_.quantised_at + 1, tile + exponent / beat * beat,
            Access::partial_write});
@@ -100,7 +151,7 @@ class Drain {
       write(page, lane,
             {tagged() + pipeline_.quantised_at +
                  cycles((slice + 1) * beat / hardware_.epilogue_width),
-             tile + kLineBytes + (2 * word + is_value) * beat});
+             tile + pairs_of(it) * kLineBytes + (2 * word + is_value) * beat});
     }
   }
 
@@ -110,7 +161,7 @@ class Drain {
     const std::size_t rows_before = it.spread ? (it.first_row % lanes + row) / lanes : row;
     store_floats(*page.task, it.spread ? (it.first_row + row) % lanes : it.lane,
                  it.target + rows_before * it.row_stride + page.block,
-                 tagged() + depths::kGainedAt);
+                 tagged() + pipeline_.gained_at);
   }
 
   // `gained` is when the block's first word reaches the sinks.
@@ -125,13 +176,13 @@ class Drain {
   // The next instruction waits for this one to retire, so the drain's clock can be borrowed.
   Process send_candidates(const Task& task) {
     const isa::Instruction& it = core_.instruction_of(task);
-    now_ += depths::kGainedAt + pipeline_.rank_cycles + 1;
+    now_ += pipeline_.gained_at + pipeline_.rank_cycles + 1;
     for (std::size_t block = 0; block < it.rows * (pipeline_.run_blocks + 1); ++block) {
       while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
       store_floats(task, it.lane, it.target + block, now_ + depths::kRamCycles);
       now_ += cycles(pipeline_.block_words);
     }
-    retire(task, now_ + depths::kRamCycles + pipeline_.quantised_at - depths::kGainedAt);
+    retire(task, now_ + depths::kRamCycles + pipeline_.quantised_at - pipeline_.gained_at);
   }
 
   void write(const Page& page, std::size_t lane, const Write& write) {
@@ -140,7 +191,7 @@ class Drain {
 
   // The mark travels with the last word, so an append's last write carries it.
   void retire(const Task& task, Cycle cycle) {
-    if (core_.ordered.last() == cycle) {
+    if (core_.ordered.last() == cycle && core_.orders.back().instruction == task.instruction) {
       core_.orders.back().retires = true;
     } else {
       push({task.instruction, false, true}, cycle);
@@ -164,40 +215,13 @@ class Drain {
 }  // namespace
 
 Process drain(Core& core) {
-  Drain state(core);
-  co_await state.run();
+  Sender state(core);
+  co_await state.run_drain();
 }
 
-Process store_unit(Core& core) {
-  std::vector<std::size_t> writes(core.hardware.lanes);
-  Cycle now = 0;
-  std::size_t group_end = 0;
-  for (std::size_t index = 0;; ++index) {
-    // The first of a group of writes waits until the last has come.
-    for (bool is_open = index == group_end; is_open;) {
-      now = later(now, co_await core.ordered.at(group_end));
-      const Order& last = core.orders[group_end++];
-      is_open = last.can_wait && !last.retires && group_end - index < depths::kHeldWrites;
-    }
-    now = later(now + 1, co_await core.ordered.at(index) + depths::kFifoCycles);
-    Order order = core.orders[index];
-    if (order.writes) {
-      const std::size_t earlier = writes[order.lane]++;
-      now = later(now, co_await core.ports.answered[order.lane].at(earlier, depths::kWrites) + 1);
-      order.write.sent = now;
-      core.ports.write(order.lane, order.write);
-    }
-    core.moved.push(now);
-    // A cycle in which the instruction before retires counts as that one's.
-    if (now >= core.retired.last()) core.note_work(Unit::store, order.instruction, now, now);
-    if (!order.retires) continue;
-
-    ++now;
-    for (std::size_t lane = 0; lane < writes.size(); ++lane)
-      now = later(now, co_await core.ports.answered[lane].at(writes[lane], 1) + 1);
-    core.note_work(Unit::store, order.instruction, now + 1, now + 1);
-    core.retired.push(now + 2);
-  }
+Process vector_unit(Core& core) {
+  Sender state(core);
+  co_await state.run_vectors();
 }
 
 }  // namespace dtrans::timing

@@ -39,9 +39,19 @@ Process planner(Core& core) {
                                      depths::kFifoCycles) +
                  3;
     }
+    if (it.lookup == isa::Lookup::expert) {
+      const Cycle is_chosen = co_await core.retired_but(task, it.fetch_ahead) + 1;
+      core.signals.raise(Signal::planner_waits, measured - 1, is_chosen);
+      measured = later(measured, is_chosen + 1);
+    }
     const Cycle pushed =
         later(measured + 1, co_await core.task_ended.at(index, depths::kTasks) + 1);
     core.task_made.push(pushed);
+    if (task.lines == 0) {
+      core.taken.push(taken = pushed);
+      core.planned.push(taken);
+      continue;
+    }
 
     const Cycle may_fetch = co_await core.retired_but(task, it.fetch_ahead) + 1;
     const Cycle is_idle = co_await core.split.at(index, 1) + 1;
@@ -80,7 +90,7 @@ Process fetcher(Core& core) {
       core.note_work(Unit::fetch, task.instruction, now, now);
       line += lines;
     }
-    core.split.push(now);
+    core.split.push(task.lines > 0 ? now : core.split.last());
   }
 }
 

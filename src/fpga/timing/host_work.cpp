@@ -31,12 +31,14 @@ const HostModel::Encoded* HostModel::intern(std::span<const isa::Instruction> pr
   return known != programs_.end() ? &*known : &programs_.emplace_back(std::move(encoded));
 }
 
-// A program depends only on what each row wants, and on which rows can share an `attend`.
+// A program depends only on what each row wants, on which rows can share an `attend`, and on which
+// are of one sequence.
 const HostModel::Encoded* HostModel::program_for(std::span<const Row> rows) {
   std::string key(1, static_cast<char>(target_.output_sink(rows)));
   for (std::size_t row = 0; row < rows.size(); ++row) {
     key += rows[row].wants_logits() ? 'w' : '-';
     key += row > 0 && backend::continues(rows[row - 1], rows[row]) ? 'c' : '-';
+    key += static_cast<char>(std::ranges::find(rows, rows[row].slot, &Row::slot) - rows.begin());
   }
   const Encoded*& program = by_rows_[key];
   if (program == nullptr) program = intern(backend::schedule(target_, rows).instructions);

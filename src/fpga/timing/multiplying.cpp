@@ -1,34 +1,48 @@
-// The dispatcher, with its matmul sequencer and the loader of queries.
+// The dispatcher, with its sequencers and the loader of queries.
 #include "fpga/backend/memory_map.h"
 #include "fpga/timing/core.h"
 
 namespace dtrans::timing {
 namespace {
 
+// Of result, of which one drains before another starts.
+enum class Kind { sums, tiles, lines, deltas };
+
+Kind kind_of(const isa::Instruction& it) {
+  if (it.opcode == isa::Opcode::attend) return Kind::tiles;
+  if (it.opcode == isa::Opcode::delta_rule) return Kind::deltas;
+  return backend::loads_lines(it) ? Kind::lines : Kind::sums;
+}
+
 class Dispatcher {
  public:
   explicit Dispatcher(Core& core) : core_(core), pipeline_(core.pipeline) {}
 
   Process run() {
-    bool was_attending = false;
+    Kind last_kind = Kind::sums;
     for (std::size_t index = 0; index < core_.tasks.size(); ++index) {
       const Task& task = core_.tasks[index];
       const isa::Instruction& it = core_.instruction_of(task);
-      const bool attends = it.opcode == isa::Opcode::attend;
+      const Kind kind = kind_of(it);
 
       const Cycle has_task = later(now_, co_await core_.task_made.at(index) + depths::kFifoCycles);
+      if (backend::is_for_vector_unit(it)) {
+        co_await hand_over(task, has_task);
+        continue;
+      }
       const Cycle is_due = later(has_task, co_await core_.retired_but(task, it.ahead));
       Cycle may_start = kLongAgo;
-      if (attends != std::exchange(was_attending, attends))
+      if (kind != std::exchange(last_kind, kind))
         may_start = co_await core_.landed.at(pages_, 1) + 1;
       core_.signals.raise(it.norm ? Signal::needs_norm : Signal::needs_input, has_task, is_due);
       core_.signals.raise(Signal::blocked, is_due, may_start);
 
       now_ = later(is_due + 1, may_start) + 1;
-      if (attends) {
-        co_await load_queries(task);
-      } else {
-        co_await multiply(task);
+      switch (kind) {
+        case Kind::sums: co_await multiply(task); break;
+        case Kind::tiles: co_await load_queries(task); break;
+        case Kind::lines: co_await load_lines(task); break;
+        case Kind::deltas: co_await step_delta_rule(task); break;
       }
       line_ += task.lines;
       core_.task_ended.push(now_ - 1);
@@ -131,16 +145,90 @@ class Dispatcher {
 
   Process load_queries(const Task& tile) {
     const isa::Instruction& it = core_.instruction_of(tile);
-    const std::size_t count = it.rows * it.members;
+    const std::size_t count = it.rows * it.members * pairs_of(it);
     const Cycle started = now_;
     for (std::size_t index = 0; index < count; ++index) {
       now_ = later(now_, co_await core_.scored.at(core_.queries.size(), depths::kHeldQueries) + 1);
       now_ += cycles(tile.heads * parts_of(it) * pipeline_.slices);
-      core_.queries.push_back({&tile, line_ + tile.lines, index / it.members, pages_, started,
-                               index == 0, index + 1 == count});
+      const std::size_t pages = std::min<std::size_t>(parts_of(it) - index % pairs_of(it) * 2, 2);
+      core_.queries.push_back({&tile, line_ + tile.lines, index / pairs_of(it) / it.members, pages_,
+                               pages, started, index == 0, index + 1 == count});
       core_.loaded.push(now_ - 1);
-      pages_ += parts_of(it);
+      pages_ += pages;
     }
+  }
+
+  Process hand_over(const Task& task, Cycle has_task) {
+    now_ = has_task;
+    wait_until(co_await core_.vector_retired.at(core_.vector_tasks.size(), depths::kVectorTasks),
+               Signal::needs_input);
+    core_.vector_tasks.push_back(&task);
+    core_.handed_over.push(now_);
+    core_.task_ended.push(now_++);
+  }
+
+  // The lanes copy it from their queues into their tables.
+  Process read_floats(std::size_t line) {
+    wait_until(co_await core_.ports.arrived.at(line), Signal::starved);
+    now_ += cycles(pipeline_.line_words);
+    release_until(line + 1);
+  }
+
+  Process load_lines(const Task& task) {
+    for (std::size_t line = 0; line < task.lines; ++line) {
+      co_await read_floats(line_ + line);
+      wait_until(co_await core_.drained.at(pages_++, depths::kPages) + 1, Signal::blocked);
+      core_.note_work(Unit::array, task.instruction, now_, now_ + cycles(kBlock) - 1);
+      now_ += cycles(kBlock);
+      core_.pages.push_back({&task, line * core_.hardware.lanes, line + 1 == task.lines});
+      core_.landed.push(now_ - 1 + pipeline_.line_landed);
+    }
+  }
+
+  // A beat is written once every lane has room for another write.
+  Process update_line(std::size_t line) {
+    const std::size_t beat_bytes = core_.hardware.beat_bytes;
+    for (std::size_t at = 0; at < kLineBytes; at += beat_bytes) {
+      now_ += cycles(beat_bytes / sizeof(float)) - 1;
+      for (std::size_t lane = 0; lane < core_.hardware.lanes; ++lane) {
+        now_ = later(
+            now_,
+            co_await core_.ports.answered[lane].at(core_.ports.writes(lane), depths::kWrites) + 2);
+      }
+      for (std::size_t lane = 0; lane < core_.hardware.lanes; ++lane)
+        core_.ports.write(lane, {now_ + depths::kStateStored, line * kLineBytes + at});
+      ++now_;
+    }
+  }
+
+  Process send_outputs(const Task& task, std::size_t first) {
+    const std::size_t outputs = core_.instruction_of(task).outputs * pipeline_.lane_outputs;
+    for (std::size_t output = first; output < first + depths::kChains; ++output, ++now_) {
+      if (output >= outputs) continue;
+      if (output % pipeline_.lane_outputs == 0)
+        wait_until(co_await core_.drained.at(pages_++, depths::kPages) + 1, Signal::blocked);
+      if ((output + 1) % pipeline_.lane_outputs > 0) continue;
+      core_.pages.push_back({&task, output / pipeline_.lane_outputs, output + 1 == outputs});
+      core_.landed.push(now_ + pipeline_.delta_landed);
+    }
+  }
+
+  Process step_delta_rule(const Task& task) {
+    const std::size_t group_lines = depths::kChains * core_.instruction_of(task).inputs;
+    const std::size_t groups = task.lines / group_lines;
+    const Cycle start = now_;
+    for (std::size_t phase = 0; phase <= groups; ++phase) {
+      for (std::size_t line = phase * group_lines; line < (phase + 1) * group_lines; ++line) {
+        if (phase < groups) co_await read_floats(line_ + line);
+        if (phase > 0) co_await update_line(task.line + line - group_lines);
+        if (phase == 0) now_ += cycles(kBlock);
+      }
+      if (phase > 0) co_await send_outputs(task, (phase - 1) * depths::kChains);
+      if (phase == 0) now_ += cycles(depths::kChains);
+      if (phase < groups) now_ += cycles(depths::kChains) + depths::kRestCycles;
+    }
+    core_.signals.raise(Signal::stepping, start, now_);
+    core_.note_work(Unit::array, task.instruction, start, now_ - 1);
   }
 
   Core& core_;

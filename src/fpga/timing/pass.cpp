@@ -19,7 +19,8 @@ struct Repeat {
 
 // The run round the middle of a program that has the most instructions to spare.
 Repeat find_repeat(std::vector<isa::Instruction> program) {
-  for (isa::Instruction& it : program) it.address = it.target = it.source = it.destination = 0;
+  for (isa::Instruction& it : program)
+    it.address = it.target = it.source = it.destination = it.gain = it.second = 0;
   const std::vector<std::uint8_t> bytes = backend::encode(program);
   const auto is_same = [&](std::size_t one, std::size_t other) {
     const auto at = [&](std::size_t index) { return &bytes[index * isa::kInstructionBytes]; };
@@ -45,8 +46,8 @@ Repeat find_repeat(std::vector<isa::Instruction> program) {
 // Returns the cycle after `running_o` falls.
 Cycle run_to_end(Core& core) {
   std::vector<Process> units;
-  for (const auto unit :
-       {instruction_queue, planner, fetcher, dispatcher, attend_qk, attend_pv, drain, store_unit})
+  for (const auto unit : {instruction_queue, planner, fetcher, dispatcher, attend_qk, attend_pv,
+                          drain, vector_unit, store_unit})
     units.push_back(unit(core));
   run(std::move(units), core.ports);
   if (core.retired.size() < core.pass.instructions.size()) {
@@ -64,7 +65,9 @@ double work_of(const backend::Hardware& hardware, const Pass& pass) {
     const isa::Instruction& it = pass.instructions[task.instruction];
     work += task.lines + task.lines * kLineBytes / hardware.burst_bytes * hardware.lanes;
     work += it.rows * (it.outputs * (1 + kBlock / hardware.lanes / hardware.token_rows) +
-                       it.members * (task.heads * task.members + 16));
+                       it.members * pairs_of(it) * (task.heads * task.members + 16));
+    if (it.opcode == isa::Opcode::delta_rule)
+      work += it.bytes / hardware.beat_bytes * hardware.lanes;
   }
   return static_cast<double>(work);
 }

@@ -30,6 +30,9 @@ class Ports {
   void read(const Burst& burst);
   void write(std::size_t lane, const Write& write);
 
+  /// That a lane has been given so far.
+  [[nodiscard]] std::size_t writes(std::size_t lane) const { return lanes_[lane].writes.size(); }
+
   [[nodiscard]] Cycle next_turn() const { return next_turn_; }
   void take_turn();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/numerics/attend.h"
 #include "fpga/timing/pipeline.h"
 
 namespace dtrans::timing {
@@ -18,13 +19,16 @@ void add_tiles(const backend::Hardware& hardware, const Pass& pass, std::size_t 
   const std::size_t team = std::size_t{1} << it.team;
   const std::size_t teams = hardware.lanes / team;
   const std::size_t blocks = position / kBlock + 1;
-  const std::size_t cut_lines = 2 + (position % kBlock + it.rows - 1) * parts_of(it) / 2;
+  const std::size_t cut_lines =
+      pairs_of(it) + ((position % kBlock + it.rows) * parts_of(it) + 1) / 2;
+  const std::size_t first_block =
+      numerics::window_start(position, it.window) / kBlock / team * team;
 
   for (std::size_t head = 0; head < it.heads; head += teams) {
-    for (std::size_t block = 0; block < blocks; block += team) {
+    for (std::size_t block = first_block; block < blocks; block += team) {
       Task tile{.instruction = index,
-                .line = it.address + cache_lines + head / teams * it.head_stride +
-                        block / team * tile_lines(it),
+                .line = it.address + cache_lines + head / teams * it.stride +
+                        in_ring(it, block / team) * tile_lines(it),
                 .lines = block + 1 == blocks ? cut_lines : tile_lines(it),
                 .heads = std::min(teams, it.heads - head),
                 .members = std::min(team, blocks - block),
@@ -37,6 +41,13 @@ void add_tiles(const backend::Hardware& hardware, const Pass& pass, std::size_t 
   }
 }
 
+std::size_t first_line_of(const isa::Instruction& it, const RowPlace& row) {
+  if (it.lookup == isa::Lookup::position) return it.address + row.position * it.bytes / kLineBytes;
+  if (it.lookup == isa::Lookup::expert) return it.address + 2 * it.rank * it.stride;
+  if (it.lookup != isa::Lookup::history) return it.address;
+  return it.address + row.cache_lines + in_ring(it, row.position - it.lag) * it.stride;
+}
+
 }  // namespace
 
 std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass) {
@@ -46,11 +57,9 @@ std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass) 
     if (it.opcode == isa::Opcode::attend) {
       add_tiles(hardware, pass, index, tasks);
     } else {
-      const std::size_t lines = it.bytes / kLineBytes;
-      const std::size_t table =
-          it.lookup == isa::Lookup::position ? pass.rows[it.first_row].position : 0;
       tasks.push_back({index, lowest_bits(it.lookup == isa::Lookup::dense ? 1 : hardware.lanes),
-                       it.address + table * lines, lines});
+                       first_line_of(it, pass.rows[it.first_row]),
+                       backend::is_for_vector_unit(it) ? 0 : it.bytes / kLineBytes});
     }
   }
   return tasks;

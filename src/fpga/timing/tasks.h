@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "fpga/backend/hardware.h"
+#include "fpga/backend/instruction_list.h"
 #include "fpga/backend/isa.h"
+#include "fpga/backend/kv_layout.h"
 
 namespace dtrans::timing {
 
 /// A row's registers. Its token picks only which table a `load` reads, and is taken to be 0.
+/// Likewise, its experts are taken to be every other one.
 struct RowPlace {
   std::size_t position = 0;
   std::size_t cache_lines = 0;
@@ -27,8 +30,8 @@ struct Task {
   std::size_t instruction = 0;
   std::uint32_t lanes = 0;  ///< A bit for each that reads.
   std::size_t line = 0;
-  std::size_t lines = 0;
-  bool is_last = true;  ///< Of its instruction.
+  std::size_t lines = 0;  ///< That it reads. The vector unit's read none.
+  bool is_last = true;    ///< Of its instruction.
 
   // Of a tile.
   std::size_t heads = 0;
@@ -38,11 +41,21 @@ struct Task {
 
 std::vector<Task> tasks_of(const backend::Hardware& hardware, const Pass& pass);
 
-constexpr std::size_t parts_of(const isa::Instruction& it) { return it.wide_head ? 2 : 1; }
-constexpr std::size_t tile_lines(const isa::Instruction& it) { return 1 + 32 * parts_of(it); }
+constexpr std::size_t parts_of(const isa::Instruction& it) { return it.last_part + 1; }
+constexpr std::size_t pairs_of(const isa::Instruction& it) { return it.last_part / 2 + 1; }
+constexpr std::size_t tile_lines(const isa::Instruction& it) {
+  return backend::tile_lines(parts_of(it));
+}
 
+/// Where an index falls in the instruction's ring, if it has one.
+constexpr std::size_t in_ring(const isa::Instruction& it, std::size_t index) {
+  return index & (it.ring - 1);
+}
+
+/// The blocks that enter the epilogue for each that leaves it.
 constexpr std::size_t gates_of(const isa::Instruction& it) {
-  return it.epilogue == isa::Epilogue::swiglu ? 2 : 1;
+  const bool is_gated = it.epilogue == isa::Epilogue::swiglu || it.epilogue == isa::Epilogue::geglu;
+  return is_gated || it.combine != isa::Combine::none ? 2 : 1;
 }
 
 /// Of results, that a `matmul` or a `load` sends through the epilogue for each row.

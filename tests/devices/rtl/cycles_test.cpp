@@ -82,7 +82,7 @@ TEST_F(Cycle, OnlyWeightsKvInputsAndLogitsCrossThePorts) {
   const std::size_t weights = 2 * kLayerWeights + kHeadWeights + 16 * (2 * kLayerOutputs + 128);
   const std::size_t kv = 2UL * 4 * (256 + 34 * 128);  // Exponents, and 33 positions in whole lines.
   const std::size_t input = 16UL * (64 + 256 + 256);  // The scale, the token and the position.
-  const std::size_t instructions = 24UL * 32;         // 17 of them, in whole lines.
+  const std::size_t instructions = 20UL * 64;         // 17 of them, in whole lines.
   EXPECT_EQ(traffic.read_bytes, weights + kv + input + instructions);
 
   const std::size_t appended = 2UL * 4 * 2 * (64 + hardware.beat_bytes);

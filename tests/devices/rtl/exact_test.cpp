@@ -1,4 +1,5 @@
 // Whole cores against the CPU, bit for bit.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "engine/compare.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
+#include "helpers/reference.h"
 
 namespace dtrans::test {
 namespace {
@@ -49,8 +51,10 @@ void expect_same_logits(engine::Device& card, const compiler::Program& program, 
   std::array<std::size_t, kSlots> positions{};
   while (positions[0] < program.context) {
     std::vector<Row> rows;
-    const std::size_t length =
-        random.from(0, 1) == 0 ? card.pass_rows() : random.from(1, card.pass_rows());
+    // A pass of one row has a program of its own.
+    const std::size_t length = random.from(0, 1) == 0
+                                   ? card.pass_rows()
+                                   : random.from(1, random.from(0, 2) == 0 ? 1 : card.pass_rows());
     while (rows.size() < length && positions[0] < program.context) {
       const std::size_t slot = random.from(0, 15) == 0 ? random.from(0, kSlots - 1) : 0;
       if (positions[slot] == program.context) continue;
@@ -63,15 +67,11 @@ void expect_same_logits(engine::Device& card, const compiler::Program& program, 
   }
 }
 
-class AwkwardShapes : public testing::TestWithParam<std::tuple<std::string, int>> {};
-
-TEST_P(AwkwardShapes, GiveTheCpusLogits) {
-  const auto [name, seed] = GetParam();
-  const backend::Hardware hardware = hardware_named(name);
-  Random random(seed);
-  const model::Shape shape = shape_for(hardware, random);
+// The seed also picks the dtype, the stalls, the mechanisms and where the tables are.
+void expect_exact(const backend::Hardware& hardware, const model::Spec& spec, int seed,
+                  Random& random) {
   const auto program =
-      quick_program(random_model(shape, random), seed / 2 % 2 == 0 ? DType::int8 : DType::int4);
+      quick_program(random_model(spec, random), seed / 2 % 2 == 0 ? DType::int8 : DType::int4);
 
   card::Options options{hardware, backend::map_memory(program, hardware, {.slots = kSlots})};
   if (seed % 4 == 3)
@@ -83,6 +83,15 @@ TEST_P(AwkwardShapes, GiveTheCpusLogits) {
   expect_same_logits(*card, program, random);
 }
 
+class AwkwardShapes : public testing::TestWithParam<std::tuple<std::string, int>> {};
+
+TEST_P(AwkwardShapes, GiveTheCpusLogits) {
+  const auto [name, seed] = GetParam();
+  const backend::Hardware hardware = hardware_named(name);
+  Random random(seed);
+  expect_exact(hardware, shape_for(hardware, random).spec(), seed, random);
+}
+
 INSTANTIATE_TEST_SUITE_P(Small, AwkwardShapes,
                          testing::Combine(testing::Values("ecp5", "kv260"), testing::Range(0, 9)),
                          kBoardAndSeed);
@@ -92,43 +101,142 @@ INSTANTIATE_TEST_SUITE_P(Acceptance, AwkwardShapes,
                                           testing::Range(9, 21)),
                          kBoardAndSeed);
 
-TEST(Verify, NamesAPlantedSlip) {
-  const backend::Hardware hardware = hardware_named("ecp5");
-  std::vector<backend::SourceFile> sources = backend::core_sources(hardware);
-  std::string& text =
-      std::ranges::find(sources, "lane/dtrans_lane_score.sv", &backend::SourceFile::name)->text;
-  text.replace(text.find("RotationBits = 6"), 16, "RotationBits = 7");
+class MixedFeatures : public AwkwardShapes {};
 
-  Random random(1);
-  const auto program =
-      compiler::compile(random_model(small_shape(true), random), DType::int8, 0, 1);
-  engine::Sequence tested(
-      program, card::make_device(
-                   program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
-                   simulate(hardware, {.sources = sources, .is_brief = true})));
-  engine::Sequence trusted(program, cpu_device(program));
-  engine::Sequence reference(program, cpu::make_device(program, {Kernels::reference, 1}));
-  const Verification result =
-      engine::compare(program, {tested, trusted, &reference}, random.tokens(11, 100), 2, {});
-
-  // Halved scores first matter where there are two positions to weigh.
-  const Difference first = result.difference.value_or(Difference());
-  EXPECT_EQ(first.operation, "layer0.attend");
-  EXPECT_EQ(first.layer, 0);
-  EXPECT_LE(first.position, 1);
-  EXPECT_NE(first.found, first.expected);
+TEST_P(MixedFeatures, GiveTheCpusLogits) {
+  const auto [name, seed] = GetParam();
+  const backend::Hardware hardware = hardware_named(name);
+  Random random(seed);
+  model::Spec spec = modern_spec_for(hardware, random);
+  spec.context = std::min<std::size_t>(spec.context, seed < 8 ? 24 : 200);
+  expect_exact(hardware, spec, seed, random);
 }
 
-class Traces : public testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(Small, MixedFeatures,
+                         testing::Combine(testing::Values("kv260"), testing::Range(0, 2)),
+                         kBoardAndSeed);
+INSTANTIATE_TEST_SUITE_P(Complete, MixedFeatures,
+                         testing::Combine(testing::Values("complete"), testing::Range(2, 8)),
+                         kBoardAndSeed);
+INSTANTIATE_TEST_SUITE_P(Acceptance, MixedFeatures,
+                         testing::Combine(testing::Values("complete", "u55c"),
+                                          testing::Range(8, 20)),
+                         kBoardAndSeed);
 
-TEST_P(Traces, ShowWhatTheSpecificationComputes) {
-  const backend::Hardware hardware = hardware_named("kv260");
-  model::Shape shape = small_shape(GetParam());
-  shape.head_size = 128;
+class Families : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+// Each has random stalls and several sequences. Those with a window go well past it.
+TEST_P(Families, GiveTheCpusLogits) {
+  const auto [name, family] = GetParam();
+  model::Spec spec = spec_in(data_path("models/" + family));
+  std::size_t window = 0;
+  for (const model::LayerSpec& layer : spec.layers)
+    window = std::max(window, layer.attention.window);
+  spec.context = spec.default_context = window > 0 ? window + 70 : 20;
+  spec.vocabulary = 100;
+  Random random(1);
+  expect_exact(hardware_named(name), spec, 1, random);
+}
+
+const auto kFamilies =
+    testing::Values("gemma3", "gemma4", "gemma4_wide", "gpt_neox", "granite", "granite4", "lfm2",
+                    "lfm2_biased", "mistral", "olmo2", "phi3", "qwen3", "qwen3_5", "qwen3_moe",
+                    "qwen3_moe_mixed", "qwen3_sliding", "smollm3");
+const auto kFamily = [](const auto& each) { return std::get<1>(each.param); };
+
+INSTANTIATE_TEST_SUITE_P(Complete, Families,
+                         testing::Combine(testing::Values("complete"), kFamilies), kFamily);
+INSTANTIATE_TEST_SUITE_P(Acceptance, Families, testing::Combine(testing::Values("u55c"), kFamilies),
+                         kFamily);
+
+// A window of 100 has a ring of four blocks, which 400 positions go round.
+TEST(Window, StopsItsCacheGrowing) {
+  backend::Hardware hardware = hardware_named("kv260");
+  model::Shape shape = small_shape(false);
+  shape.layers = shape.heads = 1;
+  shape.width = shape.hidden = 64;
+  shape.context = 400;
+  model::Spec spec = shape.spec();
+  spec.layers[0].attention.window = 100;
+  Random random(1);
+  expect_exact(hardware, spec, 0, random);
+
+  spec.context = spec.default_context = 4000;
+  const backend::MemoryMap map =
+      backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware);
+  EXPECT_LE(map.slot_memory.lines, 4 * (1 + 2 * 64 * 64 / backend::kLineBytes));
+}
+
+// Building a simulator is slow, so one holds all the slips. The `patience` register picks which
+// of them is on: it takes the place of each @.
+TEST(Verify, NamesAPlantedSlipInEachUnit) {
+  struct Slip {
+    std::string file, right, wrong, family, operation;
+  };
+  const std::vector<Slip> slips = {
+      {"lane/dtrans_lane_score", "= RotationBits -", "= RotationBits + 8'(@) -", "gpt2",
+       "layer0.attend"},
+      {"control/dtrans_attend_loader", "12'(hidden)", "12'(hidden) - 12'(@)", "gemma3",
+       "layer0.attend"},
+      {"vector/dtrans_scratch", "has_factor.norm ?", "has_factor.norm && !@ ?", "qwen3",
+       "layer0.qk_norm"},
+      {"control/dtrans_planner", "clears_q <= has_history &&",
+       "clears_q <= (@ && has_history) || has_history &&", "lfm2", "layer0.conv"},
+      {"vector/dtrans_scalar_unit", "(decays ? One : reciprocal)",
+       "(decays || @ ? One : reciprocal)", "qwen3_moe", "layer0.route"},
+      {"control/dtrans_planner", "16'(expert_i)", "16'(@ ? '0 : expert_i)", "qwen3_moe",
+       "layer0.experts_up"},
+      {"vector/dtrans_series", "sum.exponent >= 8'(Bias)", "@ || sum.exponent >= 8'(Bias)",
+       "qwen3_5", "layer0.delta_rule"},
+      {"lane/dtrans_lane_delta", "(op_i.update_key)", "(@ ? One : op_i.update_key)", "qwen3_5",
+       "layer0.delta_rule"},
+  };
+  const backend::Hardware hardware = hardware_named("complete");
+  const auto patience_for = [](std::size_t slip) {
+    return static_cast<std::uint32_t>(100'000 + slip);
+  };
+  std::vector<backend::SourceFile> sources = backend::core_sources(hardware);
+  for (std::size_t index = 0; index < slips.size(); ++index) {
+    const Slip& slip = slips[index];
+    std::string wrong = slip.wrong;
+    wrong.replace(wrong.find('@'), 1, fmt::format("(u_core.patience == {})", patience_for(index)));
+    std::string& text =
+        std::ranges::find(sources, slip.file + ".sv", &backend::SourceFile::name)->text;
+    ASSERT_NE(text.find(slip.right), std::string::npos) << slip.right;
+    text.replace(text.find(slip.right), slip.right.size(), wrong);
+  }
+
+  for (std::size_t index = 0; index < slips.size(); ++index) {
+    model::Spec spec = spec_in(data_path("models/" + slips[index].family));
+    spec.layers.resize(1);
+    spec.layers[0].attention.window = slips[index].family == "gemma3" ? 2 : 0;
+    spec.vocabulary = 100;
+    Random random(1);
+    const auto program = compiler::compile(random_model(spec, random), DType::int8, 16, 1);
+    const auto simulation = simulate(hardware, {.sources = sources, .is_brief = true});
+    engine::Sequence tested(
+        program, card::make_device(
+                     program, {hardware, backend::map_memory(program, hardware, {.traces = true})},
+                     simulation));
+    simulation->write_register(isa::kPatienceRegister, patience_for(index));
+    engine::Sequence trusted(program, cpu_device(program));
+    engine::Sequence reference(program, cpu::make_device(program, {Kernels::reference, 1}));
+    const Verification result =
+        engine::compare(program, {tested, trusted, &reference}, random.tokens(3, 100), 1, {});
+
+    const Difference first = result.difference.value_or(Difference());
+    EXPECT_EQ(first.operation, slips[index].operation) << slips[index].file;
+    EXPECT_EQ(first.layer, 0);
+    EXPECT_NE(first.found, first.expected);
+  }
+}
+
+void expect_same_traces(const backend::Hardware& hardware, const model::Spec& spec,
+                        std::size_t count) {
   Random random(2);
-  const auto program = compiler::compile(random_model(shape, random), DType::int8, 0, 1);
+  const auto program = compiler::compile(random_model(spec, random), DType::int8, 0, 1);
   std::vector<Row> rows;
-  for (const Token token : random.tokens(hardware.tile_tokens, 100))
+  for (const Token token : random.tokens(count, program.vocabulary))
     rows.push_back({0, rows.size(), token});
 
   const auto values_of = [&](engine::Device& device) {
@@ -148,7 +256,26 @@ TEST_P(Traces, ShowWhatTheSpecificationComputes) {
     ASSERT_EQ(found.at(place), value) << testing::PrintToString(place);
 }
 
+class Traces : public testing::TestWithParam<bool> {};
+
+TEST_P(Traces, ShowWhatTheSpecificationComputes) {
+  const backend::Hardware hardware = hardware_named("kv260");
+  model::Shape shape = small_shape(GetParam());
+  shape.head_size = 128;
+  expect_same_traces(hardware, shape.spec(), hardware.tile_tokens);
+}
+
 INSTANTIATE_TEST_SUITE_P(EitherFamily, Traces, testing::Bool());
+
+TEST(CompleteTraces, ShowEveryKindOfOperation) {
+  for (const std::string family : {"gemma4", "lfm2_biased", "qwen3_5", "qwen3_moe"}) {
+    SCOPED_TRACE(family);
+    model::Spec spec = spec_in(data_path("models/" + family));
+    spec.vocabulary = 100;
+    for (const std::size_t rows : {1, 3})
+      expect_same_traces(hardware_named("complete"), spec, rows);
+  }
+}
 
 }  // namespace
 }  // namespace dtrans::test

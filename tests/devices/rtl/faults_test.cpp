@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <utility>
 
 #include "compiler/lowering/compile.h"
@@ -103,7 +102,7 @@ TEST_F(Faults, AnIllegalInstructionIsNamed) {
   const std::vector<std::pair<Index, std::function<void(Instruction&)>>> changes = {
       {kLoad, [](Instruction& it) { it = {}; }},
       {kLoad, [](Instruction& it) { it.rows = 2; }},
-      {kLoad, [](Instruction& it) { it.lookup = static_cast<isa::Lookup>(4); }},
+      {kLoad, [](Instruction& it) { it.lookup = isa::Lookup::lines; }},
       {kPosition, [](Instruction& it) { it.bytes = 1 << 18; }},
       {kKeys, [](Instruction& it) { it.lookup = isa::Lookup::token; }},
       {kKeys, [](Instruction& it) { it.lane = 1; }},
@@ -114,9 +113,16 @@ TEST_F(Faults, AnIllegalInstructionIsNamed) {
       {kAttend, [](Instruction& it) { it.inputs = 1; }},
       {kKeys, [](Instruction& it) { it.opcode = static_cast<isa::Opcode>(9); }},
       {kKeys, [](Instruction& it) { it.format = static_cast<isa::Format>(3); }},
-      {kKeys, [](Instruction& it) { it.sink = static_cast<isa::Sink>(7); }},
+      {kKeys, [](Instruction& it) { it.sink = isa::Sink::scratch; }},
+      {kKeys, [](Instruction& it) { it.opcode = isa::Opcode::vector; }},
+      {kKeys, [](Instruction& it) { it.opcode = isa::Opcode::route; }},
+      {kKeys, [](Instruction& it) { it.opcode = isa::Opcode::decay; }},
+      {kKeys, [](Instruction& it) { it.opcode = isa::Opcode::delta_rule; }},
+      {kKeys, [](Instruction& it) { it.lookup = isa::Lookup::expert; }},
+      {kKeys, [](Instruction& it) { it.epilogue = isa::Epilogue::soft_cap; }},
+      {kAttend, [](Instruction& it) { it.window = 5; }},
       {kKeys, [](Instruction& it) { it.team = 2; }},
-      {kValues, [](Instruction& it) { it.wide_head = true; }},
+      {kValues, [](Instruction& it) { it.last_part = 1; }},
       {kValues, [](Instruction& it) { it.bytes += 1; }},
       {kQueries, [](Instruction& it) { it.first_row = 8; }},
       {kQueries, [](Instruction& it) { it.destination += 1; }},
@@ -142,8 +148,8 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
       {"control/dtrans_dispatcher", "&& !loading;", "&& (!loading || @);", "StartsWhenIdle"},
       {"control/dtrans_dispatcher", "(all_landed_i && !attending)",
        "((all_landed_i || @) && !attending)", "ResultsLandBeforeTheOtherKind"},
-      {"control/dtrans_dispatcher", "(ends_matmul || ends_tile)",
-       "(ends_matmul || ends_tile || (push_matmul && @))", "InstructionHolds"},
+      {"control/dtrans_dispatcher", ".pop_i  (pops)", ".pop_i  (pops || (push_matmul && @))",
+       "InstructionHolds"},
       {"control/dtrans_matmul_sequencer", "(ends_sum && cooling_q != '0)",
        "(ends_sum && cooling_q != '0 && !@)", "EntriesKeepUp"},
       {"control/dtrans_matmul_sequencer", "op_o.last = ends_sum;",
@@ -284,8 +290,6 @@ TEST_F(Faults, RegistersReadBackWhatTheDriverWrote) {
   EXPECT_EQ(transport->read_register(isa::kProgramRegister), map.kept_programs.address);
   EXPECT_EQ(transport->read_register(isa::kLengthRegister), 2 + 2 * 7 + 1);
   EXPECT_EQ(transport->read_register(isa::kPatienceRegister), 5000);
-  EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kInverseWidthRegister)), 1.0F / 128);
-  EXPECT_EQ(std::bit_cast<float>(transport->read_register(isa::kEpsilonRegister)), 1e-5F);
   EXPECT_EQ(transport->read_register(isa::kControlRegister), 0b0100)
       << "idle, and done was cleared";
 }

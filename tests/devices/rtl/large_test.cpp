@@ -10,6 +10,7 @@
 #include "engine/sequence.h"
 #include "helpers/cards.h"
 #include "helpers/random_model.h"
+#include "helpers/reference.h"
 
 namespace dtrans::test {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 // A card and the CPU, fed alike.
 class Twins {
  public:
-  Twins(const model::Shape& shape, const std::string& name, DType dtype = DType::int8,
+  template <class Shape>
+  Twins(const Shape& shape, const std::string& name, DType dtype = DType::int8,
         std::set<Mechanism> without = {}, const rtl::SimulationOptions& options = {})
       : hardware_(hardware_named(name)),
         program_(quick_program(random_model(shape, random_, 0.03F), dtype, 0)),
@@ -133,6 +135,39 @@ TEST(AcceptanceLarge, TwoLayersOfLlama3) {
   Twins twins(shape, "u280");
   twins.feed(17);
   twins.feed(1);
+}
+
+model::Spec real_shape(const std::string& name) {
+  model::Spec spec = spec_in(data_path("../../bench/models/" + name));
+  spec.context = spec.default_context = 1024;
+  return spec;
+}
+
+class AcceptanceRealShapes : public testing::TestWithParam<std::tuple<std::string, std::size_t>> {};
+
+// The number picks the second layer, so that a model with two kinds has both. The vocabulary is
+// cut, since a head is the same in every family and would take most of the time.
+TEST_P(AcceptanceRealShapes, TwoLayers) {
+  const auto [name, second] = GetParam();
+  model::Spec spec = real_shape(name);
+  spec.layers = {spec.layers[0], spec.layers[second]};
+  spec.vocabulary = 4000;
+  Twins twins(spec, "u55c");
+  twins.feed(3);
+  twins.feed(1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Acceptance, AcceptanceRealShapes,
+                         testing::Values(std::tuple("qwen3-0.6b", 1), std::tuple("qwen3-8b", 1),
+                                         std::tuple("qwen2.5-7b", 1), std::tuple("smollm3-3b", 3),
+                                         std::tuple("phi-4-mini", 1), std::tuple("gemma-3-1b", 5),
+                                         std::tuple("lfm2-350m", 2), std::tuple("qwen3.5-0.8b", 3),
+                                         std::tuple("qwen3-30b-a3b-16-layers", 1)));
+
+TEST(AcceptanceQwen3, TheWholeModel) {
+  Twins twins(real_shape("qwen3-0.6b"), "u55c");
+  record("prefill", twins.feed(32));
+  record("decode", twins.feed(1));
 }
 
 TEST(AcceptanceLarge, TheLimitsOfTheKv260) {

@@ -6,6 +6,7 @@
 #include "fpga/backend/memory_map.h"
 #include "helpers/cards.h"
 #include "helpers/checks.h"
+#include "helpers/reference.h"
 
 namespace dtrans::test {
 namespace {
@@ -34,10 +35,11 @@ TEST(Encoding, PutsFieldsWhereTheManualSays) {
                                      .rows = 0xAB,
                                      .bytes = 0x12345678,
                                      .members = 63};
-  std::vector<std::uint8_t> expected = {0x02, 0x80, 0, 0, 0x58, 0x05, 0, 0, 0xC0, 0xB3, 0xA2, 0x91};
+  std::vector<std::uint8_t> expected = {0x02, 0x80, 0,    0,    0x60, 0x15, 0,
+                                        0,    0,    0xCF, 0x8A, 0x46, 0x02};
   expected.resize(backend::kLineBytes);
-  expected[27] = 0x80;
-  expected[28] = 0x1F;
+  expected[28] = 0xF0;
+  expected[29] = 0x03;
   EXPECT_EQ(backend::encode({&instruction, 1}), expected);
   EXPECT_EQ(backend::disassemble(instruction), "attend norm rows=171 bytes=305419896 members=63");
 }
@@ -75,23 +77,41 @@ TEST(MemoryMap, OnlyXrtRefusesWhatItCannotAllocate) {
                      [&] { backend::map_memory(program, hardware, {.is_for_xrt = true}); }));
 }
 
-TEST(MemoryMap, NamesTheFirstOperationThatTheCoreCannotRun) {
-  const auto refuses = [](const char* operation, const auto& change_second_layer) {
+TEST(MemoryMap, NamesTheUnitThatAModelNeeds) {
+  const auto refuses = [](const char* hardware, ErrorKind kind, const char* words,
+                          const auto& change_second_layer) {
     model::Spec spec = small_shape(false).spec();
-    change_second_layer(spec.layers[1].attention);
-    return throws(ErrorKind::unsupported, operation, [&] {
-      backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware_named("u280"));
+    change_second_layer(spec.layers[1]);
+    return throws(kind, words, [&] {
+      backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware_named(hardware));
     });
   };
-  EXPECT_TRUE(refuses("layer1.qkv", [](model::AttentionSpec& it) { it.rope = {{.base = 500}}; }));
-  EXPECT_TRUE(refuses("layer1.qk_norm",
-                      [](model::AttentionSpec& it) { it.qk_norm = model::QkNorm::each_head; }));
-  EXPECT_TRUE(refuses("window of 5", [](model::AttentionSpec& it) { it.window = 5; }));
-  EXPECT_TRUE(refuses("layer1.", [](model::AttentionSpec& it) { it.kv_layer = 0; }));
-  EXPECT_TRUE(refuses("layer1.attend", [](model::AttentionSpec& it) {
-    it.rope.reset();
-    it.kv_heads = 2;
+  using Layer = model::LayerSpec;
+  EXPECT_TRUE(refuses("ecp5", ErrorKind::unsupported,
+                      "(units.scratch), so it cannot run this model's layer1.qk_norm",
+                      [](Layer& it) { it.attention.qk_norm = model::QkNorm::each_head; }));
+  EXPECT_TRUE(refuses("ecp5", ErrorKind::unsupported, "units.windows",
+                      [](Layer& it) { it.attention.window = 5; }));
+  EXPECT_TRUE(refuses("ecp5", ErrorKind::limit, "RoPE tables is 2, but hardware 'ecp5' takes 1",
+                      [](Layer& it) { it.attention.rope = {{.base = 500}}; }));
+  EXPECT_TRUE(refuses("kv260", ErrorKind::unsupported, "units.delta_head", [](Layer& it) {
+    it.delta_net = {1, 64, 1, 64, 4};
   }));
+  EXPECT_TRUE(refuses("kv260", ErrorKind::unsupported, "units.chosen_experts", [](Layer& it) {
+    it.feed_forward.experts = {4, 2, true};
+  }));
+  EXPECT_TRUE(refuses("u55c", ErrorKind::limit, "chosen experts is 9, but hardware 'u55c' takes 8",
+                      [](Layer& it) {
+                        it.feed_forward.experts = {16, 9, true};
+                      }));
+}
+
+TEST(Hardware, AFileOfVersion2HasNoOptionalUnit) {
+  const backend::Hardware it = backend::load_hardware(data_path("stored/version2_u280.toml"));
+  EXPECT_EQ(it.max_width, 4096);
+  EXPECT_EQ(it.scratch + it.chosen + it.delta_head, 0);
+  EXPECT_FALSE(it.windows);
+  EXPECT_EQ(it.rope_tables, 1);
 }
 
 TEST(MemoryMap, RefusesWithBothSizes) {
@@ -101,8 +121,8 @@ TEST(MemoryMap, RefusesWithBothSizes) {
   EXPECT_TRUE(refuses(llama(32, 4096, 14336), "kv260",
                       "MiB of card memory, but hardware 'kv260' has 3584 MiB"));
   EXPECT_TRUE(
-      refuses(llama(2, 5120, 1024), "u280", "width is 5120, but hardware 'u280' takes 4096"));
-  EXPECT_TRUE(refuses(llama(2, 4096, 14400), "u280", "is 14400, but hardware 'u280' takes 14336"));
+      refuses(llama(2, 9216, 1024), "u280", "width is 9216, but hardware 'u280' takes 8192"));
+  EXPECT_TRUE(refuses(llama(2, 4096, 28736), "u280", "is 28736, but hardware 'u280' takes 28672"));
   model::Shape shape = small_shape(false);
   shape.head_size = 80;
   EXPECT_TRUE(refuses(shape, "ecp5", "head size is 128, but hardware 'ecp5' takes 64"));

@@ -29,6 +29,7 @@ Hardware random_hardware(std::size_t seed) {
   it.queue_bytes = 32768 << core.from(0, 1);
   it.max_width = 1024;
   it.max_hidden = 2112;
+  it.scratch = 0;
   return it;
 }
 
@@ -51,7 +52,7 @@ void vary_memory(Hardware& it, Random& random) {
 }
 
 struct Workload {
-  explicit Workload(Hardware core, std::size_t seed, std::size_t longest)
+  explicit Workload(Hardware core, std::size_t seed, std::size_t longest, bool is_modern = false)
       : hardware(std::move(core)) {
     Random random(seed);
     vary_memory(hardware, random);
@@ -75,7 +76,14 @@ struct Workload {
     options.sampling = {.temperature = seed % 3 == 1 ? 0.0 : 1.0, .top_k = 40};
     if (seed % 3 == 2) shape.vocabulary += 256 * hardware.epilogue_width + 64;
     options.cards = shape.layers > 1 && seed % 4 == 3 ? 2 : 1;
-    program = quick_program(random_model(shape, random),
+    model::Spec spec = shape.spec();
+    if (is_modern) {
+      spec = modern_spec_for(hardware, random);
+      spec.context = spec.default_context = shape.context;
+      spec.vocabulary = shape.vocabulary;
+      options.cards = 1;
+    }
+    program = quick_program(random_model(spec, random),
                             random.from(0, 1) == 0 ? DType::int8 : DType::int4);
   }
 
@@ -129,10 +137,11 @@ struct Workload {
   EstimateOptions options;
 };
 
-void expect_near(const Cycles& modelled, const Cycles& counted, const std::string& phase) {
+void expect_near(const Cycles& modelled, const Cycles& counted, const std::string& phase,
+                 double share) {
   const auto total = static_cast<double>(counted.total);
   testing::Test::RecordProperty(phase, fmt::format("{} {}", modelled.total, counted.total));
-  EXPECT_NEAR(static_cast<double>(modelled.total), total, 0.002 * total) << phase;
+  EXPECT_NEAR(static_cast<double>(modelled.total), total, share * total) << phase;
   EXPECT_EQ(modelled.host.transfers, counted.host.transfers) << phase;
   EXPECT_EQ(modelled.host.bytes, counted.host.bytes) << phase;
   EXPECT_EQ(modelled.host.register_accesses, counted.host.register_accesses) << phase;
@@ -143,11 +152,11 @@ void expect_near(const Cycles& modelled, const Cycles& counted, const std::strin
   }
 }
 
-void expect_agreement(const Workload& it) {
+void expect_agreement(const Workload& it, double share = 0.002) {
   const Estimate modelled = design::estimate_on(it.hardware, it.program, "", it.options);
   const auto [counted, traffic] = it.simulate_it();
-  expect_near(modelled.prefill.cycles, counted.prefill, "prefill");
-  expect_near(modelled.decode.cycles, counted.decode, "decode");
+  expect_near(modelled.prefill.cycles, counted.prefill, "prefill", share);
+  expect_near(modelled.decode.cycles, counted.decode, "decode", share);
 
   Events events = modelled.prefill.events;
   events.add(modelled.decode.events);
@@ -171,6 +180,20 @@ TEST_P(TimingOnAnyCore, IsWithinTwoThousandthsOfTheRtl) {
 }
 // These are held out: work on the model with other seeds.
 INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOnAnyCore, testing::Range<std::size_t>(1000, 1100));
+
+class TimingOfNewFamilies : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(TimingOfNewFamilies, IsWithinFiveThousandthsOfTheRtl) {
+  const std::size_t seed = GetParam();
+  const char* const name = seed < 100 || seed % 3 == 0 ? "complete"
+                           : seed % 3 == 1             ? "kv260"
+                                                       : "u55c";
+  expect_agreement(Workload(hardware_named(name), seed, seed < 100 ? 20 : 70, true), 0.005);
+}
+INSTANTIATE_TEST_SUITE_P(Complete, TimingOfNewFamilies, testing::Range<std::size_t>(0, 6));
+INSTANTIATE_TEST_SUITE_P(Tune, TimingOfNewFamilies, testing::Range<std::size_t>(6, 40));
+// These are held out too.
+INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOfNewFamilies, testing::Range<std::size_t>(2000, 2030));
 
 TEST(Timing, TracesTheSameSpansAsTheRtl) {
   Workload it(hardware_named("kv260"), 7, 40);
