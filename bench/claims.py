@@ -43,6 +43,21 @@ RATES: list[tuple[str, tuple[str, ...], float | None]] = [
 ]
 MOST_MS = 35  # For GPT-2 medium at [32:32].
 
+# The least share of the ports' bandwidth, in per cent, at which each shape generates on u55c.
+SHARES = {
+    "qwen3-0.6b": 90,
+    "qwen3-8b": 90,
+    "qwen2.5-7b": None,
+    "smollm3-3b": 90,
+    "phi-4-mini": 90,
+    "gemma-3-1b": 85,
+    "lfm2-350m": 85,
+    "qwen3.5-0.8b": 70,
+    "qwen3-30b-a3b-16-layers": 70,
+}
+FAMILY_WORKLOAD = (512, 33)
+U55C_GB_PER_SECOND = 409.6
+
 
 @functools.cache
 def estimate(workload: Workload, *options: str, model: str = "gpt2-medium") -> Any:
@@ -53,6 +68,21 @@ def estimate(workload: Workload, *options: str, model: str = "gpt2-medium") -> A
 
 def end_to_end(workload: Workload, *options: str, model: str = "gpt2-medium") -> Any:
     return estimate(workload, *options, model=model)["end_to_end"]
+
+
+def family(model: str, hardware: str = "u55c", dtype: str = "int8") -> Any:
+    options = ["--hw", hardware, "--dtype", dtype, "--context", "1024"]
+    return estimate(FAMILY_WORKLOAD, *options, model=model)
+
+
+def bandwidth_share(model: str) -> float:
+    """In per cent, for the weights, the KV cache and the state that a token must read."""
+    command = [f"{ROOT}/build/dtrans", "inspect", f"{ROOT}/bench/models/{model}", "--json"]
+    sizes = json.loads(subprocess.check_output([*command, "--context", "1024"]))
+    positions = FAMILY_WORKLOAD[0] + FAMILY_WORKLOAD[1] // 2
+    read = sizes["weight_bytes"] + positions * sizes["kv_bytes_per_position"] + sizes["state_bytes"]
+    rate = family(model)["end_to_end"]["decode_tokens_per_second"]
+    return float(100 * read * rate / (U55C_GB_PER_SECOND * 1e9))
 
 
 def ratios_of(ours_for: Callable[[Workload], Any]) -> dict[str, float]:
@@ -83,3 +113,8 @@ def claims() -> Iterator[tuple[str, float, float]]:
         if least:
             rate = end_to_end(EQUAL[0], *options, model=model)["decode_tokens_per_second"]
             yield " ".join(["tokens a second,", model, *options]), rate, least
+    for model, least in SHARES.items():
+        if least:
+            yield f"per cent of the bandwidth, {model}", bandwidth_share(model), least
+    busy = 100 * family("qwen3-0.6b")["prefill"]["array_share"]
+    yield "per cent of the multipliers, for a prompt of qwen3-0.6b", busy, 80

@@ -7,11 +7,23 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
-from claims import RATES, ROOT, TARGETS, claims, end_to_end, estimate, ratios_of
-from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, Workload, dfx_ms
+from claims import (
+    RATES,
+    ROOT,
+    SHARES,
+    TARGETS,
+    bandwidth_share,
+    claims,
+    end_to_end,
+    estimate,
+    family,
+    ratios_of,
+)
+from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, LLAMA_DESIGNS, Workload, dfx_ms
 
 Rows = Iterator[list[str]]
 MECHANISMS = ["fusion", "alternating", "overlap", "transform"]
+ON_KV260 = ["qwen3-0.6b", "smollm3-3b", "phi-4-mini", "lfm2-350m"]
 COLUMNS = [
     "latency, ms",
     "first token, ms",
@@ -105,6 +117,36 @@ def llamas() -> Rows:
         yield [model, setting, *figures(estimate((128, 128), *options, model=model))]
 
 
+def families() -> Rows:
+    columns = ["of the bandwidth", "target", "first token, ms", "of the multipliers"]
+    yield ["shape", "`u55c`: int8, int4", *columns, "`kv260`: int8, int4"]
+
+    def rates(model: str, hardware: str) -> str:
+        runs = [family(model, hardware, dtype)["end_to_end"] for dtype in ["int8", "int4"]]
+        return ", ".join(f"{it['decode_tokens_per_second']:.1f}" for it in runs)
+
+    for model, least in SHARES.items():
+        it = family(model)
+        yield [
+            model,
+            rates(model, "u55c"),
+            f"{bandwidth_share(model):.1f}%",
+            f"{least}%" if least else "",
+            f"{it['end_to_end']['first_token_ms']:,.0f}",
+            f"{it['prefill']['array_share']:.0%}",
+            rates(model, "kv260") if model in ON_KV260 else "",
+        ]
+
+
+def llama_designs() -> Rows:
+    yield ["design", "shape", "on", "tokens a second"]
+    for name, model, setting, rate in LLAMA_DESIGNS:
+        yield [f"{name}, published", model, setting, str(rate)]
+        for dtype in "int8", "int4":
+            ours = family(model, "u280", dtype)["end_to_end"]["decode_tokens_per_second"]
+            yield ["**dtrans, modelled**", model, f"U280, 200 MHz, {dtype}", f"{ours:.0f}"]
+
+
 def scaling() -> Rows:
     yield [
         "cards",
@@ -186,7 +228,8 @@ def markdown(rows: Rows) -> str:
 
 
 def main() -> int:
-    makers = [ratios, sampling, dfx, designs, long, mechanisms, llamas, scaling, fleets]
+    makers = [ratios, sampling, dfx, designs, long, mechanisms, llamas]
+    makers += [families, llama_designs, scaling, fleets]
     tables = {it.__name__: it for it in makers}
     page = ROOT / "docs/results.md"
     text = re.sub(

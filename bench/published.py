@@ -1,4 +1,4 @@
-"""What others measured on boards, for GPT-2 medium on one card."""
+"""What others measured on boards, on one card. All but LLAMA_DESIGNS ran GPT-2 medium."""
 
 from typing import NamedTuple
 
@@ -39,6 +39,12 @@ DESIGNS = [
     ),
     CODO,
     Design("A100", "GPU, W8A8", [(291.2, 8.7, 113.3), (567.4, 8.8, 114.6), (1118.3, 8.7, 115.4)]),
+]
+
+# Each with its model's shape, and its new tokens a second.
+LLAMA_DESIGNS = [
+    ("FlexLLM (arXiv 2601.15710)", "llama-3.2-1b", "U280, 292 MHz, W4A4", 144),
+    ("FlightLLM (FPGA 2024)", "llama-2-7b", "U280, 225 MHz, sparse, 3.5 bits on average", 55),
 ]
 
 # From DFX's paper (MICRO 2022).

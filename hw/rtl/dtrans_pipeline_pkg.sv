@@ -82,6 +82,8 @@ package dtrans_pipeline_pkg;
   localparam int HeldWrites = Writes;
 
   localparam int QueueWords = QueueBytes / (2 * BeatBytes);
+  // From which a queue's odd beats take URAM, even if they fill only half of it.
+  localparam int OddUltraDepth = Lanes * QueueBytes < 8388608 ? 4096 : 2048;
   // Of a row of activations.
   localparam int BufferBlocks = (MaxWidth + MaxHidden) / Block;
   localparam int PageWords = larger(Block, 2 * LaneOutputs * TileTokens);

@@ -137,8 +137,9 @@ module dtrans_simulated_core
     u_core.u_fetcher.u_splitter.ends_q && is_last_request_q
   };
   assign probe_vector = {
-    u_core.vector_retires,
-    u_core.u_epilogue.vector_moves,
+    u_core.u_epilogue.vector_tag.of.retires && !u_core.u_epilogue.vector_tag.gate &&
+        &u_core.u_epilogue.vector_tag.word,
+    u_core.u_epilogue.vector_tag.valid,
     dtrans_control_pkg::is_for_vector_unit(u_core.instruction.opcode),
     u_core.u_planner.state_q == 3'd1
   };

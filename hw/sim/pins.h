@@ -60,8 +60,8 @@ struct ProbePins {
   const Pin* ends;  ///< An instruction.
   const Pin* scores;
   const Pin* running;
-  /// From bit 0 up: the planner takes an instruction, which is the vector unit's; that unit works;
-  /// it retires an instruction.
+  /// From bit 0 up: the planner takes an instruction, which is the vector unit's; that unit sent
+  /// a word in the cycle before, which was an instruction's last.
   const Pin* vector;
 };
 

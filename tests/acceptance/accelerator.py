@@ -10,6 +10,8 @@ from pathlib import Path
 
 from running import GPT2, SMOLLM, dtrans, share_of_tests, unit_tests, verdict
 
+from claims import estimate
+
 PROMPT = "The quick brown fox jumps over the lazy dog. " * 4
 
 # GPT-2 medium on u280.
@@ -120,6 +122,31 @@ def rtl_cycles():
     return {"short_contexts": short_contexts(), "long_context": long_context()}
 
 
+def families_on_u55c(what, tests):
+    yield all_pass(what, unit_tests(tests))
+
+
+def whole_qwen3():
+    tests = unit_tests("AcceptanceQwen3*")
+    yield all_pass("Qwen3-0.6B's logits", tests)
+    options = ["--hw", "u55c", "--context", "1024", "--exhaustive", "--temp", "1", "--top-p", "0.9"]
+    modelled = estimate((32, 2), *options, model="qwen3-0.6b")
+    for phase, cycles in recorded_cycles(tests).items():
+        counted, said = cycles["total"], modelled[f"{phase}_cycles"]
+        figure = f"{counted}, modelled {said}"
+        yield f"Qwen3-0.6B, {phase} cycles", figure, "0.5%", abs(said / counted - 1) <= 0.005
+
+
+def rtl_families():
+    """Every family on u55c: tiny models, two layers of each real shape, and all of Qwen3-0.6B."""
+    return {
+        "tiny": families_on_u55c("tiny models", "Acceptance/Families*"),
+        "mixed": families_on_u55c("mixed features", "Acceptance/MixedFeatures*"),
+        "real_shapes": families_on_u55c("real shapes", "*AcceptanceRealShapes*"),
+        "whole": whole_qwen3(),
+    }
+
+
 def rtl_int4():
     """GPT-2 medium's shape on u280, in int4 beside int8."""
     tests = unit_tests("AcceptanceInt4*")
@@ -144,6 +171,8 @@ def rtl_coverage():
         # A process for each test: with coverage on, one process for all of them crashes.
         names = [f"Small/*/kv260_{seed}" for seed in range(6)]
         names += ["*Traces*/0", "*Traces*/1", "*IllegalInstruction*", "*MemoryError*", "*Silent*"]
+        names += [f"Complete/Mixed*/complete_{seed}" for seed in range(2, 8)]
+        names += [f"Complete/Families*/{it}" for it in ["gemma4_wide", "qwen3_5", "qwen3_moe"]]
         tests = [test for name in names for test in unit_tests(name, env=environment)]
         yield all_pass("with coverage", tests)
         hits = Counter()
@@ -153,4 +182,4 @@ def rtl_coverage():
                 hits[keys["f"], int(keys["l"]), keys["n"], keys["o"]] += int(count)
     missed = sorted(f"{file}:{line}" for (file, line, *_), count in hits.items() if count == 0)
     share = 1 - len(missed) / len(hits)
-    yield "line coverage", f"{share:.1%} of {len(hits)}; missed {missed}", "95%", share >= 0.95
+    yield "line coverage", f"{share:.1%} of {len(hits)}; missed {missed}", "99%", share >= 0.99

@@ -7,7 +7,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from accelerator import rtl_coverage, rtl_cycles, rtl_int4, rtl_mechanisms, rtl_models, rtl_shapes
+from accelerator import (
+    rtl_coverage,
+    rtl_cycles,
+    rtl_families,
+    rtl_int4,
+    rtl_mechanisms,
+    rtl_models,
+    rtl_shapes,
+)
 from against_release import against_release, first_token, simulator
 from estimates import largest_estimate, paper, timing_model, whole_runs
 from families import families, family_speed
@@ -37,7 +45,7 @@ from scale import scale
 from server import constrained, lm_eval, repeatable, soak
 from server_speed import server_speed
 from serving import batch_memory, shared_prefix
-from synthesis import area_scaling, boards, luts, new_arithmetic, resource_model
+from synthesis import area_scaling, boards, luts, resource_model
 from tokenizers import Tokenizer
 
 from harness import BUILD, DATA, DTRANS, ROOT
@@ -198,12 +206,12 @@ CHECKS = [
     rtl_models,
     simulator,
     rtl_shapes,
+    rtl_families,
     rtl_cycles,
     rtl_int4,
     rtl_mechanisms,
     rtl_coverage,
     luts,
-    new_arithmetic,
     boards,
     area_scaling,
     netlist,

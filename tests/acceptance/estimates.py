@@ -24,26 +24,27 @@ def timed(*arguments):
     return dtrans(*arguments), time.monotonic() - start
 
 
-def timing_on_cores(part, parts):
-    tests = unit_tests(share_of_tests("Acceptance/TimingOnAnyCore*", part, parts))
+def timing_of(suite, part, parts, most):
+    tests = unit_tests(share_of_tests(f"Acceptance/{suite}*", part, parts))
     failed = [test["name"] for test in tests if "failures" in test]
     yield f"causes and traffic, {len(tests)} seeds", failed or "agree", "agree", not failed
     for phase in "prefill", "decode":
         counts = [map(int, test[phase].split()) for test in tests]
         errors = [abs(modelled / counted - 1) for modelled, counted in counts]
         exact = errors.count(0)
-        yield f"{phase}, the worst", f"{max(errors):.3%}", "0.2%", max(errors) <= 0.002
+        yield f"{phase}, the worst", f"{max(errors):.3%}", f"{most:.1%}", max(errors) <= most
         yield (
             f"{phase}, the mean",
             f"{mean(errors):.4%}; {exact} exact",
-            "0.2%",
-            mean(errors) <= 0.002,
+            f"{most:.1%}",
+            mean(errors) <= most,
         )
 
 
 def timing_model():
-    """A hundred seeded cores and workloads that were held out, against the RTL's cycles."""
-    return {str(part): timing_on_cores(part, 5) for part in range(1, 6)}
+    """Seeded cores and workloads that were held out, against the RTL's cycles."""
+    parts = {str(part): timing_of("TimingOnAnyCore", part, 5, 0.002) for part in range(1, 6)}
+    return parts | {"families": timing_of("TimingOfNewFamilies", 1, 1, 0.005)}
 
 
 def whole_run(count):
@@ -84,7 +85,7 @@ def whole_runs():
 
 
 def paper():
-    """The modelled u280 beside DFX, a V100 and CODO."""
+    """The modelled u280 beside DFX, a V100 and CODO, and the newer families on u55c."""
     for what, figure, least in claims():
         yield what, f"{figure:.2f}", least, figure >= least
 

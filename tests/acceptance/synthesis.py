@@ -103,16 +103,15 @@ def resource_model():
     return parts | {f"held_out_{it}": model_resources(it, changes) for it, changes in HELD_OUT}
 
 
-def luts_of(units, options="", more_sources=""):
+def luts_of(units):
     found = {}
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([DTRANS, "export", "-o", folder], capture_output=True, check=True)
-        Path(folder, "more.sv").write_text(more_sources)
         for unit in units:
             yosys(
                 folder,
-                f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f more.sv; "
-                f"synth_xilinx -family xcup -flatten -noiopad -noclkbuf {options} -nowidelut "
+                f"read_slang --ignore-assertions --top {unit} -F rtl/dtrans_core.f; "
+                f"synth_xilinx -family xcup -flatten -noiopad -noclkbuf -nodsp -nowidelut "
                 f"-top {unit}; tee -q -o stat.json stat -json",
             )
             design = json.loads(Path(folder, "stat.json").read_bytes())["design"]
@@ -123,15 +122,8 @@ def luts_of(units, options="", more_sources=""):
     return found
 
 
-def new_arithmetic():
-    """What `vector` and `delta_rule` would cost in LUTs, for one value a cycle."""
-    sources = (ROOT / "tests/hw/trials/datapaths.sv").read_text()
-    for unit, count in luts_of(["trial_vector", "trial_delta_rule"], "", sources).items():
-        yield f"LUTs of {unit}", count, "none", True
-
-
 def luts():
     """The arithmetic beside one lane's array, without DSPs."""
-    found = luts_of(["dtrans_lane_sum", "dtrans_lane_score", "dtrans_lane_softmax"], "-nodsp")
+    found = luts_of(["dtrans_lane_sum", "dtrans_lane_score", "dtrans_lane_softmax"])
     total = sum(found.values())
     yield "LUTs a lane of 4 token rows", f"{total}: {found}", "at most 4000", total <= 4000

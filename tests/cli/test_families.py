@@ -164,8 +164,8 @@ def test_qwen3_is_the_specification_from_its_folder_and_from_a_file(qwen3, tmp_p
     assert digest_of(file) == expected
 
 
-def test_qwen3_runs_on_the_cpu_with_no_estimate_for_a_card(qwen3):
-    result = qwen3.run()
+def test_the_cpu_runs_what_the_card_cannot_with_no_estimate(qwen3):
+    result = qwen3.run("--hw", "ecp5")
     assert result.returncode == 0
     assert "no estimate for a card" in result.stderr
 
@@ -174,9 +174,33 @@ def test_qwen3_runs_on_the_cpu_with_no_estimate_for_a_card(qwen3):
     "command",
     ["run -p hi --device rtl", "verify", "estimate --prompt-tokens 4 --new-tokens 4"],
 )
-def test_the_accelerator_refuses_qwen3_by_its_operation(qwen3, command):
+def test_a_core_with_no_vector_unit_refuses_qwen3_by_its_operation(qwen3, command):
     name, *options = command.split()
-    assert_refused(dtrans(name, qwen3.folder, *options), "layer0.qk_norm", "--device cpu can")
+    result = dtrans(name, qwen3.folder, *options, "--hw", "ecp5")
+    assert_refused(result, "layer0.qk_norm", "units.scratch", "--device cpu can")
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("qwen3_5", "units.delta_head"), ("qwen3_moe", "units.chosen_experts")]
+)
+def test_a_unit_that_the_core_lacks_is_named(tmp_path, name, key):
+    model = Checkpoint(tmp_path / name, name).folder
+    assert_refused(dtrans("verify", model, "--hw", "kv260"), key)
+
+
+@pytest.mark.parametrize("name", NEWER)
+def test_every_family_has_an_estimate_and_a_report(tmp_path, name):
+    page = tmp_path / "report.html"
+    lengths = ["--prompt-tokens", 5, "--new-tokens", 3]
+    fields = as_json("estimate", DATA / "models" / name, *lengths, "--report", page)
+    assert fields["decode"]["read_bytes"] >= 2 * 0.5 * fields["prefill"]["read_bytes"] / 5
+    assert "layer0." in page.read_text()
+
+
+@pytest.mark.parametrize("name", ["qwen3", "lfm2"])
+def test_verify_covers_the_families_that_need_the_vector_unit(tmp_path, name):
+    model = Checkpoint(tmp_path / name, name).folder
+    assert dtrans("verify", model, "--hw", "kv260", "--context", 40, "-n", 2).returncode == 0
 
 
 @pytest.mark.parametrize("name", ["granite", "smollm3", "phi3", "gpt_neox_serial"])

@@ -54,9 +54,9 @@ def test_another_core_is_refused_by_its_parameter(gpt2, board):
     assert_refused(run(gpt2, board, "--hw", "kv260"), "'kv260'", "core.lanes is 2, not 4")
 
 
-@pytest.mark.parametrize(("version", "words"), [(0, "an earlier release"), (3, "a later release")])
+@pytest.mark.parametrize(("version", "words"), [(0, "an earlier release"), (4, "a later release")])
 def test_another_releases_bitstream_is_refused(gpt2, board, version, words):
-    assert_refused(run(gpt2, board, version=version), words, "needs version 2", "dtrans export")
+    assert_refused(run(gpt2, board, version=version), words, "needs version 3", "dtrans export")
 
 
 @pytest.mark.parametrize(

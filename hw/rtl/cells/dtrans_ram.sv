@@ -5,7 +5,8 @@ module dtrans_ram
   import dtrans_pipeline_pkg::*;
 #(
     parameter int Width = 8,
-    parameter int Depth = 2
+    parameter int Depth = 2,
+    parameter int UltraDepth = 4096  // From which it takes URAM, which has 4096 words of 72 bits.
 ) (
     input  logic                     clk_i,
     input  logic                     write_i,
@@ -18,8 +19,8 @@ module dtrans_ram
   logic [Width-1:0] word_q;
   logic read_q;
 
-  // Vivado picks URAM only when it is told to. This is a memory that fills one: 4096 x 72 bits.
-  if (dtrans_hardware_pkg::HasUram && Depth >= 4096 && Width >= 64) begin : gen_ultra
+  // Vivado picks URAM only when it is told to.
+  if (dtrans_hardware_pkg::HasUram && Depth >= UltraDepth && Width >= 64) begin : gen_ultra
     (* no_rw_check, ram_style = "ultra" *) logic [Width-1:0] words[Depth];
 
     always_ff @(posedge clk_i) begin

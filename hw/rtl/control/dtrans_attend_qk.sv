@@ -101,6 +101,7 @@ module dtrans_attend_qk
           held: held_index(held_bank_q, part_q, slice_q),
           part: part_q[0],
           takes_values: pair == query_i.pair,
+          takes_float: 1'b0,
           clears: 1'b0,
           position: position_q,
           bank: bank_q,

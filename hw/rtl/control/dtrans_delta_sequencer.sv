@@ -20,6 +20,7 @@ module dtrans_delta_sequencer
     output logic         moves_o,
 
     output logic wants_o,
+    output logic wants_next_o,
     input  logic has_float_i,
     output logic takes_o,
 
@@ -101,6 +102,7 @@ module dtrans_delta_sequencer
   always_ff @(posedge clk_i) state_q <= rst_i ? Idle : state_d;
 
   always_ff @(posedge clk_i) begin
+    wants_next_o <= wants_o && int'(element_q) / Block != int'(last_element_q) / Block;
     if (moves_o) element_q <= ends_step ? '0 : element_q + 1'b1;
     if (steps && ends_beat) address_q <= address_q + 1'b1;
     if (ends_step) has_outputs_q <= updates_q;

@@ -34,7 +34,7 @@ module dtrans_float_sequencer
 );
   logic is_delta, has_float, starves, unused_fields;
   logic loading, ends_load, sends, push_line;
-  logic stepping, ends_delta, delta_moves, wants, takes, awaits_page, push_delta;
+  logic stepping, ends_delta, delta_moves, wants, wants_next, takes, awaits_page, push_delta;
   logic [5:0] position;
   job_t line_job, delta_job;
   op_t op;
@@ -48,13 +48,14 @@ module dtrans_float_sequencer
       .start_i,
       .start_word_i,
       .arrived_i,
-      .word_o     (released_o),
-      .wants_i    (loading || wants),
-      .has_float_o(has_float),
-      .starves_o  (starves),
-      .takes_i    (sends || takes),
-      .position_o (position),
-      .op_o       (op)
+      .word_o      (released_o),
+      .wants_i     (loading || wants),
+      .wants_next_i(wants_next),
+      .has_float_o (has_float),
+      .starves_o   (starves),
+      .takes_i     (sends || takes),
+      .position_o  (position),
+      .op_o        (op)
   );
 
   dtrans_line_sequencer u_lines (
@@ -85,6 +86,7 @@ module dtrans_float_sequencer
         .ends_o       (ends_delta),
         .moves_o      (delta_moves),
         .wants_o      (wants),
+        .wants_next_o (wants_next),
         .has_float_i  (has_float),
         .takes_o      (takes),
         .has_page_i,
@@ -101,7 +103,7 @@ module dtrans_float_sequencer
   end else begin : gen_no_delta
     logic unused_inputs;
     assign unused_inputs = ^{write_i, lanes_have_room_i};
-    assign {stepping, ends_delta, delta_moves, wants, takes, awaits_page, push_delta} = '0;
+    assign {stepping, ends_delta, delta_moves, wants, wants_next, takes, awaits_page, push_delta} = '0;
     assign {delta_job, delta_o, value_lanes_o, order_o} = '0;
   end
 

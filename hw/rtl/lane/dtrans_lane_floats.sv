@@ -20,7 +20,7 @@ module dtrans_lane_floats
 
   always_ff @(posedge clk_i) begin
     sent_q.valid <= at_entry.step == StepSend;
-    if (at_entry.step inside {StepFloat, StepSend}) begin
+    if (at_entry.takes_float) begin
       sent_q.tag   <= at_entry.tag;
       sent_q.value <= at_entry.clears ? '0 : entry_i[32*at_entry.position[1:0]+:32];
     end

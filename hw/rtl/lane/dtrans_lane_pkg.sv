@@ -23,8 +23,7 @@ package dtrans_lane_pkg;
     StepMatmul,  // Both beats of `word` times the operands.
     StepScore,   // Its even beat, a key, times a held query.
     StepTable,   // Keeps `word`, which is part of a line of constants, exponents or floats.
-    StepFloat,   // Takes the table's float at `position`, for the delta rule,
-    StepSend     // or to send it as a result.
+    StepSend     // Sends the float that it takes as a result.
   } step_e;
 
   // The table has a line for each pair of a head's blocks.
@@ -54,6 +53,7 @@ package dtrans_lane_pkg;
     held_t          held;
     logic           part;         // Within its pair.
     logic           takes_values; // This pair's values are the ones that PV will weigh.
+    logic           takes_float;  // From the table, at `position`, even beside a StepTable.
     logic           clears;       // The float is zero, since there is no state yet.
     logic [5:0]     position;
     bank_t          bank;

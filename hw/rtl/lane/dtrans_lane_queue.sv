@@ -47,7 +47,8 @@ module dtrans_lane_queue
       .data_o         (even)
   );
 
-  dtrans_ram #($bits(beat_t), QueueWords) u_odd (
+  // An Alveo has too little of either kind of memory for 32 queues of 256 KiB, so they use both.
+  dtrans_ram #($bits(beat_t), QueueWords, OddUltraDepth) u_odd (
       .clk_i,
       .write_i        (arrival_i.valid && arrival_i.odd),
       .write_address_i(arrival_i.word),

@@ -25,7 +25,7 @@ module dtrans_lane_table
   assign write_address = address_t'({op_i.entry.line, line_word_t'(op_i.word)});
 
   always_ff @(posedge clk_i) begin
-    if (op_i.sends_entry || op_i.step inside {StepScore, StepFloat, StepSend}) begin
+    if (op_i.sends_entry || op_i.takes_float || op_i.step == StepScore) begin
       entry_o <= words[read_address][128*(int'(op_i.entry)%WordEntries)+:128];
     end
     if (op_i.step == StepTable) words[write_address] <= {odd_i, even_i};

@@ -11,7 +11,8 @@ module dtrans_float_add
 );
   logic [23:0] larger_1_q, larger_2_q, smaller_q;
   logic [7:0] gap_q, exponent_1_q, exponent_2_q;
-  logic [26:0] aligned_q;  // With guard, round and sticky bits.
+  logic [25:0] aligned_q;  // With guard and round bits.
+  logic [1:0] sticky_q;  // For each half of the bits, which keeps the path short.
   logic [27:0] sum_q;
   wide_exponent_t exponent_3_q;
   logic [2:0] valid_q, sign_q;
@@ -23,8 +24,8 @@ module dtrans_float_add
 
   always_ff @(posedge clk_i) begin
     if (valid_q[1]) begin
-      sum_q <= subtract_q[1] ? {1'b0, larger_2_q, 3'd0} - 28'(aligned_q)
-                             : {1'b0, larger_2_q, 3'd0} + 28'(aligned_q);
+      sum_q <= subtract_q[1] ? {1'b0, larger_2_q, 3'd0} - 28'({aligned_q, |sticky_q})
+                             : {1'b0, larger_2_q, 3'd0} + 28'({aligned_q, |sticky_q});
       exponent_3_q <= 10'(exponent_2_q) + 10'd1;
       sign_q[2] <= sign_q[1];
     end
@@ -34,7 +35,8 @@ module dtrans_float_add
       automatic logic is_far = gap_q[7:5] != '0;
       automatic logic [25:0] kept = is_far ? '0 : {smaller_q, 2'd0} >> gap_q[4:0];
       automatic logic [25:0] lost = {smaller_q, 2'd0} & (is_far ? '1 : ~(26'('1) << gap_q[4:0]));
-      aligned_q <= {kept, lost != '0};
+      aligned_q <= kept;
+      sticky_q <= {|lost[25:13], |lost[12:0]};
       larger_2_q <= larger_1_q;
       exponent_2_q <= exponent_1_q;
       sign_q[1] <= sign_q[0];

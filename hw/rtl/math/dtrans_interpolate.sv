@@ -9,33 +9,38 @@ module dtrans_interpolate
     input  logic   [15:0] argument_i,
     output logic   [15:0] value_o
 );
-  logic signed [15:0] rise_q;
+  // One register for each two curves, since one table of four is too deep. All but one hold zero.
+  logic [2:0][31:0] entries_q;
+  logic signed [15:0] rise;
   logic signed [25:0] climb_q;
-  logic [15:0] start_1_q, start_2_q;
+  logic [15:0] start, start_q;
   logic [9:0] fraction_q;
   logic [1:0] valid_q;
 
   logic unused_climb;
   assign unused_climb = ^climb_q[8:0];
 
+  assign {rise, start} = entries_q[0] | entries_q[1] | entries_q[2];
+
   always_ff @(posedge clk_i) begin
-    if (valid_q[1]) value_o <= start_2_q + climb_q[25:10] + 16'(climb_q[9]);
+    if (valid_q[1]) value_o <= start_q + climb_q[25:10] + 16'(climb_q[9]);
 
     if (valid_q[0]) begin
-      climb_q <= rise_q * $signed({1'b0, fraction_q});
-      start_2_q <= start_1_q;
+      climb_q <= rise * $signed({1'b0, fraction_q});
+      start_q <= start;
     end
 
     if (valid_i) begin
       automatic logic [5:0] segment = argument_i[15:10];
       fraction_q <= argument_i[9:0];
+      entries_q <= '0;
       unique case (curve_i)
-        CurveGelu:       {rise_q, start_1_q} <= dtrans_tables_pkg::Gelu[segment];
-        CurveSilu:       {rise_q, start_1_q} <= dtrans_tables_pkg::Silu[segment];
-        CurveErfGelu:    {rise_q, start_1_q} <= dtrans_tables_pkg::ErfGelu[segment];
-        CurveTanh:       {rise_q, start_1_q} <= dtrans_tables_pkg::Tanh[segment];
-        CurveReciprocal: {rise_q, start_1_q} <= dtrans_tables_pkg::Reciprocal[segment];
-        default:         {rise_q, start_1_q} <= dtrans_tables_pkg::InverseRoot[segment];
+        CurveGelu:       entries_q[0] <= dtrans_tables_pkg::Gelu[segment];
+        CurveSilu:       entries_q[0] <= dtrans_tables_pkg::Silu[segment];
+        CurveErfGelu:    entries_q[1] <= dtrans_tables_pkg::ErfGelu[segment];
+        CurveTanh:       entries_q[1] <= dtrans_tables_pkg::Tanh[segment];
+        CurveReciprocal: entries_q[2] <= dtrans_tables_pkg::Reciprocal[segment];
+        default:         entries_q[2] <= dtrans_tables_pkg::InverseRoot[segment];
       endcase
     end
     valid_q <= {valid_q[0], valid_i};

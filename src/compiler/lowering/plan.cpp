@@ -194,22 +194,23 @@ class Planner : ProgramBuilder {
       up.experts = {experts->count, experts->chosen, buffer("routes")};
     }
     start_branch(it.experts ? Role::experts_up : Role::up, buffer("hidden"), up, it.bias);
+    if (!up.experts) return;
+    // A card takes each expert's two matrices together, so nothing may come between them.
+    Experts downs = *up.experts;
+    downs.is_down = true;
+    add_matmul(Role::experts_down, buffer("hidden"), buffer("experts"),
+               {.inputs = padded(it.hidden), .outputs = downs.count * width_, .experts = downs},
+               false);
   }
 
   void add_down(const model::FeedForwardSpec& it) {
-    const std::size_t hidden = padded(it.hidden);
-    if (!it.experts) {
-      end_branch(Role::down, Role::feed_forward_post_norm, buffer("hidden"), hidden, it.bias);
-      return;
+    if (const auto& experts = it.experts) {
+      add(Role::experts_sum, buffer("experts"), kResidual,
+          VectorOp{.values = width_, .terms = experts->chosen, .second = SecondOperand{}});
+    } else {
+      end_branch(Role::down, Role::feed_forward_post_norm, buffer("hidden"), padded(it.hidden),
+                 it.bias);
     }
-    const auto [count, chosen, renormalises] = *it.experts;
-    add_matmul(Role::experts_down, buffer("hidden"), buffer("branch"),
-               {.inputs = hidden,
-                .outputs = count * width_,
-                .experts = Experts{count, chosen, buffer("routes"), true}},
-               false);
-    add(Role::experts_sum, buffer("branch"), kResidual,
-        VectorOp{.values = width_, .terms = chosen, .second = SecondOperand{}});
   }
 
   // Each layer's input is a row of the second embedding, plus a normed projection of the first.

@@ -4,10 +4,10 @@
 
 namespace dtrans::rtl {
 
-void Activity::note(std::size_t instruction, std::size_t unit) {
+void Activity::note(std::size_t instruction, std::size_t unit, timing::Cycle cycle) {
   unit_spans_.resize(std::max(unit_spans_.size(), instruction + 1));
   timing::CycleSpan& span = unit_spans_[instruction].at(unit);
-  span = {std::min(span.first, now_), now_};
+  span = {std::min(span.first, cycle), cycle};
 }
 
 // Its work shows as the epilogue's, whose pipeline it uses.
@@ -15,9 +15,9 @@ void Activity::watch_vector_unit(Pin bits) {
   const auto is_set = [&](int bit) { return (bits >> bit & 1) != 0; };
   if (is_set(0) && is_set(1)) vectors_.push_back(decoded_);
   if (is_set(0)) ++decoded_;
-  if (is_set(2) && vectors_retired_ < vectors_.size())
-    note(vectors_[vectors_retired_], static_cast<std::size_t>(Unit::epilogue));
-  if (is_set(3)) ++vectors_retired_;
+  if (!is_set(2) || vectors_ended_ >= vectors_.size()) return;
+  note(vectors_[vectors_ended_], static_cast<std::size_t>(Unit::epilogue), now_ - 1);
+  if (is_set(3)) ++vectors_ended_;
 }
 
 void Activity::watch(const ProbePins& pins) {
@@ -36,7 +36,7 @@ void Activity::watch(const ProbePins& pins) {
       if (instruction >= attends_.size()) continue;  // After a fault.
       instruction = attends_[instruction];
     }
-    note(instruction, unit);
+    note(instruction, unit, now_);
     instructions_.at(unit) += *pins.ends >> unit & 1;
   }
   ++now_;

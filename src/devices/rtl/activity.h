@@ -18,12 +18,12 @@ class Activity {
   [[nodiscard]] const std::vector<timing::UnitSpans>& unit_spans() const { return unit_spans_; }
 
  private:
-  void note(std::size_t instruction, std::size_t unit);
+  void note(std::size_t instruction, std::size_t unit, timing::Cycle cycle);
   void watch_vector_unit(Pin bits);
 
   std::size_t decoded_ = 0;
   std::vector<std::size_t> vectors_;  // The instructions that are the vector unit's.
-  std::size_t vectors_retired_ = 0;
+  std::size_t vectors_ended_ = 0;
   timing::Cycle now_ = 0;
   std::array<std::size_t, kUnits.size()> instructions_ = {};  // That each unit is at.
   std::vector<timing::UnitSpans> unit_spans_;

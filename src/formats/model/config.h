@@ -33,8 +33,8 @@ std::size_t read_window(const Json& config, std::size_t fallback);
 std::vector<bool> read_windows(const Json& config, std::size_t fallback,
                                const LayerTest& usually_slides, Spec& spec);
 
-/// The first release cut these families' context to their window, and so the default stays. The
-/// accelerator can then run them, too.
+/// The first release cut these families' context to their window, and so the default stays. A
+/// core without `units.windows` can then run them, too.
 void default_context_to_window(const Json& config, Spec& spec);
 
 /// Of a multimodal model, the part that describes its text model.

@@ -63,6 +63,11 @@ bool goes_one_by_one(const Operation& operation) {
   return vector != nullptr ? vector->terms == 1 : is_one_of<compiler::Convolution>(operation);
 }
 
+bool can_write_anywhere(const Operation& operation) {
+  const compiler::Matmul* const matmul = operation.matmul();
+  return matmul != nullptr ? !matmul->experts : is_one_of<VectorOp>(operation);
+}
+
 }  // namespace
 
 // A block of results, as its last reader takes it.
@@ -138,6 +143,9 @@ void Dataflow::cut(std::size_t operation, const std::vector<Taken>& blocks) {
     segment.is_whole = segment.blocks == taken.of;
     segment.sink = sink_for(operation, segment);
     segment.gathers = can_gather(operation, segment, taken.offset);
+    segment.is_set_apart = taken.reader == operation + 1 &&
+                           is_one_of<compiler::Convolution>(program_.operations[taken.reader]) &&
+                           can_write_anywhere(program_.operations[operation]);
     own_blocks_[taken.reader] += segment.blocks;
     gathered_blocks_[taken.reader] += segment.gathers ? segment.blocks : 0;
   }
@@ -186,6 +194,12 @@ bool Dataflow::owns_source(std::size_t operation) const {
          reads_of(program_, program_.operations[operation]).front().count;
 }
 
+bool Dataflow::has_inputs_apart(std::size_t operation) const {
+  std::size_t blocks = 0;
+  for (const Segment& it : segments_.at(operation - 1)) blocks += it.is_set_apart ? it.blocks : 0;
+  return blocks * kBlock == program_.inputs_of(program_.operations[operation]);
+}
+
 std::optional<std::size_t> Dataflow::residual_reader(std::size_t operation) const {
   const std::size_t next = operation + 1;
   if (next < program_.operations.size() && program_.operations[next].source == kResidual &&
@@ -199,16 +213,18 @@ void Dataflow::lay_out_scratch() {
   std::vector<std::size_t> blocks(program_.buffers.size());
   if (const auto& it = program_.layer_embedding)
     blocks[it->buffer] = program_.buffers[it->buffer].width / kBlock;
+  std::size_t apart = 0;
   for (std::size_t index = 0; index < segments_.size(); ++index) {
     const Operation& operation = program_.operations[index];
     for (const Segment& it : segments_[index]) {
       if (it.sink != Sink::scratch) continue;
-      blocks[operation.result] = std::max(blocks[operation.result],
-                                          operation.first_result() / kBlock + it.first + it.blocks);
+      std::size_t& end = it.is_set_apart ? apart : blocks[operation.result];
+      end = std::max(end, operation.first_result() / kBlock + it.first + it.blocks);
     }
   }
   first_blocks_ = {0};
   for (const std::size_t count : blocks) first_blocks_.push_back(first_blocks_.back() + count);
+  scratch_blocks_ = first_blocks_.back() + apart;
 }
 
 }  // namespace dtrans::backend

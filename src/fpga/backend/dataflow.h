@@ -24,6 +24,7 @@ struct Segment {
   Use final_use = Use::other;  ///< After any operations that take them one by one.
   bool is_whole = false;       ///< They are all that the reader takes in that way.
   bool gathers = false;        ///< The reader's norms, as they are written.
+  bool is_set_apart = false;   ///< For a convolution, at `convolution_inputs`.
 };
 
 class Dataflow {
@@ -49,7 +50,11 @@ class Dataflow {
   [[nodiscard]] std::size_t scratch_of(compiler::BufferId buffer, std::size_t value = 0) const {
     return first_blocks_[buffer] + value / numerics::kBlock;
   }
-  [[nodiscard]] std::size_t scratch_blocks() const { return first_blocks_.back(); }
+  /// The first block of a convolution's inputs. They lie apart from the buffers, so that they can
+  /// still be saved once its results have been written.
+  [[nodiscard]] std::size_t convolution_inputs() const { return first_blocks_.back(); }
+  [[nodiscard]] bool has_inputs_apart(std::size_t operation) const;
+  [[nodiscard]] std::size_t scratch_blocks() const { return scratch_blocks_; }
 
  private:
   struct Taken;
@@ -67,6 +72,7 @@ class Dataflow {
   std::vector<std::size_t> own_blocks_;       // Of each operation's source.
   std::vector<std::size_t> gathered_blocks_;  //
   std::vector<std::size_t> first_blocks_;
+  std::size_t scratch_blocks_ = 0;
 };
 
 }  // namespace dtrans::backend

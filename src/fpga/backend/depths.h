@@ -117,6 +117,7 @@ struct Pipeline {
   std::size_t vector_units = scratch > 0 ? 1 : 0;
   std::size_t norms = scratch > 0 ? 8 : 1;  ///< Sets of a norm's constants.
   std::size_t queue_words = queue_bytes / (2 * beat_bytes);
+  std::size_t odd_ultra_depth = lanes * queue_bytes < 8388608 ? 4096 : 2048;  ///< From which a queue's odd beats take URAM, even if they fill only half of it.
   std::size_t buffer_blocks = (max_width + max_hidden) / kBlock;  ///< Of a row of activations.
   std::size_t page_words = larger(kBlock, 2 * lane_outputs * tile_tokens);
   std::size_t constants_depth = std::bit_ceil(kPages * 2 * lane_outputs + kTableEntries);  ///< For every page, and a table sent ahead of its pages.

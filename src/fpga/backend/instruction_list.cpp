@@ -20,6 +20,12 @@ constexpr std::size_t kFurthestMove = 64;
 
 bool is_movable(const Instruction& it) { return is_for_vector_unit(it) || loads_lines(it); }
 
+// Of instructions that are ready together, the earlier stays first. But whatever follows a save
+// waits for memory to answer, and a matmul of one block is over too soon to hide anything.
+bool goes_first(const Instruction& it) {
+  return it.opcode == Opcode::matmul ? it.outputs == 1 : is_movable(it) && it.sink != Sink::state;
+}
+
 }  // namespace
 
 bool is_for_vector_unit(const Instruction& instruction) {
@@ -54,7 +60,7 @@ class InstructionList::Accesses {
                                                            narrow(it_.first_row),
                                                            narrow(it_.first_row + it_.rows)};
     // Rows share these. Two may be of one sequence, which a program cannot know.
-    if (resource == gains || resource == delta || resource == scalars ||
+    if (resource == gains || resource == delta || resource == scalars || resource > memory ||
         (resource == memory && it_.lookup == isa::Lookup::history))
       access.first_row = 0, access.end_row = kAll;
     return access;
@@ -127,12 +133,18 @@ class InstructionList::Accesses {
     add(factor, true);
   }
 
+  void store(std::size_t line, Resource its_kind, Resource other_kind) {
+    add(memory, true, line);
+    add(its_kind, true);
+    add(other_kind, false);
+  }
+
   void add_sink() {
     switch (it_.sink) {
       case Sink::buffer: use_buffer(true, it_.destination, blocks()); break;
       case Sink::keys:
-      case Sink::values: add(memory, true, it_.target); break;
-      case Sink::state: add(memory, true, it_.address); break;
+      case Sink::values: store(it_.target, appends, saves); break;
+      case Sink::state: store(it_.address, saves, appends); break;
       case Sink::rope_table: add(angles, true); break;
       case Sink::scratch: add(scratch, true, it_.destination, blocks()); break;
       case Sink::gains: add(gains, true, it_.destination, blocks()); break;
@@ -179,8 +191,7 @@ void InstructionList::push(const Instruction& instruction, std::size_t operation
     const auto [of_start, of_fetch] = dependence(entry, before, false);
     if (of_start || of_fetch) break;
   }
-  // Those that are ready together keep their order.
-  while (place < size() && is_movable(entries_[place].instruction)) ++place;
+  while (place < size() && goes_first(entries_[place].instruction)) ++place;
   entries_.insert(entries_.begin() + static_cast<std::ptrdiff_t>(place), entry);
 }
 

@@ -43,6 +43,8 @@ class InstructionList {
     routes,
     scalars,  // The scalar unit's results.
     memory,
+    appends,  // These two leave the epilogue at different stages, and must not meet in one cycle.
+    saves,
   };
 
   struct Access {

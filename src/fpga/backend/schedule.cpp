@@ -27,6 +27,16 @@ struct Rows {
   [[nodiscard]] std::size_t end() const { return first + count; }
 };
 
+// How many matmuls a step's loads and its `vector` may move up past. Loads hold the array up, and
+// a matmul cannot retire before a `vector` that is ahead of it, so each is put where it hides best.
+// The numbers were the fastest of several hundred in the timing model, for Qwen3.5-0.8B on u55c.
+struct Reach {
+  std::size_t loads;
+  std::size_t vector;
+};
+constexpr Reach kUsualReach{3, 1};
+constexpr auto kTapReaches = std::to_array<Reach>({{2, 1}, {2, 1}, {2, 2}, {4, 3}});  // By lag.
+
 class Scheduler {
  public:
   Scheduler(const Target& target, std::span<const Row> rows, bool traced)
@@ -89,10 +99,13 @@ class Scheduler {
     // The delta rule's writes pass those of earlier instructions.
     if (instruction.opcode == isa::Opcode::delta_rule) {
       list_.push_last(instruction, operation);
-    } else {
-      list_.push(instruction, operation,
-                 traced_ || instruction.sink == isa::Sink::state ? 0 : reach_);
+      return;
     }
+    // A norm right behind the convolution that gathers it would wait for the whole pipeline.
+    const bool stays = traced_ || instruction.sink == isa::Sink::state ||
+                       (instruction.sink == isa::Sink::delta && instruction.norm);
+    const std::size_t reach = loads_lines(instruction) ? reach_.loads : reach_.vector;
+    list_.push(instruction, operation, stays ? 0 : reach);
   }
 
   static Instruction into_memory(Instruction it, const Area& area, std::size_t row) {
@@ -215,6 +228,7 @@ class Scheduler {
 
   void convolve_runs(const Stage& stage, const std::vector<Rows>& runs) {
     for (const Step& step : stage.steps) {
+      reach_ = kTapReaches.at(std::min<std::size_t>(step.instruction.lag, kTapReaches.size() - 1));
       if (step.history) {
         add_tap(step, *step.history, runs);
       } else if (step.instruction.sink == isa::Sink::state) {
@@ -226,6 +240,7 @@ class Scheduler {
         add(step, step.instruction, {runs.front().first, runs.back().end() - runs.front().first});
       }
     }
+    reach_ = kUsualReach;
   }
 
   // A run's first rows find the tap's inputs in memory, and the rest in earlier rows.
@@ -233,8 +248,6 @@ class Scheduler {
     Instruction from_memory = step.instruction;
     from_memory.source = history.destination;
     from_memory.lag = 0;
-    // The taps are spread over the matmuls before, since no one of those has time for them all.
-    reach_ = std::min<std::size_t>(history.lag, 3);
     Rows loaded{runs.front().first, 0};
     for (const Rows run : runs) {
       const std::size_t early = std::min(run.count, history.lag);
@@ -246,7 +259,6 @@ class Scheduler {
       add(step, step.instruction, {run.first + early, run.count - early});
     }
     add(step, from_memory, loaded);
-    reach_ = 1;
   }
 
   void add_head(const Step& step) {
@@ -340,7 +352,7 @@ class Scheduler {
       halves_;  // Or all of a short tile's rows, which go through the layers together.
   std::vector<HeldGains> held_gains_;
   std::size_t next_gain_ = 0;
-  std::size_t reach_ = 1;  // The matmuls that an instruction may move up past.
+  Reach reach_ = kUsualReach;
 };
 
 }  // namespace

@@ -135,8 +135,9 @@ void StepBuilder::send(Step& step, const Segment& segment) {
   const std::size_t reader = segment.reader.value_or(0);
   const auto& readers_kind = program.operations[reader].kind;
   if (segment.sink == Sink::scratch) {
-    it.destination =
-        dataflow.scratch_of(operation().result, operation().first_result()) + segment.first;
+    it.destination = segment.is_set_apart ? dataflow.convolution_inputs()
+                                          : dataflow.scratch_of(operation().result);
+    it.destination += operation().first_result() / kBlock + segment.first;
     if (segment.gathers) gather(it, std::get<compiler::VectorOp>(readers_kind));
     return;
   }

@@ -120,11 +120,11 @@ void add_earlier_taps(StepBuilder& to, const compiler::Convolution& it, const In
     load.opcode = isa::Opcode::load;
     load.sink = Sink::scratch;
     load.outputs = blocks;
-    load.destination = sum + (adds ? 1 + tap % (places - 1) : 0) * blocks;
+    load.destination = sum + (1 + tap % (places - 1)) * blocks;
     load.lag = it.taps - 1 - tap;
 
     Step step{.operation = to.index,
-              .instruction = limited_copy_of(to.source(), blocks),
+              .instruction = limited_copy_of(to.dataflow.convolution_inputs(), blocks),
               .history = load};
     step.instruction.destination = sum;
     step.instruction.lag = load.lag;
@@ -135,29 +135,18 @@ void add_earlier_taps(StepBuilder& to, const compiler::Convolution& it, const In
   }
 }
 
-// The last tap overwrites the inputs, so they are saved before it. But memory answers late, and
-// all that follows would wait. So a pass of one row only copies them, and saves them afterwards.
-void add_saves(StepBuilder& to, const compiler::Convolution& it, const Instruction& ring,
-               const Segment& segment) {
+// Memory answers late, and all that follows would wait. So a pass of one row saves its inputs after
+// the next matmul.
+void add_saves(StepBuilder& to, const compiler::Convolution& it, const Instruction& ring) {
   Step save{.operation = to.index,
             .instruction = ring,
             .when = Step::When::several_rows,
             .saved_rows = it.taps - 1};
   save.instruction.opcode = isa::Opcode::vector;
   save.instruction.sink = Sink::state;
-  save.instruction.source = to.source() + segment.first;
-  save.instruction.outputs = segment.blocks;
-  save.instruction.address += segment.first / to.hardware.lanes;
-  save.instruction.lane = segment.first % to.hardware.lanes;
-  to.add(save);
-
-  Step copy{to.index, copy_of(save.instruction.source, segment.blocks), Step::When::one_row};
-  copy.instruction.destination =
-      to.dataflow.scratch_blocks() + it.channels / kBlock + segment.first;
-  to.add(copy);
-  if (segment.first > 0) return;
-  save.instruction.source = copy.instruction.destination;
+  save.instruction.source = to.dataflow.convolution_inputs();
   save.instruction.outputs = it.channels / kBlock;
+  to.add(save);
   save.when = Step::When::one_row;
   to.defer(save);
 }
@@ -181,7 +170,8 @@ void add_steps(StepBuilder& to, const VectorOp& it) {
 
 // A slot keeps the last inputs in a ring, so each position writes only its own.
 void add_steps(StepBuilder& to, const compiler::Convolution& it) {
-  to.require(to.operation().source != kResidual && to.operation().result != kResidual);
+  to.require(to.index > 0 && to.dataflow.has_inputs_apart(to.index) &&
+             to.operation().result != kResidual);
   const std::size_t lanes = to.hardware.lanes;
   const std::size_t lines = divide_up(it.channels / kBlock, lanes);
   const std::size_t places = std::bit_ceil(it.taps);
@@ -191,8 +181,8 @@ void add_steps(StepBuilder& to, const compiler::Convolution& it) {
   to.start_stage(Stage::Kind::convolution);
   if (has_sum) add_earlier_taps(to, it, ring);
   for (const Segment& segment : to.segments()) {
-    if (it.taps > 1) add_saves(to, it, ring, segment);
-    Step last{to.index, limited_copy_of(to.source() + segment.first, segment.blocks)};
+    Step last{to.index,
+              limited_copy_of(to.dataflow.convolution_inputs() + segment.first, segment.blocks)};
     last.instruction.epilogue = it.has_silu ? isa::Epilogue::silu : isa::Epilogue::none;
     last.instruction.combine = has_sum ? Combine::add : Combine::none;
     last.instruction.second = has_sum ? to.dataflow.scratch_blocks() + segment.first : 0;
@@ -200,6 +190,7 @@ void add_steps(StepBuilder& to, const compiler::Convolution& it) {
     to.multiply_by(last, tap_of(it, it.taps - 1), segment.first);
     to.add_results(last, segment);
   }
+  if (it.taps > 1) add_saves(to, it, ring);
 }
 
 void add_steps(StepBuilder& to, const compiler::DeltaRule& it) {

@@ -40,10 +40,11 @@ std::vector<Shape> shapes_of(const backend::Fpga& fpga) {
 }  // namespace
 
 // A deep memory is cut into slices. In blocks with byte enables, they lie side by side.
-Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words) {
+Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words,
+                std::size_t ultra_words) {
   constexpr std::size_t kByte = 9;
   // As dtrans_ram.sv asks.
-  const bool must_be_ultra = fpga.resources.uram > 0 && words >= 4096 && bits >= 64;
+  const bool must_be_ultra = fpga.resources.uram > 0 && words >= ultra_words && bits >= 64;
   double least = std::numeric_limits<double>::infinity();
   Area best;
   for (const Shape& shape : shapes_of(fpga)) {

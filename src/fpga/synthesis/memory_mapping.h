@@ -22,7 +22,9 @@ struct Area {
   }
 };
 
-/// On a chip without URAM, large memories go into block RAM.
-Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words);
+/// On a chip without URAM, large memories go into block RAM. `ultra_words` is dtrans_ram.sv's
+/// `UltraDepth`.
+Area map_memory(const backend::Fpga& fpga, std::size_t bits, std::size_t words,
+                std::size_t ultra_words = 4096);
 
 }  // namespace dtrans::synthesis

@@ -74,7 +74,8 @@ class Model {
     const Area products =
         it_.tokens == 1 ? each_.lone_products : each_.paired_products * (it_.tokens / 2);
     return each_.lane + (each_.lane_byte + products) * it_.beat_bytes +
-           each_.lane_token * it_.tokens + memory(beat_bits_, it_.queue_words) * 2;
+           each_.lane_token * it_.tokens + memory(beat_bits_, it_.queue_words) +
+           map_memory(fpga_, beat_bits_, it_.queue_words, it_.odd_ultra_depth);
   }
 
   [[nodiscard]] Area epilogue() const {

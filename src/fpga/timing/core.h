@@ -37,6 +37,17 @@ struct Order {
   bool can_wait = false;
 };
 
+/// At most one a cycle.
+struct Orders {
+  std::vector<Order> all;
+  Timeline made;
+
+  void push(const Order& order, Cycle cycle) {
+    all.push_back(order);
+    made.push(later(cycle, made.last() + 1));
+  }
+};
+
 struct Core {
   Core(const backend::Hardware& its_hardware, const Pass& its_pass)
       : hardware(its_hardware),
@@ -55,6 +66,11 @@ struct Core {
   [[nodiscard]] Timeline::Awaiter retired_but(const Task& task, std::size_t ahead) const {
     return retired.at(task.instruction, ahead + 1);
   }
+
+  // Writes of f32 values leave the epilogue before the quantiser, so they can pass earlier orders.
+  // Only the vector unit's are near enough to any, so other programs are spared the sorting.
+  Orders& floats_exit() { return shares_epilogue ? floats : orders; }
+  Orders& appends_exit() { return shares_epilogue ? appends : orders; }
 
   void note_work(Unit unit, std::size_t instruction, Cycle first, Cycle last) {
     CycleSpan& span = unit_spans[instruction].at(static_cast<std::size_t>(unit));
@@ -95,8 +111,9 @@ struct Core {
   Cycle epilogue_free =
       0;  // The first cycle in which neither the drain nor the vector unit has it.
 
-  std::vector<Order> orders;
-  Timeline ordered;
+  Orders floats;
+  Orders appends;  // With the marks that retire instructions.
+  Orders orders;   // Both, as the store unit gets them.
   Timeline moved;
   Timeline retired;  // Each instruction, once the supervisor's count shows it.
 };
@@ -118,6 +135,8 @@ Process drain(Core& core);
 Process vector_unit(Core& core);
 
 // storing.cpp
+Process float_sink(Core& core);
+Process append_sink(Core& core);
 Process store_unit(Core& core);
 
 }  // namespace dtrans::timing

@@ -76,11 +76,11 @@ class Sender {
  private:
   // Waits until the pipeline is free and the store unit has room. The drain wins a tie.
   Process take_turn() {
-    do {
-      now_ = later(now_, core_.epilogue_free);
+    for (Cycle turn = kLongAgo; turn < later(now_, core_.epilogue_free);) {
+      turn = now_ = later(now_, core_.epilogue_free);
+      co_await Turn(turn);
       while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
-      co_await Turn(now_);
-    } while (core_.epilogue_free > now_);
+    }
   }
 
   // The epilogue's stages count from the drain's register, a cycle after it issues a word.
@@ -89,7 +89,7 @@ class Sender {
   // `has_room_o` is two registers after a push or a pop.
   bool has_new_orders() {
     const std::size_t before = seen_;
-    while (seen_ < core_.ordered.size() && core_.ordered.known(seen_) + 2 <= now_) ++seen_;
+    while (seen_ < core_.orders.made.size() && core_.orders.made.known(seen_) + 2 <= now_) ++seen_;
     return seen_ > before;
   }
   [[nodiscard]] Timeline::Awaiter store_room() const {
@@ -169,7 +169,8 @@ class Sender {
     const std::size_t word_bytes = sizeof(float) * hardware_.epilogue_width;
     for (std::size_t at = 0; at < kLineBytes; at += hardware_.beat_bytes) {
       const Cycle sent = gained + cycles((at + hardware_.beat_bytes) / word_bytes);
-      push({task.instruction, true, false, lane, {sent, line * kLineBytes + at}, true}, sent);
+      core_.floats_exit().push(
+          {task.instruction, true, false, lane, {sent, line * kLineBytes + at}, true}, sent);
     }
   }
 
@@ -178,7 +179,7 @@ class Sender {
     const isa::Instruction& it = core_.instruction_of(task);
     now_ += pipeline_.gained_at + pipeline_.rank_cycles + 1;
     for (std::size_t block = 0; block < it.rows * (pipeline_.run_blocks + 1); ++block) {
-      while (has_new_orders()) now_ = later(now_, co_await store_room() + 2);
+      co_await take_turn();
       store_floats(task, it.lane, it.target + block, now_ + depths::kRamCycles);
       now_ += cycles(pipeline_.block_words);
     }
@@ -186,21 +187,17 @@ class Sender {
   }
 
   void write(const Page& page, std::size_t lane, const Write& write) {
-    push({page.task->instruction, true, false, lane, write}, write.sent);
+    core_.appends_exit().push({page.task->instruction, true, false, lane, write}, write.sent);
   }
 
   // The mark travels with the last word, so an append's last write carries it.
   void retire(const Task& task, Cycle cycle) {
-    if (core_.ordered.last() == cycle && core_.orders.back().instruction == task.instruction) {
-      core_.orders.back().retires = true;
+    Orders& orders = core_.appends_exit();
+    if (orders.made.last() == cycle && orders.all.back().instruction == task.instruction) {
+      orders.all.back().retires = true;
     } else {
-      push({task.instruction, false, true}, cycle);
+      orders.push({task.instruction, false, true}, cycle);
     }
-  }
-
-  void push(const Order& order, Cycle cycle) {
-    core_.orders.push_back(order);
-    core_.ordered.push(later(cycle, core_.ordered.last() + 1));
   }
 
   Core& core_;

@@ -167,10 +167,13 @@ class Dispatcher {
     core_.task_ended.push(now_++);
   }
 
-  // The lanes copy it from their queues into their tables.
-  Process read_floats(std::size_t line) {
-    wait_until(co_await core_.ports.arrived.at(line), Signal::starved);
-    now_ += cycles(pipeline_.line_words);
+  // The lanes copy it from their queues into their tables, perhaps beside the last steps of the
+  // line before.
+  Process read_floats(std::size_t line, bool follows = false) {
+    const Cycle words = cycles(pipeline_.line_words);
+    const Cycle early = follows ? words : 0;
+    wait_until(co_await core_.ports.arrived.at(line) + early, Signal::starved);
+    now_ += words - early;
     release_until(line + 1);
   }
 
@@ -219,7 +222,7 @@ class Dispatcher {
     const Cycle start = now_;
     for (std::size_t phase = 0; phase <= groups; ++phase) {
       for (std::size_t line = phase * group_lines; line < (phase + 1) * group_lines; ++line) {
-        if (phase < groups) co_await read_floats(line_ + line);
+        if (phase < groups) co_await read_floats(line_ + line, line % group_lines > 0);
         if (phase > 0) co_await update_line(task.line + line - group_lines);
         if (phase == 0) now_ += cycles(kBlock);
       }

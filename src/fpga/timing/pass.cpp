@@ -47,7 +47,7 @@ Repeat find_repeat(std::vector<isa::Instruction> program) {
 Cycle run_to_end(Core& core) {
   std::vector<Process> units;
   for (const auto unit : {instruction_queue, planner, fetcher, dispatcher, attend_qk, attend_pv,
-                          drain, vector_unit, store_unit})
+                          drain, vector_unit, float_sink, append_sink, store_unit})
     units.push_back(unit(core));
   run(std::move(units), core.ports);
   if (core.retired.size() < core.pass.instructions.size()) {

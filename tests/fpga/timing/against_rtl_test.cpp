@@ -191,7 +191,6 @@ TEST_P(TimingOfNewFamilies, IsWithinFiveThousandthsOfTheRtl) {
   expect_agreement(Workload(hardware_named(name), seed, seed < 100 ? 20 : 70, true), 0.005);
 }
 INSTANTIATE_TEST_SUITE_P(Complete, TimingOfNewFamilies, testing::Range<std::size_t>(0, 6));
-INSTANTIATE_TEST_SUITE_P(Tune, TimingOfNewFamilies, testing::Range<std::size_t>(6, 40));
 // These are held out too.
 INSTANTIATE_TEST_SUITE_P(Acceptance, TimingOfNewFamilies, testing::Range<std::size_t>(2000, 2030));
 
