@@ -107,6 +107,10 @@ Peaks multiply_add_peaks([[maybe_unused]] dtrans::Kernels kernels, std::size_t t
     return {rate(64, DTRANS_REPEAT("vpdpbusd %%zmm14, %%zmm15, %%zmm\\n")),
             rate(16, DTRANS_REPEAT("vfmadd231ps %%zmm14, %%zmm15, %%zmm\\n"))};
   }
+  if (kernels == dtrans::Kernels::avx_vnni) {
+    return {rate(32, DTRANS_REPEAT("%{vex%} vpdpbusd %%ymm14, %%ymm15, %%ymm\\n")),
+            rate(8, DTRANS_REPEAT("vfmadd231ps %%ymm14, %%ymm15, %%ymm\\n"))};
+  }
   if (kernels == dtrans::Kernels::avx2) {
     return {
         rate(32, DTRANS_REPEAT(

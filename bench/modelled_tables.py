@@ -23,7 +23,7 @@ from published import DESIGNS, DFX_WATTS, DFX_WORKLOADS, EQUAL, LLAMA_DESIGNS, W
 
 Rows = Iterator[list[str]]
 MECHANISMS = ["fusion", "alternating", "overlap", "transform"]
-ON_KV260 = ["qwen3-0.6b", "smollm3-3b", "phi-4-mini", "lfm2-350m"]
+ON_KV260 = ["qwen3-0.6b", "smollm3-3b", "lfm2-350m"]
 COLUMNS = [
     "latency, ms",
     "first token, ms",

@@ -44,7 +44,7 @@ DESIGNS = [
 # Each with its model's shape, and its new tokens a second.
 LLAMA_DESIGNS = [
     ("FlexLLM (arXiv 2601.15710)", "llama-3.2-1b", "U280, 292 MHz, W4A4", 144),
-    ("FlightLLM (FPGA 2024)", "llama-2-7b", "U280, 225 MHz, sparse, 3.5 bits on average", 55),
+    ("FlightLLM (FPGA 2024)", "llama-2-7b", "U280, 225 MHz, sparse, mixed precision", 55),
 ]
 
 # From DFX's paper (MICRO 2022).

@@ -16,8 +16,6 @@ package dtrans_pipeline_pkg;
   localparam int LineBytes = 256;
   // Outputs whose constants fill one line.
   localparam int TableEntries = 16;
-  // Of an instruction, that leave the first lane in a cycle.
-  localparam int FragmentBytes = BeatBytes > 32 ? 32 : BeatBytes;
   // The array is two rows of weights by this many tokens.
   localparam int Tokens = TokenRows / 2;
   // Of tokens, in a tile.
@@ -140,6 +138,8 @@ package dtrans_pipeline_pkg;
   localparam int OperandsAt = RamCycles;
   localparam int MultiplyAt = OperandsAt + 2;
   localparam int BlockAt = MultiplyAt + DotCycles + 1;
+  // From a block of operands until the array needs their total.
+  localparam int TotalsLate = BlockAt - 1 - OperandsAt;
   // An f32 value from the stream.
   localparam int FloatAt = MultiplyAt + 2;
   localparam int DeltaAt = FloatAt - RamCycles - 1;

@@ -31,6 +31,11 @@ struct EstimateOptions {
   /// These two decide how many logits leave the card. They are as in `GenerateOptions`.
   Sampling sampling = {};
   bool computes_digest = false;
+  /// If set, every pass of generation has a draft, of whose tokens this share is kept. Making the
+  /// draft is not counted.
+  std::optional<double> acceptance = {};
+  std::size_t draft_tokens =
+      0;  ///< 0 means as many as fill the array's token rows, and at least 1.
 };
 
 /// Counted from the instructions.

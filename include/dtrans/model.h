@@ -40,6 +40,12 @@ struct LoadOptions {
   /// Whether a `.dtrans` file is read into memory rather than mapped. That takes longer, and then
   /// nothing that happens to the file matters.
   bool copies_file = false;
+  /// With `int4`: a ceiling, from 4 to 8, on the mean bits a weight. They go where they help most.
+  /// 0 gives four to every weight.
+  double bits = 0;
+  /// With `bits`: text to calibrate on, of which the first 16,384 tokens count. The model writes
+  /// what is lacking.
+  std::string calibration = {};
 };
 
 /// One fused operation of the compiled program.

@@ -28,6 +28,10 @@ struct SessionOptions {
   Monitor monitor = {};
   /// Devices that share the layers out. Boards and GPUs count up from `device_index`.
   std::size_t cards = 1;
+  /// Speculative decoding, which changes no token: "off", "lookup" in the text so far and in
+  /// earlier replies, or the name of a small model with the same tokenizer, which runs on the CPU.
+  std::string speculate = "off";
+  std::size_t draft_tokens = 16;  ///< The most in one draft, from 1 to 64.
 };
 
 /// `stop` is for a stop string.
@@ -49,6 +53,12 @@ struct GenerateOptions {
   Decoding decoding = {};
 };
 
+struct Speculation {
+  std::size_t drafted = 0;
+  std::size_t accepted = 0;
+  std::size_t passes = 0;  ///< Of the model itself, after the prompt.
+};
+
 struct Generation {
   std::vector<Token> tokens;  ///< The new ones, without EOS.
   /// What `on_token` was given, and then what was held back: U+FFFD if the generation stopped
@@ -59,21 +69,32 @@ struct Generation {
   std::uint64_t logits_digest = 0;
   double prefill_seconds = 0;  ///< Until the first new token's logits.
   double decode_seconds = 0;
-  std::size_t decode_steps = 0;
+  std::size_t decode_steps = 0;                  ///< New tokens that were fed.
   std::optional<AcceleratorReport> accelerator;  ///< On `rtl` and `xrt`.
   std::vector<Logprobs> logprobs = {};           ///< As `Decoding` asks; the new tokens' come last.
+  Speculation speculation = {};
 };
+
+class Session;
 
 struct PerplexityOptions {
   /// Tokens a window. 0 means the context, at most 1024.
   std::size_t window = 0;
   Monitor monitor = {};
+  /// Another session to compare with, such as one of the same model in a wider dtype.
+  Session* against = nullptr;
+  /// Whether each window starts with BOS, so that all its tokens of text are scored.
+  bool starts_with_bos = false;
 };
 
 struct Perplexity {
   double perplexity = 0;
   std::size_t scored_tokens = 0;
   std::size_t window = 0;
+  /// With `against`: the mean KL divergence from its distribution, in nats, and the share of the
+  /// positions at which the two have the same likeliest token.
+  std::optional<double> kl = {};
+  std::optional<double> top1_agreement = {};
 };
 
 /// Owns a KV cache and keeps its model alive. One thread at a time may use a session;

@@ -45,6 +45,7 @@ enum class Kernels {
   neon,
   portable,
   reference,  ///< The scalar specification, on one thread.
+  avx_vnni,   ///< AVX2 with an int8 dot product.
 };
 
 /// The spelling that the command line uses.
@@ -53,7 +54,7 @@ DTRANS_API std::string_view name_of(Device device);
 DTRANS_API std::string_view name_of(Kernels kernels);
 
 struct Progress {
-  enum class Unit { bytes, tokens, files, requests, steps };
+  enum class Unit { bytes, tokens, files, requests, steps, matrices };
 
   std::string_view task;  ///< Valid during the call only.
   std::uint64_t done = 0;

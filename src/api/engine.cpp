@@ -7,6 +7,7 @@
 
 #include "api/internals.h"
 #include "base/support/fail.h"
+#include "compiler/loader/drafting.h"
 #include "devices/open/open_device.h"
 #include "engine/engine.h"
 #include "engine/page_table.h"
@@ -44,7 +45,8 @@ struct Engine::State {
         engine(program, *device,
                {.batch_size = batch_size,
                 .prefix_cache_tokens = options.prefix_cache_tokens.value_or(program.context),
-                .vocabulary = Internals::of(model).vocabulary.get()}) {}
+                .vocabulary = Internals::of(model).vocabulary.get(),
+                .drafting = loader::open_drafting(program, options.session, batch_size)}) {}
 
   bool cancel(RequestId id) {
     const auto found = requests.find(id);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "api/internals.h"
+#include "base/support/fail.h"
+#include "compiler/loader/drafting.h"
 #include "devices/open/open_device.h"
 #include "engine/perplexity.h"
 #include "engine/sequence.h"
@@ -15,7 +17,8 @@ struct Session::State {
         options(devices::cpu_options(asked)),
         sequence(Internals::of(model).program,
                  devices::open_device(Internals::of(model).program, asked),
-                 Internals::of(model).vocabulary.get()) {}
+                 Internals::of(model).vocabulary.get(),
+                 loader::open_drafting(Internals::of(model).program, asked, 1)) {}
 
   Model model;
   cpu::Options options;
@@ -57,7 +60,13 @@ Generation Session::generate(std::span<const Token> prompt, const GenerateOption
 }
 
 Perplexity Session::perplexity(std::span<const Token> tokens, const PerplexityOptions& options) {
-  return engine::perplexity(state_->sequence, tokens, options);
+  const auto& model = Internals::of(state_->model);
+  const std::optional<Token> bos = options.starts_with_bos ? model.special.bos : std::nullopt;
+  if (options.starts_with_bos && !bos)
+    fail(ErrorKind::invalid_argument, "the model has no bos_token_id to start a window with");
+  return engine::perplexity(
+      state_->sequence, tokens, options,
+      options.against != nullptr ? &options.against->state_->sequence : nullptr, bos);
 }
 
 std::size_t Session::position() const { return state_->sequence.position(); }

@@ -54,6 +54,7 @@ void add_run(CLI::App& app, Arguments& arguments) {
   add_path(run, "--report", arguments.report,
            "Write one HTML page: of the card's own cycles on rtl and xrt, and otherwise modelled");
   add_decoding_options(run, arguments);
+  add_speculation_options(run, arguments);
   add_digest_option(run, arguments);
   add_device_options(run, arguments);
 }
@@ -73,6 +74,7 @@ void add_chat(CLI::App& app, Arguments& arguments) {
   add_count(chat, "-n,--new-tokens", arguments.new_tokens, 1, "Most tokens a reply (default 1024)");
   add_sampling_options(chat, arguments);
   add_decoding_options(chat, arguments);
+  add_speculation_options(chat, arguments, true);
   add_digest_option(chat, arguments);
   add_device_options(chat, arguments);
 }
@@ -106,6 +108,7 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_sampling_options(batch, arguments);
   add_decoding_options(batch, arguments);
   add_template_options(batch, arguments);
+  add_speculation_options(batch, arguments);
   add_tokenizer_option(batch, arguments);
   add_device_options(batch, arguments);
   add_cluster_options(batch, arguments.cluster);
@@ -145,6 +148,7 @@ void add_serve(CLI::App& app, Arguments& arguments) {
       serve, arguments,
       "Temperature, like the next six for requests without one (default: the model's, or 1)");
   add_template_options(serve, arguments);
+  add_speculation_options(serve, arguments, true);
   add_tokenizer_option(serve, arguments);
   add_device_options(serve, arguments);
   add_cluster_options(serve, arguments.cluster);
@@ -171,6 +175,10 @@ void add_perplexity(CLI::App& app, Arguments& arguments) {
   add_count(perplexity, "--window", arguments.window, 2,
             "Tokens a window (default: the context, at most 1024)");
   add_count(perplexity, "--max-tokens", arguments.max_tokens, 2, "Use only the first N tokens");
+  add_choice(perplexity, "--against", arguments.against,
+             {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32},
+             "Also give the KL divergence from this type, which runs on the CPU");
+  perplexity.add_flag("--bos", arguments.starts_with_bos, "Start each window with BOS");
   add_device_options(perplexity, arguments);
 }
 
@@ -182,6 +190,8 @@ void add_bench(CLI::App& app, Arguments& arguments) {
   add_count(bench, "--prompt-tokens", arguments.prompt_tokens, 1,
             "Prompt length (default 512, or what fits)");
   add_count(bench, "--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 128)");
+  add_count(bench, "--batch-size,--together", arguments.batch_size, 1,
+            "Requests that generate together, each after its own prompt (default 1)");
   add_count(bench, "--repeats", arguments.repeats, 1,
             "Timed rounds, of which the median counts (default 3)");
   add_device_options(bench, arguments, {Device::cpu, Device::cuda});
@@ -232,6 +242,11 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
             "Requests that share a pass (default 1)");
   add_sampling_options(command, arguments);
   command.add_flag("--no-digest", arguments.skips_digest, "Always assumed here");
+  add_speculation_options(command, arguments);
+  command.get_option("--draft-tokens")
+      ->description("In every draft (default: as many as fill the array's token rows)");
+  add_number(command, "--acceptance", "With --speculate, the share of drafted tokens that are kept",
+             0.0, 1.0, [&arguments](double share) { arguments.acceptance = share; });
   add_cards_option(command, arguments);
   add_format_options(command, arguments);
   add_schedule_options(command, arguments);
@@ -297,6 +312,9 @@ void require_consistent(const Arguments& arguments) {
       arguments.messages_file.empty()) {
     throw CLI::ValidationError("tokenize needs -p TEXT or -f FILE, or --messages FILE");
   }
+  if ((arguments.command == cli::estimate || arguments.command == cli::explore) &&
+      (arguments.session.speculate != "off") != arguments.acceptance.has_value())
+    throw CLI::ValidationError("in an estimate, --speculate and --acceptance need each other");
   const AcceleratorOptions& accelerator = arguments.session.accelerator;
   if (arguments.session.device != Device::rtl &&
       (!accelerator.waveform.empty() || accelerator.random_stalls)) {

@@ -39,6 +39,10 @@ struct Arguments {
   /// What the options changed in `sampling`, for a command with other defaults.
   std::vector<std::function<void(Sampling&)>> sampling_changes;
   bool skips_digest = false;
+  bool has_speculate = false;
+  std::optional<double> acceptance;
+  std::optional<std::size_t> draft_tokens;
+  std::filesystem::path calibration_file;
   Decoding decoding;  ///< Without the schema, which is in a file.
   std::filesystem::path schema_file;
 
@@ -57,6 +61,8 @@ struct Arguments {
 
   std::size_t window = 0;
   std::size_t max_tokens = 0;
+  DType against = DType::automatic;
+  bool starts_with_bos = false;
 
   std::optional<std::size_t> prompt_tokens;
   std::size_t repeats = 3;

@@ -17,7 +17,8 @@ class Conversation {
                const TemplateOptions& templating)
       : arguments_(arguments),
         context_(model.info().context),
-        chat_(model, {arguments.system, std::nullopt, arguments.session, templating}),
+        chat_(model, {arguments.system, std::nullopt, speculating_by_default(arguments, model),
+                      templating}),
         decoding_(std::move(decoding)),
         sampling_(choose_sampling(arguments)),
         fields_({{"template", name_of(chat_.chat_template())},

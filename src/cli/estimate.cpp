@@ -107,6 +107,7 @@ std::string text_of(const Estimate& it) {
                             describe_fit(used, it.available - it.reserved)));
   }
   text += "\n" + text_of("prefill", it.prefill, it) + text_of("decode", it.decode, it);
+  if (options.acceptance) text += "\nThe time to make the drafts is not counted.\n";
   if (options.accelerator.without.contains(Mechanism::fusion))
     text += "\nThe core cannot run without fusion, so no simulation has checked these figures.\n";
   return text;

@@ -65,8 +65,20 @@ ClusterOptions cluster_options(const Arguments& arguments) {
   return cluster;
 }
 
+SessionOptions speculating_by_default(const Arguments& arguments, const Model& model) {
+  SessionOptions options = arguments.session;
+  if (!arguments.has_speculate && is_integer(model.info().dtype)) options.speculate = "lookup";
+  return options;
+}
+
 Model load_model(const Arguments& arguments) {
   LoadOptions options = arguments.load;
+  if (const std::filesystem::path& file = arguments.calibration_file; !file.empty()) {
+    options.calibration = read_text_file(file);
+    convert_windows_line_ends(options.calibration);
+    if (options.calibration.empty())
+      fail(ErrorKind::bad_input, "the calibration text {} is empty", quote_path(file));
+  }
   if (is_card(arguments.session.device)) options.must_fit = arguments.session.accelerator.hardware;
   if (arguments.session.device == Device::cuda && arguments.cluster.hostfile.empty())
     options.must_fit_gpu = arguments.session.device_index;
@@ -120,7 +132,9 @@ EstimateOptions estimate_options(const Arguments& arguments) {
           .load = arguments.load,
           .accelerator = arguments.session.accelerator,
           .is_exhaustive = arguments.is_exhaustive,
-          .sampling = arguments.sampling};
+          .sampling = arguments.sampling,
+          .acceptance = arguments.acceptance,
+          .draft_tokens = arguments.draft_tokens.value_or(0)};
 }
 
 }  // namespace dtrans::cli

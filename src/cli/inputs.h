@@ -36,4 +36,7 @@ EstimateOptions estimate_options(const Arguments& arguments);
 
 std::uint64_t random_seed();
 
+/// With lookup in the integer types, unless --speculate says otherwise.
+SessionOptions speculating_by_default(const Arguments& arguments, const Model& model);
+
 }  // namespace dtrans::cli

@@ -28,8 +28,12 @@ Paths inputs_named(const Arguments& arguments) {
     quiet.monitor.on_notice = nullptr;  // Loading the model will give them.
     inputs = Model::files(arguments.model, quiet);
   }
-  inputs.insert(inputs.end(), {accelerator.hardware, accelerator.xclbin, arguments.cluster.hostfile,
-                               arguments.schema_file, arguments.template_file});
+  inputs.insert(inputs.end(),
+                {accelerator.hardware, accelerator.xclbin, arguments.cluster.hostfile,
+                 arguments.schema_file, arguments.template_file, arguments.calibration_file});
+  if (const std::string& draft = arguments.session.speculate;
+      draft != "off" && draft != "lookup" && path_exists(draft))
+    std::ranges::move(Model::files(draft), std::back_inserter(inputs));
   if (arguments.file && *arguments.file != "-") inputs.emplace_back(*arguments.file);
   if (arguments.file == "-" || arguments.command == chat) inputs.emplace_back("/proc/self/fd/0");
   return inputs;

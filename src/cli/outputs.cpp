@@ -76,6 +76,10 @@ JsonObject to_json(const Generation& generation, const GenerateOptions& options)
       {"logits_digest", options.computes_digest
                             ? JsonObject(fmt::format("{:016x}", generation.logits_digest))
                             : JsonObject()},
+      {"speculation",
+       {{"drafted", generation.speculation.drafted},
+        {"accepted", generation.speculation.accepted},
+        {"passes", generation.speculation.passes}}},
   };
   if (options.decoding.logprobs) fields["logprobs"] = generation.logprobs;
   if (generation.accelerator) fields["accelerator"] = to_json(*generation.accelerator);

@@ -15,20 +15,36 @@ int perplexity(const Arguments& arguments) {
     tokens.resize(arguments.max_tokens);
 
   Session session(model, arguments.session);
-  const Perplexity result = session.perplexity(tokens, {arguments.window, terminal_monitor()});
-  if (arguments.json) {
-    write_json({
-        {"perplexity", result.perplexity},
-        {"scored_tokens", result.scored_tokens},
-        {"window", result.window},
-        {"dtype", name_of(model.info().dtype)},
-        {"device", name_of(arguments.session.device)},
-    });
-  } else {
-    write_result(fmt::format("perplexity {:.4f} over {} tokens, in windows of {} ({})\n",
-                             result.perplexity, result.scored_tokens, result.window,
-                             name_of(model.info().dtype)));
+  std::optional<Session> against;
+  if (arguments.against != DType::automatic) {
+    LoadOptions options = arguments.load;
+    options.dtype = arguments.against;
+    options.bits = 0;
+    options.with_tokenizer = false;
+    against.emplace(Model::load(arguments.model, options),
+                    SessionOptions{arguments.session.kernels, arguments.session.threads});
   }
+  const Perplexity result =
+      session.perplexity(tokens, {arguments.window, terminal_monitor(),
+                                  against ? &*against : nullptr, arguments.starts_with_bos});
+
+  JsonObject fields = {
+      {"perplexity", result.perplexity},
+      {"scored_tokens", result.scored_tokens},
+      {"window", result.window},
+      {"dtype", name_of(model.info().dtype)},
+      {"device", name_of(arguments.session.device)},
+      {"weight_bytes", model.info().weight_bytes},
+  };
+  std::string lines =
+      fmt::format("perplexity {:.4f} over {} tokens, in windows of {} ({})\n", result.perplexity,
+                  result.scored_tokens, result.window, name_of(model.info().dtype));
+  if (result.kl && result.top1_agreement) {
+    fields.update({{"kl", *result.kl}, {"top1_agreement", *result.top1_agreement}});
+    lines += fmt::format("KL divergence {:.5f} from {}, and the same likeliest token at {:.2f}%\n",
+                         *result.kl, name_of(arguments.against), 100 * *result.top1_agreement);
+  }
+  write_either(arguments, fields, lines);
   return kExitDone;
 }
 

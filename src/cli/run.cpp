@@ -16,6 +16,8 @@ std::string speed_of(const Generation& generation, std::size_t prompt_tokens) {
     speed += fmt::format(" at {:.1f} a second",
                          static_cast<double>(generation.decode_steps) / generation.decode_seconds);
   }
+  if (const auto& [drafted, accepted, passes] = generation.speculation; drafted > 0)
+    speed += fmt::format(", in {} passes that kept {} of {} drafted", passes, accepted, drafted);
   return speed;
 }
 
@@ -28,6 +30,12 @@ EstimateOptions options_for(const Arguments& arguments, const Generation& genera
   const bool reads_all_logits =
       arguments.wants_digest() || arguments.decoding.logprobs || !arguments.schema_file.empty();
   options.computes_digest = is_card(arguments.session.device) && reads_all_logits;
+  if (const auto& [drafted, accepted, passes] = generation.speculation;
+      drafted > 0 && is_card(arguments.session.device)) {
+    options.draft_tokens = (drafted + passes - 1) / passes;
+    options.acceptance =
+        static_cast<double>(accepted) / static_cast<double>(options.draft_tokens * passes);
+  }
   return options;
 }
 

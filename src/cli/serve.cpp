@@ -13,16 +13,16 @@ int serve(const Arguments& arguments) {
     options.api_key = first_set({"DTRANS_API_KEY"});
   options.templating = read_templating(arguments);
   options.batch_size = arguments.batch_size;
-  options.session = arguments.session;
   options.cluster = cluster_options(arguments);
   options.monitor = terminal_monitor();
   options.on_listening = [&](const std::string& url) {
     write_figures(fmt::format("listening on {}\n", url));
     if (arguments.json) write_result(fmt::format("{{\"url\":\"{}\"}}\n", url));
   };
-  if (arguments.has_hardware) require_hardware(options.session.accelerator.hardware);
+  if (arguments.has_hardware) require_hardware(arguments.session.accelerator.hardware);
 
   const Model model = load_model(arguments);
+  options.session = speculating_by_default(arguments, model);
   Sampling& sampling = options.sampling.emplace(default_sampling(model));
   for (const auto& change : arguments.sampling_changes) change(sampling);
   for (const char* key : {"typical_p", "no_repeat_ngram_size", "num_beams"}) {

@@ -57,6 +57,12 @@ void add_format_options(CLI::App& command, Arguments& arguments) {
   add_choice(command, "--dtype", arguments.load.dtype,
              {DType::int8, DType::int4, DType::f16, DType::bf16, DType::f32, DType::stored},
              "Number format (default int8, or a .dtrans file's own)");
+  add_number(command, "--bits",
+             "With int4, the most mean bits a weight, spent where they help most", 4.0, 8.0,
+             [&arguments](double bits) { arguments.load.bits = bits; });
+  add_path(command, "--calibration", arguments.calibration_file,
+           "With --bits, text like that which the model will meet (default: the model writes it)")
+      ->needs("--bits");
   add_count(command, "--context", arguments.load.context, 1,
             "Positions kept for a sequence (default: the model's, at most 8192)");
 }
@@ -109,8 +115,8 @@ void add_device_options(CLI::App& command, Arguments& arguments,
   add_cards_option(command, arguments);
   if (std::ranges::count(devices, Device::rtl) > 0) add_card_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
-             {Kernels::automatic, Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable,
-              Kernels::reference},
+             {Kernels::automatic, Kernels::avx512, Kernels::avx_vnni, Kernels::avx2, Kernels::neon,
+              Kernels::portable, Kernels::reference},
              "Instruction set (default auto)");
   add_threads_option(command, arguments);
 }
@@ -213,6 +219,24 @@ void add_template_options(CLI::App& command, Arguments& arguments) {
 void add_digest_option(CLI::App& command, Arguments& arguments) {
   command.add_flag("--no-digest", arguments.skips_digest,
                    "Leave logits_digest null, so that the logits need not leave the device");
+}
+
+void add_speculation_options(CLI::App& command, Arguments& arguments, bool is_default) {
+  const auto choose = [&arguments](const std::string& source) {
+    if (source.empty()) throw CLI::ValidationError("--speculate needs off, lookup or a model");
+    arguments.session.speculate = source;
+    arguments.has_speculate = true;
+  };
+  offer(*command.add_option_function<std::string>(
+            "--speculate", choose,
+            fmt::format("Draft tokens ahead, for the same text sooner; or else a small model "
+                        "(default {})",
+                        is_default ? "lookup, in int8 and int4" : "off")),
+        {"off", "lookup"});
+  add_number<std::size_t>(command, "--draft-tokens", "The most in one draft (default 16)", 1, 64,
+                          [&arguments](std::size_t count) {
+                            arguments.draft_tokens = arguments.session.draft_tokens = count;
+                          });
 }
 
 void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {

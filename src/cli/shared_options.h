@@ -24,6 +24,7 @@ void add_sampling_options(CLI::App& command, Arguments& arguments);
 void add_decoding_options(CLI::App& command, Arguments& arguments);
 void add_template_options(CLI::App& command, Arguments& arguments);
 void add_digest_option(CLI::App& command, Arguments& arguments);
+void add_speculation_options(CLI::App& command, Arguments& arguments, bool is_default = false);
 void add_cluster_options(CLI::App& command, ClusterOptions& cluster);
 
 }  // namespace dtrans::cli

@@ -82,7 +82,7 @@ class ProgressLine {
  private:
   void show(const Progress& progress, double seconds) {
     constexpr std::size_t kBarWidth = 20;
-    constexpr std::array kUnitNames = {"bytes", "tokens", "files", "requests", "steps"};
+    constexpr std::array kUnitNames = {"bytes", "tokens", "files", "requests", "steps", "matrices"};
     const auto done = static_cast<double>(progress.done);
     const auto total = static_cast<double>(std::max(progress.total, progress.done));
     const double rate = (done - static_cast<double>(first_done_)) / seconds;

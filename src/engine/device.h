@@ -59,6 +59,13 @@ class Device {
   /// The most rows that one step takes.
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
+  /// About how many a step takes in the time of one, since it must read the weights anyway.
+  [[nodiscard]] virtual std::size_t free_rows() const { return 1; }
+
+  /// For a program with state: how many of a slot's last rows, if they and the one before wanted
+  /// logits, the next step may replace.
+  [[nodiscard]] virtual std::size_t most_undone() const { return 0; }
+
   /// A slot's rows count up from a position whose predecessors have all been stepped; stepping a
   /// position again replaces it. If the program has state, they go on from the last, or from 0. The
   /// result lasts until the next step. An `observer` is shown the outputs of every operation but

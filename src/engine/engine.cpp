@@ -108,6 +108,15 @@ std::vector<Row> Engine::begin_step() {
   }
   while (has_pages && has_room() && admit_next(step)) has_pages = schedule(running_.back(), step);
   if (step.rows.empty()) return {};
+  try {
+    if (config_.drafting.drafter && has_pages) add_drafts(step);
+  } catch (...) {
+    for (const auto& [entry, count] : step.jobs) entry->is_in_flight = false;
+    throw;
+  }
+  for (const auto& [entry, count] : step.jobs) {
+    if (states_) states_->begin(entry->slot);
+  }
   return in_flight_.emplace_back(std::move(step)).rows;
 }
 
@@ -116,8 +125,8 @@ std::size_t Engine::end_of(const Entry& entry) const {
   return std::min(entry.job.tokens.size(), program_.context);
 }
 
-Row Engine::row_at(const Entry& entry, std::size_t position) const {
-  Row row{entry.slot, position, entry.job.tokens[position]};
+Row Engine::row_at(const Entry& entry, std::size_t position, Token token) const {
+  Row row{entry.slot, position, token};
   const bool shows_logits = entry.reports_at(position) || entry.scores_at(position);
   if (!shows_logits && !entry.draws_at(position)) return row;
   const std::size_t vocabulary = program_.vocabulary;
@@ -211,11 +220,11 @@ bool Engine::schedule(Entry& entry, Step& step) {
   if (end == entry.computed) return false;
 
   for (std::size_t position = entry.computed; position < end; ++position)
-    step.rows.push_back(row_at(entry, position));
+    step.rows.push_back(row_at(entry, position, entry.job.tokens[position]));
   step.jobs.emplace_back(&entry, end - entry.computed);
   entry.is_in_flight = true;
   entry.has_own_state = false;
-  if (states_) states_->begin(entry.slot);
+  entry.drafted = 0;
   return had_pages;
 }
 
@@ -228,6 +237,46 @@ bool Engine::preempt_younger_than(const Entry& entry) {
   waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
   ++preemptions_;
   return true;
+}
+
+// Speculation.
+
+// Only a job whose one row is its last new token has a draft.
+std::size_t Engine::longest_draft(const Entry& entry) const {
+  const Job& job = entry.job;
+  if (job.drawn().empty() || job.unchecked > 0 || entry.computed + 1 != job.tokens.size() ||
+      job.drawn().size() >= job.max_tokens)
+    return 0;
+  const std::size_t most =
+      std::min({config_.drafting.most_tokens, job.max_tokens - job.drawn().size() - 1,
+                program_.context - job.tokens.size()});
+  const bool needs_undoing = states_ && (device_.most_undone() > 0 || !states_->has_checkpoints());
+  return needs_undoing ? std::min(most, device_.most_undone()) : most;
+}
+
+// A wrong guess spoils a state that the device cannot take back, so that is saved first.
+void Engine::add_drafts(Step& step) {
+  RowBudget budget(step.rows.size(), device_.free_rows(), device_.pass_rows());
+  std::vector<Row> rows;
+  std::span<const Row> unread = step.rows;
+  for (auto& [entry, count] : step.jobs) {
+    rows.insert(rows.end(), unread.begin(), unread.begin() + static_cast<std::ptrdiff_t>(count));
+    unread = unread.subspan(count);
+    const std::size_t most = longest_draft(*entry);
+    if (most == 0) continue;
+
+    budget.allow(most);
+    const std::vector<Token> draft =
+        config_.drafting.drafter->draft(entry->job, entry->slot, budget);
+    const std::size_t first = entry->job.tokens.size();
+    entry->drafted = kv_->reserve(entry->slot, first + draft.size()) - first;
+    for (std::size_t index = 0; index < entry->drafted; ++index)
+      rows.push_back(row_at(*entry, first + index, draft[index]));
+    count += entry->drafted;
+    if (states_ && entry->drafted > 0 && device_.most_undone() == 0)
+      states_->save_before_draft(entry->slot);
+  }
+  step.rows = std::move(rows);
 }
 
 // Sampling and stopping.
@@ -257,9 +306,14 @@ void Engine::collect(Entry& entry, std::span<const Row> rows, std::span<const Ro
   result_.rows += rows.size();
   result_.repeated_rows += std::ranges::count_if(
       rows, [&](const Row& row) { return row.position < entry.computed_before; });
+  result_.drafted += entry.drafted;
   auto next = logits.begin();
   for (const Row& row : rows) {
     if (entry.job.has_ended()) return;
+    if (&row >= rows.last(entry.drafted).data()) {
+      if (row.token != entry.job.tokens.back()) return;
+      ++result_.accepted;
+    }
     const RowLogits found = row.wants_logits() ? *next++ : RowLogits();
     if (entry.reports_at(row.position)) {
       entry.options.on_logits(row.position, found.values);
@@ -276,7 +330,7 @@ void Engine::collect(Entry& entry, std::span<const Row> rows, std::span<const Ro
       entry.job.error_kind = error.kind();
     }
     stop_at_limits(entry);
-    if (!goes_on) return;
+    if (!goes_on && entry.drafted == 0) return;
   }
 }
 
@@ -343,8 +397,10 @@ void Engine::stop_at_limits(Entry& entry) const {
 }
 
 // The device has stepped the rows up to `end`. Those after a draft's first wrong token spoil the
-// state.
+// state, unless the device can take them back.
 void Engine::keep_state(Entry& entry, std::size_t end) {
+  if (entry.drafted > 0 && device_.most_undone() > 0)
+    end = std::max(entry.computed, end - entry.drafted);
   if (!states_ || entry.computed != end) return;
   states_->commit(entry.slot, std::span(entry.job.tokens).first(end));
   entry.has_own_state = true;
@@ -366,6 +422,7 @@ void Engine::retire_oldest_step() {
 void Engine::retire_if_ended(Entries& list, Entries::iterator entry) {
   if (!entry->job.has_ended() || entry->is_in_flight) return;
   if (&list == &running_ && !entry->job.slot) kv_->release(entry->slot);
+  if (config_.drafting.drafter) config_.drafting.drafter->remember(entry->job);
   result_.ended.push_back(std::move(entry->job));
   list.erase(entry);
 }

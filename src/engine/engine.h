@@ -4,7 +4,8 @@
 // It batches continuously: each step gives rows to the running jobs, oldest first, and starts
 // waiting ones while there are rows and slots left. A long prompt is prefilled in chunks. If KV
 // pages run out, the youngest job is preempted, and computes again what it has lost. A draw depends
-// only on the seed, the position and the logits, so none of this changes a job's tokens.
+// only on the seed, the position and the logits, so none of this changes a job's tokens. Nor do
+// drafts, which take the rows that are left.
 #pragma once
 
 #include <deque>
@@ -12,6 +13,7 @@
 #include <memory>
 
 #include "engine/device.h"
+#include "engine/drafter.h"
 #include "engine/job.h"
 #include "engine/kv_cache.h"
 #include "engine/logits_processor.h"
@@ -33,6 +35,7 @@ struct Config {
   bool wants_all_logits = false;
   /// Needed by jobs with stop strings or a grammar. It must outlive the engine.
   const Vocabulary* vocabulary = nullptr;
+  Drafting drafting = {};
 };
 
 /// What a job needs that cannot travel with it.
@@ -49,6 +52,8 @@ struct StepResult {
   std::vector<Job> ended;
   std::size_t rows = 0;
   std::size_t repeated_rows = 0;  ///< Those that only refilled the KV cache of a job that resumed.
+  std::size_t drafted = 0;        ///< Those that were guesses,
+  std::size_t accepted = 0;       ///< and the right ones that led to another draw.
 
   [[nodiscard]] double new_share() const {
     return rows == 0 ? 1 : 1 - static_cast<double>(repeated_rows) / static_cast<double>(rows);
@@ -102,6 +107,7 @@ class Engine {
     std::size_t computed = 0;         // Positions in the KV cache.
     std::size_t computed_before = 0;  // In an earlier run, or before it was preempted.
     std::size_t chunk_rows = 0;
+    std::size_t drafted = 0;  // Of its rows in flight.
     // For a program with state.
     bool has_own_state = false;                 // Whether its slot's stands at `computed`.
     std::vector<std::size_t> checkpoints = {};  // The positions at which it is worth saving.
@@ -121,7 +127,7 @@ class Engine {
   };
 
   [[nodiscard]] std::size_t end_of(const Entry& entry) const;
-  [[nodiscard]] Row row_at(const Entry& entry, std::size_t position) const;
+  [[nodiscard]] Row row_at(const Entry& entry, std::size_t position, Token token) const;
   [[nodiscard]] bool gains_by_waiting(const Entry& entry, const Step& step) const;
   [[nodiscard]] std::span<const Token> cached_prefix(const Entry& entry) const;
   void plan_checkpoints(Entry& entry) const;
@@ -129,6 +135,8 @@ class Engine {
   void restore_state(Entry& entry);
   bool schedule(Entry& entry, Step& step);
   bool preempt_younger_than(const Entry& entry);
+  [[nodiscard]] std::size_t longest_draft(const Entry& entry) const;
+  void add_drafts(Step& step);
 
   void collect(Entry& entry, std::span<const Row> rows, std::span<const RowLogits> logits);
   bool draw(Entry& entry, const RowLogits& logits);

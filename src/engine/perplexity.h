@@ -8,7 +8,9 @@
 
 namespace dtrans::engine {
 
+/// `against` and `bos` stand for the options' last two.
 Perplexity perplexity(Sequence& sequence, std::span<const Token> tokens,
-                      const PerplexityOptions& options);
+                      const PerplexityOptions& options, Sequence* against = nullptr,
+                      std::optional<Token> bos = {});
 
 }  // namespace dtrans::engine

@@ -122,11 +122,20 @@ StepResult Sequence::prefill(Job job, JobOptions options, const Monitor& monitor
 
 StopReason Sequence::decode(StepResult step, const GenerateOptions& options, Generation& result) {
   const Clock::time_point start = Clock::now();
+  const auto count_as_fed = [&](Token token) {
+    tokens_.push_back(token);
+    ++result.decode_steps;
+  };
   while (true) {
     for (Scored& it : step.scored) result.logprobs.push_back(std::move(it.logprobs));
-    for (const Drawn& it : step.drawn) {
-      result.tokens.push_back(it.token);
-      if (options.on_token && !options.on_token(it.token, {})) return StopReason::cancelled;
+    for (std::size_t index = 0; index < step.drawn.size(); ++index) {
+      const Token token = result.tokens.emplace_back(step.drawn[index].token);
+      if (options.on_token && !options.on_token(token, {})) {
+        const std::size_t unseen = step.drawn.size() - index - 1;
+        result.logprobs.resize(result.logprobs.size() - std::min(result.logprobs.size(), unseen));
+        return StopReason::cancelled;
+      }
+      if (index < step.accepted) count_as_fed(token);
     }
     if (!step.ended.empty()) {
       const Job& job = step.ended.front();
@@ -135,9 +144,11 @@ StopReason Sequence::decode(StepResult step, const GenerateOptions& options, Gen
     }
     throw_if_cancelled(options.monitor);
     step = engine_.step({.cancel = options.monitor.cancel});
-    tokens_.push_back(result.tokens.back());
+    count_as_fed(result.tokens.back());
     result.decode_seconds = seconds_since(start);
-    ++result.decode_steps;
+    result.speculation.drafted += step.drafted;
+    result.speculation.accepted += step.accepted;
+    ++result.speculation.passes;
   }
 }
 

@@ -14,11 +14,11 @@ class Sequence {
  public:
   /// `program` and `vocabulary` must outlive the sequence.
   Sequence(const compiler::Program& program, std::unique_ptr<Device> device,
-           const Vocabulary* vocabulary = nullptr)
+           const Vocabulary* vocabulary = nullptr, Drafting drafting = {})
       : program_(program),
         device_(std::move(device)),
         vocabulary_(vocabulary),
-        engine_(program, *device_, {.vocabulary = vocabulary}) {}
+        engine_(program, *device_, {.vocabulary = vocabulary, .drafting = std::move(drafting)}) {}
 
   std::span<const float> feed(std::span<const Token> tokens, const Monitor& monitor,
                               const Observer& observer = {});

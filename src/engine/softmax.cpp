@@ -91,4 +91,18 @@ double sum_of(std::span<const SparseValue> values, std::size_t size) {
   return sum;
 }
 
+double divergence(std::span<const float> reference, std::span<const float> logits) {
+  std::vector<float> powers(logits.size());
+  const float largest = largest_logit(logits);
+  exponentiate(logits, largest, 1, powers);
+  const double total = sum_of(powers);
+
+  const float reference_largest = largest_logit(reference);
+  exponentiate(reference, reference_largest, 1, powers);
+  const double reference_total = sum_of(powers);
+  for (std::size_t token = 0; token < powers.size(); ++token)
+    powers[token] *= (reference[token] - reference_largest) - (logits[token] - largest);
+  return sum_of(powers) / reference_total + numerics::log(total / reference_total);
+}
+
 }  // namespace dtrans::engine

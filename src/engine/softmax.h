@@ -22,4 +22,7 @@ struct SparseValue {
 /// The same bits as for `size` values that are zero but for these, which are in order of index.
 double sum_of(std::span<const SparseValue> values, std::size_t size);
 
+/// The KL divergence from the softmax of `reference` to that of `logits`, in nats.
+double divergence(std::span<const float> reference, std::span<const float> logits);
+
 }  // namespace dtrans::engine

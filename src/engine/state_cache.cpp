@@ -50,10 +50,24 @@ void StateCache::save(std::size_t slot) {
   auto place = std::ranges::find(saved, own.tokens, &State::tokens);
   if (place == saved.end()) {
     place = std::ranges::min_element(saved, {}, &State::last_use);
-    device_->copy_state(slot, slots_ + (place - saved.begin()));
-    place->tokens = own.tokens;
+    copy_out(slot, *place);
   }
   place->last_use = ++uses_;
+  place->drafting_slot.reset();
+}
+
+void StateCache::save_before_draft(std::size_t slot) {
+  const std::span saved = std::span(states_).subspan(slots_);
+  auto place = std::ranges::find(saved, std::optional(slot), &State::drafting_slot);
+  if (place == saved.end()) place = std::ranges::min_element(saved, {}, &State::last_use);
+  copy_out(slot, *place);
+  place->last_use = ++uses_;
+  place->drafting_slot = slot;
+}
+
+void StateCache::copy_out(std::size_t slot, State& checkpoint) {
+  device_->copy_state(slot, &checkpoint - states_.data());
+  checkpoint.tokens = states_[slot].tokens;
 }
 
 }  // namespace dtrans::engine

@@ -45,15 +45,20 @@ class StateCache {
 
   /// Copies the slot's state to the checkpoint that was least recently used.
   void save(std::size_t slot);
+  /// The same, but to the one that the slot's last draft took, so that drafts evict no others.
+  void save_before_draft(std::size_t slot);
 
  private:
   struct State {
     std::vector<Token> tokens;
     bool is_known = true;
     std::uint64_t last_use = 0;
+    std::optional<std::size_t> drafting_slot = {};
 
     [[nodiscard]] std::size_t length_if_it_starts(std::span<const Token> others) const;
   };
+
+  void copy_out(std::size_t slot, State& checkpoint);
 
   Checkpoints* device_;
   std::size_t slots_;

@@ -13,6 +13,7 @@ from harness import DATA, DTRANS, ROOT
 
 KINDS = ["lut", "ff", "dsp", "bram", "uram"]
 DFX_LUTS = 520_000
+MOST_LUTS = 600_000
 
 # A LUT and its wire take about 0.45 ns, so this many fit 4 ns beside a register and a carry chain.
 MOST_LEVELS = 7
@@ -52,11 +53,11 @@ def counts(report):
 
 def synthesise_board(board):
     report = dtrans("synth", "--hw", board)
-    most = 0.7 if board.startswith("u") else 1
+    most = 0.6 if board.startswith("u") else 1
     fits = all(report[kind] <= most * report["available"][kind] for kind in KINDS)
     yield board, counts(report), f"{most:.0%} of {report['available']}", fits
     if board == "u280":
-        yield "its LUTs", report["lut"], f"DFX's {DFX_LUTS}", report["lut"] <= DFX_LUTS
+        yield "its LUTs", report["lut"], MOST_LUTS, report["lut"] <= MOST_LUTS
         yield "its largest fan-out", report["largest_fan_out"], "none", True
     if board in ["u280", "kv260"]:
         path = report["deepest_path"]
@@ -65,9 +66,16 @@ def synthesise_board(board):
         yield "its routed clock", f"{report['fmax_mhz']:.1f} MHz", "75", report["fmax_mhz"] >= 75
 
 
+def beside_dfx():
+    """DFX runs only GPT-2, so this core has no optional unit."""
+    count = dtrans("synth", "--hw", DATA / "stored/version2_u280.toml")["lut"]
+    yield "LUTs of u280 with no optional unit", count, f"DFX's {DFX_LUTS}", count <= DFX_LUTS
+
+
 def boards():
     """Each board's resources, deepest path and fan-out, and ecp5's routed clock."""
-    return {board: synthesise_board(board) for board in ["u280", "u55c", "kv260", "ecp5"]}
+    parts = {board: synthesise_board(board) for board in ["u280", "u55c", "kv260", "ecp5"]}
+    return parts | {"beside_dfx": beside_dfx()}
 
 
 def area_scaling():

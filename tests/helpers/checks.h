@@ -28,7 +28,8 @@ testing::AssertionResult throws(ErrorKind kind, std::string_view words, const Ca
 
 /// All that this processor runs, but the reference.
 inline std::vector<Kernels> vector_kernels() {
-  std::vector<Kernels> kernels = {Kernels::avx512, Kernels::avx2, Kernels::neon, Kernels::portable};
+  std::vector<Kernels> kernels = {Kernels::avx512, Kernels::avx_vnni, Kernels::avx2, Kernels::neon,
+                                  Kernels::portable};
   std::erase_if(kernels, [](Kernels each) { return !cpu::is_available(each); });
   return kernels;
 }

@@ -34,6 +34,7 @@ module lane_bench
   pv_op_t pv;
   operands_t operands, late_operands;
   beat_t even, odd;
+  beat_t [1:0] blocks;
   result_t result;
   side_t side;
   element_out_t element;
@@ -52,6 +53,7 @@ module lane_bench
     {pv.valid, pv.part, pv.position, pv.last} = {pv_valid_i, part_i, position_i, last_i};
     pv.tag.ends_page = 1'b1;
 
+    operands.totals = '0;
     operands.valid = has_operands_i;
     operands.held = held_t'(part_i);
     for (int i = 0; i < Tokens; i++) begin
@@ -77,6 +79,9 @@ module lane_bench
       .visible_i,
       .operands_i(late_operands),
       .selected_i(1'b1),
+      .stored_even_i('0),
+      .stored_odd_i('0),
+      .blocks_o  (blocks),
       .even_i    (even),
       .odd_i     (odd),
       .delta_i   ('0),
@@ -88,7 +93,7 @@ module lane_bench
   );
 
   logic unused_fields;
-  assign unused_fields = ^{result.tag, side, element};
+  assign unused_fields = ^{result.tag, side, element, blocks};
   assign {has_result_o, result_o} = {result.valid, result.value};
   assign has_header_o = side.valid;
   assign header = header_t'(side.payload);

@@ -1,5 +1,6 @@
 // The quantised inputs of the next instruction, for every row of the tile, with a bank for each
 // token of the array. An instruction reads one end of it and writes the other: its two sides.
+// With DoubleInt4, neighbouring banks trade their odd blocks, so that a row can give two at once.
 module dtrans_activation_buffer
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
@@ -28,6 +29,10 @@ module dtrans_activation_buffer
 
   function automatic beat_index_t beat_of(buffer_block_t block, row_t row, slice_t slice);
     return beat_index_t'(block_of(block, row) * Slices + int'(slice));
+  endfunction
+
+  function automatic int bank_of(row_t row, buffer_block_t block);
+    return int'(row) % Tokens ^ (HasDouble ? int'(block) % 2 : 0);
   endfunction
 
   buffer_read_t early_q, read;
@@ -60,7 +65,10 @@ module dtrans_activation_buffer
 
   for (genvar token = 0; token < Tokens; token++) begin : gen_bank
     logic is_mine;
-    assign is_mine = int'(write_i.row) % Tokens == token;
+    buffer_block_t block;
+
+    assign is_mine = bank_of(write_i.row, write_i.block) == token;
+    assign block = read_i.block + buffer_block_t'(read_i.both && bank_of(read_i.row, read_i.block) != token);
 
     dtrans_ram #($bits(beat_t), Blocks * Slices) u_values (
         .clk_i,
@@ -68,7 +76,7 @@ module dtrans_activation_buffer
         .write_address_i(beat_of(write_i.block, write_i.row, write_i.slice)),
         .data_i         (write_i.beat),
         .read_i         (read_i.valid),
-        .read_address_i (beat_of(read_i.block, read_i.row, read_i.slice)),
+        .read_address_i (beat_of(block, read_i.row, read_i.slice)),
         .data_o         (beats[token])
     );
 
@@ -78,32 +86,68 @@ module dtrans_activation_buffer
         .write_address_i(block_of(write_i.block, write_i.row)),
         .data_i         (write_i.exponent),
         .read_i         (read_i.valid),
-        .read_address_i (block_of(read_i.block, read_i.row)),
+        .read_address_i (block_of(block, read_i.row)),
         .data_o         (exponents[token])
     );
 
-    always_ff @(posedge clk_i) largest_q[token] <= largest[early_q.side][early_q.row|row_t'(token)];
+    always_ff @(posedge clk_i) begin
+      largest_q[token] <= largest[early_q.side][early_q.both ? early_q.row : early_q.row|row_t'(token)];
+    end
   end
 
+  beat_t values[Tokens];
+  exponent_t scales[Tokens];
+
+  for (genvar token = 0; token < Tokens; token++) begin : gen_token
+    logic [$clog2(larger(Tokens, 2))-1:0] bank;
+
+    assign bank = $bits(bank)'(HasDouble ? bank_of(read.row, read.block) ^ token : token);
+    assign {values[token], scales[token]} = {beats[int'(bank)], exponents[int'(bank)]};
+  end
+
+  operands_t operands_q;
+  total_t [1:0] totals;
+
   always_ff @(posedge clk_i) begin
-    operands_o.valid <= read.valid;
+    operands_q.valid  <= read.valid;
+    operands_q.totals <= totals;
     if (read.valid) begin
-      operands_o.held <= read.held;
+      operands_q.held <= read.held;
       for (int token = 0; token < Tokens; token++) begin
-        operands_o.scales[token] <=
-            7'(clamp_shift(gap_t'(largest_q[token]) - gap_t'(exponents[token])));
+        operands_q.scales[token] <=
+            7'(clamp_shift(gap_t'(largest_q[token]) - gap_t'(scales[token])));
         for (int i = 0; i < BeatBytes; i++) begin
-          operands_o.values[token][i] <=
-              beats[token][i] - 8'(token % 2 == 1 && beats[token&~1][i][7]);
+          operands_q.values[token][i] <=
+              values[token][i] - 8'(token % 2 == 1 && !read.both && values[token&~1][i][7]);
         end
       end
       if (read.query) begin
-        operands_o.scales[0] <= exponents[int'(read.row)%Tokens];
-        operands_o.values[0] <= beats[int'(read.row)%Tokens];
+        operands_q.scales[0] <= exponents[bank_of(read.row, read.block)];
+        operands_q.values[0] <= beats[bank_of(read.row, read.block)];
       end
       for (int i = 0; i < Lanes; i++) begin
         lanes_o[i] <= !read.query || lane_t'(i) >> read.team == read.head;
       end
+    end
+  end
+
+  assign operands_o = operands_q;
+
+  for (genvar token = 0; token < 2; token++) begin : gen_total
+    if (HasDouble) begin : gen_double
+      total_t terms[BeatBytes], total;
+
+      for (genvar i = 0; i < BeatBytes; i++) begin : gen_term
+        assign terms[i] = total_t'($signed(operands_q.values[token][i]));
+      end
+      dtrans_reduce_tree #(BeatBytes, total_t) u_sum (.clk_i, .values_i(terms), .result_o(total));
+      dtrans_delay #($bits(total), TotalsLate - 1 - tree_cycles(BeatBytes)) u_late (
+          .clk_i,
+          .data_i(total),
+          .data_o(totals[token])
+      );
+    end else begin : gen_single
+      assign totals[token] = '0;
     end
   end
 

@@ -109,6 +109,7 @@ module dtrans_attend_loader
     read_o = '{
         valid: loads,
         query: 1'b1,
+        both: 1'b0,
         side: 1'b0,
         row: row_t'(it.first_row) + row_q,
         block: buffer_block_t'(it.source) + member_block_q + head_blocks_q +

@@ -69,6 +69,7 @@ package dtrans_control_pkg;
   typedef struct packed {
     logic          valid;
     logic          query;  // One row for one team, or else a group of rows for all lanes.
+    logic          both;   // One row's block and the next, as the first two tokens.
     logic          side;
     row_t          row;
     buffer_block_t block;

@@ -1,5 +1,6 @@
 // Reads the program well ahead of the planner, through the first lane's port, a line at a time.
 module dtrans_instruction_queue
+  import dtrans_hardware_pkg::BeatBytes;
   import dtrans_isa_pkg::*;
   import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
@@ -20,10 +21,10 @@ module dtrans_instruction_queue
     input  logic         pop_i
 );
   localparam int Depth = ProgramLines * LineInstructions;
-  localparam int FragmentBits = 8 * FragmentBytes, Fragments = $bits(instruction_t) / FragmentBits;
+  localparam int FragmentBits = 8 * BeatBytes, Fragments = $bits(instruction_t) / FragmentBits;
 
   logic [$bits(instruction_t)-1:0] assembled_q;
-  logic [$clog2(Fragments)-1:0] fragment_q;
+  logic [index_bits(Fragments)-1:0] fragment_q;
   logic [$clog2(Depth):0] room_q, unused_count;
   count_t unasked_q, unreceived_q;
   logic whole_q, keeps;
@@ -54,9 +55,9 @@ module dtrans_instruction_queue
 
   always_ff @(posedge clk_i) begin
     if (fragment_i.valid) begin
-      assembled_q <= {fragment_i.bits, assembled_q[$bits(assembled_q)-1:FragmentBits]};
+      assembled_q <= $bits(assembled_q)'({fragment_i.bits, assembled_q} >> FragmentBits);
     end
-    whole_q <= fragment_i.valid && &fragment_q;
+    whole_q <= fragment_i.valid && (Fragments == 1 || &fragment_q);
     fragment_q <= fragment_q + $bits(fragment_q)'(fragment_i.valid);
     room_q  <= room_q + $bits(room_q)'(pop_i) - (granted_i ? $bits(room_q)'(asked) : '0);
     wants_o <= unasked_q != '0 && int'(room_q) >= LineInstructions && !granted_i;

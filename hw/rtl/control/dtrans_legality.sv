@@ -15,14 +15,15 @@ module dtrans_legality
 
   logic [15:0] reads_q, writes_q, queries_q, source_room_q, sink_room_q;
   logic [9:0] source_q, destination_q;
-  logic known_q, built_q, fits_q, formed_q, streams, one_row, unused_fields;
+  logic known_q, built_q, fits_q, formed_q, agrees_q, streams, one_row, unused_fields;
 
   assign unused_fields = ^it;
   assign streams = it.bytes[31:8] != '0 && it.bytes[7:0] == '0;
   assign one_row = it.rows == 8'd1;
 
   always_ff @(posedge clk_i) begin
-    legal_o <= known_q && built_q && fits_q && formed_q && int'(queries_q) <= Queries &&
+    legal_o <= known_q && built_q && fits_q && formed_q && agrees_q &&
+        int'(queries_q) <= Queries &&
         17'(source_q) + 17'(reads_q) <= 17'(source_room_q) &&
         17'(destination_q) + 17'(writes_q) <= 17'(sink_room_q);
 
@@ -54,20 +55,21 @@ module dtrans_legality
     reads_q <= is_for_vector_unit(it.opcode) ? 16'(it.outputs) : 16'(it.inputs);
     writes_q <= 16'(it.outputs);
     queries_q <= '0;
+    agrees_q <= 1'b1;  // One field with another. It is apart from `formed_q` to keep that shallow.
 
     unique case (it.opcode)
       OpcodeAttend: begin
         formed_q <= it.heads != '0 && it.members != '0 && it.epilogue == EpilogueNone &&
             it.sink inside {SinkBuffer, SinkMemory, SinkScratch} && it.lookup == LookupNone &&
-            {it.bytes, it.inputs, it.outputs, it.spread} == '0 &&
-            10'(it.skip) + 10'(it.members) * (10'(it.last_part) + 1'b1) <= 10'(it.group);
+            {it.bytes, it.inputs, it.outputs, it.spread} == '0;
+        agrees_q <= 10'(it.skip) + 10'(it.members) * (10'(it.last_part) + 1'b1) <= 10'(it.group);
         reads_q <= it.heads * it.group;
         writes_q <= it.heads * it.group;
         queries_q <= 16'(it.rows) * 16'(it.members) * 16'(int'(last_part_of(it.last_part)) / 2 + 1);
       end
       OpcodeMatmul, OpcodeLoad: begin
-        formed_q <= it.outputs != '0 && streams && {it.heads, it.group, it.skip, it.members} == '0 &&
-            (!it.spread || it.sink == SinkMemory) && it.sink != SinkState &&
+        formed_q <= it.outputs != '0 && streams && {it.heads, it.group, it.skip, it.members} == '0;
+        agrees_q <= (!it.spread || it.sink == SinkMemory) && it.sink != SinkState &&
             (!(it.sink inside {SinkBest, SinkTop}) ||
              it.epilogue inside {EpilogueNone, EpilogueSoftCap}) &&
             (!(it.lookup inside {LookupPosition, LookupToken}) || it.bytes[31:18] == '0) &&
@@ -89,7 +91,8 @@ module dtrans_legality
       end
       OpcodeRoute: begin
         formed_q <= HasExperts && one_row && it.outputs == 13'd1 && it.members != '0 &&
-            int'(it.members) <= Chosen && 11'(it.members) <= it.experts && it.experts <= 11'd1024;
+            int'(it.members) <= Chosen;
+        agrees_q <= 11'(it.members) <= it.experts && it.experts <= 11'd1024;
       end
       OpcodeDecay: begin
         formed_q <= HasDelta && one_row && it.outputs == 13'd1 && it.heads != '0 &&

@@ -1,7 +1,8 @@
 // Runs a `matmul` or a `load`. Each lane's stream is a table of constants for every 16 outputs,
 // and their weights a pair at a time. A pair stays in the queue while every group of rows passes
 // it, so one loop is both dataflows: with many rows the weights stay, and with few they stream.
-// In int4 a word lasts two steps. A `load` has only the tables, and a step for each two entries.
+// In int4 a word lasts two steps, unless a single row can take both halves at once.
+// A `load` has only the tables, and a step for each two entries.
 module dtrans_matmul_sequencer
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;
@@ -53,19 +54,22 @@ module dtrans_matmul_sequencer
   state_e state_d, state_q;
   entries_e entries_d, entries_q;
   instruction_t it;
-  logic loads, dense, gated, narrow, unused_fields;
+  logic loads, dense, gated, narrow, doubles, doubles_q, unused_fields;
 
   assign it = instruction_i;
   assign loads = it.opcode == OpcodeLoad;
   assign dense = it.lookup == LookupDense;
   assign gated = is_gated(it.epilogue);
   assign narrow = it.format == FormatInt4;
+  assign doubles = HasDouble && narrow && it.rows == 8'd1 && !it.inputs[0];
   assign unused_fields = ^it;
 
   // The loops, from the innermost: slice, block of inputs, group of rows, pair, block of outputs.
   slice_t slice_q;
-  buffer_block_t block_q, last_block_q;
-  row_t row_q, first_row, last_row_q;
+  // The loops' ends are found a step ahead, since everything here waits on them.
+  buffer_block_t block_q, before_last_block_q;
+  row_t row_q, first_row, last_row, last_row_q;
+  logic is_last_block_q, has_one_block_q, last_group_q, has_one_group_q;
   pair_t pair_q, last_pair_q;
   logic in_scale_q;  // The block before a token's outputs.
   output_t of;
@@ -84,7 +88,7 @@ module dtrans_matmul_sequencer
   logic [$clog2(TokenRows)-1:0] cooling_q;
   logic opens_sum_q, opens_page_q;
 
-  logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, last_group, ends_pair;
+  logic has_word, reads_table, ends_table, multiplies, ends_block, ends_sum, ends_pair;
   logic in_table, sends_entry, is_last_entry, ends_page, is_last_output, waits_for_epilogue;
 
   assign busy_o = state_q != Idle;
@@ -93,15 +97,15 @@ module dtrans_matmul_sequencer
   assign is_last_entry = &entry_q || (entry_q[0] && untabled_q == 18'd1);
 
   assign first_row = row_t'(int'(it.first_row) / Tokens * Tokens);
+  assign last_row = row_t'(8'(it.first_row) + it.rows - 1'b1);
   assign has_word = place_q.word != arrived_i;
-  assign next_place = place_q + place_t'(narrow && !in_table ? 1 : 2);
+  assign next_place = place_q + place_t'(narrow && !doubles_q && !in_table ? 1 : 2);
   assign reads_table = in_table && has_word && !sends_entry;
   assign ends_table = reads_table && &table_word_q;
 
   assign ends_block = is_last_slice(slice_q);
-  assign ends_sum = loads || (ends_block && block_q == last_block_q);
-  assign last_group = int'(row_q) / Tokens == int'(last_row_q) / Tokens;
-  assign ends_pair = ends_sum && last_group;
+  assign ends_sum = loads || (ends_block && is_last_block_q);
+  assign ends_pair = ends_sum && last_group_q;
   assign ends_page = ends_pair && pair_q == last_pair_q;
   assign is_last_output = of.closes && !in_scale_q;
 
@@ -109,7 +113,7 @@ module dtrans_matmul_sequencer
   assign multiplies = state_q == Multiply && (loads || has_word) && !waits_for_epilogue;
   assign push_o = multiplies && opens_page_q;
   assign ends_o = multiplies && ends_page && is_last_output;
-  assign released_o = last_group ? place_q.word : pair_place_q.word;
+  assign released_o = last_group_q ? place_q.word : pair_place_q.word;
   assign half_used_o = place_q.high;
 
   always_comb begin
@@ -171,13 +175,18 @@ module dtrans_matmul_sequencer
       opens_page_q <= ends_page;
       if (!loads) begin
         slice_q <= next_slice(slice_q);
-        place_q <= ends_sum && !last_group ? pair_place_q : next_place;
+        place_q <= ends_sum && !last_group_q ? pair_place_q : next_place;
         if (ends_pair) pair_place_q <= next_place;
-        if (ends_block) block_q <= ends_sum ? buffer_block_t'(it.source) : block_q + 1'b1;
+        if (ends_block) begin
+          block_q <= ends_sum ? buffer_block_t'(it.source) : block_q + (doubles_q ? 2 : 1);
+          is_last_block_q <= ends_sum ? has_one_block_q : block_q == before_last_block_q;
+        end
       end
       if (ends_sum) begin
         cooling_q <= '1;
-        row_q <= last_group ? first_row : row_q + row_t'(Tokens);
+        row_q <= last_group_q ? first_row : row_q + row_t'(Tokens);
+        last_group_q <= last_group_q ? has_one_group_q
+                                     : int'(row_q) / Tokens + 1 == int'(last_row_q) / Tokens;
       end
       if (ends_pair) begin
         pair_q <= ends_page ? '0 : pair_q + 1'b1;
@@ -191,9 +200,12 @@ module dtrans_matmul_sequencer
       {opens_sum_q, opens_page_q} <= '1;
       {place_q, pair_place_q} <= {2{start_word_i, 1'b0}};
       block_q <= buffer_block_t'(it.source);
-      last_block_q <= buffer_block_t'(it.source + it.inputs - 1'b1);
+      before_last_block_q <= buffer_block_t'(it.source + it.inputs - (doubles ? 10'd4 : 10'd2));
+      {is_last_block_q, has_one_block_q} <= {2{it.inputs == (doubles ? 10'd2 : 10'd1)}};
+      doubles_q <= doubles;
       row_q <= first_row;
-      last_row_q <= row_t'(8'(it.first_row) + it.rows - 1'b1);
+      last_row_q <= last_row;
+      {last_group_q, has_one_group_q} <= {2{int'(first_row) / Tokens == int'(last_row) / Tokens}};
       in_scale_q <= it.lookup == LookupToken;
       last_pair_q <= pair_t'((dense ? DensePairs : LaneOutputs / 2 << gated) - 1);
       untabled_q <= dense ? 18'(it.outputs * DensePairs)
@@ -213,7 +225,7 @@ module dtrans_matmul_sequencer
     op_o = '0;
     op_o.step = reads_table ? StepTable : multiplies ? StepMatmul : StepIdle;
     op_o.word = queue_address_t'(place_q.word);
-    op_o.half = '{narrow: narrow && !in_table, low: !place_q.high};
+    op_o.half = '{narrow: narrow && !in_table, low: !place_q.high, both: doubles_q && !in_table};
     op_o.entry.index = entry_q;
     op_o.sends_entry = sends_entry;
     op_o.value_byte = value_byte_q;
@@ -229,7 +241,8 @@ module dtrans_matmul_sequencer
     read_o = '0;
     read_o.valid = multiplies && !loads;
     read_o.side = it.source != '0;
-    read_o.row = row_q;
+    read_o.both = doubles_q;
+    read_o.row = doubles_q ? last_row_q : row_q;
     read_o.block = block_q;
     read_o.slice = slice_q;
 

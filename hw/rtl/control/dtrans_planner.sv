@@ -86,14 +86,16 @@ module dtrans_planner
   logic [19:0] stride_q;
   logic [3:0] token_byte_q;
   logic clears_q;
-  line_t offset_q, line, line_q;
+  line_t offset_q, next_offset_q, line, line_q, written_line;
 
   assign index = attends ? 16'(round_t'(round_q & ring_mask(it.ring))) : index_q;
   assign line = first_line_q + offset_q;
+  assign written_line = HasDelta && it.opcode == OpcodeDeltaRule ? first_line_q + next_offset_q : line;
 
   always_ff @(posedge clk_i) begin
     line_q <= line;
     offset_q <= line_t'(index) * line_t'(stride_q);
+    next_offset_q <= index_q == 16'(ring_mask(it.ring)) ? '0 : offset_q + line_t'(stride_q);
     stride_q <= attends ? 20'(tile_lines(last_part))
               : routed || has_history ? it.stride : 20'(it.bytes[17:8]);
     token_byte_q <= 4'(int'(token_i) % TableTokens);
@@ -165,7 +167,7 @@ module dtrans_planner
           needs: needs_q,
           tile: tile_q,
           token_byte: token_byte_q,
-          line: has_history ? line : it.target,
+          line: has_history ? written_line : it.target,
           clears: clears_q
       };
   assign requests_o = state_q == Request && may_fetch_q;

@@ -21,7 +21,8 @@ module dtrans_lane
     output side_t        side_o,
     output logic         scored_o
 );
-  beat_t even, odd;
+  beat_t even, odd, stored_even, stored_odd;
+  beat_t [1:0] blocks;
 
   dtrans_lane_queue u_queue (
       .clk_i,
@@ -29,8 +30,11 @@ module dtrans_lane
       .beat_i,
       .op_i,
       .pv_i,
-      .even_o(even),
-      .odd_o (odd)
+      .stored_even_o(stored_even),
+      .stored_odd_o (stored_odd),
+      .blocks_i     (blocks),
+      .even_o       (even),
+      .odd_o        (odd)
   );
 
   dtrans_lane_compute u_compute (
@@ -40,8 +44,11 @@ module dtrans_lane
       .visible_i,
       .operands_i,
       .selected_i,
-      .even_i(even),
-      .odd_i (odd),
+      .stored_even_i(stored_even),
+      .stored_odd_i (stored_odd),
+      .blocks_o     (blocks),
+      .even_i       (even),
+      .odd_i        (odd),
       .delta_i,
       .takes_value_i,
       .element_o,

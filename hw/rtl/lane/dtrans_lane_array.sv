@@ -4,6 +4,7 @@ module dtrans_lane_array
   import dtrans_hardware_pkg::*;
   import dtrans_axi_pkg::beat_t;
   import dtrans_pipeline_pkg::*;
+  import dtrans_core_pkg::HasDouble;
   import dtrans_lane_pkg::*;
 (
     input  logic               clk_i,
@@ -15,6 +16,8 @@ module dtrans_lane_array
     input  beat_t              odd_i,
     input  beat_t [Tokens-1:0] even_operands_i,
     input  beat_t [Tokens-1:0] odd_operands_i,
+    input  logic               both_i,                    // These two a cycle before BlockAt.
+    input  total_t [1:0]       totals_i,
     output products_t          pv_products_o,             // A cycle later.
     output dot_t               blocks_o[TokenRows]        // At BlockAt: even, then odd.
 );
@@ -53,7 +56,11 @@ module dtrans_lane_array
       for (genvar i = 0; i < Packed; i++) begin : gen_block
         dot_t block_q;
         always_ff @(posedge clk_i) begin
-          if (has_dots) block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dot_t'(dots[i]);
+          if (has_dots && HasDouble && both_i && token + i == 0) begin
+            block_q <= (dot_t'(dots[i]) - (dot_t'($signed(totals_i[odd])) << 3)) << 4;  // Less the 8s.
+          end else if (has_dots) begin
+            block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dot_t'(dots[i]);
+          end
         end
         assign blocks_o[odd*Tokens+token+i] = block_q;
       end

@@ -12,6 +12,9 @@ module dtrans_lane_compute
     input  logic         visible_i,
     input  operands_t    operands_i,     // At OperandsAt.
     input  logic         selected_i,
+    input  beat_t        stored_even_i,  // These three a cycle before MultiplyAt.
+    input  beat_t        stored_odd_i,
+    output beat_t [1:0]  blocks_o,
     input  beat_t        even_i,         // At MultiplyAt.
     input  beat_t        odd_i,
     input  delta_op_t    delta_i,
@@ -57,6 +60,10 @@ module dtrans_lane_compute
       .held_i    (before_multiply.held),
       .pv_valid_i(pv_before_multiply.valid),
       .weight_i  (weight),
+      .both_i    (before_multiply.half.both),
+      .stored_even_i,
+      .stored_odd_i,
+      .blocks_o,
       .even_o    (even_operands),
       .odd_o     (odd_operands),
       .scales_o  (scales)
@@ -82,6 +89,8 @@ module dtrans_lane_compute
       .odd_i,
       .even_operands_i(even_operands),
       .odd_operands_i (odd_operands),
+      .both_i         (before_block.half.both),
+      .totals_i       (operands_i.totals),
       .pv_products_o  (pv_products),
       .blocks_o       (blocks)
   );

@@ -36,6 +36,7 @@ package dtrans_lane_pkg;
   typedef struct packed {
     logic narrow;
     logic low;
+    logic both;  // Halves at once, for one row. dtrans_lane_operands says how.
   } half_t;
 
   typedef struct packed {
@@ -104,6 +105,8 @@ package dtrans_lane_pkg;
     float_t value;
   } element_out_t;
 
+  typedef logic signed [13:0] total_t;
+
   // Each odd token's values are one lower where the even token's are negative. Side by side, the
   // two are then `odd * 2^18 + even`, which one DSP block multiplies by a weight.
   typedef struct packed {
@@ -111,6 +114,7 @@ package dtrans_lane_pkg;
     held_t                  held;    // Where the first token's are kept.
     logic [Tokens-1:0][6:0] scales;  // A query's exponent, or how far a block is below its row.
     beat_t [Tokens-1:0]     values;
+    total_t [1:0]           totals;  // Of the first two tokens' values, TotalsLate cycles later.
   } operands_t;
 
   // A lane that is not selected skips the same room in its queue.
@@ -203,7 +207,7 @@ package dtrans_lane_pkg;
 
   typedef struct packed {
     logic                       valid;
-    logic [8*FragmentBytes-1:0] bits;
+    logic [8*BeatBytes-1:0] bits;
   } fragment_t;  // Of an instruction.
 
   typedef struct packed {

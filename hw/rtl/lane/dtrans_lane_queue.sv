@@ -13,7 +13,10 @@ module dtrans_lane_queue
     input  beat_t    beat_i,
     input  op_t      op_i,
     input  pv_op_t   pv_i,
-    output beat_t    even_o,     // At MultiplyAt.
+    output beat_t    stored_even_o,  // These three are what trades places for `half.both`,
+    output beat_t    stored_odd_o,   // a cycle before MultiplyAt.
+    input  beat_t [1:0] blocks_i,
+    output beat_t    even_o,         // At MultiplyAt.
     output beat_t    odd_o
 );
   localparam int StoredAt = MultiplyAt - 1;
@@ -58,15 +61,19 @@ module dtrans_lane_queue
       .data_o         (odd)
   );
 
-  dtrans_delay #(2, StoredAt) u_half (.clk_i, .data_i(op_i.half), .data_o(half));
+  dtrans_delay #($bits(half), StoredAt) u_half (.clk_i, .data_i(op_i.half), .data_o(half));
   dtrans_delay #(2, RamCycles) u_has (
       .clk_i,
       .data_i({read_even, read_odd}),
       .data_o({has_even, has_odd})
   );
 
+  assign {stored_even_o, stored_odd_o} = {even, odd};
+
   always_ff @(posedge clk_i) begin
-    if (!half.narrow) begin
+    if (HasDouble && half.both) begin
+      if (has_even) {odd_o, even_o} <= blocks_i;
+    end else if (!half.narrow) begin
       if (has_even) even_o <= even;
       if (has_odd) odd_o <= odd;
     end else begin

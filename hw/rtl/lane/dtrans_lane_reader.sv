@@ -20,8 +20,6 @@ module dtrans_lane_reader
     output logic           done_o,
     output logic           error_o
 );
-  localparam int Fragments = BeatBytes / FragmentBytes;
-
   typedef struct packed {
     logic [63:8] line;
     logic [7:0]  length;
@@ -67,12 +65,11 @@ module dtrans_lane_reader
   );
 
   logic taken, skips, ends;
-  logic splitting_q;  // `beat_o` holds instructions, which leave a fragment at a time.
-  logic [index_bits(Fragments)-1:0] fragment_q;
+  logic has_fragment_q;  // `beat_o` holds instructions.
   logic [4:0] skipped_q;
 
   assign axi_o.ar = '{asking, Incrementing, FullWidth, burst.length, {burst.line, 8'd0}};
-  assign axi_o.r_ready = is_pending && !pending.skip && !splitting_q;
+  assign axi_o.r_ready = is_pending && !pending.skip && !has_fragment_q;
   assign taken = axi_i.r_valid && axi_o.r_ready;
   assign skips = is_pending && pending.skip;
   assign ends = skips || (taken && axi_i.r_last);
@@ -89,8 +86,9 @@ module dtrans_lane_reader
   );
 
   always_ff @(posedge clk_i) begin
-    fragment_o.valid <= splitting_q;
-    if (splitting_q) fragment_o.bits <= beat_o[FragmentBytes*fragment_q+:FragmentBytes];
+    fragment_o.valid <= has_fragment_q;
+    if (has_fragment_q) fragment_o.bits <= beat_o;
+    has_fragment_q <= !rst_i && taken && pending.instructions;
     if (axi_o.r_ready) beat_o <= data_i;
     {arrival_o.word, arrival_o.odd} <= rst_i ? '0 : {arrival_o.word, arrival_o.odd} +
         {queue_address_t'(skipped_q * LineWords), arrival_o.valid};
@@ -98,16 +96,5 @@ module dtrans_lane_reader
     skipped_q <= skips && !pending.instructions ? pending.lines : '0;
     done_o    <= ends;
     error_o   <= taken && axi_i.r_response != Okay;
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (rst_i) begin
-      splitting_q <= 1'b0;
-      fragment_q <= '0;
-    end else begin
-      if (!splitting_q) splitting_q <= taken && pending.instructions;
-      else if (int'(fragment_q) == Fragments - 1) {splitting_q, fragment_q} <= '0;
-      else fragment_q <= fragment_q + 1'b1;
-    end
   end
 endmodule

@@ -11,7 +11,6 @@ namespace dtrans::numerics {
 /// int4 is this same arithmetic. Its weights are the int8 ones whose low four bits are zero.
 inline constexpr int kInt4Step = 16;
 inline constexpr int kLeastInt4 = -8;
-inline constexpr int kLargestInt4 = 7;
 
 struct MatmulInput {
   std::vector<Block> blocks;

@@ -93,6 +93,7 @@ std::string_view name_of(Kernels kernels) {
     case Kernels::automatic: return "auto";
     case Kernels::avx512: return "avx512";
     case Kernels::avx2: return "avx2";
+    case Kernels::avx_vnni: return "avx_vnni";
     case Kernels::neon: return "neon";
     case Kernels::portable: return "portable";
     case Kernels::reference: return "reference";

@@ -38,6 +38,11 @@ Steps steps_of(const Program& /*program*/, const Matmul& it) {
   Steps steps;
   if (it.experts)
     steps.push_back(fmt::format("{} of {} experts", it.experts->chosen, it.experts->count));
+  if (!it.bands.empty()) {
+    steps.push_back(fmt::format(
+        "{:.2f} bits a weight",
+        8 * static_cast<double>(it.weights.bytes) / static_cast<double>(it.outputs * it.inputs)));
+  }
   if (it.prologue) steps.emplace_back("RMSNorm");
   if (it.bias.is_present()) steps.emplace_back("bias");
   if (it.epilogue != Epilogue::none) steps.emplace_back(epilogue_name(it.epilogue));

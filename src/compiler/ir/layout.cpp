@@ -1,5 +1,6 @@
 #include "compiler/ir/layout.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -31,9 +32,67 @@ void for_each_step(std::byte* start, std::size_t output, std::span<T> row, const
     visit(band + place_in_band(kDType, output, input), &row[input]);
 }
 
+// Where four neighbouring weights of a band of 5 to 7 bits are.
+class PlanarWord {
+ public:
+  PlanarWord(std::byte* band, std::size_t bits, std::size_t output, std::size_t input)
+      : planes_(bits - 4), half_(input / 4 % 2 * 4), bit_(input / 4 % 8) {
+    std::byte* const tile = band + input / kBlock * bits * kPlaneBytes;
+    halves_ = tile + place_in_band(DType::int4, output, input % kBlock);
+    plane_ = tile + 4 * kPlaneBytes + place_in_band(DType::int8, output, input % kBlock / 8);
+  }
+
+  [[nodiscard]] std::uint32_t read() const {
+    std::uint32_t four = load<std::uint32_t>(halves_) >> half_ << 4 & kHighHalves;
+    for (std::size_t plane = 0; plane < planes_; ++plane)
+      four |= (load<std::uint32_t>(plane_ + plane * kPlaneBytes) >> bit_ & kLowBits) << (3 - plane);
+    return four;
+  }
+
+  void write(std::uint32_t four) const {
+    replace(halves_, kHighHalves >> 4 << half_, four >> 4 << half_);
+    for (std::size_t plane = 0; plane < planes_; ++plane)
+      replace(plane_ + plane * kPlaneBytes, kLowBits << bit_, four >> (3 - plane) << bit_);
+  }
+
+ private:
+  static constexpr std::uint32_t kLowBits = 0x01010101;
+
+  static void replace(std::byte* place, std::uint32_t mask, std::uint32_t bits) {
+    store(place, (load<std::uint32_t>(place) & ~mask) | (bits & mask));
+  }
+
+  std::size_t planes_;
+  std::size_t half_;
+  std::size_t bit_;
+  std::byte* halves_;
+  std::byte* plane_;
+};
+
 }  // namespace
 
+std::vector<Band> bands_for(std::span<const std::uint8_t> widths, std::size_t inputs) {
+  std::vector<Band> bands;
+  if (std::ranges::all_of(widths, [](std::uint8_t bits) { return bits == 4; })) return bands;
+  for (std::size_t offset = 0; const std::size_t bits : widths) {
+    bands.push_back({offset, bits});
+    offset += bits * kBlock * inputs / 8;
+  }
+  return bands;
+}
+
 void Weights::write_row(std::size_t output, std::span<const std::uint8_t> row) const {
+  if (!bands.empty()) {
+    const auto [offset, bits] = bands[output / kBlock];
+    if (bits % 4 == 0) {
+      Weights{bits == 4 ? DType::int4 : DType::int8, start + offset}.write_row(output % kBlock,
+                                                                               row);
+      return;
+    }
+    for (std::size_t input = 0; input < row.size(); input += 4)
+      PlanarWord(start + offset, bits, output, input).write(load<std::uint32_t>(&row[input]));
+    return;
+  }
   if (dtype == DType::int8) {
     for_each_step<DType::int8>(start, output, row, [](std::byte* place, const std::uint8_t* four) {
       std::memcpy(place, four, 4);
@@ -47,6 +106,16 @@ void Weights::write_row(std::size_t output, std::span<const std::uint8_t> row) c
 }
 
 void Weights::read_row(std::size_t output, std::span<std::int8_t> row) const {
+  if (!bands.empty()) {
+    const auto [offset, bits] = bands[output / kBlock];
+    if (bits % 4 == 0) {
+      Weights{bits == 4 ? DType::int4 : DType::int8, start + offset}.read_row(output % kBlock, row);
+      return;
+    }
+    for (std::size_t input = 0; input < row.size(); input += 4)
+      store(&row[input], PlanarWord(start + offset, bits, output, input).read() ^ kOffsets);
+    return;
+  }
   if (dtype == DType::int8) {
     for_each_step<DType::int8>(start, output, row, [](const std::byte* place, std::int8_t* four) {
       store(four, load<std::uint32_t>(place) ^ kOffsets);

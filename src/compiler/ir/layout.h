@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/numerics/block.h"
 #include "dtrans/types.h"
@@ -57,11 +58,25 @@ constexpr std::size_t place_in_band(DType dtype, std::size_t output, std::size_t
          output % kBlock * bytes_of(dtype, step_inputs(dtype));
 }
 
+/// In int4, a band may have a width of its own, from 4 to 8 bits. Its weights are still the top
+/// bits of int8 ones. At 8, its tiles are int8's. Otherwise a tile is int4's, and then a plane for
+/// each further bit, from the highest down. A plane is like two steps of int8, in which bit j of
+/// each byte is from the weight in that place of step j, or of step 8 + j.
+struct Band {
+  std::size_t offset = 0;  ///< In bytes, among the matrix's weights.
+  std::size_t bits = 0;
+};
+inline constexpr std::size_t kPlaneBytes = kBlock * kBlock / 8;
+
+/// None if every one has 4 bits.
+std::vector<Band> bands_for(std::span<const std::uint8_t> widths, std::size_t inputs);
+
 /// The rows of a matrix in that layout. A row's length is the matrix's count of inputs.
 /// In int4, a step's four bytes have its first four weights in their low halves.
 struct Weights {
   DType dtype;
   std::byte* start;
+  std::span<const Band> bands = {};
 
   /// For the integer types, as `to_stored` gives them.
   void write_row(std::size_t output, std::span<const std::uint8_t> row) const;

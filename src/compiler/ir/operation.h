@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/numerics/norm.h"
+#include "compiler/ir/layout.h"
 
 namespace dtrans::compiler {
 
@@ -73,7 +75,12 @@ struct Matmul {
   Rope rope = {};  ///< For Epilogue::rope.
   float cap = 0;   ///< For Epilogue::soft_cap.
   std::optional<Experts> experts = {};
+  std::vector<Band> bands = {};  ///< Only if some are wider than the program's int4.
 
+  [[nodiscard]] std::size_t weight_bytes(DType dtype) const {
+    if (bands.empty()) return bytes_of(dtype, outputs * inputs);
+    return bands.back().offset + bands.back().bits * kBlock * inputs / 8;
+  }
   [[nodiscard]] Region gain() const { return prologue ? prologue->gain : Region(); }
   /// Of one expert, or of a plain matrix.
   [[nodiscard]] std::size_t own_outputs() const { return outputs / (experts ? experts->count : 1); }

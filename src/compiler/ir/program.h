@@ -72,7 +72,11 @@ struct Program {
   }
 
   [[nodiscard]] Weights weights_of(const Matmul& matmul) const {
-    return {dtype, at<std::byte>(matmul.weights)};
+    return {dtype, at<std::byte>(matmul.weights), matmul.bands};
+  }
+  /// What holds a matrix's weights on a device that has only int4 and int8.
+  [[nodiscard]] DType whole_dtype(const Matmul& matmul) const {
+    return matmul.bands.empty() ? dtype : DType::int8;
   }
 
   [[nodiscard]] std::size_t width() const { return buffers[kResidual].width; }

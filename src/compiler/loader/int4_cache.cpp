@@ -33,8 +33,10 @@ std::uint64_t content_digest(const File& file, const LoadOptions& options) {
   return digest;
 }
 
-CacheEntry entry_of(const model::Model& model, std::size_t context, const LoadOptions& options) {
+CacheEntry entry_of(const model::Model& model, std::size_t context, const LoadOptions& options,
+                    std::span<const Token> calibration) {
   std::string key = fmt::format("{} {} {}", DTRANS_VERSION, quantiser::kRevision, context);
+  if (options.bits > 0) key += fmt::format(" {} bits {}", options.bits, digest_of(calibration));
   for (const auto& file : model.files) key += fmt::format(" {}", content_digest(*file, options));
   return {CacheKind::models, digest_of(key)};
 }
@@ -51,11 +53,12 @@ void try_to(std::string_view aim, const Monitor& monitor, const Call& call) {
 
 }  // namespace
 
-compiler::Program cached_int4(const model::Model& model, const LoadOptions& options) {
+compiler::Program cached_int4(const model::Model& model, const LoadOptions& options,
+                              std::span<const Token> calibration) {
   // One file serves the default context and every shorter one.
   const std::size_t context = compiler::checked_context(model.spec, options.context);
   const std::size_t kept = std::max(context, compiler::checked_context(model.spec, 0));
-  const CacheEntry entry = entry_of(model, kept, options);
+  const CacheEntry entry = entry_of(model, kept, options, calibration);
   const std::filesystem::path place = entry.file("dtrans");
   const Monitor& monitor = options.monitor;
 
@@ -69,7 +72,10 @@ compiler::Program cached_int4(const model::Model& model, const LoadOptions& opti
     });
   }
   if (!program) {
-    program = quantiser::compile_int4(model, {kept, options.threads}, monitor);
+    program = quantiser::compile_int4(
+        model,
+        {.context = kept, .threads = options.threads, .bits = options.bits, .text = calibration},
+        monitor);
     model.require_unchanged();
     if (options.keeps_int4) {
       try_to("keep", monitor, [&] {

@@ -8,6 +8,7 @@
 namespace dtrans::loader {
 
 /// A cache that is damaged or cannot be written costs only time, and a notice.
-compiler::Program cached_int4(const model::Model& model, const LoadOptions& options);
+compiler::Program cached_int4(const model::Model& model, const LoadOptions& options,
+                              std::span<const Token> calibration);
 
 }  // namespace dtrans::loader

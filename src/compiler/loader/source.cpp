@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/support/fail.h"
 #include "base/support/utf8.h"
 #include "compiler/loader/int4_cache.h"
 #include "compiler/lowering/compile.h"
+#include "compiler/quantiser/int4.h"
+#include "engine/job.h"
 #include "formats/archive/archive.h"
 #include "formats/families/registry.h"
 #include "formats/model/config.h"
@@ -35,14 +38,20 @@ class Checkpoint : public Source {
     const model::Spec planned = spec();
     DType dtype = options.dtype == DType::automatic ? DType::int8 : options.dtype;
     if (dtype == DType::stored) dtype = weights().stored->dtype;
-    return compiler::plan(planned, dtype, options.context);
+    if (options.bits == 0 && options.calibration.empty())
+      return compiler::plan(planned, dtype, options.context);
+    if (options.dtype != DType::automatic && dtype != DType::int4)
+      fail(ErrorKind::invalid_argument, "--bits goes with int4, not {}", name_of(dtype));
+    if (std::isnan(options.bits) || options.bits < 4 || options.bits > 8)
+      fail(ErrorKind::invalid_argument, "--bits must be from 4 to 8, not {}", options.bits);
+    return quantiser::plan_int4(planned, options.context, options.bits);
   }
 
   std::pair<Program, model::Summary> load(const Program& planned,
                                           const LoadOptions& options) override {
     const model::Model& model = weights();
     Program program = planned.dtype == DType::int4
-                          ? cached_int4(model, options)
+                          ? cached_int4(model, options, calibration_for(planned, options))
                           : compiler::compile(model, planned.dtype, options.context,
                                               options.threads, options.monitor);
     model.require_unchanged();
@@ -54,6 +63,24 @@ class Checkpoint : public Source {
   virtual model::Model open_weights() = 0;
 
  private:
+  std::vector<Token> calibration_for(const Program& planned, const LoadOptions& options) {
+    constexpr std::size_t kEnoughBytes = 1 << 20;
+    std::string_view text = options.calibration;
+    if (text.empty()) return {};
+    require_utf8(text, "the calibration text");
+    if (text.size() > kEnoughBytes) {
+      std::size_t end = kEnoughBytes;
+      while ((text[end] & 0xC0) == 0x80) --end;
+      text = text.substr(0, end);
+    }
+    const std::vector<Token> tokens =
+        (options.tokenizer.empty() ? tokenizer(tokenizer::Reading::current)
+                                   : tokenizer::load(options.tokenizer))
+            .encode(text);
+    engine::require_in_vocabulary(planned, tokens);
+    return tokens;
+  }
+
   const model::Model& weights() {
     if (!weights_) weights_ = open_weights();
     return *weights_;
@@ -206,6 +233,10 @@ class CompiledSource final : public Source {
       fail(ErrorKind::invalid_argument,
            "{} holds {}, not {}; compile the checkpoint again for that", name_,
            name_of(program.dtype), name_of(options.dtype));
+    }
+    if (options.bits != 0) {
+      fail(ErrorKind::invalid_argument,
+           "{} has its widths already; give --bits when you compile the checkpoint", name_);
     }
     if (options.context > program.context) {
       fail(ErrorKind::invalid_argument,

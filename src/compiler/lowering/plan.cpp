@@ -22,8 +22,8 @@ Epilogue epilogue_for(model::Activation activation) {
 
 class Planner : ProgramBuilder {
  public:
-  Planner(const model::Spec& spec, DType dtype, std::size_t context)
-      : ProgramBuilder(spec, dtype, checked_context(spec, context)),
+  Planner(const model::Spec& spec, DType dtype, std::size_t context, const Widths& widths)
+      : ProgramBuilder(spec, dtype, checked_context(spec, context), widths),
         spec_(spec),
         width_(padded(spec.width)),
         layer_inputs_(padded(spec.layer_inputs)) {}
@@ -297,12 +297,13 @@ std::size_t checked_context(const model::Spec& spec, std::size_t context) {
   return context;
 }
 
-Plan plan_with_roles(const model::Spec& spec, DType dtype, std::size_t context) {
-  return Planner(spec, dtype, context).run();
+Plan plan_with_roles(const model::Spec& spec, DType dtype, std::size_t context,
+                     const Widths& widths) {
+  return Planner(spec, dtype, context, widths).run();
 }
 
-Program plan(const model::Spec& spec, DType dtype, std::size_t context) {
-  return plan_with_roles(spec, dtype, context).program;
+Program plan(const model::Spec& spec, DType dtype, std::size_t context, const Widths& widths) {
+  return plan_with_roles(spec, dtype, context, widths).program;
 }
 
 }  // namespace dtrans::compiler

@@ -1,6 +1,8 @@
 // From a model's spec to its operations and the places of their data. No weight is needed.
 #pragma once
 
+#include <map>
+
 #include "compiler/ir/program.h"
 #include "compiler/lowering/role.h"
 #include "formats/model/spec.h"
@@ -23,7 +25,11 @@ struct Plan {
   std::vector<std::size_t> rope_layers;  ///< For each RoPE table, the first layer that uses it.
 };
 
-Plan plan_with_roles(const model::Spec& spec, DType dtype, std::size_t context);
-Program plan(const model::Spec& spec, DType dtype, std::size_t context);
+/// For int4: the bits of each band of a matmul, by the operation's index. Others have 4.
+using Widths = std::map<std::size_t, std::vector<std::uint8_t>>;
+
+Plan plan_with_roles(const model::Spec& spec, DType dtype, std::size_t context,
+                     const Widths& widths = {});
+Program plan(const model::Spec& spec, DType dtype, std::size_t context, const Widths& widths = {});
 
 }  // namespace dtrans::compiler

@@ -4,8 +4,9 @@
 
 namespace dtrans::compiler {
 
-ProgramBuilder::ProgramBuilder(const model::Spec& spec, DType dtype, std::size_t context)
-    : spec_(spec) {
+ProgramBuilder::ProgramBuilder(const model::Spec& spec, DType dtype, std::size_t context,
+                               const Widths& widths)
+    : spec_(spec), widths_(widths) {
   program().dtype = dtype;
   program().vocabulary = spec.vocabulary;
   program().context = context;
@@ -62,7 +63,9 @@ void ProgramBuilder::add_matmul(Role role, BufferId source, BufferId result, Mat
   has_bias |= matmul.prologue && spec_.norm == model::NormKind::layer;
   matmul.scales = reserve_floats(matmul.outputs);
   matmul.bias = reserve_floats(has_bias ? matmul.outputs : 0);
-  matmul.weights = reserve(bytes_of(program().dtype, matmul.outputs * matmul.inputs));
+  if (const auto own = widths_.find(program().operations.size()); own != widths_.end())
+    matmul.bands = bands_for(own->second, matmul.inputs);
+  matmul.weights = reserve(matmul.weight_bytes(program().dtype));
   add(role, source, result, matmul);
 }
 

@@ -9,7 +9,7 @@ namespace dtrans::compiler {
 
 class ProgramBuilder {
  public:
-  ProgramBuilder(const model::Spec& spec, DType dtype, std::size_t context);
+  ProgramBuilder(const model::Spec& spec, DType dtype, std::size_t context, const Widths& widths);
 
   [[nodiscard]] Program& program() { return plan_.program; }
   Plan finish() && { return std::move(plan_); }
@@ -35,6 +35,7 @@ class ProgramBuilder {
 
  private:
   const model::Spec& spec_;
+  const Widths& widths_;
   std::optional<std::size_t> layer_;
   Plan plan_;
 };

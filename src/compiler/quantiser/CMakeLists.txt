@@ -1,3 +1,3 @@
 dtrans_library(dtrans_quantiser
-  SOURCES calibration.cpp feedback.cpp int4.cpp moments.cpp
+  SOURCES budget.cpp calibration.cpp feedback.cpp int4.cpp matrix.cpp moments.cpp sensitivity.cpp
   USES dtrans_support dtrans_numerics dtrans_model dtrans_ir dtrans_lowering dtrans_engine dtrans_cpu)

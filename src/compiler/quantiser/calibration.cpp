@@ -89,31 +89,45 @@ std::multimap<std::size_t, std::size_t> matmuls_by_producer(const Program& progr
   return matmuls;
 }
 
-// The sequences start from tokens spread over the vocabulary, and share every step.
-void write_text(const Program& program, std::size_t sequences, engine::Device& device,
-                const engine::Observer& observer, const Monitor& monitor) {
-  engine::Engine engine(program, device, {.batch_size = sequences});
-  for (std::size_t index = 0; index < sequences; ++index) {
-    const auto first = static_cast<Token>((2 * index + 1) * program.vocabulary / (2 * sequences));
-    engine.submit({.id = index,
-                   .tokens = {first},
-                   .prompt_tokens = 1,
-                   .max_tokens = program.context,
-                   .sampling = {.temperature = 1, .seed = index}});
+// The sequences that the model writes start from tokens spread over the vocabulary. All share
+// every step.
+std::vector<std::vector<Token>> write_text(const Program& program, std::size_t count,
+                                           std::span<const Token> own_text, engine::Device& device,
+                                           const engine::Observer& observer,
+                                           const Monitor& monitor) {
+  engine::Engine engine(program, device, {.batch_size = count});
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::span own = own_text.first(std::min(own_text.size(), program.context));
+    own_text = own_text.subspan(own.size());
+    std::vector<Token> start(own.begin(), own.end());
+    if (start.empty())
+      start = {static_cast<Token>((2 * index + 1) * program.vocabulary / (2 * count))};
+    // The head's inputs are seen only in rows that want logits.
+    engine.submit(
+        {.id = index,
+         .tokens = start,
+         .prompt_tokens = start.size(),
+         .max_tokens = program.context,
+         .sampling = {.temperature = 1, .seed = index}},
+        {.on_logits = [](std::size_t /*position*/, std::span<const float> /*logits*/) {}});
   }
+  std::vector<std::vector<Token>> sequences(count);
   for (std::size_t done = 0; !engine.is_idle();) {
-    done += engine.step(monitor, observer).drawn.size();
+    engine::StepResult step = engine.step(monitor, observer);
+    for (engine::Job& job : step.ended) sequences[job.id] = std::move(job.tokens);
+    done += step.rows;
     report(monitor,
-           {"calibrating for int4", done, program.context * sequences, Progress::Unit::tokens});
+           {"calibrating for int4", done, program.context * count, Progress::Unit::tokens});
   }
+  return sequences;
 }
 
 }  // namespace
 
-std::map<std::size_t, Triangles> calibrate(const Program& int8, std::size_t tokens, Kernels kernels,
-                                           ThreadPool& pool, const Monitor& monitor) {
+Calibration calibrate(const Program& int8, const Sample& sample, Kernels kernels, ThreadPool& pool,
+                      const Monitor& monitor) {
   Program program = int8;
-  program.context = std::min({program.context, kLongestSample, tokens});
+  program.context = std::min({program.context, sample.length, sample.tokens});
   const Workers workers{pool, cpu::add_product_kernel(kernels)};
   std::map<std::size_t, Collector> collectors = collectors_for(program);
   const auto matmuls = matmuls_by_producer(program);
@@ -122,14 +136,15 @@ std::map<std::size_t, Triangles> calibrate(const Program& int8, std::size_t toke
       collectors.at(at->second).add(outputs.values, workers);
   };
 
-  if (tokens > 0) {
-    const std::size_t sequences = std::min(divide_up(tokens, program.context), kMostSequences);
-    write_text(program, sequences, *cpu::make_device(program, {kernels, pool.size(), sequences}),
-               collect, monitor);
+  Calibration result;
+  if (sample.tokens > 0) {
+    const std::size_t count = std::min(divide_up(sample.tokens, program.context), kMostSequences);
+    result.sequences =
+        write_text(program, count, sample.own_text,
+                   *cpu::make_device(program, {kernels, pool.size(), count}), collect, monitor);
   }
-  std::map<std::size_t, Triangles> moments;
-  for (auto& [index, collector] : collectors) moments.emplace(index, collector.take());
-  return moments;
+  for (auto& [index, collector] : collectors) result.moments.emplace(index, collector.take());
+  return result;
 }
 
 }  // namespace dtrans::quantiser

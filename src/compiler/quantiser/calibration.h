@@ -1,4 +1,4 @@
-// What a model's matrices are really multiplied by, learnt from text that the model writes itself.
+// What a model's matrices are really multiplied by, learnt from the user's text or its own.
 #pragma once
 
 #include <map>
@@ -11,10 +11,18 @@ namespace dtrans::quantiser {
 /// No sequence is longer, so any context from this up gives the same result.
 inline constexpr std::size_t kLongestSample = 1024;
 
-/// Samples about `tokens` from an int8 program. Returns the moments of every matmul's
-/// inputs, by its index.
-std::map<std::size_t, Triangles> calibrate(const compiler::Program& int8, std::size_t tokens,
-                                           Kernels kernels, ThreadPool& pool,
-                                           const Monitor& monitor);
+struct Sample {
+  std::size_t tokens = 0;                ///< About so many in all,
+  std::size_t length = kLongestSample;   ///< in sequences of this length.
+  std::span<const Token> own_text = {};  ///< Comes first, and the model writes the rest.
+};
+
+struct Calibration {
+  std::map<std::size_t, Triangles> moments;  ///< Of every matmul's inputs, by its index.
+  std::vector<std::vector<Token>> sequences;
+};
+
+Calibration calibrate(const compiler::Program& int8, const Sample& sample, Kernels kernels,
+                      ThreadPool& pool, const Monitor& monitor);
 
 }  // namespace dtrans::quantiser

@@ -1,6 +1,6 @@
-// Rounding to int4 with error feedback: the weights still to be rounded make up for the errors of
-// those before them, as far as their inputs move together. This is GPTQ (Frantar et al. 2022), in
-// the form that needs no inverse (Chee et al. 2023).
+// Rounding to a few bits with error feedback: the weights still to be rounded make up for the
+// errors of those before them, as far as their inputs move together. This is GPTQ (Frantar et al.
+// 2022), in the form that needs no inverse (Chee et al. 2023).
 #pragma once
 
 #include "compiler/quantiser/moments.h"
@@ -11,11 +11,14 @@ namespace dtrans::quantiser {
 using Band = std::vector<FloatTile>;
 
 struct RoundedBand {
-  Band levels;           ///< Whole numbers from -8 to 7.
-  FloatTile::Row steps;  ///< What one level is worth, for each output.
+  Band levels;            ///< Whole numbers: from -8 to 7, for 4 bits.
+  FloatTile::Row steps;   ///< What one level is worth, for each output.
+  FloatTile::Row loss{};  ///< The square of what `round_band` seeks the least of.
 };
 
-/// Seeks the least |R (weights - steps * levels)| for each output, where R is `factor`.
-RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product);
+/// Seeks the least |R (weights - steps * levels)| for each output, where R is `factor`, by trying
+/// so many sizes of step, at most three. For 4 to 7 bits.
+RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product,
+                       std::size_t bits = 4, std::size_t trials = 3);
 
 }  // namespace dtrans::quantiser

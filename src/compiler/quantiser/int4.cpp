@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/numerics/matmul.h"
 #include "base/support/fail.h"
-#include "compiler/ir/describe.h"
 #include "compiler/lowering/compile.h"
 #include "compiler/lowering/rounding.h"
-#include "compiler/quantiser/calibration.h"
-#include "compiler/quantiser/feedback.h"
+#include "compiler/quantiser/budget.h"
+#include "compiler/quantiser/matrix.h"
 #include "devices/cpu/cpu_device.h"
 
 namespace dtrans::quantiser {
@@ -20,39 +18,18 @@ using compiler::Program;
 using compiler::Region;
 using numerics::kBlock;
 
-struct Matrix {
-  Matrix(const Program& of, std::size_t index)
-      : program(of),
-        matmul(std::get<Matmul>(of.operations[index].kind)),
-        name(compiler::operation_name(of, index)) {}
-
-  const Program& program;
-  const Matmul& matmul;
-  std::string name;
-};
-
-Band read_band(const Matrix& from, std::size_t band) {
-  Band weights(from.matmul.inputs / kBlock);
-  std::vector<std::int8_t> row(from.matmul.inputs);
-  for (std::size_t output = 0; output < kBlock; ++output) {
-    from.program.weights_of(from.matmul).read_row(band * kBlock + output, row);
-    for (std::size_t i = 0; i < row.size(); ++i)
-      weights[i / kBlock].rows[i % kBlock][output] = row[i];
+void convert_band(const Matrix& from, const Matrix& to, std::size_t band, const Triangles& factor,
+                  cpu::AddProduct add_product) {
+  const std::size_t bits = to.matmul.bands.empty() ? 4 : to.matmul.bands[band].bits;
+  if (bits == 8) {
+    to.write(band, from.read(band), 1);
+    return;
   }
-  return weights;
-}
-
-void write_band(const RoundedBand& rounded, const Matrix& to, std::size_t band) {
-  std::vector<std::uint8_t> row(to.matmul.inputs);
-  for (std::size_t output = 0; output < kBlock; ++output) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const auto level = static_cast<int>(rounded.levels[i / kBlock].rows[i % kBlock][output]);
-      row[i] = compiler::to_stored(level * numerics::kInt4Step);
-    }
-    to.program.weights_of(to.matmul).write_row(band * kBlock + output, row);
-    float& scale = to.program.at<float>(to.matmul.scales)[band * kBlock + output];
-    scale = compiler::constant(scale * rounded.steps[output] / numerics::kInt4Step, to.name);
-  }
+  const RoundedBand rounded = round_band(from.read(band), factor, add_product, bits);
+  const int step = 1 << (8 - bits);
+  to.write(band, rounded.levels, step);
+  for (std::size_t output = 0; float& scale : to.scales_of(band))
+    scale = compiler::constant(scale * rounded.steps[output++] / static_cast<float>(step), to.name);
 }
 
 // All that has the same size in both, which is all but the int4 weights.
@@ -80,30 +57,49 @@ Program compile_int4(const model::Model& model, const Options& options, const Mo
   const std::size_t context = compiler::checked_context(model.spec, options.context);
   const std::size_t tabled =
       std::max(context, std::min(compiler::checked_context(model.spec, 0), kLongestSample));
-  Program int4 = compiler::plan(model.spec, DType::int4, tabled);
-  require_memory(working_bytes(compiler::plan(model.spec, DType::int8, tabled), int4),
+  require_memory(working_bytes(compiler::plan(model.spec, DType::int8, tabled),
+                               plan_int4(model.spec, tabled, options.bits)),
                  "making int4 weights");
   const Program int8 = compiler::compile(model, DType::int8, tabled, options.threads, monitor);
-  int4.data = Pages(int4.data_bytes, "the model");
-  copy_the_rest(int8, int4);
 
   ThreadPool pool(options.threads);
   const Workers workers{pool, cpu::add_product_kernel(options.kernels)};
-  auto moments = calibrate(int8, options.tokens, options.kernels, pool, monitor);
+  // Shorter sequences are more, and so share each pass over the weights among more tokens.
+  const Sample sample =
+      options.bits > 0 ? Sample{2 * options.tokens, 256, options.text} : Sample{options.tokens};
+  Calibration calibration = calibrate(int8, sample, options.kernels, pool, monitor);
+  for (auto& [index, moments] : calibration.moments) {
+    throw_if_cancelled(monitor);
+    moments = factorise(std::move(moments), workers);
+  }
+  compiler::Widths widths;
+  if (options.bits > 4) {
+    widths = choose_widths(
+        int8, measure_harms(int8, calibration, options.kernels, workers, monitor), options.bits);
+  }
+
+  Program int4 = compiler::plan(model.spec, DType::int4, tabled, widths);
+  int4.data = Pages(int4.data_bytes, "the model");
+  copy_the_rest(int8, int4);
   const std::size_t total = int4.embedding.tokens.offset;
-  for (auto& [index, gathered] : moments) {
+  for (auto& [index, factor] : calibration.moments) {
     throw_if_cancelled(monitor);
     const Matrix from(int8, index);
     const Matrix to(int4, index);
     report(monitor, {"rounding to int4", to.matmul.weights.offset, total});
-    const Triangles factor = factorise(std::move(gathered), workers);
-    pool.for_each(to.matmul.outputs / kBlock, [&](std::size_t band) {
-      write_band(round_band(read_band(from, band), factor, workers.add_product), to, band);
+    const Triangles used = std::move(factor);
+    pool.for_each(to.bands(), [&](std::size_t band) {
+      convert_band(from, to, band, used, workers.add_product);
     });
   }
   report(monitor, {"rounding to int4", total, total});
   int4.context = context;
   return int4;
+}
+
+Program plan_int4(const model::Spec& spec, std::size_t context, double bits) {
+  Program plain = compiler::plan(spec, DType::int4, context);
+  return bits > 4 ? compiler::plan(spec, DType::int4, context, even_widths(plain, bits)) : plain;
 }
 
 }  // namespace dtrans::quantiser

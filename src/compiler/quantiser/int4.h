@@ -15,11 +15,17 @@ struct Options {
   std::size_t threads = 0;
   std::size_t tokens = 8192;  ///< Of calibration text. With none, each weight is rounded alone.
   Kernels kernels = Kernels::automatic;
+  /// If not 0, a ceiling on the mean bits a weight. It doubles `tokens`, which must not be 0.
+  double bits = 0;
+  std::span<const Token> text = {};  ///< With `bits`, to calibrate on.
 };
 
 /// The bytes are the same on every machine, and for any threads and kernels.
 /// The weights are the same for any context.
 compiler::Program compile_int4(const model::Model& model, const Options& options,
                                const Monitor& monitor = {});
+
+/// With as many bytes as `bits` allows, though which bands get them depends on the weights.
+compiler::Program plan_int4(const model::Spec& spec, std::size_t context, double bits);
 
 }  // namespace dtrans::quantiser

@@ -28,15 +28,19 @@ void require_core(Transport& transport, const backend::Hardware& hardware) {
          "release needs version {}; run `dtrans export` and build it again",
          version < isa::kVersion ? "an earlier" : "a later", version, isa::kVersion);
   }
-  for (std::size_t index = 0; const backend::Parameter& wanted : backend::parameters_of(hardware)) {
-    const std::size_t found = transport.read_register(isa::parameter_register(index++));
+  constexpr std::size_t kParameterRegisters = 16;
+  const std::vector<backend::Parameter> parameters = backend::parameters_of(hardware);
+  for (std::size_t index = 0; index < kParameterRegisters; ++index) {
+    const backend::Parameter& wanted = parameters[index];
+    const std::size_t found = transport.read_register(isa::parameter_register(index));
     if (found == wanted.value) continue;
     fail(ErrorKind::device, "the card's core was not built from hardware {}: its {} is {}, not {}",
          quote(hardware.name), wanted.key, found, wanted.value);
   }
   if (transport.read_register(isa::kSignatureRegister) != backend::signature(hardware))
     fail(ErrorKind::device,
-         "the card's core has another instruction set; export and build it again");
+         "the card's core has another instruction set or units.double_int4; export and build it "
+         "again");
 }
 
 }  // namespace

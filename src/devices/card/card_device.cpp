@@ -45,6 +45,10 @@ class CardDevice final : public engine::Device,
 
   [[nodiscard]] std::size_t pass_rows() const override { return target_.pass_rows(); }
 
+  [[nodiscard]] std::size_t free_rows() const override { return target_.free_rows(); }
+
+  [[nodiscard]] std::size_t most_undone() const override { return backend::kMostUndone; }
+
   [[nodiscard]] std::size_t weight_chunks() const override { return chunks_.size(); }
 
   void check_weight_chunk(std::size_t index) override {

@@ -4,10 +4,10 @@ dtrans_library(dtrans_cpu
 
 target_sources(dtrans_cpu PRIVATE kernels/portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(dtrans_cpu PRIVATE kernels/avx2.cpp kernels/avx512.cpp)
+  target_sources(dtrans_cpu PRIVATE kernels/avx2.cpp kernels/avx_vnni.cpp kernels/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(dtrans_cpu PRIVATE kernels/neon.cpp)
 endif()
 # Each includes the same kernels, for its own instructions.
-set_source_files_properties(kernels/portable.cpp kernels/avx2.cpp kernels/avx512.cpp kernels/neon.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(kernels/portable.cpp kernels/avx2.cpp kernels/avx_vnni.cpp
+  kernels/avx512.cpp kernels/neon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

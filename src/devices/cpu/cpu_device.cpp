@@ -2,7 +2,9 @@
 
 #include <array>
 
-#if defined(__aarch64__)
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
 #endif
@@ -14,8 +16,17 @@
 namespace dtrans::cpu {
 namespace {
 
-constexpr std::array kFastestFirst = {Kernels::avx512, Kernels::avx2, Kernels::neon,
-                                      Kernels::portable};
+constexpr std::array kFastestFirst = {Kernels::avx512, Kernels::avx_vnni, Kernels::avx2,
+                                      Kernels::neon, Kernels::portable};
+
+#if defined(__x86_64__)
+// Clang's __builtin_cpu_supports knows it only from version 18 on.
+bool has_avx_vnni() {
+  std::array<unsigned, 4> words{};
+  auto& [a, b, c, d] = words;
+  return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a & bit_AVXVNNI) != 0;
+}
+#endif
 
 // Null if this processor lacks the instructions.
 const KernelSet* find_kernels(Kernels kernels) {
@@ -29,6 +40,7 @@ const KernelSet* find_kernels(Kernels kernels) {
   const bool has_pairs = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
   if (kernels == Kernels::avx512 && has_avx512)
     return has_pairs ? &kAvx512Bf16Kernels : &kAvx512Kernels;
+  if (kernels == Kernels::avx_vnni && has_avx2 && has_avx_vnni()) return &avx_vnni_kernels();
   if (kernels == Kernels::avx2 && has_avx2) return &kAvx2Kernels;
 #elif defined(__aarch64__)
   if (kernels == Kernels::neon && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) return &kNeonKernels;

@@ -110,11 +110,14 @@ struct KernelSet {
   ArithmeticKernels integers;
   ArithmeticKernels floats;
   AddProduct add_product;
+  MatmulKernels mixed;    ///< For int4 whose bands differ in width.
+  std::size_t free_rows;  ///< In int8, that a core multiplies while it reads the weights.
 };
 
 extern const KernelSet kAvx512Kernels;
 extern const KernelSet kAvx512Bf16Kernels;
 extern const KernelSet kAvx2Kernels;
+const KernelSet& avx_vnni_kernels();
 extern const KernelSet kNeonKernels;
 extern const KernelSet kPortableKernels;
 

@@ -15,23 +15,26 @@ Activations::Activations(std::size_t rows, std::size_t width)
 MatmulRunner::MatmulRunner(const compiler::Program& program, const KernelSet& kernels,
                            std::size_t most_rows)
     : program_(program),
-      kernels_(kernels.matmul.at(static_cast<std::size_t>(program.dtype))),
+      kernels_(kernels),
       operands_(most_rows * program.widest_matmul_input() * sizeof(float), "the activations"),
       terms_(most_rows * program.widest_matmul_input() / numerics::kBlock) {}
 
 void MatmulRunner::run(const compiler::Operation& operation, std::span<const engine::Row> rows,
                        std::span<const Activations> buffers, ThreadPool& pool) {
   const compiler::Matmul& matmul = *operation.matmul();
+  const MatmulKernels& kernels = matmul.bands.empty()
+                                     ? kernels_.matmul.at(static_cast<std::size_t>(program_.dtype))
+                                     : kernels_.mixed;
   list_rows(operation, rows, buffers);
   list_works(matmul);
   pool.for_each(to_prepare_.size(), [&](std::size_t task) {
     const auto [work, first, count] = to_prepare_[task];
-    for (std::size_t row = first; row < first + count; ++row) kernels_.prepare(works_[work], row);
+    for (std::size_t row = first; row < first + count; ++row) kernels.prepare(works_[work], row);
   });
   const std::size_t bands = matmul.own_outputs() / numerics::kBlock;
   pool.for_each(to_multiply_.size() * bands, [&](std::size_t task) {
     const auto [work, first, count] = to_multiply_[task / bands];
-    kernels_.multiply(works_[work], task % bands, first, count);
+    kernels.multiply(works_[work], task % bands, first, count);
   });
 }
 

@@ -39,7 +39,7 @@ class MatmulRunner {
   void list_works(const compiler::Matmul& matmul);
 
   const compiler::Program& program_;
-  const MatmulKernels& kernels_;
+  const KernelSet& kernels_;
   Pages operands_;  // With room for floats. The kernels may use less.
   std::vector<BlockTerm> terms_;
   std::vector<MatmulRow> rows_;    // Each once for each of its experts.

@@ -50,6 +50,8 @@ VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std
                            KvCache cache, std::size_t checkpoints)
     : program_(program),
       kernels_(is_integer(program.dtype) ? kernels.integers : kernels.floats),
+      free_rows_(
+          std::max<std::size_t>(kernels.free_rows / (program.dtype == DType::int8 ? 1 : 2), 1)),
       cache_(std::move(cache)),
       checkpoints_(checkpoints),
       states_(program, cache_.table().slots() + checkpoints, kPassRows),
@@ -59,6 +61,14 @@ VectorDevice::VectorDevice(const Program& program, const KernelSet& kernels, std
       top_logits_(kPassRows),
       pool_(threads) {
   for (const compiler::Buffer& it : program.buffers) buffers_.emplace_back(kPassRows, it.width);
+}
+
+// A window's ring has room for a whole step's rows, but recurrent state is overwritten.
+std::size_t VectorDevice::most_undone() const {
+  const auto has_state = [](const Operation& it) { return state_floats(it) > 0; };
+  const bool is_recurrent =
+      program_.other_stages_have_state || std::ranges::any_of(program_.operations, has_state);
+  return is_recurrent ? 0 : kPassRows - 1;
 }
 
 engine::Logits VectorDevice::run(std::span<const engine::Row> rows, const Monitor& monitor,

@@ -39,6 +39,7 @@ class CudaDevice final : public engine::Device, public engine::PagedKv, public e
   }
 
   [[nodiscard]] std::size_t pass_rows() const override { return sizes_.rows; }
+  [[nodiscard]] std::size_t free_rows() const override { return kMostStreamedRows; }
 
   [[nodiscard]] std::size_t kv_pages() const override { return table_.pages(); }
 

@@ -137,16 +137,37 @@ class Uploader {
   Stream stream_;
 };
 
+std::size_t bytes_of(const Program& program, const Matmul& matrix) {
+  return compiler::bytes_of(program.whole_dtype(matrix), matrix.outputs * matrix.inputs);
+}
+
+// A band of any width, as int8 lays it out.
+std::vector<std::byte> widened(const Program& program, const Matmul& matrix, std::size_t band) {
+  std::vector<std::byte> tiles(numerics::kBlock * matrix.inputs);
+  std::vector<std::int8_t> row(matrix.inputs);
+  std::vector<std::uint8_t> stored(matrix.inputs);
+  for (std::size_t output = 0; output < numerics::kBlock; ++output) {
+    program.weights_of(matrix).read_row(band * numerics::kBlock + output, row);
+    std::ranges::transform(row, stored.begin(), compiler::to_stored);
+    compiler::Weights{DType::int8, tiles.data()}.write_row(output, stored);
+  }
+  return tiles;
+}
+
 void add_matrix(const Program& program, const Matmul& matrix, Uploader& uploader,
                 ThreadPool& pool) {
   const std::size_t bands = matrix.outputs / numerics::kBlock;
-  const std::size_t bytes = matrix.weights.bytes / bands;
-  const std::vector<std::uint16_t> places = places_of_steps(program.dtype);
+  const std::size_t bytes = bytes_of(program, matrix) / bands;
+  const DType dtype = program.whole_dtype(matrix);
+  const std::vector<std::uint16_t> places = places_of_steps(dtype);
   for (std::size_t first = 0; first < bands;) {
     const std::span<std::byte> room = uploader.take(bytes, bands - first);
     pool.for_each(room.size() / bytes, [&](std::size_t band) {
-      convert_band(program.dtype, places, numerics::blocks_in(matrix.inputs),
-                   program.at<std::byte>(matrix.weights) + (first + band) * bytes,
+      std::vector<std::byte> wide;
+      if (!matrix.bands.empty()) wide = widened(program, matrix, first + band);
+      convert_band(dtype, places, numerics::blocks_in(matrix.inputs),
+                   wide.empty() ? program.at<std::byte>(matrix.weights) + (first + band) * bytes
+                                : wide.data(),
                    &room[band * bytes]);
     });
     first += room.size() / bytes;
@@ -157,7 +178,8 @@ void add_matrix(const Program& program, const Matmul& matrix, Uploader& uploader
 
 std::size_t Image::bytes_for(const Program& program) {
   std::size_t bytes = round_up(sizeof(Tables), kLine);
-  for (const Constant& it : constants_of(program)) bytes += round_up(it.region.bytes, kLine);
+  for (const auto& [region, matrix] : constants_of(program))
+    bytes += round_up(matrix != nullptr ? bytes_of(program, *matrix) : region.bytes, kLine);
   return bytes;
 }
 

@@ -63,7 +63,7 @@ struct Starter : OperationQueue {
     };
     if (const auto& experts = it.experts)
       work.experts = {buffer(experts->routes), narrow(experts->chosen), experts->is_down};
-    return work.rows > 0 ? launch_matmul(program.dtype, work, launch) : cudaSuccess;
+    return work.rows > 0 ? launch_matmul(program.whole_dtype(it), work, launch) : cudaSuccess;
   }
 
   cudaError_t operator()(const compiler::VectorOp& it) const {

@@ -34,8 +34,10 @@ std::shared_ptr<card::Transport> open_board(backend::Hardware& hardware,
 
 std::unique_ptr<engine::Device> open_one(const compiler::Program& program,
                                          const SessionOptions& options, const Room& room) {
-  // One for each sequence's last turn, and a few for the prefixes that they share.
-  const std::size_t checkpoints = room.has_checkpoints && program.has_state() ? room.slots + 3 : 0;
+  // One for each sequence's last turn and one for its draft, and a few for shared prefixes.
+  const std::size_t each = options.speculate == "off" ? 1 : 2;
+  const std::size_t checkpoints =
+      room.has_checkpoints && program.has_state() ? each * room.slots + 3 : 0;
   if (options.device == Device::cpu) {
     cpu::Options chosen = cpu_options(options);
     chosen.slots = room.slots;

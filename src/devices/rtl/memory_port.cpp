@@ -170,7 +170,9 @@ void MemoryPort::answer_write(double now_ns) {
   if (!offers_answer_ && !stalls_.holds(b_stall_) && !writes_.empty() &&
       writes_.front().answer_ns <= now_ns + timing::kSlackNs && !faults.is_silent) {
     const auto& [answer_ns, address, beat] = writes_.front();
-    pins_.b_response[lane_] = response_to(address, beat_bytes_, faults.fails_writes);
+    const std::uint64_t end = traffic.written_bytes - (writes_.size() - 1) * beat_bytes_;
+    pins_.b_response[lane_] =
+        response_to(address, beat_bytes_, faults.fails_writes || faults.failing_write_end == end);
     if (pins_.b_response[lane_] == kOkay) {
       copy_reads_of(address - base_, beat_bytes_);
       for (std::size_t i = 0; i < beat_bytes_; ++i) {

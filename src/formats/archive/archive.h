@@ -10,7 +10,7 @@
 
 namespace dtrans::archive {
 
-inline constexpr std::uint32_t kVersion = 3;
+inline constexpr std::uint32_t kVersion = 4;
 
 /// Also true if the file ends within the magic, or one byte of that is wrong.
 bool starts_like_archive(std::string_view start);

@@ -178,6 +178,16 @@ class ProgramReader {
     return {route->experts, route->chosen, id, saved["is_down"].boolean()};
   }
 
+  [[nodiscard]] std::vector<compiler::Band> read_bands(const Json& saved, const Matmul& it) const {
+    const std::string& digits = saved.string();
+    if (program_.dtype != DType::int4 || digits.size() != it.outputs / kBlock ||
+        digits.find_first_not_of("45678") != std::string::npos)
+      saved.reject("must be a digit from 4 to 8 for every 64 outputs of an int4 matrix");
+    std::vector<std::uint8_t> widths(digits.begin(), digits.end());
+    for (std::uint8_t& bits : widths) bits -= '0';
+    return compiler::bands_for(widths, it.inputs);
+  }
+
   [[nodiscard]] Matmul read_matmul(const Json& saved) const {
     Matmul it;
     it.epilogue = read_named(saved["epilogue"], kEpilogueNames);
@@ -191,8 +201,8 @@ class ProgramReader {
     if (!saved["prologue"].is_null()) it.prologue = read_rms_norm(saved["prologue"], it.inputs);
     it.scales = floats(saved["scales"], it.outputs);
     it.bias = floats_if_any(saved["bias"], it.outputs);
-    it.weights =
-        region(saved["weights"], compiler::bytes_of(program_.dtype, it.outputs * it.inputs));
+    if (!saved["widths"].is_null()) it.bands = read_bands(saved["widths"], it);
+    it.weights = region(saved["weights"], it.weight_bytes(program_.dtype));
     if (it.epilogue == Epilogue::rope) it.rope = read_rope(saved["rope"], it.outputs);
     return it;
   }

@@ -58,6 +58,8 @@ struct ProgramWriter {
   }
 
   ordered_json operator()(const compiler::Matmul& it) const {
+    std::string widths;
+    for (const compiler::Band& band : it.bands) widths += std::to_string(band.bits);
     return {{"inputs", it.inputs},
             {"outputs", it.outputs},
             {"prologue", (*this)(it.prologue)},
@@ -67,7 +69,8 @@ struct ProgramWriter {
             {"epilogue", name_in(kEpilogueNames, it.epilogue)},
             {"rope", it.epilogue == compiler::Epilogue::rope ? (*this)(it.rope) : nullptr},
             {"cap", it.cap},
-            {"experts", (*this)(it.experts)}};
+            {"experts", (*this)(it.experts)},
+            {"widths", widths.empty() ? nullptr : ordered_json(widths)}};
   }
 
   ordered_json operator()(const compiler::VectorOp& it) const {

@@ -74,9 +74,9 @@ inline constexpr std::int64_t kStateStored = kUpdatedAt + kCrossingCycles + 1;  
 /// Those that follow from a hardware file.
 struct Pipeline {
   explicit Pipeline(const backend::Hardware& hardware)
-      : beat_bytes(hardware.beat_bytes),
-        token_rows(hardware.token_rows),
+      : token_rows(hardware.token_rows),
         tile_tokens(hardware.tile_tokens),
+        beat_bytes(hardware.beat_bytes),
         max_head(hardware.max_head),
         lanes(hardware.lanes),
         epilogue_width(hardware.epilogue_width),
@@ -88,9 +88,9 @@ struct Pipeline {
         rope_tables(hardware.rope_tables),
         delta_head(hardware.delta_head) {}
 
-  std::size_t beat_bytes;
   std::size_t token_rows;
   std::size_t tile_tokens;
+  std::size_t beat_bytes;
   std::size_t max_head;
   std::size_t lanes;
   std::size_t epilogue_width;
@@ -102,7 +102,6 @@ struct Pipeline {
   std::size_t rope_tables;
   std::size_t delta_head;
 
-  std::size_t fragment_bytes = beat_bytes > 32 ? 32 : beat_bytes;  ///< Of an instruction, that leave the first lane in a cycle.
   std::size_t tokens = token_rows / 2;  ///< The array is two rows of weights by this many tokens.
   std::size_t groups = tile_tokens / tokens;  ///< Of tokens, in a tile.
   std::size_t slices = kBlock / beat_bytes;  ///< Beats in a block.
@@ -137,6 +136,7 @@ struct Pipeline {
   std::int64_t rank_cycles = static_cast<std::int64_t>(clog2(epilogue_width) + kRunWords + 3);  ///< From a run's first word until the `top` sink knows where to keep it.
   std::int64_t lane_tree_cycles = static_cast<std::int64_t>(tree_cycles(lanes));  ///< Between the centre and the lanes, each way.
   std::int64_t block_at = kMultiplyAt + dot_cycles + 1;
+  std::int64_t totals_late = block_at - 1 - kOperandsAt;  ///< From a block of operands until the array needs their total.
   std::int64_t result_at = static_cast<std::int64_t>(kResidualAt + kAddCycles + vector_units);
   std::int64_t gained_at = result_at + 1 + kMultiplyCycles;
   std::int64_t quantised_at = gained_at + align_cycles + hadamard_cycles + narrow_cycles;

@@ -69,6 +69,10 @@ void read_units(Keys& keys, Hardware& it) {
   it.delta_head = beside_vector_unit("units.delta_head", 64, 256);
   if (it.delta_head > 0 && it.max_width < 256)
     keys.reject("units.delta_head", "needs a limits.width of 256 or more");
+  if (keys.has("units.double_int4")) it.double_int4 = keys.boolean("units.double_int4");
+  if (it.double_int4 && (it.beat_bytes < 64 || it.token_rows < 4))
+    keys.reject("units.double_int4",
+                "needs core.beat_bytes of 64, and core.token_rows of 4 or more");
 }
 
 Memory read_memory(Keys& keys, std::size_t lanes) {

@@ -100,6 +100,7 @@ struct Hardware {
   std::size_t rope_tables = 1;
   std::size_t chosen = 0;      ///< Experts, for each row.
   std::size_t delta_head = 0;  ///< The largest key of the delta rule.
+  bool double_int4 = false;
   Memory memory;
   Host host;
   std::optional<Fpga> fpga;

@@ -96,7 +96,7 @@ Bytes Image::stream(const Stream& stream, std::size_t lane) const {
   });
 
   Bytes bytes(stream.lines * kLineBytes);
-  StreamWriter writer(bytes.data(), hardware_.beat_bytes, program_.dtype);
+  StreamWriter writer(bytes.data(), hardware_.beat_bytes, program_.whole_dtype(matmul));
   std::vector<std::int8_t> even(matmul.inputs);
   std::vector<std::int8_t> odd(matmul.inputs);
   for (std::size_t index = 0; index < outputs / hardware_.lanes; index += 2) {

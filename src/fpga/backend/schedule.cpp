@@ -233,7 +233,8 @@ class Scheduler {
         add_tap(step, *step.history, runs);
       } else if (step.instruction.sink == isa::Sink::state) {
         for (const Rows run : runs) {
-          for (std::size_t left = std::min(run.count, step.saved_rows); left > 0; --left)
+          const std::size_t undone = std::clamp(wanted_of(run).count, {1}, kMostUndone + 1) - 1;
+          for (std::size_t left = std::min(run.count, step.saved_rows + undone); left > 0; --left)
             add(step, step.instruction, {run.end() - left, 1});
         }
       } else {
@@ -359,6 +360,11 @@ class Scheduler {
 
 std::size_t Target::pass_rows() const {
   return without.contains(Mechanism::transform) ? hardware.token_rows : hardware.tile_tokens;
+}
+
+std::size_t Target::free_rows() const {
+  const bool is_narrow = program.dtype == DType::int4;
+  return hardware.token_rows / (is_narrow ? 2 : 1);
 }
 
 isa::Sink Target::output_sink(std::span<const Row> rows) const {

@@ -32,6 +32,8 @@ struct Target {
   std::set<Mechanism> without = {};
 
   [[nodiscard]] std::size_t pass_rows() const;
+  /// That the array takes as fast as memory brings the weights.
+  [[nodiscard]] std::size_t free_rows() const;
 
   /// Where a pass leaves its outputs: the least of `best`, `top` and `memory` that serves every
   /// row.

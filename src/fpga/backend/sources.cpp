@@ -39,7 +39,8 @@ std::vector<Parameter> parameters_of(const Hardware& hardware) {
           {"Windows", "units.windows", hardware.windows ? 1U : 0U},
           {"RopeTables", "units.rope_tables", hardware.rope_tables},
           {"Chosen", "units.chosen_experts", hardware.chosen},
-          {"DeltaHead", "units.delta_head", hardware.delta_head}};
+          {"DeltaHead", "units.delta_head", hardware.delta_head},
+          {"DoubleInt4", "units.double_int4", hardware.double_int4 ? 1U : 0U}};
 }
 
 std::string embedded_text(const std::string& name) {

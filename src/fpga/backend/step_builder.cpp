@@ -234,17 +234,17 @@ Instruction StepBuilder::add_stream(std::size_t first_block, std::size_t blocks)
   const auto& matmul = std::get<compiler::Matmul>(operation().kind);
   const std::size_t block_outputs = kBlock * (is_gated(matmul.epilogue) ? 2 : 1);
   const std::size_t outputs = blocks * block_outputs;
+  const DType dtype = program.whole_dtype(matmul);
   const std::size_t lines =
       table_lines(hardware, outputs) +
-      divide_up(compiler::bytes_of(program.dtype, outputs / hardware.lanes * matmul.inputs),
-                kLineBytes);
+      divide_up(compiler::bytes_of(dtype, outputs / hardware.lanes * matmul.inputs), kLineBytes);
   const std::size_t address = lowered_.weight_lines;
   // Whichever expert is chosen, its bursts then fall alike, so the timing model need not know.
   lowered_.weight_lines +=
       matmul.experts ? round_up(lines, hardware.burst_bytes / kLineBytes) : lines;
   lowered_.streams.push_back({index, first_block * block_outputs, blocks, {}, address, lines});
   return {.opcode = isa::Opcode::matmul,
-          .format = program.dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
+          .format = dtype == DType::int4 ? isa::Format::int4 : isa::Format::int8,
           .norm = matmul.prologue.has_value(),
           .address = address,
           .bytes = lines * kLineBytes,

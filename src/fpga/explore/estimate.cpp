@@ -60,6 +60,9 @@ std::string shape_of(const Program& stage) {
 
 void require_lengths(const Program& program, const EstimateOptions& options) {
   engine::require_valid(options.sampling);
+  if (const double share = options.acceptance.value_or(0);
+      std::isnan(share) || share < 0 || share > 1)
+    fail(ErrorKind::invalid_argument, "the acceptance must be from 0 to 1, not {}", share);
   if (options.prompt_tokens == 0 || options.new_tokens == 0) {
     fail(ErrorKind::invalid_argument,
          "an estimate needs at least 1 prompt token and 1 new one, not {} and {}",

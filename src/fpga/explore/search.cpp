@@ -24,13 +24,15 @@ std::optional<Hardware> vary(const Hardware& start, const Design& it) {
   try {
     return backend::parse_hardware(
         backend::edit_hardware(
-            start, {{"name", name},
-                    {"core.lanes", text(it.lanes)},
-                    {"core.token_rows", text(it.token_rows)},
-                    {"core.tile_tokens", text(it.tile_tokens)},
-                    {"core.queue_bytes", text(it.queue_bytes)},
-                    {"core.epilogue_width", text(std::min(start.epilogue_width, it.lanes))},
-                    {"memory.channels", text(std::min(start.memory.channels, it.lanes))}}),
+            start,
+            {{"name", name},
+             {"core.lanes", text(it.lanes)},
+             {"core.token_rows", text(it.token_rows)},
+             {"core.tile_tokens", text(it.tile_tokens)},
+             {"core.queue_bytes", text(it.queue_bytes)},
+             {"core.epilogue_width", text(std::min(start.epilogue_width, it.lanes))},
+             {"units.double_int4", start.double_int4 && it.token_rows >= 4 ? "true" : "false"},
+             {"memory.channels", text(std::min(start.memory.channels, it.lanes))}}),
         "explored");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::bad_input) throw;

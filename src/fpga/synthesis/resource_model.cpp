@@ -39,7 +39,7 @@ constexpr Coefficients kUltraScale = {
     .top_token = {96},
     .buffer = {260, 240},
     .buffer_byte = {20.9, 18.7},
-    .control = {2840, 3020, 2},
+    .control = {3400, 3700, 5},
     .control_lane = {39, 20},
 };
 
@@ -61,11 +61,24 @@ constexpr Coefficients kEcp5 = {
     .control_lane = {50, 20},
 };
 
+// What the optional units add, from the difference that they make to UltraScale+ cores. ECP5's
+// smaller LUTs are taken to be twice as many.
+constexpr Area kVectorUnit = {1400, 1500};
+constexpr Area kVectorValue = {350, 250};
+constexpr Area kScalarUnit = {3500, 2000, 6};
+constexpr Area kDeltaSequencer = {1500, 2300};
+constexpr Area kDeltaLane = {790, 2340, 8};
+constexpr Area kDeltaByte = {8, 8};
+constexpr Area kDoubleLane = {1650, 270};
+constexpr Area kDoubleBuffer = {1900, 520};
+constexpr double kLutsToJoinABit = 0.53;  // For each 4096 words of the scratch buffer.
+
 // The memories are those of hw/rtl, with the depths of hw/pipeline.toml.
 class Model {
  public:
   Model(const Hardware& hardware, const Fpga& fpga)
-      : it_(hardware),
+      : hardware_(hardware),
+        it_(hardware),
         fpga_(fpga),
         each_(fpga.family == Fpga::Family::ecp5 ? kEcp5 : kUltraScale),
         beat_bits_(8 * hardware.beat_bytes) {}
@@ -73,7 +86,9 @@ class Model {
   [[nodiscard]] Area lane() const {
     const Area products =
         it_.tokens == 1 ? each_.lone_products : each_.paired_products * (it_.tokens / 2);
-    return each_.lane + (each_.lane_byte + products) * it_.beat_bytes +
+    const Area delta = kDeltaLane + kDeltaByte * it_.beat_bytes + memory(32, it_.group_floats);
+    return if_built(it_.delta_head > 0, delta) + if_built(hardware_.double_int4, kDoubleLane) +
+           each_.lane + (each_.lane_byte + products) * it_.beat_bytes +
            each_.lane_token * it_.tokens + memory(beat_bits_, it_.queue_words) +
            map_memory(fpga_, beat_bits_, it_.queue_words, it_.odd_ultra_depth);
   }
@@ -88,20 +103,23 @@ class Model {
     return each_.epilogue + each_.epilogue_value * it_.epilogue_width +
            (each_.epilogue_lane + gather) * it_.lanes + memory(kHeaderBits, partials) +
            memory(32 * it_.lanes, partials) + memory(word_bits, it_.rope_words) +
-           memory(word_bits, it_.residual_words) + top_logits();
+           memory(word_bits, it_.residual_words) + top_logits() + vector_unit();
   }
 
   [[nodiscard]] Area activation_buffer() const {
     const std::size_t blocks = it_.buffer_blocks * it_.groups;
-    return each_.buffer + (each_.buffer_byte * it_.beat_bytes + memory(7, blocks) +
-                           memory(beat_bits_, blocks * it_.slices)) *
-                              it_.tokens;
+    return if_built(hardware_.double_int4, kDoubleBuffer) + each_.buffer +
+           (each_.buffer_byte * it_.beat_bytes + memory(7, blocks) +
+            memory(beat_bits_, blocks * it_.slices)) *
+               it_.tokens;
   }
 
   [[nodiscard]] Area control() const {
     constexpr std::size_t kAddressBits = 40;
-    return each_.control + each_.control_lane * it_.lanes + Area{.ff = 1} * beat_bits_ +
-           memory(beat_bits_ + kAddressBits, depths::kOrders);
+    const Area delta = kDeltaSequencer + memory(64, it_.group_floats) +
+                       memory(32 * it_.epilogue_width, it_.width_blocks * it_.block_words) * 3;
+    return if_built(it_.delta_head > 0, delta) + each_.control + each_.control_lane * it_.lanes +
+           Area{.ff = 1} * beat_bits_ + memory(beat_bits_ + kAddressBits, depths::kOrders);
   }
 
   // Orders go out through a tree of fours. A beat has two registers for each die that it crosses.
@@ -117,6 +135,22 @@ class Model {
   }
 
  private:
+  [[nodiscard]] Area if_built(bool is_built, Area area) const {
+    if (fpga_.family == Fpga::Family::ecp5) area.lut *= 2;
+    return is_built ? area : Area();
+  }
+
+  [[nodiscard]] Area vector_unit() const {
+    if (it_.scratch == 0) return {};
+    const std::size_t word_bits = 32 * it_.epilogue_width;
+    const std::size_t blocks = it_.scratch_blocks * it_.tile_tokens;
+    const std::size_t words = blocks * it_.block_words;
+    const Area joining = Area{.lut = kLutsToJoinABit} * (word_bits * (words / 4096));
+    return if_built(true, kVectorUnit + kVectorValue * it_.epilogue_width + joining) +
+           if_built(it_.delta_head + hardware_.chosen > 0, kScalarUnit) + memory(32, blocks) +
+           memory(word_bits, words) + memory(word_bits, it_.gain_blocks * it_.block_words);
+  }
+
   // The heap is always in LUTs, each of its levels in two memories.
   [[nodiscard]] Area top_logits() const {
     constexpr std::size_t kRunIndexBits = 14;
@@ -126,9 +160,10 @@ class Model {
   }
 
   [[nodiscard]] Area memory(std::size_t bits, std::size_t words) const {
-    return map_memory(fpga_, bits, words);
+    return words > 0 ? map_memory(fpga_, bits, words) : Area();
   }
 
+  const Hardware& hardware_;
   depths::Pipeline it_;
   const Fpga& fpga_;
   const Coefficients& each_;

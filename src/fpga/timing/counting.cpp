@@ -33,7 +33,7 @@ std::size_t outputs_of(const Instruction& it) { return it.outputs * kBlock * gat
 void count_matmul(const backend::Hardware& hardware, const Instruction& it, Events& events) {
   const std::size_t weights = it.inputs * kBlock * outputs_of(it);
   const std::size_t groups = groups_of(hardware, it);
-  const std::size_t rows = groups * hardware.token_rows / 2;
+  const std::size_t rows = groups * hardware.token_rows / 2 / (is_doubled(hardware, it) ? 2 : 1);
   events.multiply_adds += real(weights * it.rows);
   events.idle_multiply_adds += real(weights * (rows - it.rows));
 

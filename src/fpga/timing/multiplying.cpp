@@ -115,12 +115,13 @@ class Dispatcher {
 
   Process multiply(const Task& task) {
     const isa::Instruction& it = core_.instruction_of(task);
+    const bool doubles = is_doubled(core_.hardware, it);
     const std::size_t groups = groups_of(core_.hardware, it);
-    const std::size_t steps = it.inputs * pipeline_.slices;
+    const std::size_t steps = it.inputs * pipeline_.slices / (doubles ? 2 : 1);
     const std::size_t page_pairs =
         it.lookup == isa::Lookup::dense ? kBlock / 4 : pipeline_.lane_outputs / 2 * gates_of(it);
     const std::size_t pairs = pages_of(it) * page_pairs;
-    Walk walk{pipeline_.line_words * (it.format == isa::Format::int4 ? 2 : 1), line_};
+    Walk walk{pipeline_.line_words * (it.format == isa::Format::int4 && !doubles ? 2 : 1), line_};
     first_step_ = kNever;
 
     for (std::size_t pair = 0; pair < pairs; ++pair) {
@@ -219,11 +220,14 @@ class Dispatcher {
   Process step_delta_rule(const Task& task) {
     const std::size_t group_lines = depths::kChains * core_.instruction_of(task).inputs;
     const std::size_t groups = task.lines / group_lines;
+    const isa::Instruction& it = core_.instruction_of(task);
+    const auto [position, cache_lines] = core_.pass.rows[it.first_row];
+    const std::size_t written = it.address + cache_lines + in_ring(it, position) * it.stride;
     const Cycle start = now_;
     for (std::size_t phase = 0; phase <= groups; ++phase) {
       for (std::size_t line = phase * group_lines; line < (phase + 1) * group_lines; ++line) {
         if (phase < groups) co_await read_floats(line_ + line, line % group_lines > 0);
-        if (phase > 0) co_await update_line(task.line + line - group_lines);
+        if (phase > 0) co_await update_line(written + line - group_lines);
         if (phase == 0) now_ += cycles(kBlock);
       }
       if (phase > 0) co_await send_outputs(task, (phase - 1) * depths::kChains);

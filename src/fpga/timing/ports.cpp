@@ -94,19 +94,15 @@ void Ports::serve_read(Lane& lane) {
   find_next_read(lane);
 }
 
-// A beat of instructions leaves the lane a fragment at a time, and holds up the next.
+// A beat of instructions holds up the next for a cycle.
 Cycle Ports::deliver_program(Lane& lane, Cycle first_beat, double start_ns) {
-  const std::size_t fragment_bytes = Pipeline(hardware_).fragment_bytes;
-  const std::size_t fragments = hardware_.beat_bytes / fragment_bytes;
   Cycle taken = 0;
   lane.is_ready = first_beat;
   for (std::size_t beat = 0; beat < line_beats_; ++beat) {
     taken = later(lane.is_ready, cycle_at(start_ns + static_cast<double>(beat + 1) * beat_ns_));
-    lane.is_ready = taken + cycles(fragments) + 1;
-    for (std::size_t fragment = 0; fragment < fragments; ++fragment) {
-      if ((beat * fragments + fragment + 1) * fragment_bytes % isa::kInstructionBytes == 0)
-        instructions.push(taken + 2 + cycles(fragment) + tree_ + 1);
-    }
+    lane.is_ready = taken + 2;
+    if ((beat + 1) * hardware_.beat_bytes % isa::kInstructionBytes == 0)
+      instructions.push(taken + 2 + tree_ + 1);
   }
   return taken;
 }

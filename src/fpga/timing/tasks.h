@@ -63,6 +63,12 @@ constexpr std::size_t pages_of(const isa::Instruction& it) {
   return it.outputs + (it.lookup == isa::Lookup::token ? 1 : 0);
 }
 
+/// Whether a step of a `matmul` takes two blocks of its inputs.
+inline bool is_doubled(const backend::Hardware& hardware, const isa::Instruction& it) {
+  return hardware.double_int4 && it.format == isa::Format::int4 && it.rows == 1 &&
+         it.inputs % 2 == 0;
+}
+
 /// How many times a `matmul` passes each weight by the array.
 std::size_t groups_of(const backend::Hardware& hardware, const isa::Instruction& it);
 

@@ -60,11 +60,27 @@ Series prompt_passes(const Target& target, const EstimateOptions& options) {
           }};
 }
 
+std::size_t draft_tokens(const Target& target, const EstimateOptions& options) {
+  if (!options.acceptance) return 0;
+  const std::size_t free = std::max<std::size_t>(target.free_rows() / options.together, 2) - 1;
+  const std::size_t most = target.pass_rows() / options.together - 1;
+  return std::min({options.draft_tokens > 0 ? options.draft_tokens : free, most,
+                   target.program.has_state() ? backend::kMostUndone : most});
+}
+
 Series generation_passes(const Target& target, const EstimateOptions& options) {
-  return {options.new_tokens - 1, [&target, &options](std::size_t index) {
+  const std::size_t drafted = draft_tokens(target, options);
+  const double gained = 1 + options.acceptance.value_or(0) * static_cast<double>(drafted);
+  const std::size_t end = options.prompt_tokens + options.new_tokens - 1;
+  return {static_cast<std::size_t>(std::ceil(static_cast<double>(options.new_tokens - 1) / gained)),
+          [=, &target, &options](std::size_t index) {
+            const std::size_t first = options.prompt_tokens +
+                                      static_cast<std::size_t>(static_cast<double>(index) * gained);
             Rows rows;
-            for (std::size_t slot = 0; slot < options.together; ++slot)
-              rows.push_back(drawing(target, options, {slot, options.prompt_tokens + index}));
+            for (std::size_t slot = 0; slot < options.together; ++slot) {
+              for (std::size_t at = first; at < std::min(first + 1 + drafted, end); ++at)
+                rows.push_back(drawing(target, options, {slot, at}));
+            }
             return rows;
           }};
 }

@@ -10,9 +10,10 @@
 namespace dtrans::cluster {
 
 // A replay compares all of a row's logits, and follows a slot from its first position. So the ranks
-// ask for all logits, and slots share no pages.
+// ask for all logits, slots share no pages, and no draft may spoil a state.
 Leader::Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
-               const engine::Vocabulary& vocabulary, Worker& worker, StatusReporter& reporter)
+               const engine::Vocabulary& vocabulary, const engine::Drafting& drafting,
+               Worker& worker, StatusReporter& reporter)
     : config_(config),
       worker_(worker),
       reporter_(reporter),
@@ -24,7 +25,8 @@ Leader::Leader(const RankConfig& config, const compiler::Program& stage, engine:
                                           ? std::optional(config.context)
                                           : std::nullopt,
                .wants_all_logits = true,
-               .vocabulary = &vocabulary}) {}
+               .vocabulary = &vocabulary,
+               .drafting = stage.has_state() ? engine::Drafting() : drafting}) {}
 
 void Leader::lead() {
   while (true) {

@@ -13,7 +13,8 @@ class Leader {
  public:
   /// `stage` and `device` are this rank's own.
   Leader(const RankConfig& config, const compiler::Program& stage, engine::Device& device,
-         const engine::Vocabulary& vocabulary, Worker& worker, StatusReporter& reporter);
+         const engine::Vocabulary& vocabulary, const engine::Drafting& drafting, Worker& worker,
+         StatusReporter& reporter);
 
   [[noreturn]] void lead();
 

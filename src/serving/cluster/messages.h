@@ -48,8 +48,9 @@ struct RankConfig {
     return std::tie(it.model, it.model_checksum, it.context, it.rank, it.ranks, it.local_ranks,
                     it.batch_size, it.replay_share, it.check_share, it.reuses_prefixes, it.recorder,
                     it.cache, it.is_remote, it.without, it.hardware, it.xclbin, session.kernels,
-                    session.threads, session.device, session.device_index,
-                    session.accelerator.random_stalls, session.accelerator.deadline_seconds);
+                    session.threads, session.device, session.device_index, session.speculate,
+                    session.draft_tokens, session.accelerator.random_stalls,
+                    session.accelerator.deadline_seconds);
   }
 };
 

@@ -57,7 +57,7 @@ void serve(const RankConfig& config, const std::function<RankModel(const Monitor
       Worker worker(stage, *device, config, reporter, link, recorder);
       reporter.set_running();
       if (!config.leads()) follow(worker);
-      Leader(config, stage, *device, *model.vocabulary, worker, reporter).lead();
+      Leader(config, stage, *device, *model.vocabulary, model.drafting, worker, reporter).lead();
     });
   });
 }

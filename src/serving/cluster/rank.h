@@ -11,6 +11,7 @@ struct RankModel {
   std::shared_ptr<const engine::Vocabulary> vocabulary;  ///< Only the leader has one.
   std::function<std::unique_ptr<engine::Device>(const compiler::Program& stage, const File* cache)>
       open;
+  engine::Drafting drafting;  ///< Only the leader's.
 };
 
 [[noreturn]] void serve(const RankConfig& config,

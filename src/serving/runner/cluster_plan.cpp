@@ -5,6 +5,7 @@
 #include "base/support/fail.h"
 #include "base/support/process.h"
 #include "compiler/ir/stages.h"
+#include "compiler/loader/drafting.h"
 #include "devices/open/open_device.h"
 #include "formats/archive/archive.h"
 #include "fpga/backend/memory_map.h"
@@ -107,6 +108,8 @@ std::optional<cluster::Cluster> plan_cluster(const loader::LoadedModel& model,
   if (!accelerator.waveform.empty())
     fail(ErrorKind::invalid_argument, "a waveform can be written only for a lone card");
   devices::cpu_options(session);
+  loader::open_drafting(program, session,
+                        1);  // What a rank cannot load would count as its failure.
 
   cluster::Cluster it;
   it.options = options;
@@ -120,6 +123,8 @@ std::optional<cluster::Cluster> plan_cluster(const loader::LoadedModel& model,
 
   it.config.context = program.context;
   it.config.session = session;
+  if (session.speculate != "off" && session.speculate != "lookup")
+    it.config.session.speculate = from_anywhere(session.speculate);
   it.config.ranks = session.cards;
   it.config.batch_size = batch_size;
   it.config.replay_share = it.options.replay_share;

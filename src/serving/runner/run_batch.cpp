@@ -4,6 +4,7 @@
 #include "base/support/digest.h"
 #include "base/support/fail.h"
 #include "base/support/replacement.h"
+#include "compiler/loader/drafting.h"
 #include "compiler/loader/load.h"
 #include "devices/open/open_device.h"
 #include "engine/engine.h"
@@ -143,11 +144,13 @@ class Run {
     if (std::optional<engine::Job> first = queue.take()) queue.requeue(*std::move(first));
     const std::size_t slots = std::clamp<std::size_t>(queue.left(), 1, batch_size_);
     const auto device = devices::open_device(model_.program, options_.session, {.slots = slots});
-    return engine::work_through(queue, model_.program, *device,
-                                {.batch_size = slots,
-                                 .prefix_cache_tokens = model_.program.context,
-                                 .vocabulary = model_.vocabulary.get()},
-                                options_.monitor);
+    return engine::work_through(
+        queue, model_.program, *device,
+        {.batch_size = slots,
+         .prefix_cache_tokens = model_.program.context,
+         .vocabulary = model_.vocabulary.get(),
+         .drafting = loader::open_drafting(model_.program, options_.session, slots)},
+        options_.monitor);
   }
 
   const BatchOptions& options_;

@@ -1,5 +1,6 @@
 #include "base/support/fail.h"
 #include "base/support/thread_pool.h"
+#include "compiler/loader/drafting.h"
 #include "compiler/loader/load.h"
 #include "devices/open/open_device.h"
 #include "serving/cluster/launcher.h"
@@ -36,10 +37,13 @@ void run_rank(const std::vector<std::string>& arguments) {
            quote_path(config.model));
     }
     return cluster::RankModel{
-        model.program, model.vocabulary, [&](const compiler::Program& stage, const File* cache) {
+        model.program, model.vocabulary,
+        [&](const compiler::Program& stage, const File* cache) {
           return devices::open_device(
               stage, session, {.slots = config.slots(), .cache = cache, .has_checkpoints = false});
-        }};
+        },
+        config.leads() ? loader::open_drafting(model.program, session, config.slots())
+                       : engine::Drafting()};
   });
 }
 

@@ -1,5 +1,6 @@
 #include "base/support/fail.h"
 #include "base/support/temporary_folder.h"
+#include "compiler/loader/drafting.h"
 #include "devices/open/open_device.h"
 #include "engine/sampler.h"
 #include "serving/batch/request_queue.h"
@@ -60,7 +61,8 @@ void serve(const loader::LoadedModel& model, const ServerOptions& options,
       {.batch_size = batch_size,
        .prefix_cache_tokens =
            options.cache_tokens > 0 ? std::optional(options.cache_tokens) : std::nullopt,
-       .vocabulary = model.vocabulary.get()},
+       .vocabulary = model.vocabulary.get(),
+       .drafting = loader::open_drafting(model.program, options.session, batch_size)},
       monitor);
 }
 

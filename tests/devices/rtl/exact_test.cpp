@@ -119,7 +119,7 @@ INSTANTIATE_TEST_SUITE_P(Complete, MixedFeatures,
                          testing::Combine(testing::Values("complete"), testing::Range(2, 8)),
                          kBoardAndSeed);
 INSTANTIATE_TEST_SUITE_P(Acceptance, MixedFeatures,
-                         testing::Combine(testing::Values("complete", "u55c"),
+                         testing::Combine(testing::Values("complete_narrow", "u55c"),
                                           testing::Range(8, 20)),
                          kBoardAndSeed);
 
@@ -222,7 +222,7 @@ TEST(Verify, NamesAPlantedSlipInEachUnit) {
     engine::Sequence trusted(program, cpu_device(program));
     engine::Sequence reference(program, cpu::make_device(program, {Kernels::reference, 1}));
     const Verification result =
-        engine::compare(program, {tested, trusted, &reference}, random.tokens(3, 100), 1, {});
+        engine::compare(program, {tested, trusted, &reference}, random.tokens(3, 100), 2, {});
 
     const Difference first = result.difference.value_or(Difference());
     EXPECT_EQ(first.operation, slips[index].operation) << slips[index].file;

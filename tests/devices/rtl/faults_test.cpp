@@ -145,7 +145,7 @@ TEST_F(Faults, ABrokenContractNamesItsAssertion) {
     std::string file, right, wrong, assertion;
   };
   const std::vector<Slip> slips = {
-      {"control/dtrans_dispatcher", "&& !loading;", "&& (!loading || @);", "StartsWhenIdle"},
+      {"control/dtrans_dispatcher", "&& !loading &&", "&& (!loading || @) &&", "StartsWhenIdle"},
       {"control/dtrans_dispatcher", "(all_landed_i && !attending)",
        "((all_landed_i || @) && !attending)", "ResultsLandBeforeTheOtherKind"},
       {"control/dtrans_dispatcher", ".pop_i  (pops)", ".pop_i  (pops || (push_matmul && @))",
@@ -226,10 +226,7 @@ TEST_F(Faults, AnAddressOutsideTheCardsMemoryIsAnError) {
 TEST_F(Faults, TheLastWritesErrorIsNotMissed) {
   std::uint64_t& written = transport->card->port(0).traffic.written_bytes;
   step();
-  const std::uint64_t of_a_step = std::exchange(written, 0);
-  transport->on_pause = [&] {
-    transport->card->port(0).faults.fails_writes = written == of_a_step;
-  };
+  transport->card->port(0).faults.failing_write_end = std::exchange(written, 0);
   expect_fault("a write of lane 0");
 }
 

@@ -12,6 +12,7 @@ namespace dtrans::cpu::avx512 {
 
 constexpr RegisterTile kInt8Registers{6, 4};
 constexpr RegisterTile kF32Registers{6, 4};
+constexpr std::size_t kFreeRows = 8;
 constexpr bool kKeepsWeightOffset = true;
 // Zen 5 follows a stream by itself, and hints cost it a twentieth.
 constexpr bool kPrefetchesStreams = false;

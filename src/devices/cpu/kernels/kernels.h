@@ -6,6 +6,8 @@
 #include "devices/cpu/kernels/float_formats.h"
 #include "devices/cpu/kernels/int8_blocks.h"
 #include "devices/cpu/kernels/integer_formats.h"
+#include "devices/cpu/kernels/mixed_widths.h"
+
 #include "devices/cpu/kernels/matmul.h"
 
 #include "devices/cpu/kernels/attend.h"
@@ -37,6 +39,8 @@ inline constexpr KernelSet kKernels{
     .integers = arithmetic_kernels<Int8, Int8Attention>(),
     .floats = arithmetic_kernels<Float, FloatAttention>(),
     .add_product = add_product,
+    .mixed = {prepare<Int8>, matmul<MixedWidths>},
+    .free_rows = kFreeRows,
 };
 
 }  // namespace dtrans::cpu::DTRANS_ISA

@@ -92,8 +92,12 @@ template <class Format>
 void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std::size_t rows) {
   const std::size_t blocks = work.matmul.inputs / kBlock;
   const std::size_t first = work.first_output + band * kBlock;
-  const std::byte* tile = work.program.at<std::byte>(work.matmul.weights) +
-                          first / kBlock * blocks * kTileBytes<Format>;
+  constexpr bool kHasBands = std::is_same_v<Format, MixedWidths>;
+  const auto [offset, bits] = kHasBands
+                                  ? work.matmul.bands[first / kBlock]
+                                  : compiler::Band{first / kBlock * blocks * kTileBytes<Format>,
+                                                   compiler::weight_bits(Format::kDType)};
+  const std::byte* tile = work.program.at<std::byte>(work.matmul.weights) + offset;
 
   const float* const scales_at = work.program.at<float>(work.matmul.scales) + first;
   const float* const bias = work.program.at<float>(work.matmul.bias);
@@ -104,11 +108,13 @@ void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
   }
-  for (std::size_t block = 0; block < blocks; ++block, tile += kTileBytes<Format>) {
+  for (std::size_t block = 0; block < blocks; ++block, tile += bits * compiler::kPlaneBytes) {
     const std::size_t place = block * work.rows.size() + first_row;
     const std::byte* const operands = work.operands + place * kOperandBytes<Format>;
     const typename Format::MatmulSink sink{sums.data(), work.terms + place};
-    if constexpr (requires { Format::multiply; }) {
+    if constexpr (kHasBands) {
+      Format::multiply(tile, bits, operands, rows, sink);
+    } else if constexpr (requires { Format::multiply; }) {
       Format::multiply(tile, operands, rows, sink);
     } else {
       multiply_tile<Format>(tile, operands, 0, rows, kBlock, tile + kTileBytes<Format>, sink);

@@ -16,6 +16,7 @@ namespace dtrans::cpu::neon {
 
 constexpr RegisterTile kInt8Registers{5, 4};
 constexpr RegisterTile kF32Registers{5, 4};
+constexpr std::size_t kFreeRows = 4;
 constexpr bool kKeepsWeightOffset = false;
 constexpr bool kPrefetchesStreams = true;
 

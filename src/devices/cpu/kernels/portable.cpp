@@ -9,6 +9,7 @@ namespace dtrans::cpu::portable {
 
 constexpr RegisterTile kInt8Registers{3, 2};
 constexpr RegisterTile kF32Registers{4, 2};
+constexpr std::size_t kFreeRows = 1;
 constexpr bool kKeepsWeightOffset = false;
 constexpr bool kPrefetchesStreams = true;
 

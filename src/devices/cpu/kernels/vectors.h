@@ -22,7 +22,7 @@ struct RegisterTile {
   std::size_t vectors;
 };
 
-// What an instruction set supplies, beside its RegisterTiles and two flags.
+// What an instruction set supplies, beside its RegisterTiles, two flags and kFreeRows.
 
 /// Adds to each lane the dot product of its four weight bytes and its four operand bytes. The
 /// weights are as stored if kKeepsWeightOffset, and otherwise signed.
