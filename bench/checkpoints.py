@@ -1,4 +1,4 @@
-"""A GPT-2 or Llama folder, as the peers' converters need it."""
+"""A GPT-2 or Llama folder, as the peers' converters need it, and a large random one."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,19 @@ import numpy as np
 import safetensors
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
+from safetensors.numpy import save_file
 
 Floats = NDArray[np.float32]
+TINYLLAMA = {
+    "model_type": "llama",
+    "num_hidden_layers": 22,
+    "hidden_size": 2048,
+    "intermediate_size": 5632,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 4,
+    "vocab_size": 32000,
+    "max_position_embeddings": 8192,
+}
 
 
 def download(repository: str) -> Path:
@@ -45,3 +56,24 @@ def vocabulary(folder: Path) -> list[str]:
     tokenizer = settings(folder, "tokenizer.json")
     ids = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
     return sorted(ids, key=ids.get)
+
+
+def write_random_llama(folder: Path) -> None:
+    """Of 1.1 billion parameters, with no tokenizer."""
+    generator = np.random.default_rng(0)
+    width, hidden, keys = 2048, 5632, 256
+    layer = {"self_attn.q": (width, width), "self_attn.o": (width, width)}
+    layer |= {"self_attn.k": (keys, width), "self_attn.v": (keys, width)}
+    layer |= {"mlp.gate": (hidden, width), "mlp.up": (hidden, width), "mlp.down": (width, hidden)}
+
+    def matrix(shape: tuple[int, int]) -> NDArray[np.float16]:
+        return (generator.standard_normal(shape, np.float32) / 50).astype(np.float16)
+
+    ones = np.ones(width, np.float16)
+    tensors = {f"{name}_proj": matrix(shape) for name, shape in layer.items()}
+    tensors |= {"input_layernorm": ones, "post_attention_layernorm": ones}
+    tensors = {f"model.layers.{i}.{name}": t for i in range(22) for name, t in tensors.items()}
+    tensors |= {name: matrix((32000, width)) for name in ["model.embed_tokens", "lm_head"]}
+    tensors["model.norm"] = ones
+    save_file({f"{name}.weight": t for name, t in tensors.items()}, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(TINYLLAMA))

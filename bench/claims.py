@@ -38,6 +38,7 @@ TARGETS: dict[str, tuple[float | None, float | None]] = {
 RATES: list[tuple[str, tuple[str, ...], float | None]] = [
     ("gpt2", (), 2800),
     ("gpt2-medium", (), None),
+    ("gpt2-medium", ("--dtype", "int4"), 2000),
     ("gpt2-medium", ("--temp", "1", "--top-k", "40"), 1050),
     ("gpt2-medium", ("--temp", "1", "--top-p", "0.9"), 900),
 ]

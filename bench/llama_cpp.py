@@ -1,5 +1,6 @@
 """The peer: llama.cpp, compiled for this host."""
 
+import hashlib
 import json
 import os
 import re
@@ -73,13 +74,22 @@ def build(held_to_avx2: bool) -> Path:
     return held
 
 
+def program(name: str) -> Path:
+    return compile_target("native", ["-DGGML_NATIVE=ON"], [name]) / name
+
+
 def server() -> Path:
-    return compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-server"]) / "llama-server"
+    return program("llama-server")
 
 
-def model(repository: str, kind: str) -> Path:
-    """`kind` is as llama-quantize spells it, such as Q4_0. A Llama needs SmolLM's tokenizer."""
-    path = HOME / f"{repository.replace('/', '--')}.{kind}.gguf"
+def name_for(repository: str, settings: bytes) -> str:
+    digest = f".{hashlib.sha256(settings).hexdigest()[:12]}" if settings else ""
+    return repository.replace("/", "--") + digest
+
+
+def model(repository: str, kind: str, *options: str) -> Path:
+    """`kind` and `options` are llama-quantize's, such as Q4_0. A Llama needs SmolLM's tokenizer."""
+    path = HOME / f"{name_for(repository, ' '.join(options).encode())}.{kind}.gguf"
     if path.exists():
         return path
     part = path.with_suffix(".part")
@@ -90,11 +100,20 @@ def model(repository: str, kind: str) -> Path:
         gguf_files.add_tokenizer(writer, folder, "gpt-2" if writer.arch == "gpt2" else "smollm")
         gguf_files.finish(writer)
     else:
-        quantize = (
-            compile_target("native", ["-DGGML_NATIVE=ON"], ["llama-quantize"]) / "llama-quantize"
-        )
-        run_quietly(quantize, model(repository, "F32"), part, kind)
+        run_quietly(program("llama-quantize"), *options, model(repository, "F32"), part, kind)
     return part.rename(path)
+
+
+def importance_matrix(repository: str, text: bytes) -> Path:
+    path = HOME / f"{name_for(repository, text)}.imatrix.gguf"
+    if not path.exists():
+        source, part = model(repository, "BF16"), path.with_suffix(".part.gguf")
+        path.with_suffix(".txt").write_bytes(text)
+        files: list[str | Path] = ["-m", source, "-f", path.with_suffix(".txt"), "-o", part]
+        threads = str(len(os.sched_getaffinity(0)))
+        run_quietly(program("llama-imatrix"), *files, "--no-ppl", "-t", threads)
+        part.rename(path)
+    return path
 
 
 def instructions_of(programs: Path) -> list[str]:

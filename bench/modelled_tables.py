@@ -60,7 +60,7 @@ def ratios() -> Rows:
 
 
 def sampling() -> Rows:
-    yield ["model", "sampling", "tokens a second", "target", "transfers", "register accesses"]
+    yield ["model", "options", "tokens a second", "target", "transfers", "register accesses"]
     for model, options, least in RATES:
         it, longer = (end_to_end((32, new), *options, model=model) for new in [32, 33])
         counts = [str(longer[key] - it[key]) for key in ["transfers", "register_accesses"]]

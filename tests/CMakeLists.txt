@@ -62,6 +62,7 @@ add_executable(unit_tests
   engine/engine_property_test.cpp
   engine/engine_test.cpp
   engine/sampler_test.cpp
+  engine/speculation_test.cpp
   engine/state_test.cpp
   base/support/text_test.cpp
   base/support/thread_pool_test.cpp
@@ -149,6 +150,7 @@ endif()
 add_unit_tests(${slow_unit_tests} slow)
 foreach(file cli/test_cache.py cli/test_cluster.py cli/test_waveform.py cli/test_gpt2.py
     cli/test_batch_requests.py cli/test_changed_models.py cli/test_xrt.py
+    cli/test_bits.py cli/test_speculation.py
     cli/test_install.py cross/test_processors.py)
   add_pytest(${file} SLOW)
 endforeach()

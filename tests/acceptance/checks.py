@@ -156,6 +156,27 @@ def speed():
     return {name: speed_of(model) for name, model in REAL_MODELS.items()}
 
 
+def sizes():
+    """Small models' generation beside a large one's, and 16 requests together."""
+    yield outcome("bench/sizes", passes(ROOT / "bench/sizes"))
+
+
+def speculation():
+    """Replies with speculation and without."""
+    yield outcome("bench/speculation", passes(ROOT / "bench/speculation"))
+
+
+def low_bits_of(model):
+    command = [ROOT / "bench/low-bits", WIKITEXT, "--model", model]
+    yield outcome(f"bench/low-bits, {model}", passes(*command)) if WIKITEXT.exists() else SKIPPED
+
+
+def low_bits():
+    """--bits beside llama.cpp's calibrated formats."""
+    models = REAL_MODELS | {"smollm2_360m": "HuggingFaceTB/SmolLM2-360M-Instruct"}
+    return {name: low_bits_of(model) for name, model in models.items()}
+
+
 def emulated_gpu():
     """The cuda device on a hundred shapes and a layer of real size, in the emulator."""
     tests = BUILD / "tests/devices/cuda/emulated_gpu_tests"
@@ -195,7 +216,10 @@ CHECKS = [
     memory,
     scale,
     perplexity,
+    low_bits,
     speed,
+    sizes,
+    speculation,
     families,
     family_speed,
     against_release,

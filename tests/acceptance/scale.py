@@ -6,45 +6,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from running import SMOLLM, dtrans
-from safetensors.numpy import save_file
 
+from checkpoints import write_random_llama
 from harness import BUILD, DTRANS
 
 MIB = 2**20
 # Time for each multiply-add or byte may be this many times the small case's, for noise and caches.
 SLACK = 1.25
-TINYLLAMA = {
-    "model_type": "llama",
-    "num_hidden_layers": 22,
-    "hidden_size": 2048,
-    "intermediate_size": 5632,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 4,
-    "vocab_size": 32000,
-    "max_position_embeddings": 8192,
-}
-
-
-def write_random_llama(folder):
-    generator = np.random.default_rng(0)
-    width, hidden, keys = 2048, 5632, 256
-    layer = {"self_attn.q": (width, width), "self_attn.o": (width, width)}
-    layer |= {"self_attn.k": (keys, width), "self_attn.v": (keys, width)}
-    layer |= {"mlp.gate": (hidden, width), "mlp.up": (hidden, width), "mlp.down": (width, hidden)}
-
-    def matrix(shape):
-        return (generator.standard_normal(shape, np.float32) / 50).astype(np.float16)
-
-    ones = np.ones(width, np.float16)
-    tensors = {f"{name}_proj": matrix(shape) for name, shape in layer.items()}
-    tensors |= {"input_layernorm": ones, "post_attention_layernorm": ones}
-    tensors = {f"model.layers.{i}.{name}": t for i in range(22) for name, t in tensors.items()}
-    tensors |= {name: matrix((32000, width)) for name in ["model.embed_tokens", "lm_head"]}
-    tensors["model.norm"] = ones
-    save_file({f"{name}.weight": t for name, t in tensors.items()}, folder / "model.safetensors")
-    (folder / "config.json").write_text(json.dumps(TINYLLAMA))
 
 
 def measure(model, prompt):

@@ -43,6 +43,23 @@ TEST_F(Decode, PenaltiesAreTransformersAndOpenAis) {
   EXPECT_LT(std::set(all.begin() + std::ssize(prompt), all.end()).size(), 30U);
 }
 
+TEST_F(Decode, SpeculationKeepsAGrammarAndTheLogprobs) {
+  const GenerateOptions options{
+      .max_tokens = 60,
+      .sampling = {.temperature = 0.3, .seed = 1},
+      .decoding = {
+          .logprobs = 1,
+          .json_schema = R"({"type": "array", "minItems": 9, "items": {"enum": [12, 7]}})"}};
+  const Generation expected = Session(model, {.threads = 1}).generate(prompt, options);
+  const Generation found =
+      Session(model, {.threads = 1, .speculate = "lookup"}).generate(prompt, options);
+  EXPECT_GT(found.speculation.accepted, 0U);
+  EXPECT_EQ(std::tie(found.text, found.logits_digest, found.stop_reason),
+            std::tie(expected.text, expected.logits_digest, expected.stop_reason));
+  ASSERT_EQ(found.logprobs.size(), expected.logprobs.size());
+  EXPECT_EQ(found.logprobs.back().chosen.logprob, expected.logprobs.back().chosen.logprob);
+}
+
 TEST_F(Decode, MinPKeepsTheTokensWithThatShareOfTheLikeliest) {
   const std::vector logits = {std::log(0.1F), std::log(0.4F), std::log(0.3F), std::log(0.2F)};
   for (const Sampling& sampling : {Sampling{.temperature = 1, .min_p = 0.6},

@@ -44,7 +44,7 @@ def test_a_stored_file_opens_and_can_be_saved_again(llama, tmp_path, version):
 def test_the_layout_is_as_documented(file):
     content = file.read_bytes()
     magic, version, _, data, _, tokenizer, _, manifest = struct.unpack_from("<8s7Q", content)
-    assert (magic, version) == (b"\x89DTRANS\n", 3)
+    assert (magic, version) == (b"\x89DTRANS\n", 4)
     assert len(content) == 128 + data + tokenizer + manifest
     fields = json.loads(content[-manifest:])
     assert fields["summary"]["feed_forward"] == 172
@@ -78,9 +78,9 @@ def test_any_changed_byte_is_noticed(file):
 
 def test_a_newer_version(file):
     # The checksum is xxHash's own, of the 16 bytes before it.
-    preamble = struct.pack("<8sQQ", b"\x89DTRANS\n", 4, 0x428E438A73BE702D)
+    preamble = struct.pack("<8sQQ", b"\x89DTRANS\n", 5, 0x8ED57480C0780331)
     file.write_bytes(preamble + file.read_bytes()[len(preamble) :])
-    assert_refused(dtrans("run", file), "version 4", "update dtrans")
+    assert_refused(dtrans("run", file), "version 5", "update dtrans")
 
 
 def assert_untouched(file, content):

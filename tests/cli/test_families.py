@@ -193,7 +193,8 @@ def test_every_family_has_an_estimate_and_a_report(tmp_path, name):
     page = tmp_path / "report.html"
     lengths = ["--prompt-tokens", 5, "--new-tokens", 3]
     fields = as_json("estimate", DATA / "models" / name, *lengths, "--report", page)
-    assert fields["decode"]["read_bytes"] >= 2 * 0.5 * fields["prefill"]["read_bytes"] / 5
+    weights = as_json("inspect", DATA / "models" / name)["weight_bytes"]
+    assert fields["decode"]["read_bytes"] >= 2 * weights
     assert "layer0." in page.read_text()
 
 

@@ -4,6 +4,7 @@
 
 #include "devices/cpu/cpu_device.h"
 #include "engine/fake_device.h"
+#include "helpers/noisy_drafter.h"
 
 namespace dtrans::test {
 namespace {
@@ -11,6 +12,12 @@ namespace {
 using engine::Job;
 using Outcome = std::pair<std::vector<Token>, StopReason>;
 using LoneRun = std::function<Outcome(const Job&, std::span<const Token> eos)>;
+
+// One seed in five speculates.
+engine::Drafting drafting_for(std::uint64_t seed, Random& random, NoisyDrafter::Text text) {
+  if (seed % 5 != 0) return {};
+  return {std::make_shared<NoisyDrafter>(std::move(text), random), random.from(1, 8)};
+}
 
 // Gives an engine seeded work, and holds all that comes back to `lone_run`.
 class Traffic {
@@ -130,7 +137,8 @@ void expect_every_page_to_be_usable(FakeDevice& device, engine::Engine& engine, 
     engine.submit({id, {static_cast<Token>(id)}, 1, context});
   std::size_t most_running = 0;
   while (!engine.is_idle()) {
-    most_running = std::max(most_running, engine.step({}).rows);
+    const engine::StepResult step = engine.step({});
+    most_running = std::max(most_running, step.rows - step.drafted);
     ASSERT_EQ(engine.stats().waiting, 0U);
   }
   EXPECT_EQ(most_running, jobs);
@@ -152,8 +160,15 @@ TEST(EngineProperty, EveryJobGetsItsLoneRunAndNoPageLeaks) {
     if (options.is_paged) options.pages = blocks + random.from(0, 2) * random.from(0, blocks);
     const std::size_t kept = random.from(0, 3) * random.from(0, 200);
     FakeDevice device(options);
+    const auto text = [&](const Job& job) {
+      std::vector<Token> tokens = lone_run(job, options.context).first;
+      tokens.insert(tokens.begin(), job.prompt_tokens, 0);
+      return tokens;
+    };
     engine::Engine engine(device.program, device,
-                          {.batch_size = options.slots, .prefix_cache_tokens = kept});
+                          {.batch_size = options.slots,
+                           .prefix_cache_tokens = kept,
+                           .drafting = drafting_for(seed, random, text)});
     Traffic traffic(device.program, engine, random,
                     [&](const Job& job, auto eos) { return lone_run(job, options.context, eos); });
     ASSERT_NO_FATAL_FAILURE(traffic.run(20, [&] { device.fails_next = random.from(0, 49) == 0; }));

@@ -65,6 +65,7 @@ class FakeDevice final : public engine::Device, public engine::PagedKv {
   }
 
   [[nodiscard]] std::size_t pass_rows() const override { return options_.pass_rows; }
+  [[nodiscard]] std::size_t free_rows() const override { return 8; }
   [[nodiscard]] std::size_t kv_pages() const override {
     return options_.is_paged ? table_.pages() : 0;
   }

@@ -98,6 +98,10 @@ compiler::Program quick_program(const model::Model& model, DType dtype, std::siz
   return compiler::compile(model, dtype, 0, threads);
 }
 
+compiler::Program mixed_program(const model::Model& model) {
+  return quantiser::compile_int4(model, {.threads = 1, .tokens = 32, .bits = 5.7});
+}
+
 std::vector<float> all_logits(engine::Device& device, const std::vector<Token>& tokens,
                               std::size_t cut) {
   std::vector<float> all;

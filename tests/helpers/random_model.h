@@ -27,6 +27,9 @@ inline Wants all_if(bool wants_logits) { return wants_logits ? Wants::all : Want
 /// In any dtype. int4 is not calibrated, which only its accuracy needs.
 compiler::Program quick_program(const model::Model& model, DType dtype, std::size_t threads = 1);
 
+/// In int4, with a budget of bits that gives the bands different widths.
+compiler::Program mixed_program(const model::Model& model);
+
 /// Steps `tokens` through slot 0, `cut` at a time, and returns all their logits end to end.
 std::vector<float> all_logits(engine::Device& device, const std::vector<Token>& tokens,
                               std::size_t cut);

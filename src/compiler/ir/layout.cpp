@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/numerics/half.h"
+#include "compiler/ir/codebook.h"
 
 namespace dtrans::compiler {
 namespace {
@@ -69,6 +70,16 @@ class PlanarWord {
   std::byte* plane_;
 };
 
+// In their top halves, where int4 takes its bits from.
+std::vector<std::uint8_t> codes_of(std::span<const std::uint8_t> row) {
+  std::array<std::uint8_t, 256> code_of{};
+  for (std::size_t code = 0; code < kCodebook.size(); ++code)
+    code_of.at(to_stored(kCodebook.at(code))) = static_cast<std::uint8_t>(code << 4);
+  std::vector<std::uint8_t> codes(row.begin(), row.end());
+  for (std::uint8_t& it : codes) it = code_of.at(it);
+  return codes;
+}
+
 }  // namespace
 
 std::vector<Band> bands_for(std::span<const std::uint8_t> widths, std::size_t inputs) {
@@ -84,9 +95,12 @@ std::vector<Band> bands_for(std::span<const std::uint8_t> widths, std::size_t in
 void Weights::write_row(std::size_t output, std::span<const std::uint8_t> row) const {
   if (!bands.empty()) {
     const auto [offset, bits] = bands[output / kBlock];
-    if (bits % 4 == 0) {
-      Weights{bits == 4 ? DType::int4 : DType::int8, start + offset}.write_row(output % kBlock,
-                                                                               row);
+    if (bits == 8) {
+      Weights{DType::int8, start + offset}.write_row(output % kBlock, row);
+      return;
+    }
+    if (bits == 4) {
+      Weights{DType::int4, start + offset}.write_row(output % kBlock, codes_of(row));
       return;
     }
     for (std::size_t input = 0; input < row.size(); input += 4)
@@ -110,6 +124,8 @@ void Weights::read_row(std::size_t output, std::span<std::int8_t> row) const {
     const auto [offset, bits] = bands[output / kBlock];
     if (bits % 4 == 0) {
       Weights{bits == 4 ? DType::int4 : DType::int8, start + offset}.read_row(output % kBlock, row);
+      if (bits == 8) return;
+      for (std::int8_t& weight : row) weight = kCodebook.at(to_stored(weight) >> 4);
       return;
     }
     for (std::size_t input = 0; input < row.size(); input += 4)

@@ -61,7 +61,8 @@ constexpr std::size_t place_in_band(DType dtype, std::size_t output, std::size_t
 /// In int4, a band may have a width of its own, from 4 to 8 bits. Its weights are still the top
 /// bits of int8 ones. At 8, its tiles are int8's. Otherwise a tile is int4's, and then a plane for
 /// each further bit, from the highest down. A plane is like two steps of int8, in which bit j of
-/// each byte is from the weight in that place of step j, or of step 8 + j.
+/// each byte is from the weight in that place of step j, or of step 8 + j. Where bands
+/// have widths of their own, four bits are not a number but a place in the codebook.
 struct Band {
   std::size_t offset = 0;  ///< In bytes, among the matrix's weights.
   std::size_t bits = 0;

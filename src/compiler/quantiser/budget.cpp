@@ -5,9 +5,9 @@
 namespace dtrans::quantiser {
 namespace {
 
-// The share of its harm at four bits that a band keeps at each width from 4 on. It is the squared
-// error of the best even steps for a Gaussian, and 8 is where the weights started.
-constexpr std::array kHarmLeft = {1.0, 0.3, 0.09, 0.026, 0.0};
+// The share of its harm with four even bits that a band keeps at each width from 4 on. It is the
+// squared error of the best levels for a Gaussian, and 8 is where the weights started.
+constexpr std::array kHarmLeft = {0.82, 0.3, 0.09, 0.026, 0.0};
 
 // One more bit for a band.
 struct Upgrade {

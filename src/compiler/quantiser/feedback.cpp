@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/numerics/elementary.h"
+#include "compiler/ir/codebook.h"
 
 namespace dtrans::quantiser {
 namespace {
@@ -32,9 +33,31 @@ Row root_mean_squares(const Band& weights) {
   return squares;
 }
 
+constexpr float kCodebookStep = 14;  // What does the work of one even step, in its units.
+
+Row nearest(Row wanted, Grid grid) {
+  using compiler::kCodebook;
+  if (!grid.is_coded) {
+    const auto largest = static_cast<float>((1 << (grid.bits - 1)) - 1);
+    for (float& it : wanted) {
+      it = (std::min(std::max(it, -largest - 1), largest) + numerics::kRoundingShift) -
+           numerics::kRoundingShift;
+    }
+    return wanted;
+  }
+  Row levels;
+  levels.fill(kCodebook.front());
+  for (std::size_t code = 1; code < kCodebook.size(); ++code) {
+    const float level = kCodebook.at(code);
+    const float middle = (level + static_cast<float>(kCodebook.at(code - 1))) / 2;
+    for (std::size_t i = 0; i < kBlock; ++i) levels[i] = wanted[i] > middle ? level : levels[i];
+  }
+  return levels;
+}
+
 // `owed` is R times the errors of the later blocks. Returns this block's errors in its place.
 void round_block(const FloatTile& weights, const FloatTile& diagonal, FloatTile& owed,
-                 FloatTile& levels, float largest, RoundedBand& trial) {
+                 FloatTile& levels, Grid grid, RoundedBand& trial) {
   const Row steps = trial.steps;
   for (std::size_t input = kBlock; input-- > 0;) {
     Row due = owed.rows[input];
@@ -43,28 +66,28 @@ void round_block(const FloatTile& weights, const FloatTile& diagonal, FloatTile&
       for (std::size_t i = 0; i < kBlock; ++i) due[i] += factor * owed.rows[later][i];
     }
     const float pivot = diagonal.rows[input][input];
+    Row wanted;
+    for (std::size_t i = 0; i < kBlock; ++i)
+      wanted[i] = (weights.rows[input][i] + due[i] / pivot) / steps[i];
+    levels.rows[input] = nearest(wanted, grid);
     for (std::size_t i = 0; i < kBlock; ++i) {
-      const float wanted = (weights.rows[input][i] + due[i] / pivot) / steps[i];
-      const float within = std::min(std::max(wanted, -largest - 1), largest);
-      const float level = (within + numerics::kRoundingShift) - numerics::kRoundingShift;
-      const float missed = (wanted - level) * steps[i] * pivot;
-      levels.rows[input][i] = level;
+      const float level = levels.rows[input][i];
+      const float missed = (wanted[i] - level) * steps[i] * pivot;
       owed.rows[input][i] = weights.rows[input][i] - level * steps[i];
       trial.loss[i] += missed * missed;
     }
   }
 }
 
-RoundedBand try_steps(const Band& weights, const Row& steps, std::size_t bits,
-                      const Triangles& factor, cpu::AddProduct add_product) {
-  const auto largest = static_cast<float>((1 << (bits - 1)) - 1);
+RoundedBand try_steps(const Band& weights, const Row& steps, Grid grid, const Triangles& factor,
+                      cpu::AddProduct add_product) {
   RoundedBand trial{Band(weights.size()), steps};
   Band errors(weights.size());
   for (std::size_t block = weights.size(); block-- > 0;) {
     for (std::size_t later = block + 1; later < factor.end_of(block); ++later)
       add_product(factor.at(block, later), errors[later], errors[block]);
-    round_block(weights[block], factor.at(block, block), errors[block], trial.levels[block],
-                largest, trial);
+    round_block(weights[block], factor.at(block, block), errors[block], trial.levels[block], grid,
+                trial);
   }
   return trial;
 }
@@ -87,14 +110,14 @@ void keep_better(const RoundedBand& trial, RoundedBand& best) {
 }  // namespace
 
 RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product,
-                       std::size_t bits, std::size_t trials) {
+                       Grid grid, std::size_t trials) {
   const Row sizes = root_mean_squares(weights);
   const auto attempt = [&](float share) {
     Row steps = sizes;
-    for (float& step : steps) step *= share;
-    return try_steps(weights, steps, bits, factor, add_product);
+    for (float& step : steps) step *= grid.is_coded ? share / kCodebookStep : share;
+    return try_steps(weights, steps, grid, factor, add_product);
   };
-  const std::span shares = std::span(kSteps.at(bits - 4)).subspan(trials == 1 ? 1 : 0, trials);
+  const std::span shares = std::span(kSteps.at(grid.bits - 4)).subspan(trials == 1 ? 1 : 0, trials);
   RoundedBand best = attempt(shares.front());
   for (const float share : shares.subspan(1)) keep_better(attempt(share), best);
   return best;

@@ -10,6 +10,12 @@ namespace dtrans::quantiser {
 /// 64 outputs' weights: a tile for each block of inputs, with a row for each input.
 using Band = std::vector<FloatTile>;
 
+/// What a weight may be rounded to.
+struct Grid {
+  std::size_t bits = 4;   ///< From 4 to 7.
+  bool is_coded = false;  ///< Then the levels are those of compiler::kCodebook.
+};
+
 struct RoundedBand {
   Band levels;            ///< Whole numbers: from -8 to 7, for 4 bits.
   FloatTile::Row steps;   ///< What one level is worth, for each output.
@@ -17,8 +23,8 @@ struct RoundedBand {
 };
 
 /// Seeks the least |R (weights - steps * levels)| for each output, where R is `factor`, by trying
-/// so many sizes of step, at most three. For 4 to 7 bits.
+/// so many sizes of step, at most three.
 RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product,
-                       std::size_t bits = 4, std::size_t trials = 3);
+                       Grid grid = {}, std::size_t trials = 3);
 
 }  // namespace dtrans::quantiser

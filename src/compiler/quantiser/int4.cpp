@@ -18,6 +18,10 @@ using compiler::Program;
 using compiler::Region;
 using numerics::kBlock;
 
+// The first release's weights were made with the second, but the first suits other texts better.
+constexpr double kDamping = 0.05;
+constexpr double kPlainDamping = 0.02;
+
 void convert_band(const Matrix& from, const Matrix& to, std::size_t band, const Triangles& factor,
                   cpu::AddProduct add_product) {
   const std::size_t bits = to.matmul.bands.empty() ? 4 : to.matmul.bands[band].bits;
@@ -25,11 +29,20 @@ void convert_band(const Matrix& from, const Matrix& to, std::size_t band, const 
     to.write(band, from.read(band), 1);
     return;
   }
-  const RoundedBand rounded = round_band(from.read(band), factor, add_product, bits);
-  const int step = 1 << (8 - bits);
+  const Grid grid{bits, bits == 4 && !to.matmul.bands.empty()};
+  const RoundedBand rounded = round_band(from.read(band), factor, add_product, grid);
+  const int step = grid.is_coded ? 1 : 1 << (8 - bits);
   to.write(band, rounded.levels, step);
   for (std::size_t output = 0; float& scale : to.scales_of(band))
     scale = compiler::constant(scale * rounded.steps[output++] / static_cast<float>(step), to.name);
+}
+
+// Many short sequences are more varied, and share each pass over the weights among more tokens.
+// But learned positions must all be seen.
+Sample sample_for(const model::Spec& spec, const Options& options) {
+  constexpr std::size_t kShortSample = 256;
+  if (options.bits == 0) return {options.tokens};
+  return {2 * options.tokens, spec.learned_positions ? kLongestSample : kShortSample, options.text};
 }
 
 // All that has the same size in both, which is all but the int4 weights.
@@ -64,13 +77,11 @@ Program compile_int4(const model::Model& model, const Options& options, const Mo
 
   ThreadPool pool(options.threads);
   const Workers workers{pool, cpu::add_product_kernel(options.kernels)};
-  // Shorter sequences are more, and so share each pass over the weights among more tokens.
-  const Sample sample =
-      options.bits > 0 ? Sample{2 * options.tokens, 256, options.text} : Sample{options.tokens};
+  const Sample sample = sample_for(model.spec, options);
   Calibration calibration = calibrate(int8, sample, options.kernels, pool, monitor);
   for (auto& [index, moments] : calibration.moments) {
     throw_if_cancelled(monitor);
-    moments = factorise(std::move(moments), workers);
+    moments = factorise(std::move(moments), options.bits > 0 ? kDamping : kPlainDamping, workers);
   }
   compiler::Widths widths;
   if (options.bits > 4) {

@@ -11,7 +11,6 @@ namespace {
 using numerics::kBlock;
 
 constexpr std::size_t kLargestSide = 32;  // In blocks.
-constexpr double kDamping = 0.02;         // Of the mean diagonal.
 
 FloatTile transposed(const FloatTile& tile, float factor) {
   FloatTile result;
@@ -22,13 +21,13 @@ FloatTile transposed(const FloatTile& tile, float factor) {
 }
 
 // Returns what it added to the diagonal.
-float damp(Triangles& moments) {
+float damp(Triangles& moments, double share) {
   double trace = 0;
   for (std::size_t block = 0; block < moments.blocks(); ++block) {
     for (std::size_t i = 0; i < kBlock; ++i) trace += moments.at(block, block).rows[i][i];
   }
   const double mean = trace / static_cast<double>(moments.blocks() * kBlock);
-  const auto damping = static_cast<float>(mean > 0 ? kDamping * mean : 1);
+  const auto damping = static_cast<float>(mean > 0 ? share * mean : 1);
   for (std::size_t block = 0; block < moments.blocks(); ++block) {
     for (std::size_t i = 0; i < kBlock; ++i) moments.at(block, block).rows[i][i] += damping;
   }
@@ -90,8 +89,8 @@ void add_moments(std::span<const FloatTile> samples, Triangles& moments, const W
   });
 }
 
-Triangles factorise(Triangles moments, const Workers& workers) {
-  const float damping = damp(moments);
+Triangles factorise(Triangles moments, double damping_share, const Workers& workers) {
+  const float damping = damp(moments, damping_share);
   for (std::size_t block = 0; block < moments.blocks(); ++block) {
     const std::size_t end = moments.end_of(block);
     factorise_diagonal(moments.at(block, block), damping);

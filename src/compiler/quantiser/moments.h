@@ -47,7 +47,8 @@ class Triangles {
 void add_moments(std::span<const FloatTile> samples, Triangles& moments, const Workers& workers);
 
 /// The upper R for which R'R is the moments, with some of the identity mixed in for the inputs
-/// that the samples did not show. With no samples, R is the identity.
-Triangles factorise(Triangles moments, const Workers& workers);
+/// that the samples did not show: `damping_share` of the mean diagonal. With no samples, R is the
+/// identity.
+Triangles factorise(Triangles moments, double damping_share, const Workers& workers);
 
 }  // namespace dtrans::quantiser

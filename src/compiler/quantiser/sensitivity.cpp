@@ -59,7 +59,7 @@ class Probe {
 double spoil(const Matrix& matrix, std::size_t band, const Triangles& factor,
              cpu::AddProduct add_product) {
   Band weights = matrix.read(band);
-  const RoundedBand rounded = round_band(weights, factor, add_product, 4, 1);
+  const RoundedBand rounded = round_band(weights, factor, add_product, {}, 1);
   for (std::size_t block = 0; block < weights.size(); ++block) {
     for (std::size_t input = 0; input < kBlock; ++input) {
       for (std::size_t i = 0; i < kBlock; ++i) {

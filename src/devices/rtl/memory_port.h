@@ -21,7 +21,7 @@ struct PortFaults {
   bool fails_reads = false;
   bool fails_writes = false;
   /// One write alone fails: that which brings `written_bytes` to this.
-  std::optional<std::uint64_t> failing_write_end;
+  std::optional<std::uint64_t> failing_write_end = {};
   bool is_silent = false;
 };
 

@@ -54,6 +54,13 @@ TEST(Gpu, IsExactAtExtremeScales) {
                      random, {18, 1});
 }
 
+TEST(Gpu, RunsBandsOfDifferentWidths) {
+  Random random(4);
+  model::Shape shape = narrow_shape(30);
+  shape.hidden = 200;
+  expect_agreement(mixed_program(random_model(shape, random)), random, {18, 1});
+}
+
 TEST(Gpu, RunsLayersThatDiffer) {
   Random random(7);
   for (const DType dtype : {DType::int8, DType::f32})

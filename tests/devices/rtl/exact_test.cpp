@@ -149,6 +149,19 @@ INSTANTIATE_TEST_SUITE_P(Complete, Families,
 INSTANTIATE_TEST_SUITE_P(Acceptance, Families, testing::Combine(testing::Values("u55c"), kFamilies),
                          kFamily);
 
+TEST(CompleteWidths, GiveTheCpusLogits) {
+  const backend::Hardware hardware = hardware_named("complete");
+  for (const std::string family : {"llama", "qwen3_moe"}) {
+    model::Spec spec = spec_in(data_path("models/" + family));
+    spec.context = spec.default_context = 12;
+    Random random(1);
+    const auto program = mixed_program(random_model(spec, random));
+    const card::Options options{hardware,
+                                backend::map_memory(program, hardware, {.slots = kSlots})};
+    expect_same_logits(*card::make_device(program, options, simulate(hardware)), program, random);
+  }
+}
+
 // A window of 100 has a ring of four blocks, which 400 positions go round.
 TEST(Window, StopsItsCacheGrowing) {
   backend::Hardware hardware = hardware_named("kv260");

@@ -67,6 +67,7 @@ TEST(Archive, NamesWhatIsWrongWithAProgram) {
       {"/operations/0/weights/bytes", 64, "too few"},
       {"/operations/0/weights/offset", program.data_bytes - 64, "bytes"},
       {"/operations/0/scales/offset", 4, "multiple of 64"},
+      {"/operations/0/widths", "4444", "int4 matrix"},
       {"/operations/1/heads", 4, "holds 256 values at this point, not 384"},
       {"/operations/1/cache", 1, "not yet in use"},
       {"/operations/2/epilogue", "none", "residual stream"},

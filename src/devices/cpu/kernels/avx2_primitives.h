@@ -27,6 +27,11 @@ DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return as<I32>(select_entry<numerics::kIndexBits>(table.data(), index));
 }
 
+DTRANS_INLINE U32 look_up_bytes(const void* table, U32 codes) {
+  return as<U32>(
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), as<__m256i>(codes)));
+}
+
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {
   return as<I32>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load<std::int64_t>(bytes))));
 }

@@ -40,6 +40,11 @@ DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return (index & 32) != 0 ? as<I32>(high) : as<I32>(low);
 }
 
+DTRANS_INLINE U32 look_up_bytes(const void* table, U32 codes) {
+  return as<U32>(_mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(0xFFFF, load<__m128i>(table)),
+                                     as<__m512i>(codes)));
+}
+
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {
   return as<I32>(_mm512_maskz_cvtepi8_epi32(0xFFFF, load<__m128i>(bytes)));
 }

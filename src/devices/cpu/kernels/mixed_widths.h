@@ -24,6 +24,12 @@ struct MixedWidths : Int8 {
   }
 
  private:
+  static constexpr auto kStoredCodebook = [] {
+    std::array<std::uint8_t, compiler::kCodebook.size()> stored{};
+    std::ranges::transform(compiler::kCodebook, stored.begin(), compiler::to_stored);
+    return stored;
+  }();
+
   template <std::size_t kPlanes>
   static void widen(const std::byte* tile, std::byte* wide) {
     constexpr std::size_t kStep = kStepBytes<Int8>;
@@ -34,6 +40,7 @@ struct MixedWidths : Int8 {
       for (std::size_t step = 0; step < 8; ++step) {
         const auto halves = load<U32>(tile + (first + step) / 2 * kStep + within);
         U32 weights = (step % 2 == 0 ? halves << 4 : halves) & 0xF0F0F0F0;
+        if constexpr (kPlanes == 0) weights = look_up_bytes(kStoredCodebook.data(), weights >> 4);
         DTRANS_UNROLL
         for (std::size_t plane = 0; plane < kPlanes; ++plane) {
           const auto bits = load<U32>(tile + (4 + plane) * compiler::kPlaneBytes + place);

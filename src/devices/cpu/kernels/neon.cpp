@@ -36,6 +36,10 @@ DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return look_up_each_lane(table, index);
 }
 
+DTRANS_INLINE U32 look_up_bytes(const void* table, U32 codes) {
+  return as<U32>(vqtbl1q_u8(load<uint8x16_t>(table), as<uint8x16_t>(codes)));
+}
+
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(load<std::uint32_t>(bytes)))));
 }

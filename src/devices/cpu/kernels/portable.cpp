@@ -35,6 +35,12 @@ DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index) {
   return look_up_each_lane(table, index);
 }
 
+DTRANS_INLINE U32 look_up_bytes(const void* table, U32 codes) {
+  auto bytes = as<std::array<std::uint8_t, sizeof codes>>(codes);
+  for (std::uint8_t& it : bytes) it = static_cast<const std::uint8_t*>(table)[it];
+  return as<U32>(bytes);
+}
+
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes) {
   return I32{bytes[0], bytes[1], bytes[2], bytes[3]};
 }

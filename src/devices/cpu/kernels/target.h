@@ -24,6 +24,7 @@
 #include "base/numerics/recurrent.h"
 #include "base/numerics/tables.h"
 #include "base/support/counting.h"
+#include "compiler/ir/codebook.h"
 #include "compiler/ir/layout.h"
 #include "devices/cpu/kernel_set.h"
 
