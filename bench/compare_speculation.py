@@ -27,50 +27,53 @@ TARGETS = {"copying": (1.7, 1.5), "prose": (0.97, 0.97)}  # On the CPU, and on t
 
 @dataclass
 class Reply:
-    turn: Any
+    fields: Any
     seconds: float
 
     @property
     def steps(self) -> int:
         """The first token comes from the prompt's pass, and EOS from a step of its own."""
-        return len(self.turn["tokens"])
+        return len(self.fields["tokens"])
 
 
 def reply(model: Path, prompt: str, *options: str) -> Reply:
-    command = [f"{BUILD}/dtrans", "chat", str(model), "-p", prompt, "-n", str(MOST_TOKENS)]
+    command = [f"{BUILD}/dtrans", "run", str(model), "-p", prompt, "-n", str(MOST_TOKENS)]
     result = subprocess.run(
         [*command, *options, "--json"], capture_output=True, text=True, check=True
     )
-    (turn,) = json.loads(result.stdout)["turns"]
+    fields = json.loads(result.stdout)
     (rate,) = re.findall(r"new tokens at ([\d.]+) a second", result.stderr)
-    return Reply(turn, len(turn["tokens"]) / float(rate))
+    return Reply(fields, len(fields["tokens"]) / float(rate))
 
 
 def card_seconds(model: Path, it: Reply, speculates: bool) -> float:
     """With the host. Every pass is charged for a full draft, even where there was none."""
-    options = ["--prompt-tokens", str(len(it.turn["prompt_tokens"]))]
+    options = ["--prompt-tokens", str(len(it.fields["prompt_tokens"]))]
     options += ["--new-tokens", str(it.steps + 1), "--hw", "u55c"]
     if speculates:
-        counts = it.turn["speculation"]
+        counts = it.fields["speculation"]
         acceptance = counts["accepted"] / (CARD_DRAFT * counts["passes"])
         options += ["--speculate", "lookup", "--acceptance", str(acceptance)]
     estimate: Any = dtrans("estimate", model, *options)
     return float(it.steps / estimate["end_to_end"]["decode_tokens_per_second"])
 
 
-def measure(model: Path, draft: Path, prompt: str) -> dict[str, float] | None:
+def measure(model: Path, draft: Path, message: str) -> dict[str, float] | None:
+    messages = model.with_name("messages.json")
+    messages.write_text(json.dumps({"messages": [{"role": "user", "content": message}]}))
+    prompt = str(dtrans("tokenize", model, "--messages", messages)["text"])
     plain = reply(model, prompt, "--speculate", "off")
-    if plain.turn["stop_reason"] != "eos":
+    if plain.fields["stop_reason"] != "eos":
         return None
     lookup = reply(model, prompt, "--speculate", "lookup")
     short = reply(model, prompt, "--speculate", "lookup", "--draft-tokens", str(CARD_DRAFT))
     drafted = reply(model, prompt, "--speculate", str(draft))
     for it in lookup, short, drafted:
-        if it.turn["logits_digest"] != plain.turn["logits_digest"]:
-            sys.exit(f"speculation changed the reply to: {prompt}")
+        if it.fields["logits_digest"] != plain.fields["logits_digest"]:
+            sys.exit(f"speculation changed the reply to: {message}")
     return {
         "tokens": plain.steps,
-        "passes": lookup.turn["speculation"]["passes"],
+        "passes": lookup.fields["speculation"]["passes"],
         "plain": plain.seconds,
         "lookup": lookup.seconds,
         "model": drafted.seconds,

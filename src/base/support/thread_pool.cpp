@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <functional>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -105,6 +106,27 @@ void ThreadPool::wake_all() {
   }
 }
 
+void ThreadPool::expect(std::span<const std::byte> data, std::size_t count) {
+  for (std::size_t thread = 0; thread < size(); ++thread) {
+    runs_[thread].upcoming.store(data.data() + data.size() / count * (count * thread / size()),
+                                 std::memory_order_relaxed);
+  }
+}
+
+// Into the L2 cache, a little at a time, so that the thread soon notices new work.
+void ThreadPool::prefetch_while(std::size_t thread, const auto& is_idle) {
+  constexpr std::size_t kMostBytes = std::size_t{128} << 10;
+  constexpr std::size_t kBytesAtOnce = 512;
+  thread_local const std::byte* start = nullptr;
+  thread_local std::size_t fetched = 0;
+  const std::byte* const upcoming = runs_[thread].upcoming.load(std::memory_order_relaxed);
+  if (std::exchange(start, upcoming) != upcoming) fetched = 0;
+  for (; start != nullptr && fetched < kMostBytes && is_idle(); fetched += kBytesAtOnce) {
+    for (std::size_t line = 0; line < kBytesAtOnce; line += kCacheLine)
+      __builtin_prefetch(start + fetched + line, /*for writing=*/0, /*locality=*/2);
+  }
+}
+
 void ThreadPool::share(std::size_t count, const void* body, Call call) {
   body_ = body;
   call_ = call;
@@ -116,7 +138,9 @@ void ThreadPool::share(std::size_t count, const void* body, Call call) {
   }
   wake_all();
   work(0);
-  while (!spin_until([this] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
+  const auto is_done = [this] { return unfinished_.load(std::memory_order_acquire) == 0; };
+  prefetch_while(0, std::not_fn(is_done));
+  while (!spin_until(is_done)) {
   }
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
@@ -145,6 +169,7 @@ void ThreadPool::serve(std::size_t thread) {
   std::uint64_t served = 0;
   const auto has_news = [&] { return round_ != served; };
   while (true) {
+    prefetch_while(thread, std::not_fn(has_news));
     if (!spin_until(has_news)) {
       std::unique_lock lock(mutex_);
       ++sleepers_;

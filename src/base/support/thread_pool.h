@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -40,6 +41,10 @@ class ThreadPool {
           [](const void* erased, std::size_t task) { (*static_cast<const Body*>(erased))(task); });
   }
 
+  /// Says that a coming loop has `count` tasks, which read equal parts of `data` in order. While a
+  /// thread waits, it fetches the start of its own run, so that memory does not idle between loops.
+  void expect(std::span<const std::byte> data, std::size_t count);
+
  private:
   using Call = void (*)(const void* body, std::size_t task);
   static constexpr std::size_t kCacheLine = 64;
@@ -47,10 +52,12 @@ class ThreadPool {
   // The next task in the low half and the end in the high half, so that one exchange claims.
   struct alignas(kCacheLine) Run {
     std::atomic<std::uint64_t> tasks = 0;
+    std::atomic<const std::byte*> upcoming = nullptr;
   };
 
   void share(std::size_t count, const void* body, Call call);
   void work(std::size_t thread);
+  void prefetch_while(std::size_t thread, const auto& is_idle);
   void serve(std::size_t thread);
   void wake_all();
   void stop();

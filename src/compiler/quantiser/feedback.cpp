@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/numerics/elementary.h"
 #include "compiler/ir/codebook.h"
@@ -79,8 +80,9 @@ void round_block(const FloatTile& weights, const FloatTile& diagonal, FloatTile&
   }
 }
 
+// A loss only grows, so a trial is given up once every output's has reached its `best`.
 RoundedBand try_steps(const Band& weights, const Row& steps, Grid grid, const Triangles& factor,
-                      cpu::AddProduct add_product) {
+                      cpu::AddProduct add_product, const Row& best) {
   RoundedBand trial{Band(weights.size()), steps};
   Band errors(weights.size());
   for (std::size_t block = weights.size(); block-- > 0;) {
@@ -88,6 +90,7 @@ RoundedBand try_steps(const Band& weights, const Row& steps, Grid grid, const Tr
       add_product(factor.at(block, later), errors[later], errors[block]);
     round_block(weights[block], factor.at(block, block), errors[block], trial.levels[block], grid,
                 trial);
+    if (std::ranges::equal(trial.loss, best, std::greater_equal())) break;
   }
   return trial;
 }
@@ -112,14 +115,16 @@ void keep_better(const RoundedBand& trial, RoundedBand& best) {
 RoundedBand round_band(const Band& weights, const Triangles& factor, cpu::AddProduct add_product,
                        Grid grid, std::size_t trials) {
   const Row sizes = root_mean_squares(weights);
-  const auto attempt = [&](float share) {
+  const auto attempt = [&](float share, const Row& best) {
     Row steps = sizes;
     for (float& step : steps) step *= grid.is_coded ? share / kCodebookStep : share;
-    return try_steps(weights, steps, grid, factor, add_product);
+    return try_steps(weights, steps, grid, factor, add_product, best);
   };
   const std::span shares = std::span(kSteps.at(grid.bits - 4)).subspan(trials == 1 ? 1 : 0, trials);
-  RoundedBand best = attempt(shares.front());
-  for (const float share : shares.subspan(1)) keep_better(attempt(share), best);
+  Row unbounded;
+  unbounded.fill(std::numeric_limits<float>::infinity());
+  RoundedBand best = attempt(shares.front(), unbounded);
+  for (const float share : shares.subspan(1)) keep_better(attempt(share, best.loss), best);
   return best;
 }
 

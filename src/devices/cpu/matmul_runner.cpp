@@ -31,11 +31,23 @@ void MatmulRunner::run(const compiler::Operation& operation, std::span<const eng
     const auto [work, first, count] = to_prepare_[task];
     for (std::size_t row = first; row < first + count; ++row) kernels.prepare(works_[work], row);
   });
+  if (const compiler::Matmul* const next = matmul_after(operation); next != nullptr) {
+    pool.expect({program_.at<std::byte>(next->weights), next->weights.bytes},
+                next->outputs / numerics::kBlock);
+  }
   const std::size_t bands = matmul.own_outputs() / numerics::kBlock;
   pool.for_each(to_multiply_.size() * bands, [&](std::size_t task) {
     const auto [work, first, count] = to_multiply_[task / bands];
     kernels.multiply(works_[work], task % bands, first, count);
   });
+}
+
+// Null if there is none, or if only the routes will tell which of its weights are needed.
+const compiler::Matmul* MatmulRunner::matmul_after(const compiler::Operation& operation) const {
+  for (const compiler::Operation& later : std::span(&operation + 1, &program_.operations.back() + 1)) {
+    if (const compiler::Matmul* const it = later.matmul()) return it->experts ? nullptr : it;
+  }
+  return nullptr;
 }
 
 void MatmulRunner::list_rows(const compiler::Operation& operation,

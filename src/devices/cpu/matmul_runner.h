@@ -34,6 +34,7 @@ class MatmulRunner {
     std::size_t count;
   };
 
+  [[nodiscard]] const compiler::Matmul* matmul_after(const compiler::Operation& operation) const;
   void list_rows(const compiler::Operation& operation, std::span<const engine::Row> rows,
                  std::span<const Activations> buffers);
   void list_works(const compiler::Matmul& matmul);

@@ -104,6 +104,10 @@ void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std
   prefetch_block(scales_at);
   if (bias != nullptr) prefetch_block(bias + first);
 
+  // A few rows pass a tile sooner than memory answers, so they fetch further ahead.
+  const std::size_t ahead =
+      std::max<std::size_t>(kTileBytes<Format>, rows > 1 && rows <= 32 ? 12288 : 0);
+
   std::array<Lanes<typename Format::Sum>, kTaskRows> sums;
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t v = 0; v < kBlockVectors; ++v) sums[row][v] = typename Format::Sum{};
@@ -117,7 +121,7 @@ void matmul(const MatmulWork& work, std::size_t band, std::size_t first_row, std
     } else if constexpr (requires { Format::multiply; }) {
       Format::multiply(tile, operands, rows, sink);
     } else {
-      multiply_tile<Format>(tile, operands, 0, rows, kBlock, tile + kTileBytes<Format>, sink);
+      multiply_tile<Format>(tile, operands, 0, rows, kBlock, tile + ahead, sink);
     }
   }
 
