@@ -46,16 +46,23 @@ def reply(model: Path, prompt: str, *options: str) -> Reply:
     return Reply(fields, len(fields["tokens"]) / float(rate))
 
 
-def card_seconds(model: Path, it: Reply, speculates: bool) -> float:
-    """With the host. Every pass is charged for a full draft, even where there was none."""
-    options = ["--prompt-tokens", str(len(it.fields["prompt_tokens"]))]
-    options += ["--new-tokens", str(it.steps + 1), "--hw", "u55c"]
-    if speculates:
-        counts = it.fields["speculation"]
-        acceptance = counts["accepted"] / (CARD_DRAFT * counts["passes"])
-        options += ["--speculate", "lookup", "--acceptance", str(acceptance)]
-    estimate: Any = dtrans("estimate", model, *options)
-    return float(it.steps / estimate["end_to_end"]["decode_tokens_per_second"])
+def card_seconds(model: Path, it: Reply) -> tuple[float, float]:
+    """With the host: plain, and with the passes and the drafts that were measured.
+
+    The lengths of the drafts are not known, so each token is charged as in the dearest length.
+    """
+
+    def seconds_a_pass(drafted: int) -> float:
+        options = f"--hw u55c --prompt-tokens {len(it.fields['prompt_tokens']) + it.steps // 2}"
+        options += " --new-tokens 17"
+        if drafted > 0:
+            options += f" --speculate lookup --acceptance 0 --draft-tokens {drafted}"
+        estimate: Any = dtrans("estimate", model, *options.split())
+        return float(1 / estimate["end_to_end"]["decode_tokens_per_second"])
+
+    plain, counts = seconds_a_pass(0), it.fields["speculation"]
+    dearest = max((seconds_a_pass(count) - plain) / count for count in range(1, CARD_DRAFT + 1))
+    return it.steps * plain, counts["passes"] * plain + counts["drafted"] * dearest
 
 
 def measure(model: Path, draft: Path, message: str) -> dict[str, float] | None:
@@ -71,14 +78,15 @@ def measure(model: Path, draft: Path, message: str) -> dict[str, float] | None:
     for it in lookup, short, drafted:
         if it.fields["logits_digest"] != plain.fields["logits_digest"]:
             sys.exit(f"speculation changed the reply to: {message}")
+    card_plain, card_lookup = card_seconds(model, short)
     return {
         "tokens": plain.steps,
         "passes": lookup.fields["speculation"]["passes"],
         "plain": plain.seconds,
         "lookup": lookup.seconds,
         "model": drafted.seconds,
-        "card plain": card_seconds(model, plain, False),
-        "card lookup": card_seconds(model, short, True),
+        "card plain": card_plain,
+        "card lookup": card_lookup,
     }
 
 

@@ -69,4 +69,7 @@ def test_an_estimate_gains_as_much_as_is_accepted():
     drafting = ["--speculate", "lookup", "--acceptance"]
     assert rate(*drafting, 0) < rate() < rate(*drafting, 1) < 4 * rate()
     assert rate(*drafting, 1) == pytest.approx(4 * rate(*drafting, 0), rel=0.02)
+    for passes in [22, 25, 29, 49]:
+        share = (64 / passes - 1) / 3
+        assert rate(*drafting, share) == pytest.approx(64 / passes * rate(*drafting, 0), rel=0.05)
     assert_refused(dtrans("estimate", *model, "--speculate", "lookup"), "--acceptance", status=2)

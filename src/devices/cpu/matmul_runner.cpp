@@ -44,7 +44,8 @@ void MatmulRunner::run(const compiler::Operation& operation, std::span<const eng
 
 // Null if there is none, or if only the routes will tell which of its weights are needed.
 const compiler::Matmul* MatmulRunner::matmul_after(const compiler::Operation& operation) const {
-  for (const compiler::Operation& later : std::span(&operation + 1, &program_.operations.back() + 1)) {
+  for (const compiler::Operation& later :
+       std::span(&operation + 1, &program_.operations.back() + 1)) {
     if (const compiler::Matmul* const it = later.matmul()) return it->experts ? nullptr : it;
   }
   return nullptr;

@@ -72,8 +72,9 @@ Series generation_passes(const Target& target, const EstimateOptions& options) {
   const std::size_t drafted = draft_tokens(target, options);
   const double gained = 1 + options.acceptance.value_or(0) * static_cast<double>(drafted);
   const std::size_t end = options.prompt_tokens + options.new_tokens - 1;
-  return {static_cast<std::size_t>(std::ceil(static_cast<double>(options.new_tokens - 1) / gained)),
-          [=, &target, &options](std::size_t index) {
+  // A quotient that is whole but for rounding must not add a pass with no rows.
+  const double passes = std::ceil(static_cast<double>(options.new_tokens - 1) / gained - 1e-6);
+  return {static_cast<std::size_t>(passes), [=, &target, &options](std::size_t index) {
             const std::size_t first = options.prompt_tokens +
                                       static_cast<std::size_t>(static_cast<double>(index) * gained);
             Rows rows;
