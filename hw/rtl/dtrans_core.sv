@@ -106,6 +106,11 @@ module dtrans_core
   route_t rank;
   expert_t expert;
   logic wants_program, granted, has_instruction, is_planned, illegal, planner_waits;
+  logic all_planned_q;
+
+  always_ff @(posedge clk_i) begin
+    all_planned_q <= !start && (all_planned_q || (is_planned && planned + 1'b1 == length));
+  end
   logic task_room, push_task, requests, taken, consumed, fetcher_idle, queue_full, reading, joins;
 
   dtrans_instruction_queue u_instructions (
@@ -186,12 +191,12 @@ module dtrans_core
 
   dtrans_dispatcher u_dispatcher (
       .clk_i,
-      .rst_i        (rst),
+      .rst_i            (rst),
       .push_i           (push_task),
       .task_i           (planned_task),
       .has_room_o       (task_room),
       .retired_i        (retired),
-      .all_planned_i    (planned == length),
+      .all_planned_i    (all_planned_q),
       .hands_over_o     (hands_over),
       .task_o           (vector_task),
       .has_vector_room_i(vector_room),

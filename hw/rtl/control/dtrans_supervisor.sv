@@ -48,11 +48,14 @@ module dtrans_supervisor
 
   assign is_vector_next = HasVector && has_vector_i && vector_index_i == retired_o;
   assign retires = retires_one != '0;
-  assign vector_retires_o = retires_one[1];
+
+  // `vector_index_i` is a cycle late after this, so nothing retires in that cycle.
+  always_ff @(posedge clk_i) vector_retires_o <= !rst_i && retires_one[1];
 
   for (genvar i = 0; i < 2; i++) begin : gen_kind
     assign finishes[i] = finishes_i && (HasVector && is_vector_i) == 1'(i);
-    assign retires_one[i] = is_vector_next == 1'(i) && (finishes[i] || early_q[i] != '0);
+    assign retires_one[i] = !vector_retires_o && is_vector_next == 1'(i) &&
+        (finishes[i] || early_q[i] != '0);
 
     always_ff @(posedge clk_i) begin
       if (rst_i || !HasVector) early_q[i] <= '0;
