@@ -86,6 +86,7 @@ def cpp() -> Iterator[str]:
     yield f"inline constexpr std::array<NamePair, {len(released)}> kReleasedNames = {{{{"
     yield from (f'    {{"{usual}", "{name}"}},' for usual, name in released.items())
     yield "}};\n"
+    yield "// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the encoding's order"
     yield "struct Instruction {"
     for field in fields():
         kind = camel(field.enum) if field.enum else "std::size_t" if field.bits > 1 else "bool"

@@ -14,6 +14,7 @@ struct Upgrade {
   double gain;  // For each weight.
   std::size_t weights;
   std::uint8_t* width;
+  std::size_t order;  // Settles a tie alike in every library.
 };
 
 }  // namespace
@@ -30,11 +31,12 @@ compiler::Widths choose_widths(const compiler::Program& program, const Harms& ha
     for (std::size_t band = 0; band < bands.size(); ++band) {
       for (std::size_t more = 1; more < kHarmLeft.size(); ++more) {
         const double gain = bands[band] * (kHarmLeft.at(more - 1) - kHarmLeft.at(more));
-        upgrades.push_back({gain / static_cast<double>(weights), weights, &widths[index][band]});
+        upgrades.push_back(
+            {gain / static_cast<double>(weights), weights, &widths[index][band], upgrades.size()});
       }
     }
   }
-  std::ranges::stable_sort(upgrades, std::greater(), &Upgrade::gain);
+  std::ranges::sort(upgrades, {}, [](const Upgrade& it) { return std::pair(-it.gain, it.order); });
 
   auto left = static_cast<std::size_t>((bits - 4) * static_cast<double>(all_weights));
   for (const Upgrade& it : upgrades) {

@@ -106,6 +106,7 @@ Dataflow::Dataflow(const Program& program)
 std::vector<std::vector<Dataflow::Taken>> Dataflow::find_readers() const {
   std::vector<std::vector<Taken>> taken(program_.operations.size());
   std::vector<std::vector<Taken*>> latest;
+  latest.reserve(program_.buffers.size());
   for (const compiler::Buffer& buffer : program_.buffers)
     latest.emplace_back(blocks_in(buffer.width));
 
@@ -149,7 +150,8 @@ void Dataflow::cut(std::size_t operation, const std::vector<Taken>& blocks) {
     own_blocks_[taken.reader] += segment.blocks;
     gathered_blocks_[taken.reader] += segment.gathers ? segment.blocks : 0;
   }
-  std::ranges::stable_sort(segments, {}, &Segment::final_use);
+  std::ranges::sort(segments, {},
+                    [](const Segment& it) { return std::pair(it.final_use, it.first); });
 }
 
 bool Dataflow::is_next_in_array(std::size_t operation, std::size_t reader) const {

@@ -49,6 +49,7 @@ inline constexpr std::array<NamePair, 5> kReleasedNames = {{
     {"swiglu", "gated_silu"},
 }};
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the encoding's order
 struct Instruction {
   Opcode opcode{};
   Format format{};

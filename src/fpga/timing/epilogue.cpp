@@ -36,10 +36,7 @@ class Sender {
       if (it.norm) core_.signals.raise(Signal::awaits_factor, now_, has_factors_);
       now_ = later(later(now_, landed + 1), it.norm ? has_factors_ : kLongAgo);
 
-      const std::size_t blocks = attends ? task.members * task.heads
-                                 : backend::loads_lines(it)
-                                     ? std::min(hardware_.lanes, it.outputs - page.block)
-                                     : it.rows;
+      const std::size_t blocks = blocks_of(page);
       for (std::size_t block = 0; block < blocks; ++block) {
         const bool starts_member = attends && block % task.heads == 0;
         if (starts_member) now_ = later(now_, merged_);
@@ -74,6 +71,12 @@ class Sender {
   }
 
  private:
+  [[nodiscard]] std::size_t blocks_of(const Page& page) const {
+    const isa::Instruction& it = core_.instruction_of(*page.task);
+    if (it.opcode == isa::Opcode::attend) return page.task->members * page.task->heads;
+    return backend::loads_lines(it) ? std::min(hardware_.lanes, it.outputs - page.block) : it.rows;
+  }
+
   // Waits until the pipeline is free and the store unit has room. The drain wins a tie.
   Process take_turn() {
     for (Cycle turn = kLongAgo; turn < later(now_, core_.epilogue_free);) {

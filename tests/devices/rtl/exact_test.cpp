@@ -177,7 +177,8 @@ TEST(Window, StopsItsCacheGrowing) {
   spec.context = spec.default_context = 4000;
   const backend::MemoryMap map =
       backend::map_memory(compiler::plan(spec, DType::int8, 0), hardware);
-  EXPECT_LE(map.slot_memory.lines, 4 * (1 + 2 * 64 * 64 / backend::kLineBytes));
+  EXPECT_LE(map.slot_memory.lines,
+            4 * (1 + 2 * numerics::kBlock * shape.head_size / backend::kLineBytes));
 }
 
 // Building a simulator is slow, so one holds all the slips. The `patience` register picks which

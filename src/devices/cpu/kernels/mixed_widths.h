@@ -7,7 +7,8 @@ namespace dtrans::cpu::DTRANS_ISA {
 struct MixedWidths : Int8 {
   /// A weight may be -128 here, which AVX2 can take only as the second factor.
   DTRANS_INLINE static I32 accumulate(I32 sums, I32 weights, I32 operand) {
-    return kKeepsWeightOffset ? dot4(sums, weights, operand) : dot4(sums, operand, weights);
+    return dot4(sums, kKeepsWeightOffset ? weights : operand,
+                kKeepsWeightOffset ? operand : weights);
   }
 
   /// Meanwhile it fetches the next tile.
