@@ -91,7 +91,8 @@ def test_a_full_context_is_named_and_clear_empties_it(gpt2):
     assert "the context of 300 tokens is full" in result.stderr
     first, second = as_json(*command, input=b"a\n/clear\na\n")["turns"]
     assert first["stop_reason"] == "context"
-    assert first == second
+    # Only the drafts may gain from the earlier reply.
+    assert first | {"speculation": None} == second | {"speculation": None}
 
 
 def test_a_missing_or_broken_template_is_named_and_can_be_replaced(gpt2):

@@ -65,11 +65,13 @@ def test_simulated_cards_report_their_own_faults(batch):
     assert "memory have changed" in said[1] or "differs from the CPU's" in said[1]
 
 
-def test_a_board_is_a_ranks_device(batch, tmp_path):
+def test_a_board_is_a_ranks_device(batch, llama, tmp_path):
     board = Board(tmp_path)
     batch.write([{"prompt": "the", "max_tokens": 2}] * 2)
     expected = batch.afresh()
     batch.forget()
+    # The stand-in builds its simulator once, which on a busy machine would look like a hang.
+    as_json("run", llama.folder, "-p", "a", "-n", 1, *board.options, env=board.environment())
     as_json(*batch.command, *board.options, env=board.environment())
     assert (batch.results(), batch.blamed()) == (expected, [])
     assert len(batch.diagnosis()["launches"]) == 1

@@ -168,6 +168,7 @@ InstructionList::Dependence InstructionList::dependence(const Entry& later, cons
     for (const Access& other : std::span(earlier.accesses).first(earlier.count)) {
       if (one.resource == other.resource &&
           (are_in_order ? other.writes && !one.writes : other.writes || one.writes) &&
+          (one.resource != Resource::appends || one.writes != other.writes) &&
           one.first < other.end && other.first < one.end && one.first_row < other.end_row &&
           other.first_row < one.end_row)
         (one.is_fetch ? found.of_fetch : found.of_start) = true;
