@@ -111,7 +111,8 @@ def importance_matrix(repository: str, text: bytes) -> Path:
         path.with_suffix(".txt").write_bytes(text)
         files: list[str | Path] = ["-m", source, "-f", path.with_suffix(".txt"), "-o", part]
         threads = str(len(os.sched_getaffinity(0)))
-        run_quietly(program("llama-imatrix"), *files, "--no-ppl", "-t", threads)
+        # Without its head's importances, a GPT-2 with a Q5_0 embedding doubles its perplexity.
+        run_quietly(program("llama-imatrix"), *files, "--process-output", "--no-ppl", "-t", threads)
         part.rename(path)
     return path
 

@@ -90,7 +90,9 @@ TEST_F(State, PromptsThatArriveTogetherComputeTheirPrefixOnce) {
   const auto device = open(3, 3);
   engine::Engine engine(program, *device, {.batch_size = 3, .prefix_cache_tokens = 700});
   for (std::uint64_t id = 0; id < 3; ++id) engine.submit(job_with(id, 150, 200));
-  EXPECT_EQ(drain(engine), (Cached{0, 128, 128}));
+  // The second gets the 17 rows that the first's chunk of 175 leaves, and the third goes on from
+  // it.
+  EXPECT_EQ(drain(engine), (Cached{0, 128, 128 + 17}));
 }
 
 TEST_F(State, APrefixIsKeptOnceTwoPromptsHaveHadIt) {

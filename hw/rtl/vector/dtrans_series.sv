@@ -55,6 +55,8 @@ module dtrans_series
     finish_e  finish;
   } step_t;
 
+  // These only fill a table as the design is elaborated, so no simulation runs them.
+  // verilator coverage_off
   function automatic operand_t from(source_e source);
     return {source, 32'd0};
   endfunction
@@ -100,6 +102,7 @@ module dtrans_series
     if (index == SoftplusAt + 1) return {X, from(Sum), from(Parameter), fixed(MinusZero), Negate};
     return power_step(index - SoftplusAt - 2, Sum, AtMostOne);
   endfunction
+  // verilator coverage_on
 
   logic [$bits(step_t)-1:0] steps[Steps];
 
