@@ -125,7 +125,7 @@ def test_every_signal_between_dies_goes_from_a_register_to_a_register(hardware, 
     [
         ("rtl/lane/dtrans_lanes.sv", "(lane_beat),\n", "(port_beat),\n", "u_port to "),
         ("rtl/lane/dtrans_lanes.sv", "(resets[i/4])", "(rst_i)", "u_reset to "),
-        ("floorplan.tcl", "($stage + 1) / 2", "$stage / 2 + 1", "u_port to "),
+        ("floorplan.tcl", "{($stage + 1) / 2}", "{$stage / 2 + 1}", "u_port to "),
     ],
 )
 def test_a_planted_crossing_is_found(tmp_path, file, old, new, culprit):
