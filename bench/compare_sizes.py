@@ -7,6 +7,7 @@ take turns, and a ratio is the median of each round's own. Exits with 1 if a tar
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -74,6 +75,7 @@ def main() -> int:
     met = []
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         write_random_llama(Path(folder))
+        shutil.copy(BUILD.parent / "tests/data/tokenizers/gpt2/tokenizer.json", folder)
         sources = SMALL | {LARGE: folder}
         for dtype in "int8", "int4":
             files = {name: Path(folder, f"{index}.{dtype}") for index, name in enumerate(sources)}
