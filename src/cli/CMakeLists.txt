@@ -2,7 +2,8 @@ add_executable(dtrans_cli
   accelerator_report.cpp arguments.cpp batch.cpp bench.cpp board.cpp cache.cpp chat.cpp compile.cpp
   diagnose.cpp estimate.cpp explore.cpp export.cpp hints.cpp inputs.cpp inspect.cpp
   line_editor.cpp main.cpp messages.cpp output_checks.cpp outputs.cpp perplexity.cpp run.cpp
-  selftest.cpp serve.cpp shared_options.cpp synth.cpp terminal.cpp tokenize.cpp verify.cpp)
+  selftest.cpp serve.cpp shared_options.cpp subcommands.cpp synth.cpp terminal.cpp tokenize.cpp
+  verify.cpp)
 dtrans_configure(dtrans_cli)
 dtrans_cold(dtrans_cli)
 target_link_libraries(dtrans_cli PRIVATE

@@ -1,4 +1,4 @@
-// The commands that lead onto a board, but for `export` and `selftest`.
+// The commands `bitstream`, `simulate` and `image`.
 #include <fmt/format.h>
 
 #include "base/support/file.h"

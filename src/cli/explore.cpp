@@ -10,7 +10,7 @@
 namespace dtrans::cli {
 namespace {
 
-// Without the key's table.
+// The key, without the name of its table.
 std::string heading_of(const SweepAxis& axis) { return axis.key.substr(axis.key.rfind('.') + 1); }
 
 std::string describe_energy(const std::optional<Range>& energy) {

@@ -12,6 +12,7 @@
 #include "base/support/text_file.h"
 #include "base/support/utf8.h"
 #include "cli/terminal.h"
+#include "fields/targets.h"
 
 namespace dtrans::cli {
 
@@ -79,9 +80,8 @@ Model load_model(const Arguments& arguments) {
     if (options.calibration.empty())
       fail(ErrorKind::bad_input, "the calibration text {} is empty", quote_path(file));
   }
-  if (is_card(arguments.session.device)) options.must_fit = arguments.session.accelerator.hardware;
-  if (arguments.session.device == Device::cuda && arguments.cluster.hostfile.empty())
-    options.must_fit_gpu = arguments.session.device_index;
+  fields::require_fit_on(arguments.session, options);
+  if (!arguments.cluster.hostfile.empty()) options.must_fit_gpu.reset();  // The GPUs are elsewhere.
   Model model = Model::load(arguments.model, options);
   const ModelInfo& info = model.info();
   if (info.stored_dtype != name_of(info.dtype)) {

@@ -13,14 +13,14 @@ void warn_of_nuls(std::string_view text, const std::filesystem::path& name);
 /// From -p or -f; empty if neither was given.
 std::string read_text(const Arguments& arguments);
 
-/// With the files that the options name read in.
+/// These two read the files that the options name.
 Decoding read_decoding(const Arguments& arguments);
 TemplateOptions read_templating(const Arguments& arguments);
 
 /// For a command that may start ranks.
 ClusterOptions cluster_options(const Arguments& arguments);
 
-/// With progress, and a word if the weights were converted.
+/// Shows progress, and says so if the weights were converted.
 Model load_model(const Arguments& arguments);
 
 /// Says so if the model asks for sampling settings, which only the command line sets.
@@ -36,7 +36,7 @@ EstimateOptions estimate_options(const Arguments& arguments);
 
 std::uint64_t random_seed();
 
-/// With lookup in the integer types, unless --speculate says otherwise.
+/// Turns lookup on for the integer types, unless --speculate says otherwise.
 SessionOptions speculating_by_default(const Arguments& arguments, const Model& model);
 
 }  // namespace dtrans::cli

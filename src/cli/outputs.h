@@ -14,7 +14,7 @@ using fields::or_null;
 using fields::to_json;
 
 void write_json(const JsonObject& object);
-/// The first with --json, and otherwise the second.
+/// Writes `fields` with --json, and otherwise `text`.
 void write_either(const Arguments& arguments, const JsonObject& fields, std::string_view text);
 
 /// "fits", or what the FPGA has too little of.

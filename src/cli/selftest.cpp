@@ -8,7 +8,7 @@
 namespace dtrans::cli {
 namespace {
 
-// With no host name, so that it can be pasted in public.
+// It leaves the host's name out, so that the report can be pasted in public.
 std::string describe_host() {
   utsname it{};
   ::uname(&it);

@@ -3,6 +3,7 @@
 #include "base/support/environment.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 namespace dtrans::cli {
@@ -17,7 +18,7 @@ int serve(const Arguments& arguments) {
   options.monitor = terminal_monitor();
   options.on_listening = [&](const std::string& url) {
     write_figures(fmt::format("listening on {}\n", url));
-    if (arguments.json) write_result(fmt::format("{{\"url\":\"{}\"}}\n", url));
+    if (arguments.json) write_json({{"url", url}});
   };
   if (arguments.has_hardware)
     require_hardware(arguments.session.accelerator.hardware,

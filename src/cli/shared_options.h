@@ -31,7 +31,7 @@ void add_digest_option(CLI::App& command, Arguments& arguments);
 void add_speculation_options(CLI::App& command, Arguments& arguments, bool is_default = false);
 void add_cluster_options(CLI::App& command, ClusterOptions& cluster);
 
-/// At the first `=`.
+/// Splits `text` at its first `=`. `flag` and `form` are for the error.
 std::pair<std::string, std::string> split_setting(std::string_view flag, std::string_view form,
                                                   const std::string& text);
 

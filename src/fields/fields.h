@@ -19,7 +19,7 @@ JsonObject or_null(const std::optional<Value>& value) {
 }
 
 JsonObject to_json(const Resources& resources);
-/// Its ends, or null.
+/// The range's two ends, or null.
 JsonObject to_json(const std::optional<Range>& range);
 JsonObject to_json(const AcceleratorReport& report);
 JsonObject to_json(const Generation& generation, const GenerateOptions& options);

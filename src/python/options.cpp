@@ -13,6 +13,7 @@
 #include "base/support/fail.h"
 #include "base/support/spelling.h"
 #include "base/support/utf8.h"
+#include "fields/targets.h"
 
 namespace dtrans::python {
 namespace {
@@ -133,7 +134,7 @@ ModelOptions read_model_options(const nb::dict& given) {
   SessionOptions& session = it.engine.session;
   keys.choice("device", session.device,
               {Device::cpu, Device::rtl, Device::cuda, Device::xrt, Device::udp, Device::uio});
-  if (session.device == Device::udp) session.accelerator.hardware = "ecpix5";
+  if (session.device == Device::udp) session.accelerator.hardware = fields::kWholeBoard;
   read_target(keys, it.load, session.accelerator);
   keys.text("calibration", it.load.calibration);
   keys.path("tokenizer", it.load.tokenizer);
@@ -154,8 +155,7 @@ ModelOptions read_model_options(const nb::dict& given) {
   session.cards = it.load.cards;
   // A mapped file that is cut short would kill the interpreter with SIGBUS.
   it.load.copies_file = true;
-  if (is_card(session.device)) it.load.must_fit = session.accelerator.hardware;
-  if (session.device == Device::cuda) it.load.must_fit_gpu = session.device_index;
+  fields::require_fit_on(session, it.load);
   return it;
 }
 
