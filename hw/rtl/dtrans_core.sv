@@ -24,8 +24,8 @@ module dtrans_core
     output beat_t [Lanes-1:0] write_data_o,
     input  write_response_t   write_i     [Lanes],
 
-    output ring_out_t ring_o,  // Without the ring's unit, this is 0,
-    input  ring_in_t  ring_i   // and this may be.
+    output ring_out_t ring_o,  // This is 0 in a core without a ring.
+    input  ring_in_t  ring_i   // Tie this to 0 in a core without a ring.
 );
   logic rst, port_rst, stop, stopping, halt, reads_answered, writes_answered;
 
@@ -372,7 +372,7 @@ module dtrans_core
       .vector_o         (is_vector)
   );
 
-  // Watching.
+  // Faults and counters.
   always_ff @(posedge clk_i) halt <= fault != FaultNone || stopping;
 
   dtrans_supervisor u_supervisor (

@@ -13,7 +13,7 @@ package dtrans_core_pkg;
   localparam int WordEntries = TableEntries / LineWords;
 
   typedef logic [23:0] line_t;
-  typedef logic [15:0] count_t;  // Of instructions.
+  typedef logic [15:0] count_t;  // A count of instructions, or an index among them.
   typedef logic [15:0] position_t;
   typedef logic [18:0] token_t;
   typedef logic [47:0] cycles_t;
@@ -24,20 +24,20 @@ package dtrans_core_pkg;
   typedef logic [index_bits(Slices)-1:0] slice_t;
   typedef logic [$clog2(BlockWords)-1:0] word_t;
   typedef logic [$clog2(BufferBlocks)-1:0] buffer_block_t;
-  typedef logic [9:0] block_t;  // In that buffer, or in any other.
+  typedef logic [9:0] block_t;  // A block of any on-chip buffer.
   typedef logic [index_bits(Parts)-1:0] part_t;
   typedef logic [index_bits(Pairs)-1:0] head_pair_t;
-  typedef logic [9:0] round_t;  // Of a team's blocks of positions.
+  typedef logic [9:0] round_t;  // A round of `attend`: one block of positions in each lane of a team.
   typedef logic [8:0] tile_lines_t;
   typedef logic [9:0] expert_t;
-  typedef logic [index_bits(Chosen)-1:0] route_t;  // Among a row's.
+  typedef logic [index_bits(Chosen)-1:0] route_t;  // Which of a row's chosen experts.
   typedef logic [$clog2(Pages)-1:0] page_t;
   typedef logic [$clog2(Pages*PageWords)-1:0] gather_address_t;
   typedef logic [$clog2(QueueWords)-1:0] queue_address_t;
   typedef logic [$clog2(QueueWords):0] queue_pointer_t;  // The top bit tells full from empty.
-  typedef logic signed [6:0] exponent_t;  // Of a block.
+  typedef logic signed [6:0] exponent_t;  // A block's exponent.
   typedef logic signed [(Parts > 4 ? 23 : 22):0] power_t;  // The integer part of a score.
-  typedef logic signed [$bits(power_t):0] gap_t;  // Between two of them.
+  typedef logic signed [$bits(power_t):0] gap_t;  // The difference of two powers.
 
   typedef enum {
     JoinSum,
@@ -60,7 +60,7 @@ package dtrans_core_pkg;
     return int'(8'(8'(row) % 8'(Tokens)));
   endfunction
 
-  // In a memory that has a place for each block of each row.
+  // The index into a memory that has a place for each block of each row.
   function automatic logic [17:0] place_of(block_t block, row_t row);
     return TileTokens == 2 ** $bits(row) ? 18'({block, row}) : 18'(block) * 18'(TileTokens) + 18'(row);
   endfunction

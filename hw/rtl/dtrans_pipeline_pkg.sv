@@ -18,23 +18,23 @@ package dtrans_pipeline_pkg;
   localparam int TableEntries = 16;
   // The array is two rows of weights by this many tokens.
   localparam int Tokens = TokenRows / 2;
-  // Of tokens, in a tile.
+  // Groups of that many tokens in a tile.
   localparam int Groups = TileTokens / Tokens;
   // Beats in a block.
   localparam int Slices = Block / BeatBytes;
   // Blocks in the widest head.
   localparam int Parts = MaxHead / Block;
-  // Of those. `attend` takes a head's values a pair at a time.
+  // Pairs of those blocks. `attend` takes a head's values a pair at a time.
   localparam int Pairs = (Parts + 1) / 2;
-  // Whose queries `attend` takes together.
+  // The rows whose queries `attend` takes together.
   localparam int AttendRows = DoubleAttention > 0 ? 2 : 1;
-  // Of the memory that gathers the lanes' results.
+  // Banks of the memory that gathers the lanes' results.
   localparam int Banks = larger(2 ** $clog2(Lanes) * AttendRows, EpilogueWidth);
   // A lane's results for the second of those rows count as those of the lane this much higher.
   localparam int RowBanks = Banks / AttendRows;
   // A bank's share of a block of outputs.
   localparam int BankOutputs = Block / Banks;
-  // Of lanes: the largest power of two. As many share the delta rule.
+  // The most lanes in a team: a power of two. As many share the delta rule.
   localparam int LargestTeam = 2 ** $clog2(Lanes + 1) / 2;
   // Whether the outputs that the lanes make together can lie in two blocks.
   localparam int Spills = LargestTeam < Lanes ? 1 : 0;
@@ -44,90 +44,90 @@ package dtrans_pipeline_pkg;
   // A word of a lane's queue is two beats.
   localparam int LineWords = LineBeats / 2;
   localparam int WidthBlocks = MaxWidth / Block;
-  // That share a table of embeddings: each has a byte of every entry.
+  // Tokens that share a table of embeddings: each has a byte of every entry.
   localparam int TableTokens = LineBytes / TableEntries;
-  // Of logits, that the `top` sink keeps or drops together. Its heap takes this many cycles for each run.
+  // Words of logits in a run, which the `top` sink keeps or drops together. Its heap takes this many cycles for each run.
   localparam int RunWords = 4;
-  // That it keeps of each row.
+  // Runs that it keeps of each row.
   localparam int BestRuns = 64;
-  // That those fill. One more block holds each run's first token.
+  // Blocks that those runs fill. One more block holds each run's first token.
   localparam int RunBlocks = BestRuns * RunWords / BlockWords;
   localparam int VectorUnits = Scratch > 0 ? 1 : 0;
   // Sets of a norm's constants.
   localparam int Norms = Scratch > 0 ? 8 : 1;
-  // Values that take turns in a series, which hides the latency of its steps.
+  // Values that are interleaved in a series, which hides the latency of its steps.
   localparam int Batch = 16;
-  // Multiply-adds in the series for a route's power,
+  // Multiply-adds in the series for a route's power.
   localparam int RouteSteps = 12;
-  // and in those for a decay.
+  // Multiply-adds in the series for a decay.
   localparam int DecaySteps = 41;
-  // Columns of the delta rule's state that take turns in a lane, which hides the adders' latency.
+  // Columns of the delta rule's state that are interleaved in a lane, which hides the adders' latency.
   localparam int Chains = 8;
   // Blocks from the `delta` sink's queries to its keys, and on to its values.
   localparam int DeltaRegion = 256;
-  // Of a beat between two cards.
+  // Bytes in a beat between two cards.
   localparam int LinkBytes = 32;
-  // That carry a block, with its header and checksum.
+  // Beats that carry a block, with its header and checksum.
   localparam int FrameBeats = 3;
 
-  // Of instructions, read ahead of the planner.
+  // Lines of instructions that are read ahead of the planner.
   localparam int ProgramLines = 8;
-  // Between the planner and the dispatcher.
+  // Tasks between the planner and the dispatcher.
   localparam int Tasks = 16;
-  // Between the dispatcher and the vector unit.
+  // Tasks between the dispatcher and the vector unit.
   localparam int VectorTasks = 16;
   // Reads in flight.
   localparam int Bursts = 32;
-  // In flight, for each lane.
+  // Writes in flight, for each lane.
   localparam int Writes = 32;
-  // In a lane: one in use, and the next.
+  // Queries in a lane: one in use, and the next.
   localparam int HeldQueries = 2;
   // Queries between the QK stage and the end of the PV stage.
   localparam int ScoreBanks = 4;
-  // Of results, between the lanes and the epilogue.
+  // Pages of results between the lanes and the epilogue.
   localparam int Pages = 4;
-  // The next one must be free for outputs that spill into it.
+  // Pages that may be in use. The next must be free for outputs that spill into it.
   localparam int OpenPages = Pages - Spills;
   // Writes that wait in the store unit.
   localparam int Orders = 256;
   // The drain stops here, since the epilogue cannot stall.
   localparam int OrderRoom = Orders / 2;
-  // Of f32 values, that the store unit collects and sends together.
+  // Writes of f32 values that the store unit collects and sends together.
   localparam int HeldWrites = Writes;
-  // Between the dispatcher and the ring.
+  // Tasks between the dispatcher and the ring.
   localparam int RingTasks = 8;
-  // That wait to be sent round the ring.
+  // This card's blocks that wait to be sent round the ring.
   localparam int OwnBlocks = 512;
   // Their instruction stops here, since the epilogue cannot stall.
   localparam int OwnRoom = OwnBlocks - 64;
   // Blocks that a card can take from the one before: enough for a round trip of 2000 cycles.
   localparam int Credits = 512;
-  // That wait for a link to take them.
+  // Frames that wait for a link to take them.
   localparam int LinkFrames = 4;
 
   localparam int QueueWords = QueueBytes / (2 * BeatBytes);
-  // From which a queue's odd beats take URAM, even if they fill only half of it.
+  // The depth from which a queue's odd beats take URAM, even if they fill only half of it.
   localparam int OddUltraDepth = Lanes * QueueBytes < 8388608 ? 4096 : 2048;
-  // Of a row of activations.
+  // Blocks in a row of activations.
   localparam int BufferBlocks = (MaxWidth + MaxHidden) / Block;
   localparam int PageWords = larger(Block, 2 * BankOutputs * 2 ** $clog2(TileTokens));
-  // For every page, and a table sent ahead of its pages.
+  // Constants for every page, and for a table that is sent ahead of its pages.
   localparam int ConstantsDepth = 2 ** $clog2(Pages * 2 * BankOutputs + TableEntries);
-  // One for each block of a pair.
+  // A query's slots: one for each block of a pair.
   localparam int QuerySlots = Parts > 1 ? 2 : 1;
   // Partial sums of attention that wait to be merged.
   localparam int Slots = Queries * QuerySlots;
-  // A block for each team.
+  // A slot holds a block for each team.
   localparam int SlotWords = RowBanks * BankOutputs;
   localparam int RopeBlocks = RopeTables * Parts;
   localparam int RopeWords = RopeBlocks * TileTokens * BlockWords;
   localparam int ResidualWords = WidthBlocks * TileTokens * BlockWords;
   localparam int CandidateWords = TileTokens * BestRuns * RunWords;
-  // Of a row.
+  // Blocks in a row of the scratch buffer.
   localparam int ScratchBlocks = Scratch / Block;
   // Enough that a load of gains seldom waits for a vector to end.
   localparam int GainBlocks = ScratchBlocks > 512 ? 1024 : 2 * ScratchBlocks;
-  // Of the state, between a lane's two passes over them.
+  // Floats of the state that wait between a lane's two passes over them.
   localparam int GroupFloats = Chains * DeltaHead;
 
   // From an address to its data.
@@ -203,9 +203,9 @@ package dtrans_pipeline_pkg;
   localparam int SumLanded = RoundTrip + BlockAt + 3 + TokenRows + RotateCycles + 1;
   // The same, from the PV stage's last step.
   localparam int PvLanded = RoundTrip + MultiplyAt + 3 + BeatBytes + RotateCycles + 1;
-  // The same, from the step that sends a line's last float,
+  // The same, from the step that sends a line's last float.
   localparam int LineLanded = RoundTrip + FloatAt + RotateCycles + 1;
-  // or the delta rule's last output of a block.
+  // The same, from the step that sends the delta rule's last output of a block.
   localparam int DeltaLanded = RoundTrip + AnswerAt + RotateCycles + 1;
   // From the step that updates a beat's last float until the store unit sends its write.
   localparam int StateStored = UpdatedAt + CrossingCycles + 1;

@@ -32,7 +32,7 @@ std::uint8_t* bytes_of(Array& array) {
 class RandomContext : public VerilatedContext {
  public:
   RandomContext() {
-    threads(1);  // Or it starts an idle one for every core.
+    threads(1);  // Else it starts an idle thread for every core.
     randReset(2);
     randSeed(1);
     assertOn(false);

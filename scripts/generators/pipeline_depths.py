@@ -92,7 +92,7 @@ def cpp() -> Iterator[str]:
     for depth in DEPTHS:
         if depth.name in fixed:
             yield f"inline constexpr {cpp_definition(depth, fixed)}"
-    yield "\n/// Those that follow from a hardware file.\nstruct Pipeline {"
+    yield "\n/// The pipeline depths that depend on the hardware file.\nstruct Pipeline {"
     yield "  explicit Pipeline(const backend::Hardware& hardware)"
     copies = [f"{it}(hardware.{it}{' ? 1 : 0' if it in FLAGS else ''})" for it in parameters]
     yield "      : " + ",\n        ".join(copies) + " {}\n"

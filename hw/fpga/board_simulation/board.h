@@ -28,7 +28,7 @@ class Verilated {
 
   virtual Outputs cycle(const Inputs& inputs) = 0;
 
-  /// Straight into the memory model, in whole words of 16 bytes.
+  /// Writes straight into the memory model, in whole words of 16 bytes.
   virtual void write_dram(std::uint64_t address, const std::uint8_t* bytes, std::size_t count) = 0;
 };
 

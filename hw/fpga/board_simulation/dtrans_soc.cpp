@@ -24,7 +24,7 @@ namespace {
 class Context : public VerilatedContext {
  public:
   Context() {
-    threads(1);  // Or it starts an idle one for every core.
+    threads(1);  // Else it starts an idle thread for every core.
     assertOn(false);
     ::Verilated::threadContextp(this);
   }

@@ -1,4 +1,5 @@
-// Carries a signal a long way, through registers that stay apart. dtrans_delay only waits.
+// Carries a signal across the chip, through registers that synthesis may not merge. To delay a
+// signal where it is, use dtrans_delay.
 module dtrans_pipe #(
     parameter int Width = 1,
     parameter int Cycles = 1

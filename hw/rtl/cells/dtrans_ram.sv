@@ -6,7 +6,7 @@ module dtrans_ram
 #(
     parameter int Width = 8,
     parameter int Depth = 2,
-    parameter int UltraDepth = 4096  // From which it takes URAM, which has 4096 words of 72 bits.
+    parameter int UltraDepth = 4096  // The least depth that takes URAM, which has 4096 words of 72 bits.
 ) (
     input  logic                     clk_i,
     input  logic                     write_i,

@@ -15,7 +15,7 @@ module dtrans_activation_buffer
     input  buffer_read_t              read_i,
     output operands_t                 operands_o,     // Three cycles later.
     output logic          [Lanes-1:0] lanes_o,
-    input  logic                      side_i,         // Asks for the next.
+    input  logic                      side_i,         // With `row_i`, selects `row_exponent_o`.
     input  row_t                      row_i,
     output exponent_t                 row_exponent_o
 );
@@ -47,7 +47,7 @@ module dtrans_activation_buffer
   exponent_t largest[2][TileTokens];
   assign row_exponent_o = largest[side_i][row_i];
 
-  // Blocks come four cycles apart or more, so this has two.
+  // Blocks come at least four cycles apart, so the update can take two cycles.
   exponent_t so_far_q, newest_q;
   logic has_newest_q, restarts_q, side_q;
   row_t row_q;
@@ -66,7 +66,9 @@ module dtrans_activation_buffer
 
   for (genvar token = 0; token < Tokens; token++) begin : gen_bank
     logic is_mine;
-    logic is_other;  // Than the bank of the row's block. It may give the next block, or the next row.
+    // The block being read lies in another bank, so this one is free to give the next block, or the
+    // next row.
+    logic is_other;
     buffer_block_t block;
     row_t row;
 
@@ -105,7 +107,7 @@ module dtrans_activation_buffer
 
   for (genvar token = 0; token < Tokens; token++) begin : gen_token
     logic [$clog2(larger(Tokens, 2))-1:0] bank;
-    logic follows_row;  // Or else it has its own place in a group.
+    logic follows_row;  // This token takes the row being read, not its own row of the group.
     int first, second;
 
     // The next row's bank is the one after this row's.

@@ -12,12 +12,12 @@ module dtrans_attend_loader
     input  logic           clk_i,
     input  logic           rst_i,
     input  logic           start_i,
-    input  instruction_t   instruction_i,  // These two until `ends_o`.
+    input  instruction_t   instruction_i,  // This and `tile_i` hold until `ends_o`.
     input  tile_t          tile_i,
     input  queue_pointer_t start_word_i,
     output logic           busy_o,
     output logic           ends_o,
-    input  logic           has_room_i,     // In the lanes, for another query.
+    input  logic           has_room_i,     // The lanes can hold another query.
     output buffer_read_t   read_o,
     output logic           push_o,
     output query_t         query_o
@@ -49,7 +49,7 @@ module dtrans_attend_loader
   line_t line_q;
   logic loads, ends_head, ends_member, ends_row, ends_tile;
   logic has_second;
-  logic [7:0] rows_left_q;  // With this one.
+  logic [7:0] rows_left_q;  // Includes the current row.
   view_t [AttendRows-1:0] views;
 
   assign busy_o = state_q == Load;

@@ -11,7 +11,7 @@ module dtrans_attend_pv
 (
     input  logic   clk_i,
     input  logic   rst_i,
-    input  logic   valid_i,     // Its scores are in the lanes.
+    input  logic   valid_i,     // The lanes hold the scores of `query_i`.
     input  query_t query_i,
     output logic   ends_o,
     input  logic   yields_i,    // The QK stage reads both beats of a word.
@@ -37,9 +37,11 @@ module dtrans_attend_pv
   bank_t bank_q;
   page_t page;
   logic opens_page, cooled_q;
-  logic is_first_q, is_last_q;  // Position. Comparing in the step itself makes too deep a path.
+  // Whether this is the sweep's first or last position. Comparing in the step itself would make too
+  // deep a path.
+  logic is_first_q, is_last_q;
   logic ends_sweep, ends_page, last_part, steps, unused_fields;
-  logic [8:0] earlier_blocks_q;  // Of the positions before.
+  logic [8:0] earlier_blocks_q;  // The blocks of values of the earlier positions.
   int head_block;
 
   assign unused_fields = ^query_i;

@@ -21,9 +21,9 @@ module dtrans_attend_qk
     output visible_t       [Lanes-1:0] visible_o      // A cycle later.
 );
   typedef enum logic [1:0] {
-    AwaitTile,      // For a tile's first query, and for all its lines to arrive.
+    AwaitTile,      // Waits for a tile's first query, and for all its lines to arrive.
     ReadExponents,  // The lanes copy its first lines into their tables.
-    Score           // Each of its queries, once a bank is free for the scores.
+    Score           // Scores each of its queries, once a bank is free for the scores.
   } state_e;
 
   state_e state_d, state_q;

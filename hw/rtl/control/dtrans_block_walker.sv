@@ -12,7 +12,7 @@ module dtrans_block_walker
     input  line_t        line_i,
     input  logic         next_i,
     output output_t      output_o,
-    output block_t       group_left_o   // After this one, in its norm's group.
+    output block_t       group_left_o   // The blocks of the norm's group that follow this one.
 );
   instruction_t it;
   logic [12:0] block_q, last_block_q;

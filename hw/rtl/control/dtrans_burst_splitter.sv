@@ -17,7 +17,7 @@ module dtrans_burst_splitter
 );
   typedef enum logic [1:0] {
     Idle,
-    Measure,  // The next burst.
+    Measure,  // Finds the next burst's length.
     Offer
   } state_e;
 

@@ -25,9 +25,9 @@ package dtrans_control_pkg;
   typedef struct packed {
     lane_set_t          lane_set;
     tile_lines_t        lines;
-    logic [5:0]         place;        // Of the first row's position, in its block.
+    logic [5:0]         place;        // Where the first row's position lies in its block of 64.
     logic signed [17:0] hidden;       // The team's positions that lie before that row's window.
-    buffer_block_t      block;        // Of the first team's queries.
+    buffer_block_t      block;        // Where the first team's queries lie in the activation buffer.
     logic               first_round;
     logic               last_round;
     logic               last;
@@ -45,7 +45,7 @@ package dtrans_control_pkg;
 
   // The positions of a tile that a row sees.
   typedef struct packed {
-    logic [5:0]  place;   // Its own, in its block.
+    logic [5:0]  place;   // Where the row's own position lies in its block of 64.
     logic [11:0] hidden;  // The team's positions that lie before its window.
   } view_t;
 
@@ -57,7 +57,7 @@ package dtrans_control_pkg;
     queue_pointer_t         words;
     queue_address_t         first_key;
     head_pair_t             pair;
-    logic                   two_parts;      // The pair is whole.
+    logic                   two_parts;      // The pair has both its blocks.
     view_t [AttendRows-1:0] views;
     logic [5:0]             last_position;
     logic                   one_position;
@@ -67,15 +67,16 @@ package dtrans_control_pkg;
 
   // The delta rule's writes of its state, by all the lanes at once.
   typedef struct packed {
-    logic                           reserves;  // Room for one, which comes StateStored later.
+    // Reserves room for a write that comes StateStored cycles later.
+    logic                           reserves;
     logic                           valid;
     dtrans_lane_pkg::beat_address_t address;
   } state_order_t;
 
   typedef struct packed {
     logic          valid;
-    logic          query;  // AttendRows for one team, or else a group of rows for all lanes.
-    logic          both;   // One row's block and the next, as the first two tokens.
+    logic          query;  // Reads AttendRows rows for one team, in place of a group of rows for all lanes.
+    logic          both;   // Reads two blocks of one row, as the first two tokens.
     logic          side;
     row_t          row;
     buffer_block_t block;

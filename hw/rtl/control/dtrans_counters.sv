@@ -8,13 +8,13 @@ module dtrans_counters
     input  logic       running_i,
     input  logic       bank_i,
     input  cause_e     array_i,
-    input  logic       awaits_norm_i,    // What holds the epilogue up.
-    input  logic       awaits_append_i,  // What holds the next reads up,
-    input  logic       awaits_array_i,   // or else this does.
+    input  logic       awaits_norm_i,    // The epilogue waits for a norm's factor.
+    input  logic       awaits_append_i,  // The next reads wait for an append to the KV cache.
+    input  logic       awaits_array_i,   // The next reads wait for the array.
     input  logic       reading_i,
     input  logic       beat_i,
     output cycles_t    cycles_o,
-    input  logic [4:0] index_i,          // A bank and a cause, for the next two.
+    input  logic [4:0] index_i,          // A bank and a cause. It selects the two counters below.
     output cycles_t    array_cycles_o,
     output cycles_t    memory_cycles_o
 );

@@ -14,7 +14,7 @@ module dtrans_delta_operands
     input float_write_t write_i,
 
     input delta_step_t step_i,
-    input logic        moves_i,        // On to the next chain.
+    input logic        moves_i,        // The sequencer moves on to the next chain.
     input logic        takes_decay_i,
     input element_t    element_i,
     input logic [14:0] column_i,
@@ -33,7 +33,8 @@ module dtrans_delta_operands
     logic [7:0] first_key;   // In blocks.
   } head_t;
 
-  // The chains' heads are found at their first elements, and then go round with their turns.
+  // A chain's head is worked out at its first element. It then circulates in `heads_q`, in step
+  // with the chains.
   head_t next_q, head;
   head_t [Chains-1:0] heads_q;
   logic [$clog2(LaneOutputs)+2:0] in_head_q;

@@ -14,7 +14,7 @@ module dtrans_delta_sequencer
     input  logic         clk_i,
     input  logic         rst_i,
     input  logic         start_i,
-    input  instruction_t instruction_i,  // These two until `ends_o`.
+    input  instruction_t instruction_i,  // This and `line_i` hold until `ends_o`.
     input  line_t        line_i,
     output logic         busy_o,
     output logic         ends_o,
@@ -42,17 +42,17 @@ module dtrans_delta_sequencer
 
   typedef enum logic [2:0] {
     Idle,
-    Step,     // Through every element of the group's columns.
-    Send,     // The outputs of the group that was updated.
-    Correct,  // The deltas of the group that was recalled.
-    Rest      // Until they are there.
+    Step,     // Steps through every element of the group's columns.
+    Send,     // Sends the outputs of the group that was updated.
+    Correct,  // Computes the deltas of the group that was recalled.
+    Rest      // Waits for those deltas to leave the pipeline.
   } state_e;
 
   state_e state_d, state_q;
   instruction_t it;
   element_t element_q, last_element_q;  // Its low bits are the chain, in every state.
   logic [$clog2(RestCycles)-1:0] rest_q;
-  logic [14:0] column_q, columns_q;  // Of a lane: the group's first, and how many there are.
+  logic [14:0] column_q, columns_q;  // The group's first column in a lane, and how many a lane has.
   logic recalls_q, updates_q, bank_q, has_outputs_q, unused_fields;
   lane_output_t output_q;
   beat_address_t address_q;

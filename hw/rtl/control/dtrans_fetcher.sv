@@ -25,10 +25,10 @@ module dtrans_fetcher
     input  queue_pointer_t released_i,
     output queue_pointer_t arrived_o,
     output logic           consumed_o,
-    output logic           idle_o,     // With nothing to ask for.
+    output logic           idle_o,     // It has nothing to ask for.
     output logic           full_o,
     output logic           reading_o,
-    output logic           answered_o, // Every burst so far.
+    output logic           answered_o, // Every burst so far has arrived.
     output logic           joins_o
 );
   lane_set_t lane_set_q;

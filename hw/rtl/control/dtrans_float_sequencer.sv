@@ -10,7 +10,7 @@ module dtrans_float_sequencer
     input  logic           clk_i,
     input  logic           rst_i,
     input  logic           start_i,
-    input  task_t          task_i,        // Until `ends_o`.
+    input  task_t          task_i,        // Holds until `ends_o`.
     input  queue_pointer_t start_word_i,
     output logic           busy_o,
     output logic           ends_o,

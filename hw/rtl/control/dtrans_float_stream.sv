@@ -9,9 +9,9 @@ module dtrans_float_stream
     input  logic           start_i,
     input  queue_pointer_t start_word_i,
     input  queue_pointer_t arrived_i,
-    output queue_pointer_t word_o,        // All before it are used up.
+    output queue_pointer_t word_o,        // The words before this one are used up.
     input  logic           wants_i,
-    input  logic           wants_next_i,  // Line, straight after this one.
+    input  logic           wants_next_i,  // Another line is wanted straight after this one.
     output logic           has_float_o,
     output logic           starves_o,
     input  logic           takes_i,

@@ -57,7 +57,8 @@ module dtrans_legality
     reads_q <= is_for_vector_unit(it.opcode) ? 16'(it.outputs) : 16'(it.inputs);
     writes_q <= 16'(it.outputs);
     queries_q <= '0;
-    agrees_q <= 1'b1;  // One field with another. It is apart from `formed_q` to keep that shallow.
+    // The checks that compare two fields are apart from `formed_q`, to keep its logic shallow.
+    agrees_q <= 1'b1;
 
     unique case (it.opcode)
       OpcodeAttend: begin

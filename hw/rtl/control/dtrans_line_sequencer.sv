@@ -10,7 +10,7 @@ module dtrans_line_sequencer
     input  logic         clk_i,
     input  logic         rst_i,
     input  logic         start_i,
-    input  instruction_t instruction_i,  // Until `ends_o`.
+    input  instruction_t instruction_i,  // Holds until `ends_o`.
     output logic         busy_o,
     output logic         ends_o,
 
@@ -25,7 +25,7 @@ module dtrans_line_sequencer
     output result_tag_t tag_o
 );
   instruction_t it;
-  logic [12:0] block_q, more_q;  // The page's first block, and those after it.
+  logic [12:0] block_q, more_q;  // The page's first block, and how many follow it.
   logic opens_page, is_last_page, unused_fields;
   page_t page;
 

@@ -15,7 +15,7 @@ module dtrans_matmul_sequencer
     input  logic           clk_i,
     input  logic           rst_i,
     input  logic           start_i,
-    input  instruction_t   instruction_i,  // These three until `ends_o`.
+    input  instruction_t   instruction_i,  // This and the next two hold until `ends_o`.
     input  logic [3:0]     token_byte_i,
     input  line_t          line_i,
     input  queue_pointer_t start_word_i,
@@ -23,8 +23,8 @@ module dtrans_matmul_sequencer
     output logic           ends_o,
 
     input  queue_pointer_t arrived_i,
-    output queue_pointer_t released_o,   // While busy, and a cycle longer.
-    output logic           half_used_o,  // Of the word at `released_o`, in that last cycle.
+    output queue_pointer_t released_o,   // Valid while busy, and a cycle longer.
+    output logic           half_used_o,  // In that last cycle: half of the word at `released_o` was used.
 
     input  logic  has_page_i,
     input  page_t page_i,
@@ -36,10 +36,11 @@ module dtrans_matmul_sequencer
     output cause_e       cause_o
 );
   localparam int TablePairs = TableEntries / 2;
-  localparam int DensePairs = Block / 4;  // Of entries in a page, where each holds two outputs.
+  localparam int DensePairs = Block / 4;  // The pairs of entries in a page, where an entry holds two outputs.
   
-  // All the lanes' pairs together are Stride units of outputs, and a block is whole units too. Only
-  // if the lanes are not a power of two is that more than one, and may a pair lie in two pages.
+  // Outputs are counted in units that divide both a block and the 2 * Lanes outputs that the lanes
+  // make together. Those outputs are Stride units. Stride is 1 if Lanes is a power of two;
+  // otherwise they can straddle two pages.
   localparam int Unit = 2 * (Lanes & -Lanes), Stride = 2 * Lanes / Unit, BlockUnits = Block / Unit;
   localparam int DenseUnits = DensePairs * Stride;
   typedef logic [$clog2(larger(2*BlockUnits, DenseUnits))-1:0] unit_t;  // A gate takes a block too.
@@ -48,7 +49,7 @@ module dtrans_matmul_sequencer
   typedef enum logic [1:0] {
     Idle,
     ReadTable,  // The lanes copy the next line of constants from their queues.
-    Multiply    // The pairs that this table covers.
+    Multiply    // Multiplies the pairs that this table covers.
   } state_e;
 
   // A table's entries go to the epilogue one a cycle, while the array multiplies.
@@ -77,7 +78,7 @@ module dtrans_matmul_sequencer
   row_t row_q, first_row, last_row, last_row_q;
   logic is_last_block_q, has_one_block_q, last_group_q, has_one_group_q;
   unit_t pair_q, last_pair_q;  // Where the pair starts in its page, and from where one ends it.
-  logic in_scale_q;  // The block before a token's outputs.
+  logic in_scale_q;  // In the block that holds a token's scale, before its outputs.
   output_t of;
 
   typedef struct packed {
@@ -86,7 +87,7 @@ module dtrans_matmul_sequencer
   } place_t;
 
   place_t place_q, pair_place_q, next_place;
-  units_t untabled_q;  // That no table has covered yet.
+  units_t untabled_q;  // The outputs that no table has covered yet.
   logic [$clog2(TablePairs)-1:0] table_pair_q;
   logic [$clog2(LineWords)-1:0] table_word_q;
   logic [3:0] entry_q, value_byte_q;

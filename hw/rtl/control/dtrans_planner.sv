@@ -37,10 +37,10 @@ module dtrans_planner
     Idle,
     Decode,   // The legality check's two cycles.
     Check,    // It also waits here for an expert to be chosen.
-    Measure,  // The size of the stream, or of the next tile.
-    Push,     // Its task, to the dispatcher.
-    Request,  // Its lines, from the fetcher.
-    Illegal   // Until a reset.
+    Measure,  // Finds the size of the stream, or of the next tile.
+    Push,     // Hands the task to the dispatcher.
+    Request,  // Asks the fetcher for the lines.
+    Illegal   // Stays here until a reset.
   } state_e;
 
   state_e state_d, state_q;

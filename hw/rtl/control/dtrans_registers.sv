@@ -30,9 +30,9 @@ module dtrans_registers
     input  row_t      rows_i     [2],
     output position_t positions_o[2],
     output line_t     caches_o   [2],
-    output token_t    token_o,         // Of the first of those rows.
+    output token_t    token_o,         // The token of row `rows_i[0]`.
 
-    output row_t   best_row_o,  // Asks for the next two.
+    output row_t   best_row_o,  // Selects the two inputs below.
     input  token_t best_token_i,
     input  float_t best_logit_i,
 
@@ -46,7 +46,7 @@ module dtrans_registers
     input  logic [31:0] previous_link_i,
     input cycles_t       cycles_i,
 
-    output logic [4:0] counter_o,  // Asks for the next two.
+    output logic [4:0] counter_o,  // Selects the two inputs below.
     input  cycles_t    array_cycles_i,
     input  cycles_t    memory_cycles_i
 );

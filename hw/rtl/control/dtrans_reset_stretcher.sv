@@ -1,6 +1,6 @@
 // Holds reset until every pipeline has emptied, so that pipelines need no reset of their own.
 // A host cannot reach `rst_ni` on a board, so it may ask for a reset instead. That one spares the
-// control port, and waits until memory has answered all, since memory is not reset with it.
+// control port, and waits until memory has answered every request, since memory is not reset with the core.
 module dtrans_reset_stretcher
   import dtrans_pipeline_pkg::*;
 (

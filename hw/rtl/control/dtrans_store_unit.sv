@@ -26,7 +26,7 @@ module dtrans_store_unit
 );
   typedef enum logic {
     Send,
-    AwaitAnswers   // To all of an instruction's writes, before it retires.
+    AwaitAnswers   // An instruction retires only when all its writes are answered.
   } state_e;
 
   state_e state_d, state_q;

@@ -13,14 +13,14 @@ module dtrans_supervisor
     input  logic           start_i,
     input  count_t         length_i,
     input  logic    [31:0] patience_i,
-    input  logic           finishes_i,       // An instruction,
-    input  logic           is_vector_i,      // and whether it is the vector unit's.
-    input  logic           has_vector_i,     // An instruction that has not retired,
-    input  count_t         vector_index_i,   // and which.
+    input  logic           finishes_i,       // An instruction finishes.
+    input  logic           is_vector_i,      // That instruction is the vector unit's.
+    input  logic           has_vector_i,     // The vector unit has an instruction that has not retired.
+    input  count_t         vector_index_i,   // That instruction's index.
     output logic           vector_retires_o,
     input  ring_status_t ring_i,
     output logic    gather_retires_o,
-    input  logic           consumed_i,       // All that was fetched.
+    input  logic           consumed_i,       // All that was fetched has been used.
     input  logic           moves_i,
     input  logic           illegal_i,
     input  count_t         planned_i,

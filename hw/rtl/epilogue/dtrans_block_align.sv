@@ -15,7 +15,7 @@ module dtrans_block_align
     output logic [EpilogueWidth-1:0][15:0] values_o,
     output exponent_t                      exponent_o
 );
-  localparam int Kept = 14;  // Of a fraction's bits.
+  localparam int Kept = 14;  // The bits of a fraction that are kept.
   localparam logic [7:0] Saturated = 8'(Bias + 30), LeastTop = 8'(Bias + LeastExponent + Kept);
 
   typedef struct packed {

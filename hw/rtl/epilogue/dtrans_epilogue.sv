@@ -15,15 +15,15 @@ module dtrans_epilogue
     input logic            rst_i,
     input norm_constants_t norms_i[Norms],
 
-    input  logic   hands_over_i,       // A task, to the vector unit.
+    input  logic   hands_over_i,       // `task_i` is handed to the vector unit.
     input  task_t  task_i,
     output logic   has_vector_room_o,
     input  count_t retired_i,
-    output logic   has_vector_o,       // An instruction that has not retired,
-    output count_t vector_index_o,     // and which.
+    output logic   has_vector_o,       // The vector unit has an instruction that has not retired.
+    output count_t vector_index_o,     // That instruction's index.
     input  logic   vector_retires_i,
 
-    input  row_t    route_row_i,  // These two ask for the next.
+    input  row_t    route_row_i,  // With `route_rank_i`, selects `expert_o`.
     input  route_t  route_rank_i,
     output expert_t expert_o,
 
@@ -56,7 +56,7 @@ module dtrans_epilogue
     output store_order_t  order_o,
     input  logic          store_room_i,
 
-    output squares_t      squares_o,  // With the exponent of a block for the ring.
+    output squares_t      squares_o,  // Valid with the exponent of a block for the ring.
     input  logic          ring_room_i,
     input  factor_write_t ring_factor_i
 );

@@ -27,27 +27,27 @@ package dtrans_epilogue_pkg;
   typedef struct packed {
     logic        attend;
     logic        load;
-    logic        token;           // The `load` of one.
+    logic        token;           // A `load` of a token's embedding.
     logic        floats;          // A `load` whose sums are its f32 values.
     logic        norm;
-    logic        weighted;        // By the row's route,
-    route_t      rank;            // of this rank.
+    logic        weighted;        // It is scaled by the weight of one of the row's experts.
+    route_t      rank;            // Which of those experts.
     logic        source_side;
     epilogue_e   epilogue;
     sink_e       sink;
     part_t       last_part;
-    part_t       part;            // Of its head.
+    part_t       part;            // Which block of its head it is.
     rope_block_t angles;
     round_t      ring_mask;
     logic [2:0]  team;
-    lane_t       lane;            // To write to. For an append, the first of its team.
+    lane_t       lane;            // The lane to write to. For an append, the first of its team.
     line_t       line;
     block_t      destination;
-    logic [12:0] block;           // Among the instruction's outputs.
+    logic [12:0] block;           // Its index among the instruction's outputs.
     row_t        row;
-    logic        gathers;         // A group's norm,
-    logic        opens_group;     // of which it is the first block,
-    logic        closes_group;    // or the last. The residual stream is one group.
+    logic        gathers;         // It counts towards a group's norm.
+    logic        opens_group;     // It is the group's first block.
+    logic        closes_group;    // It is the group's last. The residual stream is one group.
     norm_index_t norm_constants;
     logic        closes;          // The last block of its row.
     logic        retires;         // The last of its instruction.
@@ -60,9 +60,9 @@ package dtrans_epilogue_pkg;
     logic [12:0]   row_stride;
     logic          spread;
     logic          transposed;    // Each lane made a whole block.
-    logic          holds_scale;   // A token's, and no outputs.
+    logic          holds_scale;   // It holds a token's scale, and no outputs.
     lane_t         more_heads;
-    lane_t         more_members;  // Of a team.
+    lane_t         more_members;  // The lanes of a team that take part, after the first.
     buffer_block_t head_stride;
     slot_t         slot;
     logic          first_round;
@@ -72,9 +72,9 @@ package dtrans_epilogue_pkg;
   typedef struct packed {
     logic    valid;
     logic    scale;       // In place of `valid`: the constants hold a token's scale.
-    logic    gate;        // It makes no output, but is an operand of the block after it,
-    logic    adds;        // which adds it,
-    logic    multiplies;  // or multiplies by it.
+    logic    gate;        // It makes no output, but is an operand of the block after it.
+    logic    adds;        // The block before is added to this one.
+    logic    multiplies;  // The block before multiplies this one.
     logic    of_vector;   // The vector unit sent it, and gives its values.
     logic    has_gain;
     logic    limits;
@@ -99,23 +99,23 @@ package dtrans_epilogue_pkg;
     float_t value;
   } factor_write_t;
 
-  // Whose a norm's factor is.
+  // Says what a norm's factor belongs to.
   typedef struct packed {
-    logic        of_group;  // Or else of the residual stream.
+    logic        of_group;  // It is a group's, not the residual stream's.
     logic        of_vector;
-    block_t      block;     // The group's last, in the scratch buffer.
+    block_t      block;     // The group's last block in the scratch buffer.
     norm_index_t constants;
   } norm_label_t;
 
   typedef struct packed {
     logic               valid;
-    logic               merges;      // With the slot's sum so far.
-    logic               keeps;       // As the slot's sum so far.
+    logic               merges;      // It is merged with the slot's sum so far.
+    logic               keeps;       // It is kept as the slot's sum so far.
     gather_address_t    address;
     gather_bank_t       rotation;
     logic               has_constants;
     constants_address_t constants;
-    gather_bank_t       first_bank;  // Of the constants wanted.
+    gather_bank_t       first_bank;  // The first bank of the constants that are wanted.
     partial_t           partial;
   } gather_read_t;
 
@@ -135,7 +135,7 @@ package dtrans_epilogue_pkg;
   typedef struct packed {
     logic             writes;
     logic             can_wait;
-    logic             retires;  // Once every write so far has been answered.
+    logic             retires;  // Its instruction retires once every write so far has been answered.
     logic             of_vector;  // The instruction that retires is the vector unit's.
     lane_t            lane;
     dtrans_lane_pkg::store_t store;
@@ -143,7 +143,7 @@ package dtrans_epilogue_pkg;
 
   // Of two, the larger is the better logit: the greater value, or else the earlier token.
   typedef struct packed {
-    logic [31:0] order;     // The value's bits, turned so that they compare as unsigned.
+    logic [31:0] order;     // The value's bits, mapped so that they compare as unsigned.
     token_t      lateness;  // The token's bits, inverted.
   } rank_t;
 
@@ -152,8 +152,8 @@ package dtrans_epilogue_pkg;
   // RunWords of a row's logits.
   typedef struct packed {
     logic      valid;
-    logic      is_early;  // Among its row's first BestRuns,
-    run_slot_t index;     // and which of them.
+    logic      is_early;  // It is among its row's first BestRuns runs.
+    run_slot_t index;     // Its index among those.
     row_t      row;
     rank_t     best;
   } run_t;
@@ -163,7 +163,7 @@ package dtrans_epilogue_pkg;
     return 1'(({1'b0, other} - {1'b0, one}) >> $bits(rank_t));
   endfunction
 
-  // The bits of a float, turned so that they compare as unsigned.
+  // The bits of a float, mapped so that they compare as unsigned.
   function automatic logic [31:0] order_of(float_t value);
     return value.sign && value.exponent != '0 ? ~value : value | MinusZero;
   endfunction

@@ -6,7 +6,7 @@ module dtrans_merge_add
     parameter int Count = 1
 ) (
     input  logic                     clk_i,
-    input  logic                     valid_i,             // With the exponents.
+    input  logic                     valid_i,             // Comes with the exponents.
     input  logic                     merges_i,            // If not, the earlier side is zero.
     input  power_t                   earlier_exponent_i,
     input  power_t                   later_exponent_i,

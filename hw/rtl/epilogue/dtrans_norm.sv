@@ -17,7 +17,8 @@ module dtrans_norm
     input  logic            restarts_i,
     input  logic            closes_i,
     input  floats_t         values_i,
-    input  logic            is_share_i,  // The ring makes its factor, from the next.
+    // It is a card's share, so the ring makes the factor from `squares_o`.
+    input  logic            is_share_i,
     output squares_t        squares_o,   // At SquaresAt.
     output logic            valid_o,
     output row_t            row_o,

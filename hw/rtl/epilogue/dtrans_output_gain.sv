@@ -1,4 +1,4 @@
-// The last multiplication: by the next norm's gain, by a soft cap, or by a gate, the block before.
+// The last multiplication: by the next norm's gain, by a soft cap, or by a gate, which is the block before.
 module dtrans_output_gain
   import dtrans_hardware_pkg::*;
   import dtrans_isa_pkg::*;

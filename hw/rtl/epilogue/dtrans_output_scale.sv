@@ -14,15 +14,15 @@ module dtrans_output_scale
     input  constants_t [EpilogueWidth-1:0] constants_i,     // At ConstantsAt.
     input  logic [Banks-1:0][31:0]         sums_i,          // At MergedAt.
     input  float_t                         attend_scale_i,  // A cycle before InputScaleAt.
-    output logic                           side_o,          // Asks for the next two.
+    output logic                           side_o,          // With `row_o`, selects the two inputs below.
     output row_t                           row_o,
     input  exponent_t                      row_exponent_i,
     input  float_t                         norm_factor_i,
-    output route_t                         rank_o,          // With the row, asks for the next.
+    output route_t                         rank_o,          // With `row_o`, selects `route_weight_i`.
     input  float_t                         route_weight_i,
-    input  float_t                         group_factor_i,  // The vector unit's: at ConstantsAt,
-    input  floats_t                        operands_i,      // at MergedAt,
-    input  floats_t                        gains_i,         // and at InputScaleAt.
+    input  float_t                         group_factor_i,  // From the vector unit, at ConstantsAt.
+    input  floats_t                        operands_i,      // From the vector unit, at MergedAt.
+    input  floats_t                        gains_i,         // From the vector unit, at InputScaleAt.
     output floats_t                        outputs_o        // At OutputAt.
 );
   tag_t at_constants, at_merged, before_convert, at_row;

@@ -13,7 +13,7 @@ module dtrans_sinks
     input  floats_t                       floats_i,
     input  logic [EpilogueWidth-1:0][7:0] bytes_i,  // At QuantisedAt.
     input  exponent_t                     exponent_i,
-    output row_t                          row_o,    // Asks for the next two.
+    output row_t                          row_o,    // Selects the two inputs below.
     input  position_t                     position_i,
     input  line_t                         cache_i,
     output buffer_write_t                 buffer_o,

@@ -13,10 +13,10 @@ module dtrans_top_heap
 (
     input  logic      clk_i,
     input  run_t      run_i,
-    output logic      keeps_o,  // From two cycles later, until those of the next run.
+    output logic      keeps_o,  // This and `slot_o` hold from two cycles after a run until the next run's.
     output run_slot_t slot_o
 );
-  localparam int Levels = $clog2(BestRuns);  // Below node 0.
+  localparam int Levels = $clog2(BestRuns);  // The levels below node 0.
 
   typedef struct packed {
     rank_t     rank;

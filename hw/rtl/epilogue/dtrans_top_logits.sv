@@ -16,9 +16,9 @@ module dtrans_top_logits
     input  tag_t    tag_i,         // At GainedAt.
     input  floats_t values_i,
     input  logic    store_room_i,
-    output tag_t    tag_o,         // The same, or the candidates, addressed to the `memory` sink.
+    output tag_t    tag_o,         // `tag_i`, or that of the candidates, which go to the `memory` sink.
     output floats_t values_o,
-    input  row_t    best_row_i,    // Asks for the next two.
+    input  row_t    best_row_i,    // Selects the two outputs below.
     output token_t  best_token_o,
     output float_t  best_logit_o
 );

@@ -22,7 +22,7 @@ module dtrans_top_runs
   word_rank_t of_word;
   logic takes, valid, opens, unused_fields;
   row_t row;
-  logic [$bits(token_t)-Levels-1:0] word;  // Among the row's.
+  logic [$bits(token_t)-Levels-1:0] word;  // Its index among the row's words.
 
   assign takes = tag_i.valid && tag_i.of.sink inside {SinkBest, SinkTop};
   assign unused_fields = ^tag_i;

@@ -11,7 +11,7 @@ module dtrans_top_store
     input  logic      rst_i,
     input  tag_t      tag_i,
     input  floats_t   values_i,
-    input  logic      keeps_i,       // These two RankCycles after a run's first word.
+    input  logic      keeps_i,       // This and `slot_i` come RankCycles after a run's first word.
     input  run_slot_t slot_i,
     input  logic      store_room_i,
     output tag_t      tag_o,

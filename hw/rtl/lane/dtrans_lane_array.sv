@@ -16,7 +16,7 @@ module dtrans_lane_array
     input  beat_t              odd_i,
     input  beat_t [Tokens-1:0] even_operands_i,
     input  beat_t [Tokens-1:0] odd_operands_i,
-    input  logic               both_i,                    // These two a cycle before BlockAt.
+    input  logic               both_i,                    // This and `totals_i` come a cycle before BlockAt.
     input  total_t [1:0]       totals_i,
     output products_t [AttendRows-1:0] pv_products_o,     // A cycle later.
     output dot_t               blocks_o[TokenRows]        // At BlockAt: even, then odd.
@@ -57,7 +57,8 @@ module dtrans_lane_array
         dot_t block_q;
         always_ff @(posedge clk_i) begin
           if (has_dots && HasDouble && both_i && token + i == 0) begin
-            block_q <= (dot_t'(dots[i]) - (dot_t'($signed(totals_i[odd])) << 3)) << 4;  // Less the 8s.
+            // Takes out the 8 that dtrans_lane_operands added to each weight.
+            block_q <= (dot_t'(dots[i]) - (dot_t'($signed(totals_i[odd])) << 3)) << 4;
           end else if (has_dots) begin
             block_q <= (Slices == 1 || first_slice ? '0 : block_q) + dot_t'(dots[i]);
           end

@@ -12,7 +12,7 @@ module dtrans_lane_compute
     input  visible_t     visible_i,
     input  operands_t    operands_i,     // At OperandsAt.
     input  logic         selected_i,
-    input  beat_t        stored_even_i,  // These three a cycle before MultiplyAt.
+    input  beat_t        stored_even_i,  // This and the next two are a cycle before MultiplyAt.
     input  beat_t        stored_odd_i,
     output beat_t [1:0]  blocks_o,
     input  beat_t        even_i,         // At MultiplyAt.
@@ -21,7 +21,7 @@ module dtrans_lane_compute
     input  logic         takes_value_i,
     output element_out_t element_o,
     output result_t      result_o,
-    output dot_t         second_o,       // Beside a result of `attend`: its second row's.
+    output dot_t         second_o,       // The second row's value, beside a result of `attend`.
     output side_t        side_o,
     output logic         scored_o
 );

@@ -1,5 +1,5 @@
-// numerics::delta_rule for a lane's columns of the state, one element a cycle. A group of Chains
-// columns takes turns, so that each sum keeps its order and the adders stay busy. A group is
+// numerics::delta_rule for a lane's columns of the state, one element a cycle. Chains columns are
+// interleaved as a group, so that each sum keeps its order and the adders stay busy. A group is
 // passed twice: it is recalled as it streams in, and updated while the next one is recalled.
 //
 //   recall    recalled += state * key

@@ -8,7 +8,8 @@ module dtrans_lane_dot
   import dtrans_lane_pkg::*;
 #(
     parameter int Packed = 2,
-    parameter bit Borrows = 1'b0  // The second token is not yet lowered, as `operands_t`'s is.
+    // The second token lacks the correction that `operands_t` describes, so it is made here.
+    parameter bit Borrows = 1'b0
 ) (
     input  logic                       clk_i,
     input  logic                       multiply_i,
@@ -75,7 +76,7 @@ module dtrans_lane_dot
 
         if (level == 0) begin : gen_field
           logic signed [Field-1:0] field;
-          logic borrowed;  // By a negative field below this one.
+          logic borrowed;  // A negative field below this one borrowed from it.
           assign field = gen_eight[i].eight_q[token*Field+:Field];
           assign borrowed = token == 1 && gen_eight[i].eight_q[Field-1];
           always_ff @(posedge clk_i) if (sum_q[2]) value <= dot_t'(field) + dot_t'(borrowed);

@@ -15,7 +15,7 @@ module dtrans_lane_operands
     input  logic                        clk_i,
     input  operands_t                   operands_i,  // At OperandsAt.
     input  logic                        selected_i,
-    input  logic                        use_i,       // These eight a cycle later.
+    input  logic                        use_i,       // This and all down to `blocks_o` are a cycle later.
     input  held_t                       held_i,
     input  logic                        pv_valid_i,
     input  logic  [AttendRows-1:0][6:0] weights_i,

@@ -41,16 +41,16 @@ package dtrans_lane_pkg;
   typedef struct packed {
     logic narrow;
     logic low;
-    logic both;  // Halves at once, for one row. dtrans_lane_operands says how.
+    logic both;  // Both halves at once, for one row. dtrans_lane_operands says how.
   } half_t;
 
   typedef struct packed {
     step_e          step;
     queue_address_t word;
     half_t          half;
-    entry_t         entry;        // Of the table: a score's exponents, floats, or constants to send.
-    logic           sends_entry;  // To the centre, beside any step but StepTable.
-    logic [3:0]     value_byte;   // Of that entry, which is sent as its value.
+    entry_t         entry;        // The table's entry: a score's exponents, floats, or constants to send.
+    logic           sends_entry;  // Sends that entry to the centre, beside any step but StepTable.
+    logic [3:0]     value_byte;   // Which byte of that entry is sent as its value.
     logic           dense;        // That entry holds two outputs.
     logic           ends_entries;  // It is its instruction's last.
     logic           first_slice;
@@ -58,9 +58,9 @@ package dtrans_lane_pkg;
     logic           first;        // The first block of a sum or of a score.
     logic           last;         // The sum or the score ends here.
     held_t          held;
-    logic           part;         // Within its pair.
+    logic           part;         // Which block of the pair.
     logic           takes_values; // This pair's values are the ones that PV will weigh.
-    logic           takes_float;  // From the table, at `position`, even beside a StepTable.
+    logic           takes_float;  // Takes the table's float at `position`, even beside a StepTable.
     logic           clears;       // The float is zero, since there is no state yet.
     logic [5:0]     position;
     bank_t          bank;
@@ -85,11 +85,11 @@ package dtrans_lane_pkg;
   // What a lane does for one chain of the delta rule. dtrans_lane_delta has the formulas.
   typedef struct packed {
     logic   recalls;
-    logic   updates;   // The group before the one that it recalls.
+    logic   updates;   // Updates the group before the one that it recalls.
     logic   corrects;  // Makes the chain's delta.
-    logic   sends;     // The chain's output.
-    logic   first;     // Element of a column.
-    logic   bank;      // Of the deltas, for the group that it recalls.
+    logic   sends;     // Sends the chain's output.
+    logic   first;     // This is a column's first element.
+    logic   bank;      // The bank of deltas for the group that it recalls.
     chain_t chain;
   } delta_step_t;
 
@@ -120,7 +120,7 @@ package dtrans_lane_pkg;
     held_t                  held;    // Where those of the first AttendRows tokens are kept.
     logic [Tokens-1:0][6:0] scales;  // A query's exponent, or how far a block is below its row.
     beat_t [Tokens-1:0]     values;
-    total_t [1:0]           totals;  // Of the first two tokens' values, TotalsLate cycles later.
+    total_t [1:0]           totals;  // The sums of the first two tokens' values, TotalsLate cycles later.
   } operands_t;
 
   // A lane that is not selected skips the same room in its queue.
@@ -141,7 +141,7 @@ package dtrans_lane_pkg;
   typedef logic [$bits(line_t)+$clog2(LineBeats)-1:0] beat_address_t;
 
   typedef struct packed {
-    logic                         of_state;  // In place of `data`, the lane's last elements.
+    logic                         of_state;  // Writes the lane's last elements of state, in place of `data`.
     logic                         one_byte;
     logic [$clog2(BeatBytes)-1:0] byte_index;
     beat_address_t                address;
@@ -179,7 +179,7 @@ package dtrans_lane_pkg;
 
   typedef struct packed {
     power_t       maximum;
-    power_t [1:0] exponents;  // Of each part's weighted sum.
+    power_t [1:0] exponents;  // The exponent of each part's weighted sum.
   } maxima_t;
 
   typedef struct packed {
@@ -209,14 +209,14 @@ package dtrans_lane_pkg;
     logic       valid;
     logic       dense;
     logic       is_header;
-    logic       is_last;  // Of its instruction's constants.
+    logic       is_last;  // These are its instruction's last constants.
     constants_t payload;  // Or a header_t. That of a second row comes a cycle after the first's.
   } side_t;
 
   typedef struct packed {
     logic                       valid;
     logic [8*BeatBytes-1:0] bits;
-  } fragment_t;  // Of an instruction.
+  } fragment_t;  // One beat of an instruction.
 
   typedef struct packed {
     logic beat;

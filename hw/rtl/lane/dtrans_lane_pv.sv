@@ -8,7 +8,8 @@ module dtrans_lane_pv
     input  logic                      clk_i,
     input  pv_op_t                    pv_i,        // All a cycle after MultiplyAt.
     input  products_t                 products_i,
-    input  logic      [BeatBytes-1:0] borrowed_i,  // From these products, by another row's.
+    // Whether another row's product borrowed from each of these.
+    input  logic      [BeatBytes-1:0] borrowed_i,
     output result_t                   result_o
 );
   logic [BeatBytes-1:0][31:0] finished_q;

@@ -13,8 +13,8 @@ module dtrans_lane_queue
     input  beat_t    beat_i,
     input  op_t      op_i,
     input  pv_op_t   pv_i,
-    output beat_t    stored_even_o,  // These three are what trades places for `half.both`,
-    output beat_t    stored_odd_o,   // a cycle before MultiplyAt.
+    output beat_t    stored_even_o,  // For `half.both`, this and the next two swap weights with operands.
+    output beat_t    stored_odd_o,   // They are a cycle before MultiplyAt.
     input  beat_t [1:0] blocks_i,
     output beat_t    even_o,         // At MultiplyAt.
     output beat_t    odd_o

@@ -1,4 +1,4 @@
-// Sends values one a cycle: so many rows of an output, and then those of the output `Step` later.
+// Sends values one a cycle: `Rows` rows of an output, and then those of the output `Step` later.
 // They must hold still from the cycle after `start_i` until the last has left.
 module dtrans_lane_serialiser
   import dtrans_core_pkg::*;

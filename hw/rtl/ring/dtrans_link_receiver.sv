@@ -14,7 +14,7 @@ module dtrans_link_receiver
     output logic             valid_o,  // Two cycles after the last beat.
     output logic [Width-1:0] message_o,
     output link_count_t      received_o,
-    output logic             error_o   // Until a reset. Nothing more is passed on.
+    output logic             error_o   // Holds until a reset, and nothing more is passed on.
 );
   localparam int BodyBits = 8 * LinkBytes * Beats - 32;
 

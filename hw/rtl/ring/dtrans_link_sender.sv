@@ -12,7 +12,7 @@ module dtrans_link_sender
     input  logic             rst_i,
     input  logic             push_i,
     input  logic [Width-1:0] message_i,
-    output logic             has_room_o,  // It knows of a push from the next cycle on.
+    output logic             has_room_o,  // Counts a push from the next cycle on.
     output link_count_t      sent_o,
     output stream_t          stream_o,
     input  logic             ready_i

@@ -20,7 +20,7 @@ module dtrans_ring
     output ring_status_t status_o,
 
     input  buffer_write_t made_i,
-    input  squares_t      squares_i,  // With a block's exponent.
+    input  squares_t      squares_i,  // Comes with a block's exponent.
     output logic          takes_blocks_o,
     output buffer_write_t buffer_o,
     output factor_write_t factor_o,

@@ -4,13 +4,13 @@ package dtrans_ring_pkg;
   import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
 
-  typedef logic [15:0] link_count_t;  // Since the reset. It wraps round.
+  typedef logic [15:0] link_count_t;  // Frames since the reset. It wraps round.
 
   // The widths are fixed, so that a frame is the same for every core.
   typedef struct packed {
-    logic [4:0]         hops;   // That it has yet to make.
+    logic [4:0]         hops;   // The hops that it has yet to make.
     logic [6:0]         row;
-    block_t             index;  // In its row.
+    block_t             index;  // Which block of its row it is.
     squares_t           squares;
     exponent_t          exponent;
     logic [8*Block-1:0] values;
@@ -21,8 +21,8 @@ package dtrans_ring_pkg;
     count_t     index;
     count_t     needs;
     logic [7:0] rows;
-    block_t     own_blocks;  // Of a row,
-    block_t     blocks;      // and those of all the cards.
+    block_t     own_blocks;  // This card's blocks of a row.
+    block_t     blocks;      // All the cards' blocks of a row.
     block_t     destination;
     logic       norm;
     logic [2:0] norm_constants;
@@ -30,11 +30,11 @@ package dtrans_ring_pkg;
   } gather_t;
 
   typedef struct packed {
-    logic        has_task;  // That has not retired,
-    count_t      index;     // and which.
+    logic        has_task;  // It has a task that has not retired.
+    count_t      index;     // That task's index.
     logic        finishes;
     logic        moves;
-    logic        waits;     // For another card.
+    logic        waits;     // It waits for another card.
     logic        bad_block;
     logic        bad_credits;
     logic [31:0] next_link;

@@ -8,7 +8,7 @@ module dtrans_ring_sequencer
 (
     input  logic    clk_i,
     input  logic    rst_i,
-    input  logic    valid_i,  // These two until it retires.
+    input  logic    valid_i,  // This and `gather_i` hold until it retires.
     input  gather_t gather_i,
     input  count_t  retired_i,
     input  logic    retires_i,
@@ -25,7 +25,7 @@ module dtrans_ring_sequencer
 
     input  logic        can_add_i,
     input  logic        can_forward_i,
-    input  logic        is_writing_i,  // The block before, from two cycles after it was taken.
+    input  logic        is_writing_i,  // The last block is being written, from two cycles after it was taken.
     output logic        has_block_o,   // For one cycle, but the block stays until the next.
     output logic        sends_o,
     output ring_block_t block_o
@@ -33,7 +33,7 @@ module dtrans_ring_sequencer
   typedef enum logic [1:0] {
     Idle,
     Gather,
-    Finished  // Until it retires.
+    Finished  // Waits here until it retires.
   } state_e;
 
   state_e state_d, state_q;

@@ -21,7 +21,7 @@ module dtrans_ring_writer
     output buffer_write_t   buffer_o,
     output factor_write_t   factor_o
 );
-  block_t counts[TileTokens];  // Of the blocks so far, for the rows that have any.
+  block_t counts[TileTokens];  // Each row's blocks so far, where `has_any_q` is set.
   logic [TileTokens-1:0] has_any_q;
   block_t count;
   row_t row;

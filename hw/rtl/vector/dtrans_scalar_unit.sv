@@ -12,20 +12,20 @@ module dtrans_scalar_unit
     input  logic         clk_i,
     input  logic         rst_i,
     input  logic         start_i,
-    input  instruction_t instruction_i,  // Until its results have been sent.
+    input  instruction_t instruction_i,  // Holds until its results have been sent.
     output logic         busy_o,
     output logic         ends_o,
 
     output vector_read_t read_o,
     input  floats_t      operands_i,
     input  floats_t      gains_i,
-    input  word_t        word_i,      // Asks for the next.
+    input  word_t        word_i,      // Selects `results_o`.
     output floats_t      results_o,
 
-    input  row_t    expert_row_i,   // These two ask for the next,
+    input  row_t    expert_row_i,   // With `expert_rank_i`, selects `expert_o`.
     input  route_t  expert_rank_i,
     output expert_t expert_o,
-    input  row_t    weight_row_i,   // and these likewise.
+    input  row_t    weight_row_i,   // With `weight_rank_i`, selects `weight_o`.
     input  route_t  weight_rank_i,
     output float_t  weight_o
 );
@@ -35,13 +35,13 @@ module dtrans_scalar_unit
 
   typedef enum logic [2:0] {
     Idle,
-    Clear,        // The results.
-    Scan,         // All the scores, for the best that is not chosen yet.
+    Clear,        // Clears the results.
+    Scan,         // Scans all the scores for the best that is not chosen yet.
     AwaitScan,
-    Feed,         // A batch, to the series.
+    Feed,         // Feeds a batch to dtrans_series.
     AwaitSeries,
     Total,        // Adds the batch's powers, in order.
-    Put           // Its weights or decays, among the results.
+    Put           // Puts the batch's weights or decays among the results.
   } state_e;
 
   state_e state_d, state_q;

@@ -12,7 +12,7 @@ module dtrans_scratch
     input  logic         clk_i,
     input  vector_read_t read_i,
     output float_t       factor_o,        // At ConstantsAt.
-    output word_t        scalars_word_o,  // Asks for the next.
+    output word_t        scalars_word_o,  // Selects `scalars_i`.
     input  floats_t      scalars_i,
     output floats_t      operands_o,      // At MergedAt.
     output floats_t      gains_o,         // At InputScaleAt.

@@ -8,11 +8,12 @@ module dtrans_series
 (
     input  logic    clk_i,
     input  logic    rst_i,
-    input  logic    decays_i,     // Or else it makes powers.
-    input  logic    valid_i,      // For each member in turn, with no gap.
+    input  logic    decays_i,     // Computes decays. Otherwise it computes a route's powers.
+    input  logic    valid_i,      // High for each member of the batch in turn, with no gap.
     input  float_t  argument_i,
     input  float_t  parameter_i,  // The largest score, or the rate.
-    input  member_t member_i,     // Asks for the next, a batch of cycles after the last step began.
+    // Selects `result_o`, which is valid from Batch cycles after the last step began.
+    input  member_t member_i,
     output float_t  result_o
 );
   localparam int Steps = RouteSteps + DecaySteps, PowerSteps = 11, Terms = 9;
@@ -20,7 +21,7 @@ module dtrans_series
   localparam float_t RoundingShift = 32'h4b40_0000;
   localparam logic [30:0] Twenty = 31'h41a0_0000, Fifty = 31'h4248_0000, Widest = 31'h42fe_0000;
 
-  // Steps write the first four.
+  // A step's operands. It can write the first four.
   typedef enum logic [3:0] {
     X,
     Shifted,
@@ -35,24 +36,24 @@ module dtrans_series
 
   typedef enum logic [2:0] {
     Keep,
-    Floor,     // Below -20, an argument whose power is zero.
+    Floor,     // Replaces a value below -20 by one whose power is zero.
     Negative,  // Minus its magnitude, and -50 at least.
-    Negate,    // And keep within 127 of zero.
-    AtMostOne  // And flush.
-  } finish_e;
+    Negate,    // Negates, and clamps to within 127 of zero.
+    AtMostOne  // Clamps to 1, and flushes tiny values to zero.
+  } clamp_e;
 
   typedef struct packed {
     source_e source;
     float_t  constant;
   } operand_t;
 
-  // result = finish(a * b + c)
+  // result = clamp(a * b + c)
   typedef struct packed {
     source_e  result;
     operand_t a;
     operand_t b;
     operand_t c;
-    finish_e  finish;
+    clamp_e  clamp;
   } step_t;
 
   // These only fill a table as the design is elaborated, so no simulation runs them.
@@ -66,11 +67,11 @@ module dtrans_series
   endfunction
 
   // numerics::exp2 of X.
-  function automatic step_t power_step(int index, source_e result, finish_e finish);
+  function automatic step_t power_step(int index, source_e result, clamp_e clamp);
     if (index == 0) return {Shifted, from(X), fixed(One), fixed(RoundingShift), Keep};
     if (index == 1) return {Rest, from(Shifted), fixed(One), fixed(RoundingShift ^ MinusZero), Keep};
     if (index == 2) return {Rest, from(Rest), fixed(MinusOne), from(X), Keep};
-    if (index == PowerSteps - 1) return {result, from(Sum), from(Scale), fixed(MinusZero), finish};
+    if (index == PowerSteps - 1) return {result, from(Sum), from(Scale), fixed(MinusZero), clamp};
     return {
       Sum, index == 3 ? fixed(Exp2Series[0]) : from(Sum), from(Rest), fixed(Exp2Series[index-2]), Keep
     };
@@ -117,12 +118,12 @@ module dtrans_series
 
   logic [$clog2(Steps)-1:0] index_q;
   step_t step_q;
-  member_t member_q, reading_q, finishing, writing_q;
-  logic running_q, is_reading_q, multiplies_q, adds, finishes, writes_q;
+  member_t member_q, reading_q, summed_member, writing_q;
+  logic running_q, is_reading_q, multiplies_q, adds, has_sum, writes_q;
   float_t [Constant-1:0] sources;
-  float_t a_q, b_q, c_q, c, product, sum, finished_q;
+  float_t a_q, b_q, c_q, c, product, sum, clamped_q;
   logic [1:0] result, result_q;
-  logic [2:0] finish;
+  logic [2:0] clamp;
 
   always_comb begin
     sources[3'(X)] = xs[reading_q];
@@ -169,27 +170,27 @@ module dtrans_series
 
   dtrans_delay #(6 + $bits(member_t), 1 + MultiplyCycles + AddCycles) u_marks (
       .clk_i,
-      .data_i({is_reading_q, reading_q, 2'(step_q.result), step_q.finish}),
-      .data_o({finishes, finishing, result, finish})
+      .data_i({is_reading_q, reading_q, 2'(step_q.result), step_q.clamp}),
+      .data_o({has_sum, summed_member, result, clamp})
   );
 
   logic unused_bits;
   assign unused_bits = ^step_q.result;
 
   always_ff @(posedge clk_i) begin
-    if (writes_q && result_q == 2'(X)) xs[writing_q] <= finished_q;
-    if (writes_q && result_q == 2'(Shifted)) shifteds[writing_q] <= finished_q;
-    if (writes_q && result_q == 2'(Rest)) rests[writing_q] <= finished_q;
-    if (writes_q && result_q == 2'(Sum)) sums[writing_q] <= finished_q;
+    if (writes_q && result_q == 2'(X)) xs[writing_q] <= clamped_q;
+    if (writes_q && result_q == 2'(Shifted)) shifteds[writing_q] <= clamped_q;
+    if (writes_q && result_q == 2'(Rest)) rests[writing_q] <= clamped_q;
+    if (writes_q && result_q == 2'(Sum)) sums[writing_q] <= clamped_q;
 
-    {writes_q, writing_q, result_q} <= {finishes, finishing, result};
-    if (finishes) begin
-      unique case (finish_e'(finish))
-        Floor: finished_q <= sum[30:0] > Twenty ? {1'b1, Widest} : sum;
-        Negative: finished_q <= {1'b1, sum[30:0] > Fifty ? Fifty : sum[30:0]};
-        Negate: finished_q <= {!sum.sign, sum[30:0] > Widest ? Widest : sum[30:0]};
-        AtMostOne: finished_q <= sum.exponent >= 8'(Bias) ? One : limited(sum, 1'b1, 1'b0);
-        default: finished_q <= sum;
+    {writes_q, writing_q, result_q} <= {has_sum, summed_member, result};
+    if (has_sum) begin
+      unique case (clamp_e'(clamp))
+        Floor: clamped_q <= sum[30:0] > Twenty ? {1'b1, Widest} : sum;
+        Negative: clamped_q <= {1'b1, sum[30:0] > Fifty ? Fifty : sum[30:0]};
+        Negate: clamped_q <= {!sum.sign, sum[30:0] > Widest ? Widest : sum[30:0]};
+        AtMostOne: clamped_q <= sum.exponent >= 8'(Bias) ? One : limited(sum, 1'b1, 1'b0);
+        default: clamped_q <= sum;
       endcase
     end
   end

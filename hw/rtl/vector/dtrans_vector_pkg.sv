@@ -4,7 +4,7 @@ package dtrans_vector_pkg;
   import dtrans_pipeline_pkg::*;
   import dtrans_core_pkg::*;
 
-  typedef logic [$clog2(Batch)-1:0] member_t;  // Of a batch.
+  typedef logic [$clog2(Batch)-1:0] member_t;  // An index into a batch of dtrans_series.
 
   // Asks for a word of operands, with its gains and its norm factor.
   typedef struct packed {

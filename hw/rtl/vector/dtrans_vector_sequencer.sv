@@ -10,18 +10,18 @@ module dtrans_vector_sequencer
     input  logic         clk_i,
     input  logic         rst_i,
     input  logic         start_i,
-    input  instruction_t instruction_i,  // These two until its last word has been sent.
+    input  instruction_t instruction_i,  // This and `line_i` hold until its last word has been sent.
     input  line_t        line_i,
-    input  logic         may_start_i,    // A block.
+    input  logic         may_start_i,    // A block may start.
     output logic         ends_o,
-    output logic         holds_o,        // The pipeline, until the end of a block.
+    output logic         holds_o,        // It keeps the pipeline until the end of a block.
     output tag_t         tag_o,
     output vector_read_t read_o
 );
   typedef enum logic [1:0] {
     Idle,
-    Wait,  // For the pipeline to be free.
-    Send   // The rest of a block, after that of its second operand.
+    Wait,  // Waits for the pipeline to be free.
+    Send   // Sends the rest of a block, after that of its second operand.
   } state_e;
 
   state_e state_d, state_q;

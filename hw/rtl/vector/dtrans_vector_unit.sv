@@ -16,11 +16,11 @@ module dtrans_vector_unit
     input  task_t  task_i,
     output logic   has_room_o,
     input  count_t retired_i,
-    output logic   has_task_o,  // That has not retired,
-    output count_t index_o,     // and the first such.
+    output logic   has_task_o,  // It has a task that has not retired.
+    output count_t index_o,     // The index of the first such task.
     input  logic   retires_i,
 
-    input  logic    may_start_i,  // A block, down the epilogue's pipeline.
+    input  logic    may_start_i,  // A block may start down the epilogue's pipeline.
     input  logic    ring_room_i,
     output logic    holds_o,
     output logic    moves_o,

@@ -47,7 +47,7 @@ module dtrans_udp_link
 );
   localparam int RamCycles = dtrans_pipeline_pkg::RamCycles;
   localparam int SessionCycles = 3;
-  localparam int DramWords = 4;  // Of 32 bits, in one of the port's.
+  localparam int DramWords = 4;  // Words of 32 bits in one word of the DRAM port.
 
   typedef enum logic [3:0] {
     Idle,

@@ -24,16 +24,16 @@ package dtrans_udp_pkg;
   typedef enum logic [3:0] {
     StatusDone,
     StatusEarly,    // A request before it is missing.
-    StatusHeld,     // By another session.
+    StatusHeld,     // Another session holds the board.
     StatusNotOpen,
     StatusIllegal,
     StatusNoDram
   } status_e;
 
   typedef struct packed {
-    logic [31:0] value;  // For a register, or a number of bytes.
+    logic [31:0] value;  // A register's value, or a number of bytes.
     logic [31:0] address;
-    logic [31:0] number;  // In the sequence.
+    logic [31:0] number;  // The sequence number.
     logic [31:0] session;
     logic [7:0]  opcode;
     logic [7:0]  version;

@@ -29,7 +29,8 @@ module dtrans_litedram_bridge
     input  beat_t [             1:0] rdata_i
 );
   localparam int ByteBits = $clog2(BeatBytes);
-  // A word every other cycle, for the controller's queue of nine and a latency of about 24 cycles.
+  // Enough for a word every other cycle, with the controller's queue of nine and a latency of about
+  // 24 cycles.
   localparam int ReadWords = 32;
   localparam int WriteBeats = 16;
 

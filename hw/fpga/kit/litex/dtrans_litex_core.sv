@@ -36,7 +36,7 @@ module dtrans_litex_core
     input  logic                    rdata_valid_i,
     input  logic [16*BeatBytes-1:0] rdata_i,
 
-    // As the host last read it in `control`. So it outlasts the reset that the host answers with.
+    // The fault bit as the host last read it in `control`, so that it outlasts the host's reset.
     output logic fault_o
 );
   localparam int FaultBit = 4;
