@@ -18,9 +18,9 @@
 
 namespace dtrans {
 
-/// What can be switched off, to show their worth. The logits stay the same.
+/// Optimisations that can be switched off, to measure their worth. The logits stay the same.
 enum class Mechanism {
-  alternating,  ///< Two halves of a tile of tokens take turns in the array.
+  alternating,  ///< The array alternates between the two halves of a tile of tokens.
   overlap,      ///< Weights are fetched, and scores made, while earlier results are finished.
   transform,    ///< A prompt's weights wait on chip while a whole tile of tokens passes.
   fusion,       ///< Norms, softmax and activations stay on chip. Off, it can only be estimated.
@@ -50,15 +50,15 @@ struct AcceleratorOptions {
   std::filesystem::path xclbin = {};
   /// A board that finishes no instruction, or answers no packet, for this long has failed.
   double deadline_seconds = 10;
-  CycleWindow waveform_cycles = {};  ///< Those that `waveform` keeps.
+  CycleWindow waveform_cycles = {};  ///< The cycles that `waveform` keeps.
   /// On `rtl`: simulates the lanes' dot products with a faster module that is proven equal.
   bool uses_stand_ins = true;
-  /// On `udp`: HOST or HOST:PORT. Of several, between commas, `device_index` picks one.
+  /// On `udp`: HOST or HOST:PORT, or a list of them with commas, from which `device_index` picks.
   std::string address = {};
-  std::shared_ptr<Transport> transport = {};  ///< On `custom`.
-  HardwareSettings settings = {};             ///< In place of `hardware`'s own.
-  /// So many cards, in a ring, split every matrix and the heads. It divides the count of cards, and
-  /// the rings share the layers out.
+  std::shared_ptr<Transport> transport = {};  ///< How the `custom` device reaches the core.
+  HardwareSettings settings = {};             ///< These replace keys of `hardware`.
+  /// The degree of tensor parallelism: this many cards, in a ring, split every matrix and the
+  /// heads. It must divide the count of cards, and each ring is one stage of a pipeline.
   std::size_t tensor_cards = 1;
 };
 
@@ -66,7 +66,7 @@ struct AcceleratorOptions {
 /// such as "linear" and "finish". This gives the usual ones, "matmul" and "epilogue", for display.
 DTRANS_API std::string with_usual_names(std::string_view text);
 
-/// What is known only roughly.
+/// A figure that is known only to lie between two bounds.
 struct Range {
   double low = 0;
   double high = 0;
@@ -92,7 +92,7 @@ struct Cycles {
   std::uint64_t total = 0;
   ByCause array;       ///< What the multipliers did or waited for; adds up to `total`.
   ByCause memory;      ///< The same for the memory ports.
-  HostWork host = {};  ///< Before and after those cycles.
+  HostWork host = {};  ///< The host's work before and after those cycles.
   /// What a pipeline of cards saves of `total`, and of the time with the host's, since its stages
   /// work on a prompt's tiles at once. Both are modelled, from each stage's time.
   std::uint64_t overlapped = 0;
@@ -104,9 +104,9 @@ struct Cycles {
 
 /// What a board's sensors say. What it does not report is unknown, not zero.
 struct BoardHealth {
-  std::optional<std::uint64_t> corrected_errors;  ///< Of memory, as its ECC has counted them.
+  std::optional<std::uint64_t> corrected_errors;  ///< Memory errors, as its ECC counted them.
   std::optional<std::uint64_t> uncorrected_errors;
-  std::optional<double> celsius;  ///< Of the hottest sensor.
+  std::optional<double> celsius;  ///< The hottest sensor's reading.
   std::optional<double> watts;
 };
 
@@ -124,9 +124,9 @@ struct AcceleratorReport {
   double clock_mhz = 0;
   Cycles prefill;  ///< Until the first new token's logits.
   Cycles decode;
-  std::optional<BoardHealth> health = {};  ///< Of a board, at the end.
-  Trace trace = {};                        ///< Of the whole session.
-  std::size_t decoded_tokens = 0;          ///< Those whose logits `decode` computed.
+  std::optional<BoardHealth> health = {};  ///< A board's sensors, at the end.
+  Trace trace = {};                        ///< It covers the whole session.
+  std::size_t decoded_tokens = 0;          ///< The tokens whose logits `decode` computed.
   /// Modelled, with the waits for the host. Only `Estimate::report` fills it in.
   std::optional<Range> energy_mj = {};
 
@@ -150,9 +150,9 @@ struct InstructionInfo {
 
 struct CardInfo {
   std::string hardware;
-  std::size_t used_bytes = 0;  ///< Of card memory, on the fullest card.
+  std::size_t used_bytes = 0;  ///< Card memory in use, on the fullest card.
   std::size_t memory_bytes = 0;
-  std::vector<InstructionInfo> instructions;  ///< Of the prompt's first pass, on the first card.
+  std::vector<InstructionInfo> instructions;  ///< The prompt's first pass, on the first card.
 };
 
 /// How a model would lie on a card, from `config.json` alone. Throws if it would not fit.

@@ -19,11 +19,11 @@ struct ClusterOptions {
   std::filesystem::path hostfile = {};
   /// A card is left out after this many failures in a row, each within 20 seconds of its start.
   std::size_t most_failures = 3;
-  /// Between the starts of two replicas, so that power ramps.
+  /// The time between the starts of two replicas, so that the power drawn rises gradually.
   double stagger_seconds = 0.25;
-  /// Of the requests, which the CPU computes again. Only in `int8` and `int4`.
+  /// The share of the requests that the CPU computes again, as a check. Only in `int8` and `int4`.
   double replay_share = 0.01;
-  /// Such as "crash,hang@1,flip*3,seed=7". docs/cluster.md lists the kinds.
+  /// Faults to rehearse, such as "crash,hang@1,flip*3,seed=7". docs/cluster.md lists the kinds.
   std::string inject = {};
   /// The `dtrans` that the ranks run, at the same path on every host. By default, the PATH's.
   std::filesystem::path program = {};
@@ -56,10 +56,10 @@ struct BatchSummary {
   std::size_t completed = 0;
   std::size_t failed = 0;         ///< Requests whose line in the output is an error.
   std::size_t interruptions = 0;  ///< Times that a replica, or all the work, had to resume.
-  // Of this call alone.
+  // The next three count this call alone.
   std::size_t new_tokens = 0;
   double seconds = 0;
-  /// The share of that which the replicas spent in passes, on rows not computed before.
+  /// The share of the time that the replicas spent on rows that had not been computed before.
   double effective_time = 1;
 };
 

@@ -17,9 +17,9 @@ namespace dtrans {
 struct BitstreamOptions {
   /// `ecpix5`, or the path of a hardware file with a `[litex]` table.
   std::string hardware = "ecpix5";
-  std::uint32_t seed = 1;  ///< Of the placement.
+  std::uint32_t seed = 1;  ///< It seeds the placement.
   Monitor monitor = {};
-  HardwareSettings settings = {};  ///< In place of `hardware`'s own.
+  HardwareSettings settings = {};  ///< These replace keys of `hardware`.
 };
 
 struct ClockTiming {
@@ -33,7 +33,7 @@ struct Bitstream {
   std::string hardware;
   std::string part;
   std::vector<ClockTiming> clocks;
-  Resources used;  ///< By the whole design.
+  Resources used;  ///< What the whole design takes.
   Resources available;
 };
 
@@ -63,7 +63,7 @@ struct SelftestCheck {
   std::string name;  ///< "link", "signature", "memory", "bandwidth" or "known answer".
   Result result = Result::skipped;
   std::string finding = {};
-  std::string meaning = {};  ///< Of a failure: what it points to, and what to try.
+  std::string meaning = {};  ///< For a failure: what it points to, and what to try.
   std::map<std::string, double> figures = {};
 };
 DTRANS_API std::string_view name_of(SelftestCheck::Result result);
@@ -83,11 +83,11 @@ DTRANS_API Selftest selftest(const SessionOptions& options);
 struct CardImage {
   std::vector<std::filesystem::path> files;
   std::size_t lane_bytes = 0;
-  std::vector<Token> tokens;  ///< That the core must give.
+  std::vector<Token> tokens;  ///< The tokens that the core must give.
 };
 
 /// Writes the memory of each lane, the register accesses that continue `prompt` greedily, and the
-/// results that the CPU gives. Of `options` it uses the hardware, the threads and the monitor.
+/// results that the CPU gives. From `options` it uses the hardware, the threads and the monitor.
 DTRANS_API CardImage write_image(const Model& model, std::span<const Token> prompt,
                                  std::size_t new_tokens, const SessionOptions& options,
                                  const std::filesystem::path& folder);

@@ -17,12 +17,12 @@ enum class Failure : std::uint8_t {
   link,         ///< It was cut off, or was sent a damaged message.
   device,       ///< Its device could not be opened, or reported a fault such as a bus error.
   corrected,    ///< ECC mended its memory. The work goes on.
-  uncorrected,  ///< ECC could not.
+  uncorrected,  ///< ECC found an error that it could not mend.
   corruption,   ///< Its weights changed, or the CPU's replay differs.
   slow,
   hot,
   launcher,    ///< No card's fault: mpirun ended or stopped.
-  supervisor,  ///< Nor this: `dtrans batch` itself did.
+  supervisor,  ///< No card's fault: `dtrans batch` itself ended or stopped.
 };
 DTRANS_API std::string_view name_of(Failure failure);
 

@@ -52,14 +52,14 @@ struct Completion {
   /// What `on_token` was given, and then what was held back, as in `Generation`.
   std::string text;
   StopReason stop_reason = StopReason::length;
-  std::size_t cached_tokens = 0;  ///< Of the prompt, which the prefix cache supplied.
+  std::size_t cached_tokens = 0;  ///< The prompt's tokens that the prefix cache supplied.
   /// Set, with `stop_reason` as `cancelled`, if this request alone failed, as on a NaN logit.
   std::optional<Error> error;
   std::vector<Logprobs> logprobs = {};  ///< As `Decoding` asks; the new tokens' come last.
 };
 
 struct EngineStats {
-  std::size_t waiting = 0;  ///< Requests.
+  std::size_t waiting = 0;  ///< Requests that have yet to start.
   std::size_t running = 0;
   std::uint64_t computed_tokens = 0;  ///< Positions that the device has run, in all steps so far.
   std::uint64_t preemptions = 0;      ///< Times that a request gave up its KV memory.

@@ -26,7 +26,7 @@ struct EstimateOptions {
   AcceleratorOptions accelerator = {};
   /// Times every layer of every pass, which is slow where a few could stand for the rest.
   bool is_exhaustive = false;
-  /// Otherwise, at least this many passes stand for a phase.
+  /// Without `is_exhaustive`, at least this many passes of each phase are timed.
   std::size_t fewest_passes = 8;
   /// These two decide how many logits leave the card. They are as in `GenerateOptions`.
   Sampling sampling = {};
@@ -34,18 +34,18 @@ struct EstimateOptions {
   /// If set, every pass of generation has a draft, of whose tokens this share is kept. Making the
   /// draft is not counted.
   std::optional<double> acceptance = {};
-  std::size_t draft_tokens =
-      0;  ///< 0 means as many as fill the array's token rows, and at least 1.
+  /// 0 means as many as fill the array's token rows, and at least 1.
+  std::size_t draft_tokens = 0;
 };
 
 /// Counted from the instructions.
 struct Events {
   double read_bytes = 0;
   double written_bytes = 0;
-  double multiply_adds = 0;       ///< That a result needs.
-  double idle_multiply_adds = 0;  ///< On rows and positions that only fill the array.
+  double multiply_adds = 0;       ///< Those that a result depends on.
+  double idle_multiply_adds = 0;  ///< Those spent on padding.
   double buffer_bytes = 0;        ///< Written to, or read from, memories on the chip.
-  double epilogue_cycles = 0;     ///< In which the epilogue takes a word.
+  double epilogue_cycles = 0;     ///< Cycles in which the epilogue takes a word.
 
   [[nodiscard]] double memory_bytes() const { return read_bytes + written_bytes; }
   DTRANS_API void add(const Events& more, double times = 1);
@@ -56,14 +56,14 @@ enum class Bound { memory, array, epilogue };
 DTRANS_API std::string_view name_of(Bound bound);
 
 struct Phase {
-  Cycles cycles;  ///< Of all pipeline stages together. A ring's are those of its first card.
+  Cycles cycles;  ///< The sum over the pipeline's stages. A ring's are those of its first card.
   Events events;
   std::optional<Range> energy_mj;  ///< If the hardware file has an `[energy]` table.
-  double memory_share = 0;         ///< Of `Estimate::bytes_per_cycle`.
-  double array_share = 0;          ///< Of `Estimate::multiply_adds_per_cycle`.
+  double memory_share = 0;         ///< The share used of `Estimate::bytes_per_cycle`.
+  double array_share = 0;          ///< The share used of `Estimate::multiply_adds_per_cycle`.
   /// With `energy_mj`: what the card draws besides, while it waits for the host.
   Range waiting_mj = {};
-  double memory_peak_share = 0;  ///< Of what the memory itself could move, through any ports.
+  double memory_peak_share = 0;  ///< The share used of the memory's own peak bandwidth.
 
   /// On a roofline, which knows only memory and the array. `bound` also knows the epilogue.
   [[nodiscard]] bool is_bound_by_memory() const { return memory_share >= array_share; }
@@ -81,27 +81,28 @@ struct Estimate {
   double clock_mhz = 0;
   double bytes_per_cycle = 0;  ///< The lesser of what the ports and the memory can move.
   double multiply_adds_per_cycle = 0;
-  std::size_t card_weight_bytes = 0;  ///< Of the card that holds most.
+  std::size_t card_weight_bytes = 0;  ///< The weights of the card that holds most.
 
   Phase prefill;  ///< Until the first new token's logits.
   Phase decode;
   bool is_sampled = false;  ///< Whether some layers or passes stood for others.
-  /// Of the card that takes longest, which sets the pace while requests keep them all busy.
+  /// The cycles of the card that takes longest, which sets the pace while requests keep them all
+  /// busy.
   std::uint64_t busiest_card_cycles = 0;
 
-  /// Of each card, if the hardware file has an `[fpga]` table.
+  /// The area of one card, if the hardware file has an `[fpga]` table.
   std::vector<UnitResources> units;
   Resources available;
-  Resources reserved = {};  ///< Of those, for the platform's shell and the interconnect.
+  Resources reserved = {};  ///< What the platform's shell and the interconnect take.
 
-  std::string source = "model";  ///< Of the cycles, as in `AcceleratorReport`.
+  std::string source = "model";  ///< Where the cycles come from, as in `AcceleratorReport`.
 
   // These count the core alone. `report().end_to_end()` has the times with the host.
   [[nodiscard]] DTRANS_API double first_token_ms() const;
   [[nodiscard]] DTRANS_API double latency_ms() const;
-  /// Of generation, for all the requests together. 0 if there is only the first token.
+  /// The rate of generation, for all the requests together. 0 if there is only the first token.
   [[nodiscard]] DTRANS_API double decode_tokens_per_second() const;
-  /// Of new tokens with their prompts, while enough requests keep every card busy.
+  /// New tokens a second, counting their prompts' time, while enough requests keep every card busy.
   [[nodiscard]] DTRANS_API double throughput() const;
   [[nodiscard]] DTRANS_API double memory_bytes() const;
   [[nodiscard]] DTRANS_API std::optional<Range> energy_mj() const;
@@ -112,8 +113,8 @@ struct Estimate {
   [[nodiscard]] DTRANS_API AcceleratorReport report() const;
 };
 
-/// Of a hub name it fetches only `config.json`. Throws, with the numbers, if the lengths do not fit
-/// the context or the model does not fit the hardware.
+/// For a hub name it fetches only `config.json`. Throws, with the numbers, if the lengths do not
+/// fit the context or the model does not fit the hardware.
 DTRANS_API Estimate estimate(const std::string& model, const EstimateOptions& options);
 DTRANS_API Estimate estimate(const Model& model, const EstimateOptions& options);
 
@@ -145,9 +146,9 @@ struct FleetOptions {
 struct FleetEstimate {
   double interruptions_per_day = 0;
   double lost_seconds = 0;       ///< The mean: to notice, relaunch, upload, and refill the caches.
-  double as_one_job = 0;         ///< Effective time, if any failure stops every card,
-  double as_replicas = 0;        ///< and if it stops only the cards that share a model.
-  double most_lost_seconds = 0;  ///< With which one job would still keep 99%.
+  double as_one_job = 0;         ///< Effective time, if any failure stops every card.
+  double as_replicas = 0;        ///< The same, if it stops only the cards that share a model.
+  double most_lost_seconds = 0;  ///< The longest outage that leaves one job 99% of its time.
 };
 DTRANS_API FleetEstimate estimate_fleet(const Estimate& replica, const FleetOptions& options);
 
@@ -164,10 +165,10 @@ struct Workload {
 };
 
 struct ExploreOptions {
-  double most_share = 0.8;  ///< Of any one resource, that a design may take.
+  double most_share = 0.8;  ///< The share of any one resource that a design may take.
   /// Every combination is tried. With none: the lanes, token rows, tile and queues near the given.
   std::vector<SweepAxis> axes = {};
-  /// Beside the first, with the same options. A design must hold them all.
+  /// Further workloads, with the first one's options. A design must hold them all.
   std::vector<Workload> more_workloads = {};
 };
 
@@ -182,18 +183,18 @@ struct Design {
 
   Resources resources;
   double area = 0;        ///< The mean of its shares of each resource that the FPGA has.
-  double latency_ms = 0;  ///< Of several workloads, this and the energy are geometric means.
+  double latency_ms = 0;  ///< With several workloads, this and the energy are geometric means.
   std::optional<Range> energy_mj;
   /// No other is as good in latency, area and energy, and better in one.
   bool is_on_front = false;
-  std::vector<std::string> values = {};  ///< On each axis.
+  std::vector<std::string> values = {};  ///< Its value on each axis.
   std::vector<EndToEnd> workloads = {};  ///< With the host.
   std::string refusal = {};              ///< Why it does not fit, if it does not.
 };
 
 struct Exploration {
-  Estimate start;               ///< Of the hardware as it was given.
-  double most_share = 0;        ///< Of any one resource.
+  Estimate start;               ///< The estimate for the hardware as it was given.
+  double most_share = 0;        ///< As in `ExploreOptions`.
   std::vector<Design> designs;  ///< All that fit, the fastest first.
   std::size_t chosen = 0;       ///< The smallest within 1% of the fastest.
   std::vector<SweepAxis> axes = {};

@@ -30,7 +30,7 @@ struct LoadOptions {
   std::string must_fit = {};
   /// The same for the GPU with this index.
   std::optional<std::size_t> must_fit_gpu = {};
-  /// For those two: how many of them share the layers out.
+  /// For those two checks: how many cards or GPUs share the model.
   std::size_t cards = 1;
   Monitor monitor = {};
   /// For a model on the hub: a branch, a tag or a commit. Empty means `main`.

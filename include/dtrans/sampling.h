@@ -21,9 +21,9 @@ struct Sampling {
   /// As in transformers: divides the positive logits, and multiplies the negative ones, of the
   /// tokens in the prompt and the reply.
   double repetition_penalty = 1;
-  /// As in OpenAI's API: taken from the logit of each token in the reply, once,
+  /// As in OpenAI's API: taken from the logit of each token in the reply, once.
   double presence_penalty = 0;
-  /// and for each time that it is there.
+  /// Taken from a token's logit once for each time that it is in the reply.
   double frequency_penalty = 0;
 };
 
@@ -39,13 +39,13 @@ struct Decoding {
   std::string json_schema = {};
 };
 
-/// The model's own, before any temperature, penalty, bias or schema.
+/// A log-probability as the model gives it, before any temperature, penalty, bias or schema.
 struct TokenLogprob {
   Token token = 0;
   float logprob = 0;
 };
 
-/// Of one position.
+/// The log-probabilities at one position.
 struct Logprobs {
   TokenLogprob chosen;
   std::vector<TokenLogprob> top;  ///< From the likeliest down.

@@ -24,7 +24,8 @@ struct ServerOptions {
   std::size_t cache_tokens = 16384;
   std::size_t most_queued = 1024;  ///< Choices that may wait for their turn.
   std::size_t most_connections = 256;
-  double idle_seconds = 30;  ///< To send a whole request, or to take some of a reply.
+  /// How long a client may take to send a request, or to read more of a reply.
+  double idle_seconds = 30;
 
   SessionOptions session = {};
   ClusterOptions cluster = {};

@@ -59,7 +59,7 @@ struct GenerateOptions {
 struct Speculation {
   std::size_t drafted = 0;
   std::size_t accepted = 0;
-  std::size_t passes = 0;  ///< Of the model itself, after the prompt.
+  std::size_t passes = 0;  ///< Passes of the model itself, after the prompt.
 };
 
 struct Generation {

@@ -42,7 +42,7 @@ struct SynthesisOptions {
   /// Runs of Yosys at once. 0 means the cores this process may use.
   std::size_t threads = 0;
   Monitor monitor = {};
-  HardwareSettings settings = {};  ///< In place of `hardware`'s own.
+  HardwareSettings settings = {};  ///< These replace keys of `hardware`.
 };
 
 struct UnitResources {
@@ -50,6 +50,12 @@ struct UnitResources {
   std::size_t copies = 1;
   Resources each;
 };
+
+inline Resources total_of(const std::vector<UnitResources>& units) {
+  Resources total;
+  for (const UnitResources& unit : units) total += unit.each * unit.copies;
+  return total;
+}
 
 struct LogicPath {
   std::size_t levels = 0;  ///< LUTs, and reads of LUT memory, between two registers.
@@ -88,7 +94,7 @@ struct Synthesis {
   LogicPath deepest_path;
   FanOut largest_fan_out;
   std::optional<Routing> routing;
-  Resources reserved = {};  ///< Of `available`, for the platform's shell and the interconnect.
+  Resources reserved = {};  ///< What the platform's shell and the interconnect take.
 };
 
 /// Takes minutes, and then comes from $DTRANS_CACHE, or else the user's cache.

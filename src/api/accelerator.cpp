@@ -48,9 +48,7 @@ std::string shortage_of(const std::string& hardware) { return shortage_of(hardwa
 std::string shortage_of(const std::string& hardware, const HardwareSettings& settings) {
   const backend::Hardware core = backend::load_hardware(hardware, settings);
   if (!core.fpga) return {};
-  Resources used;
-  for (const UnitResources& unit : synthesis::model_resources(core, *core.fpga))
-    used += unit.each * unit.copies;
+  const Resources used = total_of(synthesis::model_resources(core, *core.fpga));
   return used.shortage_in(core.fpga->resources - core.fpga->reserved);
 }
 

@@ -42,7 +42,8 @@ struct Chat::State {
   jinja::List messages;
   std::optional<std::string> text;  // What `tokens` stand for, if they can be kept.
   std::vector<Token> tokens;
-  std::size_t fed = 0;  // Of those. After a turn that failed, the session may hold more.
+  // How many of those were fed. After a failed turn, the session may hold more.
+  std::size_t fed = 0;
 };
 
 Chat::Chat(Model model, const ChatOptions& options)

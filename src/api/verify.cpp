@@ -16,7 +16,7 @@ bool has_room_for_traces(const compiler::Program& program, const SessionOptions&
   if (options.accelerator.tensor_cards != 1) return false;
   const backend::Hardware hardware = backend::load_hardware(options.accelerator);
   try {
-    for (const compiler::Program& stage : compiler::share_out(program, options.cards))
+    for (const compiler::Program& stage : compiler::split_into_stages(program, options.cards))
       backend::map_memory(stage, hardware, {.traces = true});
     return true;
   } catch (const Error& error) {

@@ -15,8 +15,8 @@ class CycleCounter {
   /// Steps count as prefill until this, and then as decode until the next report.
   virtual void start_decode() = 0;
 
-  /// Of the steps since the last report. To read a card's counters takes time, so a request does
-  /// it once.
+  /// Covers the steps since the last report. To read a card's counters takes time, so a request
+  /// does it once.
   virtual std::optional<AcceleratorReport> take_report() = 0;
 };
 

@@ -27,13 +27,13 @@ struct Row {
   [[nodiscard]] bool wants_logits() const { return wants != Wants::nothing; }
 };
 
-/// The row, asking for the least that holds its largest `candidates` logits.
+/// The row, set to ask for as few logits as include its largest `candidates`.
 Row wanting(Row row, std::size_t candidates, std::size_t vocabulary);
 
 /// A device may give all the logits to a row that wanted only the largest.
 struct RowLogits {
   std::span<const float> values;
-  /// Whose they are, from the likeliest down. Empty if `values` has every token's, in order.
+  /// Their tokens, from the likeliest down. Empty if `values` has every token's, in order.
   std::span<const Token> tokens = {};
 };
 
@@ -59,11 +59,11 @@ class Device {
   /// The most rows that one step takes.
   [[nodiscard]] virtual std::size_t pass_rows() const = 0;
 
-  /// The most of one prompt, whose rows but the last want nothing. A pipeline takes more than a
+  /// The most rows of a single prompt, if only its last wants logits. A pipeline takes more than a
   /// pass of them, so that each of its stages has a tile to work on.
   [[nodiscard]] virtual std::size_t prompt_rows() const { return pass_rows(); }
 
-  /// About how many a step takes in the time of one, since it must read the weights anyway.
+  /// About how many rows a step takes in the time of one, since it must read the weights anyway.
   [[nodiscard]] virtual std::size_t free_rows() const { return 1; }
 
   /// For a program with state: how many of a slot's last rows, if they and the one before wanted

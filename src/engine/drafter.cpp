@@ -5,7 +5,8 @@
 namespace dtrans::engine {
 namespace {
 
-// Of a step's time, for any row: its attention, its logits, and on a card its registers.
+// The share of a step's time that every further row adds: its attention, its logits, and on a card
+// its registers.
 constexpr double kRowCost = 0.08;
 
 constexpr double kPriorGuesses = 4;

@@ -17,7 +17,7 @@ class RowBudget {
   /// For a step that has `rows` so far, on a device that takes `free_rows` in the time of one.
   RowBudget(std::size_t rows, std::size_t free_rows, std::size_t most_rows);
 
-  /// For the next job's draft.
+  /// Sets how many tokens the next job's draft may have.
   void allow(std::size_t tokens) { allowed_ = tokens; }
 
   /// Takes a row, if that is worth it for a token that is kept with this `chance`. `cost` is what
@@ -64,7 +64,7 @@ class Drafter {
 
 struct Drafting {
   std::shared_ptr<Drafter> drafter = nullptr;  ///< Null for no speculation. One engine may use it.
-  std::size_t most_tokens = 0;                 ///< Of one draft.
+  std::size_t most_tokens = 0;                 ///< The longest draft.
 };
 
 }  // namespace dtrans::engine

@@ -169,8 +169,8 @@ std::span<const Token> Engine::cached_prefix(const Entry& entry) const {
   return states_ ? prefix.first(states_->longest(prefix.first(kv_->cached(prefix)))) : prefix;
 }
 
-// Other prompts are likely to part from this one where an earlier one did, where the next does, and
-// near its end, which a chat template may write differently in the next turn.
+// Other prompts are likely to diverge from this one where an earlier one did, where the next does,
+// and near its end, which a chat template may write differently in the next turn.
 void Engine::plan_checkpoints(Entry& entry) const {
   constexpr std::size_t kPromptEnd = 8;
   const Job& job = entry.job;

@@ -31,14 +31,14 @@ struct Config {
   /// If set, jobs reuse each other's prefixes, and this many positions are kept after their jobs
   /// have ended. Pages are mapped as a step is planned, so it needs `microbatches` to be 1.
   std::optional<std::size_t> prefix_cache_tokens = {};
-  /// Otherwise a row asks only for the few that its draw can choose from.
+  /// If false, a row asks only for the few that its draw can choose from.
   bool wants_all_logits = false;
   /// Needed by jobs with stop strings or a grammar. It must outlive the engine.
   const Vocabulary* vocabulary = nullptr;
   Drafting drafting = {};
 };
 
-/// What a job needs that cannot travel with it.
+/// What a job needs that cannot be serialised with it.
 struct JobOptions {
   /// Is given all the logits at each position from `first_logits` on, once, before the draw. With
   /// this, even a job that draws nothing has its prompt computed.
@@ -51,9 +51,9 @@ struct StepResult {
   std::vector<Scored> scored;
   std::vector<Job> ended;
   std::size_t rows = 0;
-  std::size_t repeated_rows = 0;  ///< Those that only refilled the KV cache of a job that resumed.
-  std::size_t drafted = 0;        ///< Those that were guesses,
-  std::size_t accepted = 0;       ///< and the right ones that led to another draw.
+  std::size_t repeated_rows = 0;  ///< Rows that only refilled the KV cache of a job that resumed.
+  std::size_t drafted = 0;        ///< Rows that were a draft's guesses.
+  std::size_t accepted = 0;       ///< Right guesses that led to another draw.
 
   [[nodiscard]] double new_share() const {
     return rows == 0 ? 1 : 1 - static_cast<double>(repeated_rows) / static_cast<double>(rows);
@@ -104,12 +104,13 @@ class Engine {
     JobOptions options;
     LogitsProcessor processor = {};
     std::size_t slot = 0;
-    std::size_t computed = 0;         // Positions in the KV cache.
-    std::size_t computed_before = 0;  // In an earlier run, or before it was preempted.
+    std::size_t computed = 0;  // Positions in the KV cache.
+    // Positions computed in an earlier run, or before a preemption.
+    std::size_t computed_before = 0;
     std::size_t chunk_rows = 0;
-    std::size_t drafted = 0;  // Of its rows in flight.
+    std::size_t drafted = 0;  // How many of its rows in flight are guesses.
     // For a program with state.
-    bool has_own_state = false;                 // Whether its slot's stands at `computed`.
+    bool has_own_state = false;                 // Whether its slot's state stands at `computed`.
     std::vector<std::size_t> checkpoints = {};  // The positions at which it is worth saving.
     bool has_started = false;
     std::size_t steps_in_flight = 0;
@@ -157,7 +158,7 @@ class Engine {
   std::unique_ptr<KvCache> kv_;
   std::optional<StateCache> states_;  // If the program has state.
   Entries running_;                   // Oldest first.
-  Entries waiting_;                   // All younger than those.
+  Entries waiting_;                   // All are younger than the running ones.
   std::deque<Step> in_flight_;
   StepResult result_;
   std::vector<float> processed_;  // [vocabulary]

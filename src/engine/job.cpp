@@ -34,7 +34,7 @@ std::span<const Token> Job::reusable_prefix() const {
 }
 
 // The prompt's scores are verified with the first new token.
-void Job::doubt_after(std::size_t verified) {
+void Job::mark_unchecked_after(std::size_t verified) {
   unchecked = drawn().size() - verified;
   const std::size_t kept = verified == 0 ? 0 : prompt_tokens + verified - first_scored;
   logprobs.resize(std::min(logprobs.size(), kept));

@@ -27,8 +27,9 @@ struct Job {
   std::size_t prompt_tokens = 0;
   std::size_t max_tokens = 0;
   Sampling sampling = {};
-  /// The last so many tokens are a draft, such as those of a card that no check has cleared. They
-  /// are drawn again while the KV cache refills, and the job goes on from the first that differs.
+  /// How many of the last tokens are unverified, such as those from a card that has since failed.
+  /// They are drawn again while the KV cache refills, and the job goes on from the first that
+  /// differs.
   std::size_t unchecked = 0;
 
   /// Set by a caller that assigns the slots itself, and knows that this one holds `cached`
@@ -65,7 +66,7 @@ struct Job {
   [[nodiscard]] std::span<const Token> reusable_prefix() const;
 
   /// Makes a draft of all but the first `verified` new tokens, and drops their scores.
-  void doubt_after(std::size_t verified);
+  void mark_unchecked_after(std::size_t verified);
 
   static auto fields_of(auto& it) {
     return std::tie(it.id, it.tokens, it.prompt_tokens, it.max_tokens, it.sampling, it.unchecked,

@@ -22,16 +22,16 @@ class JobQueue {
   virtual std::optional<Job> take() = 0;
   /// Takes back a job whose replica failed.
   virtual void requeue(Job job) = 0;
-  /// Of a job that was taken. It still has to end.
+  /// Asked about a job that was taken. A cancelled job still has to end.
   [[nodiscard]] virtual bool is_cancelled(std::uint64_t /*job*/) const { return false; }
 
-  /// As they are drawn. If a check fails later, others may replace them.
+  /// Is given tokens as they are drawn. If a check fails later, others may replace them.
   virtual void record(std::span<const Drawn> /*tokens*/) {}
   /// The job's first so many new tokens, and their scores, will not change.
   virtual void confirm(const Job& /*job*/, std::size_t /*verified*/) {}
   virtual void end(Job job) = 0;
 
-  /// Each time round the loop, once a device is ready for jobs.
+  /// Called each time round the loop, once a device is ready for jobs.
   virtual void on_running() {}
   virtual void on_interruption() {}
   virtual void on_cycles(std::uint64_t /*of cards*/) {}

@@ -1,4 +1,5 @@
-// The Engine's books on a device's KV memory: which slot a sequence has, and what can be reused.
+// The Engine's bookkeeping for a device's KV memory: which slot a sequence has, and what can be
+// reused.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 namespace dtrans::engine {
 
 struct KvUsage {
-  std::size_t held_pages = 0;    ///< By sequences that are running.
+  std::size_t held_pages = 0;    ///< Held by sequences that are running.
   std::size_t cached_pages = 0;  ///< Kept only in case a later prompt starts alike.
 };
 

@@ -18,7 +18,7 @@ class LogitsProcessor {
 
  private:
   std::unique_ptr<Matcher> matcher_;
-  std::size_t matched_ = 0;  // Of the new tokens.
+  std::size_t matched_ = 0;  // The new tokens that the matcher has accepted.
 };
 
 }  // namespace dtrans::engine

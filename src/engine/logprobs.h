@@ -7,7 +7,7 @@ namespace dtrans::engine {
 
 inline constexpr std::size_t kMostTopLogprobs = 20;
 
-/// Of `chosen`, and of the `top` likeliest tokens.
+/// The log-probabilities of `chosen`, and of the `top` likeliest tokens.
 Logprobs logprobs_of(std::span<const float> logits, Token chosen, std::size_t top);
 
 }  // namespace dtrans::engine

@@ -8,8 +8,8 @@
 
 namespace dtrans::engine {
 
-/// By token. Of equal logits, the lower token is the likelier. `powers` are those of
-/// `exponentiate`.
+/// The result is in the order of the tokens. If logits are equal, the lower token counts as
+/// likelier. `powers` are those of `exponentiate`.
 std::vector<SparseValue> nucleus_of(std::span<const float> logits, std::span<const float> powers,
                                     float largest, double temperature, double top_p);
 

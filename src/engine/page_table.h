@@ -51,7 +51,7 @@ class PagedKv {
  public:
   virtual ~PagedKv() = default;
 
-  /// 0 if it cannot after all.
+  /// 0 if this device turns out to have no pages, as a pipeline of cards has none.
   [[nodiscard]] virtual std::size_t kv_pages() const = 0;
 
   /// Both take effect before the next step.

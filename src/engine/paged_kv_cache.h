@@ -35,7 +35,7 @@ class PagedKvCache final : public KvCache {
     std::vector<Page> children;
     std::vector<Token> tokens;  // Those of its positions that have been computed.
     std::size_t holders = 0;
-    std::list<Page>::iterator place_in_cached;  // If it has none.
+    std::list<Page>::iterator place_in_cached;  // Valid while it has no holder.
   };
 
   struct Match {

@@ -8,7 +8,7 @@
 
 namespace dtrans::engine {
 
-/// `against` and `bos` stand for the options' last two.
+/// `against` and `bos` take the place of `options.against` and `options.starts_with_bos`.
 Perplexity perplexity(Sequence& sequence, std::span<const Token> tokens,
                       const PerplexityOptions& options, Sequence* against = nullptr,
                       std::optional<Token> bos = {});

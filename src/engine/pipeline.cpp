@@ -209,7 +209,7 @@ double overlap_of(std::span<const StageTime> stages, double tiles) {
 
 std::unique_ptr<Device> make_pipeline(const compiler::Program& whole, std::size_t cards,
                                       const OpenStage& open) {
-  return std::make_unique<Pipeline>(compiler::share_out(whole, cards), open);
+  return std::make_unique<Pipeline>(compiler::split_into_stages(whole, cards), open);
 }
 
 }  // namespace dtrans::engine

@@ -11,7 +11,7 @@ namespace dtrans::engine {
 using OpenStage =
     std::function<std::unique_ptr<Device>(const compiler::Program& stage, std::size_t index)>;
 
-/// Stages that are cards work on a prompt's tiles at once. Any others take turns.
+/// Stages that are cards work on a prompt's tiles at once. Any others run one after another.
 std::unique_ptr<Device> make_pipeline(const compiler::Program& whole, std::size_t cards,
                                       const OpenStage& open);
 
@@ -26,8 +26,8 @@ struct StageTime {
   double last = 0;
 };
 
-/// How much sooner the prompt ends than if the stages took turns. The first tile must reach the
-/// slowest stage, and the last must go on from there.
+/// How much sooner the prompt ends than if the stages ran one after another. The first tile must
+/// reach the slowest stage, and the last must go on from there.
 double overlap_of(std::span<const StageTime> stages, double tiles);
 
 }  // namespace dtrans::engine

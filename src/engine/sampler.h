@@ -14,7 +14,7 @@ inline bool has_penalties(const Sampling& it) {
   return it.repetition_penalty != 1 || it.presence_penalty != 0 || it.frequency_penalty != 0;
 }
 
-/// Otherwise, how many of the largest logits settle the draw.
+/// Without penalties: how many of the largest logits settle the draw.
 std::size_t candidates_for(const Sampling& sampling, std::size_t vocabulary);
 
 /// The token that `dtrans::sample` draws from all the logits.

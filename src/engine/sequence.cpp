@@ -71,7 +71,7 @@ Generation Sequence::generate(std::span<const Token> prompt, const GenerateOptio
     };
   }
 
-  take_report(*device_);  // Of what was fed before.
+  take_report(*device_);  // Discards the cycles of what was fed before.
   const Clock::time_point start = Clock::now();
   try {
     StepResult first = prefill(std::move(job), std::move(callback), options.monitor);

@@ -27,7 +27,7 @@ template <class Loop>
 
 // Runs a loop with the processor's wider vectors. They round alike, since nothing is fused.
 template <class Loop>
-auto widely(const Loop& loop) {
+auto with_wide_vectors(const Loop& loop) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) return with_avx2(loop);
 #endif
@@ -38,7 +38,7 @@ auto widely(const Loop& loop) {
 
 float largest_logit(std::span<const float> logits) {
   constexpr auto kInfinity = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
-  const auto [largest, any_nan] = widely([logits] {
+  const auto [largest, any_nan] = with_wide_vectors([logits] {
     std::int32_t most = std::numeric_limits<std::int32_t>::min();
     std::int32_t nan = 0;
     for (const float logit : logits) {
@@ -59,7 +59,7 @@ void exponentiate(std::span<const float> logits, float largest, double temperatu
                   std::span<float> powers) {
   const auto factor =
       static_cast<float>(std::clamp(std::numbers::log2e / temperature, 1e-30, 1e30));
-  widely([=] {
+  with_wide_vectors([=] {
     for (std::size_t i = 0; i < logits.size(); ++i)
       powers[i] = numerics::exp2((logits[i] - largest) * factor);
   });
@@ -67,7 +67,7 @@ void exponentiate(std::span<const float> logits, float largest, double temperatu
 
 double sum_of(std::span<const float> values) {
   const std::size_t whole = values.size() - values.size() % kPartialSums;
-  const auto parts = widely([=] {
+  const auto parts = with_wide_vectors([=] {
     std::array<double, kPartialSums> partial{};
     for (std::size_t first = 0; first < whole; first += partial.size()) {
       for (std::size_t i = 0; i < partial.size(); ++i) partial[i] += values[first + i];

@@ -1,6 +1,6 @@
-// The Engine's books on what a sequence keeps beside its KV pages: recurrent state, and the rings
-// of sliding windows. Such a state serves only the position at which it stands. To go on from any
-// other, a sequence takes the latest copy before it, a checkpoint, and computes the rest again.
+// The Engine's bookkeeping for what a sequence keeps beside its KV pages: recurrent state, and the
+// rings of sliding windows. Such a state serves only the position at which it stands. To go on from
+// any other, a sequence takes the latest copy before it, a checkpoint, and computes the rest again.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ class Checkpoints {
  public:
   virtual ~Checkpoints() = default;
 
-  /// These follow the slots' states. 0 if it has none after all.
+  /// How many checkpoints follow the slots' states, which may be 0.
   [[nodiscard]] virtual std::size_t checkpoints() const = 0;
   /// The first checkpoint's number.
   [[nodiscard]] virtual std::size_t state_slots() const = 0;

@@ -89,7 +89,7 @@ std::vector<std::string> LoadedModel::generate_many(std::vector<std::vector<Toke
       results.push_back(fields::dump(fields::to_json(generation, options)));
     }
   } catch (...) {
-    close();  // Or the next call would go on with the requests that are left.
+    close();  // Otherwise the next call would go on with the requests that are left.
     throw;
   }
   return results;

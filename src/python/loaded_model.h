@@ -14,7 +14,7 @@ class LoadedModel {
 
   [[nodiscard]] const Model& model() const { return model_; }
 
-  /// With nothing fed.
+  /// The session, rewound to its start.
   Session& session(const Monitor& monitor);
   void close() { device_.emplace<std::monostate>(); }
 
@@ -24,7 +24,7 @@ class LoadedModel {
 
   /// A row for each token.
   std::vector<float> logits(std::span<const Token> tokens, const Monitor& monitor);
-  /// Of each token but the first.
+  /// The log-probability of each token but the first.
   std::vector<float> logprobs(std::span<const Token> tokens, const Monitor& monitor);
 
   [[nodiscard]] std::string verify(std::span<const Token> prompt, std::size_t new_tokens,
@@ -35,7 +35,7 @@ class LoadedModel {
 
   Model model_;
   EngineOptions options_;
-  // A board has one owner, so a session and an engine take turns.
+  // A board has one owner, so only one of the two is open at a time.
   std::variant<std::monostate, Session, Engine> device_;
 };
 

@@ -41,8 +41,8 @@ DTRANS_ANYWHERE constexpr Power power_of(std::int32_t score, const Table& powers
 
 /// The softmax of some positions, not yet divided by its total.
 struct Partial {
-  int maximum = 0;                  ///< Of the scores' integer parts.
-  std::int32_t total = 0;           ///< Of the powers, in units of 2^(maximum - 8).
+  int maximum = 0;                  ///< The largest of the scores' integer parts.
+  std::int32_t total = 0;           ///< The sum of the powers, in units of 2^(maximum - 8).
   std::vector<WideBlock> weighted;  ///< The sum of power times value.
 };
 

@@ -15,8 +15,8 @@ namespace dtrans::numerics {
 
 inline constexpr std::size_t kBlock = 64;
 inline constexpr int kLargestOperand = 127;
-inline constexpr int kOperandBits = 7;   ///< Of an operand's magnitude.
-inline constexpr int kAlignedBits = 15;  ///< Of an aligned value's magnitude.
+inline constexpr int kOperandBits = 7;   ///< Bits in an operand's magnitude.
+inline constexpr int kAlignedBits = 15;  ///< Bits in an aligned value's magnitude.
 inline constexpr int kLeastExponent = -48;
 inline constexpr int kLongestShift = 31;
 

@@ -92,7 +92,7 @@ DTRANS_ANYWHERE constexpr float power_of_two(int exponent) {
   return std::bit_cast<float>((exponent + 127) << 23);
 }
 
-/// Of a positive x.
+/// floor(log2(x)), for a positive x.
 DTRANS_ANYWHERE constexpr int exponent_of(float x) { return (std::bit_cast<int>(x) >> 23) - 127; }
 
 DTRANS_ANYWHERE inline int bit_length(std::uint64_t value) {

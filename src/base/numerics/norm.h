@@ -13,7 +13,7 @@ namespace dtrans::numerics {
 inline constexpr int kLeastNormExponent = -24;
 
 struct Norm {
-  float inverse_width = 0;  ///< Of the model, without padding.
+  float inverse_width = 0;  ///< 1 / the row's width, without its padding.
   float epsilon = 0;
 
   bool operator==(const Norm&) const = default;

@@ -46,7 +46,7 @@ class BinaryReader {
   std::uint64_t size_;
   std::uint64_t offset_;
   std::string buffer_;
-  std::size_t used_ = 0;  // Of the buffer.
+  std::size_t used_ = 0;  // Bytes of the buffer that have been read.
 };
 
 struct BinaryWriter {

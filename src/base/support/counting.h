@@ -1,4 +1,4 @@
-// Sharing things out.
+// Integer division that rounds up.
 #pragma once
 
 #include <cstddef>

@@ -34,7 +34,7 @@ std::uint64_t digest_of(std::span<T> values) {
 
 inline std::uint64_t digest_of(std::string_view text) { return digest_of(std::span(text)); }
 
-/// Of all that it holds.
+/// The digest of the file's whole content.
 std::uint64_t digest_of(const File& file, const Monitor& monitor = {});
 
 }  // namespace dtrans

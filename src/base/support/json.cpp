@@ -62,7 +62,7 @@ std::optional<std::string> find_path(const nlohmann::json& from, const nlohmann:
 
 }  // namespace
 
-std::string without_bare_names(std::string_view text) {
+std::string with_non_finite_wrapped(std::string_view text) {
   std::string result;
   std::size_t copied = 0;
   bool in_string = false;
@@ -105,12 +105,12 @@ Json Json::parse(std::string_view text, const std::filesystem::path& file) {
   return {document, &document->root};
 }
 
-Json Json::parse_pythons(std::string_view text, const std::filesystem::path& file) {
-  return parse(without_bare_names(text), file);
+Json Json::parse_allowing_nan(std::string_view text, const std::filesystem::path& file) {
+  return parse(with_non_finite_wrapped(text), file);
 }
 
 Json Json::read(const std::filesystem::path& file) {
-  return parse_pythons(read_text_file(file), file);
+  return parse_allowing_nan(read_text_file(file), file);
 }
 
 Json Json::operator[](std::string_view key) const {
@@ -239,7 +239,7 @@ std::string salvage_json(std::string_view text, std::string_view key) {
     return true;
   };
   try {
-    std::ignore = nlohmann::json::parse(without_bare_names(text), look, false);
+    std::ignore = nlohmann::json::parse(with_non_finite_wrapped(text), look, false);
   } catch (const TooDeep&) {
     return found;
   }

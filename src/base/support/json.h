@@ -19,7 +19,7 @@ class Json {
   static Json parse(std::string_view text, const std::filesystem::path& file);
   /// Python writes NaN, Infinity and -Infinity, which are not JSON. This reads each as a list that
   /// holds its name, so that only a key which is asked for is an error. So does `read`.
-  static Json parse_pythons(std::string_view text, const std::filesystem::path& file);
+  static Json parse_allowing_nan(std::string_view text, const std::filesystem::path& file);
   static Json read(const std::filesystem::path& file);
 
   [[nodiscard]] Json operator[](std::string_view key) const;
@@ -43,7 +43,7 @@ class Json {
   [[nodiscard]] std::uint64_t whole_or(std::uint64_t fallback, std::uint64_t least,
                                        std::uint64_t most) const;
 
-  /// Of an array and of an object. Null has none.
+  /// An array's elements, and an object's members. Null has none of either.
   [[nodiscard]] std::vector<Json> elements() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, Json>> members() const;
 
@@ -71,8 +71,8 @@ class Json {
   const nlohmann::json* parent_;
 };
 
-/// What `Json::parse_pythons` parses.
-std::string without_bare_names(std::string_view text);
+/// What `Json::parse_allowing_nan` parses.
+std::string with_non_finite_wrapped(std::string_view text);
 
 /// The value of an outermost key, as JSON, if that is a string or a number and comes before the
 /// first mistake in `text`. Otherwise `null`.

@@ -26,7 +26,8 @@ Pages::Pages(std::size_t bytes, std::string_view purpose) {
   ::madvise(start_, bytes, MADV_HUGEPAGE);
 }
 
-// Over pages of our own, for their alignment: some file systems can then use huge ones.
+// It is mapped over pages of our own, for their alignment: some file systems can then use huge
+// ones.
 Pages Pages::map(const File& file, std::size_t bytes, std::size_t offset) {
   Pages pages(bytes, quote_path(file.path()));
   if (::mmap(pages.start_, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) ==

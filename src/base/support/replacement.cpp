@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Through links, since renaming would replace the link rather than its file.
+// Follows links, since renaming would replace the link rather than its file.
 fs::path target_of(const fs::path& path) {
   constexpr int kMostLinks = 40;
   std::error_code error;

@@ -8,7 +8,7 @@
 
 namespace dtrans {
 
-/// Of ASCII letters only.
+/// Changes ASCII letters only.
 std::string lower_case(std::string text);
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

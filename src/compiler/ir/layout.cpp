@@ -70,7 +70,7 @@ class PlanarWord {
   std::byte* plane_;
 };
 
-// In their top halves, where int4 takes its bits from.
+// Each weight's index in the codebook, in the top half of a byte, where int4 takes its bits from.
 std::vector<std::uint8_t> codes_of(std::span<const std::uint8_t> row) {
   std::array<std::uint8_t, 256> code_of{};
   for (std::size_t code = 0; code < kCodebook.size(); ++code)

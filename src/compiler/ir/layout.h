@@ -26,7 +26,8 @@ constexpr std::size_t weight_bits(DType dtype) {
   }
 }
 
-/// As many as fill an output's four bytes; but processors widen f16 only from an unbroken run.
+/// The inputs in a step: as many as fill four bytes. f16 has only one, since processors widen it
+/// only from a contiguous run.
 constexpr std::size_t step_inputs(DType dtype) {
   return dtype == DType::f16 ? 1 : 32 / weight_bits(dtype);
 }
@@ -69,7 +70,7 @@ struct Band {
 };
 inline constexpr std::size_t kPlaneBytes = kBlock * kBlock / 8;
 
-/// None if every one has 4 bits.
+/// The bands with these widths, or none if all have 4 bits.
 std::vector<Band> bands_for(std::span<const std::uint8_t> widths, std::size_t inputs);
 
 /// The rows of a matrix in that layout. A row's length is the matrix's count of inputs.
@@ -79,7 +80,7 @@ struct Weights {
   std::byte* start;
   std::span<const Band> bands = {};
 
-  /// For the integer types, as `to_stored` gives them.
+  /// For the integer types. Weights are written as `to_stored` gives them.
   void write_row(std::size_t output, std::span<const std::uint8_t> row) const;
   void read_row(std::size_t output, std::span<std::int8_t> row) const;
 

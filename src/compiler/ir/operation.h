@@ -34,7 +34,7 @@ struct RmsNorm {
 /// Rotates neighbouring pairs of values, head by head, by the angles of the row's position.
 struct Rope {
   std::size_t table = 0;   ///< An index in `Program::rope_tables`.
-  std::size_t values = 0;  ///< The first so many: the queries and the keys.
+  std::size_t values = 0;  ///< How many leading values rotate: the queries and the keys.
 };
 
 /// What a matmul does with its outputs, after their scale and bias.
@@ -53,20 +53,21 @@ constexpr bool is_gated(Epilogue epilogue) {
   return epilogue == Epilogue::swiglu || epilogue == Epilogue::geglu;
 }
 
-/// A matrix that is many, one below the other. A row meets only those that its routes name, and
-/// their results follow each other in the order of the routes.
+/// The experts of a mixture, as matrices stacked by rows. A token is multiplied only by those that
+/// its routes name, and their results follow each other in the order of the routes.
 struct Experts {
   std::size_t count = 0;
   std::size_t chosen = 0;
   BufferId routes = 0;
-  /// Then each has inputs of its own, likewise, and its route's weight joins its row's scale.
+  /// For the down projection: each chosen expert has its own inputs, in the same order, and its
+  /// results are scaled by its route's weight.
   bool is_down = false;
 };
 
 /// epilogue(scales * (weights @ prologue(source)) + bias)
 struct Matmul {
   std::size_t inputs = 0;
-  std::size_t outputs = 0;  ///< Of all experts together.
+  std::size_t outputs = 0;  ///< With experts, those of all of them.
   std::optional<RmsNorm> prologue = {};
   Region scales = {};   ///< f32 [outputs]
   Region bias = {};     ///< f32 [outputs]
@@ -82,7 +83,7 @@ struct Matmul {
     return bands.back().offset + bands.back().bits * kBlock * inputs / 8;
   }
   [[nodiscard]] Region gain() const { return prologue ? prologue->gain : Region(); }
-  /// Of one expert, or of a plain matrix.
+  /// The outputs of one expert, or of a plain matrix.
   [[nodiscard]] std::size_t own_outputs() const { return outputs / (experts ? experts->count : 1); }
   [[nodiscard]] std::size_t own_results() const {
     return own_outputs() / (is_gated(epilogue) ? 2 : 1);
@@ -108,7 +109,7 @@ struct VectorOp {
   std::size_t values = 0;
   std::size_t terms = 1;  ///< The source holds so many runs of `values`, which are added in order.
   std::optional<RmsNorm> norm = {};
-  std::size_t group = 0;  ///< Each so many values are normed on their own.
+  std::size_t group = 0;  ///< Each run of this many values is normed on its own.
   std::optional<Rope> rope = {};
   std::optional<SecondOperand> second = {};
   Region scale = {};  ///< One f32.
@@ -120,7 +121,8 @@ struct VectorOp {
 struct Attention {
   std::size_t heads = 0;
   std::size_t cache = 0;  ///< An index in `Program::kv_caches`.
-  bool appends = true;    ///< Otherwise an earlier layer has, and the source holds only queries.
+  /// If false, an earlier layer fills the cache, and the source holds only queries.
+  bool appends = true;
 };
 
 /// Causal and depthwise, over the source's first `channels`, in place.

@@ -41,7 +41,7 @@ struct Embedding {
   Region positions;  ///< f32 [context, width], if positions are learned.
   /// For a LayerNorm, each row's mean over this many columns is taken off. Otherwise 0.
   std::size_t centred_width = 0;
-  float factor = 1;  ///< Of a token's row. In the integer types, the scales have it.
+  float factor = 1;  ///< Multiplies a token's row. The integer types fold it into `scales`.
   BufferId buffer = kResidual;
 };
 
@@ -102,7 +102,7 @@ struct Program {
   [[nodiscard]] bool slides(const KvCache& cache) const {
     return cache.window > 0 && cache.window < context;
   }
-  /// That hold the windows of a pass's rows, wherever it starts.
+  /// The blocks that hold the windows of a pass's rows, wherever it starts.
   [[nodiscard]] std::size_t ring_blocks(const KvCache& cache, std::size_t pass_rows) const {
     return std::min(numerics::blocks_in(cache.window + pass_rows - 2) + 1,
                     numerics::blocks_in(context));
@@ -113,19 +113,20 @@ struct Program {
 
   /// Read for each new token.
   [[nodiscard]] std::size_t weight_bytes() const;
-  /// Of one KV head's key and value, and of all that do not slide.
+  /// The bytes of one position: for one KV head, and for all the caches that do not slide.
   [[nodiscard]] std::size_t kv_head_bytes(const KvCache& cache) const;
   [[nodiscard]] std::size_t kv_bytes_per_position() const;
-  /// Of the recurrent state, and of the positions in a full window.
+  /// The bytes of the recurrent state, and of the positions in every full window.
   [[nodiscard]] std::size_t state_bytes() const;
 };
 
 /// The constants that an operation reads, apart from RoPE's table. None is empty.
 std::vector<Region> regions_of(const Operation& operation);
-/// Those that one token reads, so of experts only the chosen.
+/// The bytes of them that one token reads. Only the chosen experts count.
 std::size_t weight_bytes(const Operation& operation);
 
-/// Of the recurrent state that it keeps for a sequence. It starts from zeros at position 0.
+/// The size of the recurrent state that it keeps for a sequence, which starts from zeros at
+/// position 0.
 std::size_t state_floats(const Operation& operation);
 
 /// Every region, once.

@@ -44,7 +44,7 @@ Program stage_of(const Program& whole, Program stage, std::size_t first, std::si
   return stage;
 }
 
-// The other cards share the rest evenly, so all that there is to choose is this.
+// How many layers go on the head's card. The other cards share the rest evenly.
 std::size_t layers_beside_head(const Program& whole, std::size_t layers, std::size_t cards) {
   const std::size_t head = weight_bytes(whole.operations.back());
   const std::size_t layer = (whole.weight_bytes() - head) / layers;
@@ -65,7 +65,7 @@ std::size_t count_stages(std::size_t cards, std::size_t tensor_cards) {
   return cards / tensor_cards;
 }
 
-std::vector<Program> share_out(const Program& whole, std::size_t cards) {
+std::vector<Program> split_into_stages(const Program& whole, std::size_t cards) {
   const std::size_t layers = count_layers(whole);
   if (cards == 0 || cards > layers) {
     fail(ErrorKind::invalid_argument, "a model of {0} layers can go on 1 to {0} cards, not {1}",

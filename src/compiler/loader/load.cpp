@@ -49,8 +49,9 @@ ModelInfo info_of(Source& source, const compiler::Program& program, std::string 
   return info;
 }
 
-// A template means the tokenizer's BOS and EOS. Where its files name none, as in a version 1
-// `.dtrans` file, the usual spelling is a better guess than its class's, or the model's first.
+// In a chat template, `bos_token` and `eos_token` are the tokenizer's. Its files may name none, as
+// in a version 1 `.dtrans` file. The usual spellings are then a better guess than the defaults of
+// the tokenizer's class, or the model's first EOS.
 void find_templates_specials(const tokenizer::Pipeline& pipeline, model::SpecialTokens& special) {
   using Choice = std::optional<Token>;
   const auto choose = [&](Choice tokenizers, Choice stored, const char* usual, Choice models) {
@@ -112,6 +113,21 @@ std::vector<std::filesystem::path> files_of(Source& source, const LoadOptions& o
   return files;
 }
 
+void require_fit(const compiler::Program& planned, const LoadOptions& options) {
+  const std::vector<compiler::Program> stages = compiler::split_into_stages(
+      planned, compiler::count_stages(options.cards, options.tensor_cards));
+  if (!options.must_fit.empty()) {
+    const backend::Hardware hardware =
+        backend::load_hardware(AcceleratorOptions{.hardware = options.must_fit,
+                                                  .settings = options.settings,
+                                                  .tensor_cards = options.tensor_cards});
+    for (const compiler::Program& stage : stages)
+      backend::map_ring(stage, hardware, options.tensor_cards);
+  }
+  if (!options.must_fit_gpu) return;
+  for (const compiler::Program& stage : stages) cuda::require_gpu(stage, {*options.must_fit_gpu});
+}
+
 // glibc would keep the memory that parsing and converting used for a moment.
 void release_free_memory() {
 #ifdef __GLIBC__
@@ -127,15 +143,8 @@ LoadedModel load(const std::string& name, const LoadOptions& options) {
   // All that can be refused cheaply comes before the weights are fetched.
   const compiler::Program planned = source->plan(options);
   require_memory(planned.data_bytes, fmt::format("the model in {}", name_of(planned.dtype)));
-  const AcceleratorOptions card{.hardware = options.must_fit,
-                                .settings = options.settings,
-                                .tensor_cards = options.tensor_cards};
-  for (const compiler::Program& stage :
-       compiler::share_out(planned, compiler::count_stages(options.cards, options.tensor_cards))) {
-    if (!card.hardware.empty())
-      backend::map_ring(stage, backend::load_hardware(card), card.tensor_cards);
-    if (options.must_fit_gpu) cuda::require_gpu(stage, {*options.must_fit_gpu});
-  }
+  require_fit(planned, options);
+
   LoadedModel model;
   model.name = name;
   model.options = options;

@@ -20,7 +20,7 @@ struct ModelTokenizer {
   /// With the special tokens that the model expects around a text. An empty one becomes BOS.
   [[nodiscard]] std::vector<Token> encode_prompt(std::string_view text) const;
 
-  /// Of tokens that start a text.
+  /// For tokens that start a text.
   [[nodiscard]] std::string decode(std::span<const Token> tokens) const;
 
   /// For the text after `prompt`, which started a sequence.
@@ -34,11 +34,11 @@ struct ModelTokenizer {
 struct LoadedModel : archive::Contents {
   ModelInfo info;
   std::shared_ptr<const ModelTokenizer> tokenizer;       ///< Null if it was loaded without one.
-  std::shared_ptr<const engine::Vocabulary> vocabulary;  ///< The same.
-  std::vector<std::filesystem::path>
-      files;  ///< All that it was read from. No output may replace one.
+  std::shared_ptr<const engine::Vocabulary> vocabulary;  ///< Null without a tokenizer too.
+  /// All that it was read from. No output may replace one.
+  std::vector<std::filesystem::path> files;
 
-  // If it is a `.dtrans` file's.
+  // These two are set only for a `.dtrans` file.
   std::filesystem::path file;
   std::uint64_t checksum = 0;
 

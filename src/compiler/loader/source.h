@@ -25,7 +25,7 @@ class Source {
   /// Only a `.dtrans` file has one.
   virtual std::optional<std::uint64_t> checksum() { return {}; }
 
-  /// Those on this machine that the model consists of.
+  /// The files on this machine that the model consists of.
   virtual std::vector<std::filesystem::path> files() = 0;
 
   /// The name of the weights' type. With `if_at_hand`, it is empty if they must be fetched.
@@ -42,7 +42,8 @@ class Source {
                                                             const LoadOptions& options) = 0;
 };
 
-/// Also those that a command happens not to read: the model would be broken without them.
+/// A checkpoint's files in a folder. It includes those that a command happens not to read, since
+/// the model would be broken without them.
 std::vector<std::filesystem::path> model_files_in(const std::filesystem::path& folder);
 
 std::unique_ptr<Source> checkpoint_source(std::shared_ptr<Folder> folder,

@@ -42,7 +42,8 @@ class HeldAffine {
         gain_(norm.weight.read_all()),
         shift_(norm.bias.is_present() ? norm.bias.read_all() : std::vector<float>()) {}
 
-  /// So that the outputs from `first` on have no constant part, not even from the norm's shift.
+  /// Sets the bias so that the outputs from `first` on have no constant part, not even from the
+  /// norm's shift.
   void drop_constants(std::size_t first, std::size_t count) {
     for (std::size_t output = first; output < first + count; ++output)
       bias_[output] = static_cast<float>(-shifted(output));
@@ -95,7 +96,8 @@ class HeldAffine {
   std::vector<float> shift_;
 };
 
-// Keeps it positive definite, and the transform from resting on directions that hardly occur.
+// Damping keeps the moments positive definite, and stops the transform from relying on directions
+// that hardly occur.
 Square damped(Square moments) {
   double mean = 0;
   for (std::size_t i = 0; i < moments.size(); ++i)

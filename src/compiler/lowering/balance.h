@@ -11,9 +11,10 @@
 
 namespace dtrans::compiler {
 
-/// It does two things, neither of which any model of the first release can meet. With QK norm, it
-/// balances the gains of each RoPE pair. With partial RoPE and biases, as in Pythia, it balances
-/// the part of each head that does not rotate. The layer then holds both matrices in memory.
+/// With QK norm, this balances the gains of each RoPE pair. With partial RoPE and biases, as in
+/// Pythia, it balances the part of each head that does not rotate. The layer then holds both
+/// matrices in memory. No model of the first release has either feature, so their logits stay as
+/// released.
 model::Layer with_balanced_keys(const model::Model& model, std::size_t layer, ThreadPool& pool);
 
 }  // namespace dtrans::compiler

@@ -34,9 +34,9 @@ struct Spread {
 
 /// Computes `factor * (W (gain * normed + shift) + bias)`. All vectors have their padded sizes.
 struct Matrix {
-  std::vector<std::string> names;      ///< Of its tensors, for errors.
+  std::vector<std::string> names;      ///< Its tensors' names, for errors.
   std::vector<std::uint16_t> tensors;  ///< Which of them each output is from.
-  model::RowReader read_row;           ///< Of W. Padding reads as zero.
+  model::RowReader read_row;           ///< Reads a row of W. Padding reads as zero.
   std::vector<float> factors;          ///< 0 for an output that is padding.
   std::vector<float> bias;
   std::vector<float> gain;   ///< Empty without a norm.

@@ -49,7 +49,7 @@ class Planner : ProgramBuilder {
  private:
   [[nodiscard]] const model::LayerSpec& layer() const { return spec_.layers[index_]; }
 
-  // Side by side, both halves read the residual stream before either adds to it.
+  // In a parallel layer, both halves read the residual stream before either adds to it.
   void add_layer() {
     const model::FeedForwardSpec& feed_forward = layer().feed_forward;
     if (layer().is_parallel) add_up(feed_forward);
@@ -270,7 +270,7 @@ class Planner : ProgramBuilder {
   const model::Spec& spec_;
   std::size_t width_;
   std::size_t layer_inputs_;
-  std::size_t index_ = 0;            // Of the layer that is being planned.
+  std::size_t index_ = 0;            // The layer that is being planned.
   std::vector<std::size_t> caches_;  // The one that each layer attends to.
 };
 

@@ -15,7 +15,8 @@ inline constexpr std::size_t kLongestDefaultContext = 8192;
 /// model's.
 std::size_t checked_context(const model::Spec& spec, std::size_t context);
 
-/// With padded heads. In its source, the output's gates follow from `first_gate_of` on.
+/// The rule, with its heads padded. In its source buffer, the output's gates start at
+/// `first_gate_of`.
 DeltaRule delta_rule_for(const model::DeltaNetSpec& spec);
 std::size_t first_gate_of(const DeltaRule& rule);
 

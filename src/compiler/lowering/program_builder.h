@@ -14,7 +14,7 @@ class ProgramBuilder {
   [[nodiscard]] Program& program() { return plan_.program; }
   Plan finish() && { return std::move(plan_); }
 
-  /// Of the operations from here on. The head has none.
+  /// The layer of the operations that are added next. The head has none.
   void set_layer(std::optional<std::size_t> layer) { layer_ = layer; }
 
   Region reserve(std::size_t bytes);
@@ -26,7 +26,7 @@ class ProgramBuilder {
   /// Layers that rotate alike share a table.
   std::size_t rope_table(std::size_t layer);
 
-  /// Over `count` values, without their padding.
+  /// A norm over `count` values, which leaves out their padding.
   RmsNorm rms_norm(std::size_t count, std::size_t gains);
 
   void add(Role role, BufferId source, BufferId result, const decltype(Operation::kind)& kind);

@@ -11,7 +11,7 @@
 namespace dtrans::compiler {
 namespace {
 
-// Compared as integers, which vectorises without leave to reorder floats.
+// Compared as integers, which vectorises without -ffast-math.
 float largest_magnitude(std::span<const float> row) {
   std::int32_t largest = 0;
   for (const float value : row) {

@@ -6,8 +6,8 @@
 
 namespace dtrans::quantiser {
 
-/// Those with the least harm whose mean, over all the weights, is at most `bits`.
-compiler::Widths choose_widths(const compiler::Program& program, const Harms& harms, double bits);
+/// The widths with the least loss whose mean, over all the weights, is at most `bits`.
+compiler::Widths choose_widths(const compiler::Program& program, const Losses& losses, double bits);
 
 /// For a plan that has no weights to measure: the same bytes, spread evenly.
 compiler::Widths even_widths(const compiler::Program& program, double bits);

@@ -12,13 +12,13 @@ namespace dtrans::quantiser {
 inline constexpr std::size_t kLongestSample = 1024;
 
 struct Sample {
-  std::size_t tokens = 0;                ///< About so many in all,
-  std::size_t length = kLongestSample;   ///< in sequences of this length.
+  std::size_t tokens = 0;                ///< About how many there are in all.
+  std::size_t length = kLongestSample;   ///< The length of each sequence.
   std::span<const Token> own_text = {};  ///< Comes first, and the model writes the rest.
 };
 
 struct Calibration {
-  std::map<std::size_t, Triangles> moments;  ///< Of every matmul's inputs, by its index.
+  std::map<std::size_t, Triangles> moments;  ///< The moments of each matmul's inputs, by its index.
   std::vector<std::vector<Token>> sequences;
 };
 

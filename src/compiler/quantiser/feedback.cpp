@@ -34,7 +34,7 @@ Row root_mean_squares(const BandTiles& weights) {
   return squares;
 }
 
-constexpr float kCodebookStep = 14;  // What does the work of one even step, in its units.
+constexpr float kCodebookStep = 14;  // The size of an even step, in the codebook's units.
 
 Row nearest(Row wanted, Grid grid) {
   using compiler::kCodebook;

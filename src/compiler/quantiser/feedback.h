@@ -19,10 +19,10 @@ struct Grid {
 struct RoundedBand {
   BandTiles levels;       ///< Whole numbers: from -8 to 7, for 4 bits.
   FloatTile::Row steps;   ///< What one level is worth, for each output.
-  FloatTile::Row loss{};  ///< The square of what `round_band` seeks the least of.
+  FloatTile::Row loss{};  ///< The square of the error that `round_band` minimises.
 };
 
-/// Seeks the least |R (weights - steps * levels)| for each output, where R is `factor`, by trying
+/// Minimises |R (weights - steps * levels)| for each output, where R is `factor`, by trying
 /// so many sizes of step, at most three.
 RoundedBand round_band(const BandTiles& weights, const Triangles& factor,
                        cpu::AddProduct add_product, Grid grid = {}, std::size_t trials = 3);

@@ -18,7 +18,8 @@ using compiler::Program;
 using compiler::Region;
 using numerics::kBlock;
 
-// The first release's weights were made with the second, but the first suits other texts better.
+// Plain int4 keeps the first release's damping, so that its bytes stay the same. `bits` takes more,
+// which generalises better to other texts.
 constexpr double kDamping = 0.05;
 constexpr double kPlainDamping = 0.02;
 
@@ -45,7 +46,7 @@ Sample sample_for(const model::Spec& spec, const Options& options) {
   return {2 * options.tokens, spec.learned_positions ? kLongestSample : kShortSample, options.text};
 }
 
-// All that has the same size in both, which is all but the int4 weights.
+// Copies the regions that have one size in both programs: all but the int4 weights.
 void copy_the_rest(const Program& int8, Program& int4) {
   const std::vector<Region> sources = compiler::regions_of(int8);
   for (std::size_t index = 0; const Region& region : compiler::regions_of(int4)) {
@@ -86,7 +87,7 @@ Program compile_int4(const model::Model& model, const Options& options, const Mo
   compiler::Widths widths;
   if (options.bits > 4) {
     widths = choose_widths(
-        int8, measure_harms(int8, calibration, options.kernels, workers, monitor), options.bits);
+        int8, measure_losses(int8, calibration, options.kernels, workers, monitor), options.bits);
   }
 
   Program int4 = compiler::plan(model.spec, DType::int4, tabled, widths);

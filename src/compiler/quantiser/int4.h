@@ -13,11 +13,12 @@ inline constexpr int kRevision = 2;
 struct Options {
   std::size_t context = 0;
   std::size_t threads = 0;
-  std::size_t tokens = 8192;  ///< Of calibration text. With none, each weight is rounded alone.
+  /// Tokens of calibration text. With none, each weight is rounded alone.
+  std::size_t tokens = 8192;
   Kernels kernels = Kernels::automatic;
   /// If not 0, a ceiling on the mean bits a weight. It doubles `tokens`, which must not be 0.
   double bits = 0;
-  std::span<const Token> text = {};  ///< With `bits`, to calibrate on.
+  std::span<const Token> text = {};  ///< With `bits`: the user's calibration text.
 };
 
 /// The bytes are the same on every machine, and for any threads and kernels.

@@ -56,8 +56,8 @@ class Probe {
 };
 
 // Gives a band its magnified error, and returns the squared error that its outputs would have.
-double spoil(const Matrix& matrix, std::size_t band, const Triangles& factor,
-             cpu::AddProduct add_product) {
+double perturb(const Matrix& matrix, std::size_t band, const Triangles& factor,
+               cpu::AddProduct add_product) {
   BandTiles weights = matrix.read(band);
   const RoundedBand rounded = round_band(weights, factor, add_product, {}, 1);
   for (std::size_t block = 0; block < weights.size(); ++block) {
@@ -104,38 +104,38 @@ void weigh_by_use(std::span<const std::vector<Token>> sequences, std::span<doubl
 
 }  // namespace
 
-Harms measure_harms(const Program& int8, const Calibration& calibration, Kernels kernels,
-                    const Workers& workers, const Monitor& monitor) {
+Losses measure_losses(const Program& int8, const Calibration& calibration, Kernels kernels,
+                      const Workers& workers, const Monitor& monitor) {
   // The scalar kernels take fewer rows in a step.
   const Probe probe(int8, calibration.sequences,
                     kernels == Kernels::reference ? Kernels::portable : kernels, workers.pool);
-  Harms harms;
+  Losses losses;
   for (const auto& entry : calibration.moments) {
     const std::size_t index = entry.first;
     throw_if_cancelled(monitor);
-    report(monitor,
-           {"choosing widths", harms.size(), calibration.moments.size(), Progress::Unit::matrices});
+    report(monitor, {"choosing widths", losses.size(), calibration.moments.size(),
+                     Progress::Unit::matrices});
     const Matrix matrix(int8, index);
     const std::span weights(int8.at<std::byte>(matrix.matmul.weights), matrix.matmul.weights.bytes);
     const std::vector<std::byte> kept(weights.begin(), weights.end());
     const std::vector<std::size_t> parts = parts_of(int8, index);
-    harms[index].resize(matrix.bands());
+    losses[index].resize(matrix.bands());
     for (std::size_t part = 0; part + 1 < parts.size(); ++part) {
       const std::size_t first = parts[part];
-      const std::span own = std::span(harms[index]).subspan(first, parts[part + 1] - first);
+      const std::span own = std::span(losses[index]).subspan(first, parts[part + 1] - first);
       workers.pool.for_each(own.size(), [&](std::size_t band) {
-        own[band] = spoil(matrix, first + band, entry.second, workers.add_product);
+        own[band] = perturb(matrix, first + band, entry.second, workers.add_product);
       });
-      const double harm =
+      const double loss =
           std::max(probe.mean_divergence(), 0.0) / (kMagnification * kMagnification);
       std::ranges::copy(kept, weights.begin());
       if (int8.is_head(int8.operations[index])) weigh_by_use(calibration.sequences, own);
       const double total = std::accumulate(own.begin(), own.end(), 0.0);
-      for (double& error : own) error = total > 0 ? harm * error / total : 0;
+      for (double& error : own) error = total > 0 ? loss * error / total : 0;
     }
   }
-  report(monitor, {"choosing widths", harms.size(), harms.size(), Progress::Unit::matrices});
-  return harms;
+  report(monitor, {"choosing widths", losses.size(), losses.size(), Progress::Unit::matrices});
+  return losses;
 }
 
 }  // namespace dtrans::quantiser

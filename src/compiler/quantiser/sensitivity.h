@@ -10,11 +10,11 @@
 namespace dtrans::quantiser {
 
 /// For each band of each matmul, by its index: a KL divergence.
-using Harms = std::map<std::size_t, std::vector<double>>;
+using Losses = std::map<std::size_t, std::vector<double>>;
 
 /// `calibration` holds the moments' factors. The weights of `int8` change meanwhile, and are put
 /// back.
-Harms measure_harms(const compiler::Program& int8, const Calibration& calibration, Kernels kernels,
-                    const Workers& workers, const Monitor& monitor);
+Losses measure_losses(const compiler::Program& int8, const Calibration& calibration,
+                      Kernels kernels, const Workers& workers, const Monitor& monitor);
 
 }  // namespace dtrans::quantiser

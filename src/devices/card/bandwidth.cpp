@@ -4,6 +4,7 @@
 #include "devices/card/contents.h"
 #include "devices/card/counters.h"
 #include "devices/card/known_answer.h"
+#include "devices/card/ring.h"
 
 namespace dtrans::card {
 
@@ -43,7 +44,8 @@ double measure_reads(const backend::Hardware& hardware, const std::shared_ptr<Tr
 
   Counters counters(card);
   const auto cycles_of = [&](std::span<const isa::Instruction> instructions) {
-    card.run({instructions}, monitor);
+    Launch launch{instructions};
+    Ring({&card}, 0).run({&launch, 1}, monitor);
     return static_cast<double>(counters.take()[0].total);
   };
   std::vector instructions = backend::kept_programs(target).at(target.kept_line(isa::Sink::best));

@@ -14,7 +14,7 @@ struct LinkRates {
   double download = 0;
 };
 
-/// Overwrites so many bytes of the first lane, which must be allocated.
+/// Overwrites `bytes` of the first lane, which must be allocated.
 LinkRates measure_link(Transport& transport, std::size_t bytes);
 
 /// The bytes a cycle that the core reads while it multiplies one token by a matrix.

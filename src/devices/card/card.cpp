@@ -137,21 +137,6 @@ std::size_t Card::upload(Launch& launch) {
   return kept != kept_.end() ? kept->first : settings_.program_line;
 }
 
-void Card::run(Launch launch, const Monitor& monitor) {
-  load(launch);
-  try {
-    start(launch.bank);
-    for (State state = poll(); state != State::done; state = poll()) {
-      if (state == State::faulted) throw Error(ErrorKind::device, describe_fault());
-      throw_if_cancelled(monitor);
-      transport_->pause();
-    }
-  } catch (const Error& error) {
-    recover_from(error);
-    throw;
-  }
-}
-
 void Card::load(Launch& launch) {
   if (!failure_.empty()) fail(ErrorKind::device, "the card failed earlier: {}", failure_);
   length_ = launch.program.size();
@@ -161,7 +146,8 @@ void Card::load(Launch& launch) {
 
 void Card::start(std::size_t bank) {
   write_register(isa::kControlRegister, kStart | bank << kBankBit);
-  host_work_.add(host_.register_accesses(1));  // The other looks overlap the core's own time.
+  // Only the last poll counts: the rest overlap the core's time.
+  host_work_.add(host_.register_accesses(1));
   retired_ = 0;
   moved_ = Clock::now();
 }

@@ -22,7 +22,7 @@ inline constexpr std::uint32_t kStart = 1 << 0;
 inline constexpr std::uint32_t kDone = 1 << 1;
 
 struct Settings {
-  std::size_t lines = 0;  ///< Of memory, in each lane.
+  std::size_t lines = 0;  ///< Lines of memory in each lane.
   std::size_t program_line = 0;
   std::vector<numerics::Norm> norms = {};
   std::uint32_t patience = 1 << 20;
@@ -42,7 +42,7 @@ std::vector<RegisterWrite> setup(const Settings& settings, std::span<const std::
 struct Launch {
   std::span<const isa::Instruction> program;
   std::vector<std::uint8_t> inputs = {};  ///< The lines just before `Settings::program_line`.
-  std::size_t bank = 0;                   ///< Of the cycle counters.
+  std::size_t bank = 0;                   ///< Which bank of the cycle counters counts it.
 };
 
 class Card {
@@ -52,23 +52,19 @@ class Card {
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
 
-  // What requests do goes through these, which count it.
+  // A request's accesses go through these, which count the host's work.
   void read_memory(std::size_t lane, std::size_t line, std::span<std::uint8_t> bytes);
   std::uint32_t read_register(std::size_t offset);
   void write_register(std::size_t offset, std::size_t value);
   /// Writes only a value that the register does not hold already.
   void update_register(std::size_t offset, std::size_t value);
-  /// Since the last call.
+  /// The host's work since the last call.
   HostWork take_host_work() { return std::exchange(host_work_, {}); }
 
   /// Leaves a program at `line` for good, so that to run it takes no transfer.
   void keep(std::span<const isa::Instruction> program, std::size_t line);
 
-  /// After a fault, or when cancelled, it resets the core and throws; the card then works again,
-  /// unless the reset failed too. Rows must be set anew.
-  void run(Launch launch, const Monitor& monitor = {});
-
-  // The steps of `run`, for cards that run together.
+  // The steps of Ring::run.
   void load(Launch& launch);
   void start(std::size_t bank);
   enum class State { running, done, faulted };
@@ -93,10 +89,10 @@ class Card {
   std::map<std::size_t, std::size_t> registers_;  // What `update_register` has written.
   std::map<std::size_t, Bytes> kept_;             // Programs, by their lines.
   Bytes uploaded_;
-  std::size_t length_ = 0;     // Of the program that runs,
-  std::uint32_t retired_ = 0;  // how much of it was done,
-  Clock::time_point moved_;    // and when that was seen.
-  std::string failure_;        // That no reset could mend.
+  std::size_t length_ = 0;     // The running program's length.
+  std::uint32_t retired_ = 0;  // Its instructions that were done at the last look.
+  Clock::time_point moved_;    // When that count last moved.
+  std::string failure_;        // A failure that no reset could mend.
 };
 
 }  // namespace dtrans::card

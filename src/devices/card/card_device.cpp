@@ -32,7 +32,7 @@ std::uint32_t patience_of(const RingOptions& options, const Transport& transport
 std::deque<LoadedCard> load_cards(const compiler::Program& program, const RingOptions& options,
                                   std::span<const std::shared_ptr<Transport>> transports,
                                   const Monitor& monitor) {
-  // One that still runs an earlier program would send frames to those that are ready.
+  // A card that still runs an earlier program would send frames to those that are ready.
   for (const std::shared_ptr<Transport>& it : transports.subspan(1)) (*it).reset();
   std::deque<LoadedCard> cards;
   for (const std::shared_ptr<Transport>& it : transports) {
@@ -96,7 +96,7 @@ class CardDevice final : public engine::Device,
     return probes != nullptr;
   }
 
-  // Of a ring: the errors and the power of all, and the hottest sensor.
+  // A ring reports the sum of its errors and of its power, and its hottest sensor.
   [[nodiscard]] std::optional<BoardHealth> health() const override {
     std::optional<BoardHealth> all;
     for (const LoadedCard& it : cards_) {

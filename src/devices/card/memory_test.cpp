@@ -64,7 +64,8 @@ std::vector<Pattern> patterns_for(const MemoryTest& test) {
   return {bits, addresses, noise};
 }
 
-// All is written before any is read, or a place that two addresses reach would pass.
+// Everything is written before anything is read; otherwise a place that two addresses reach would
+// pass.
 std::string difference_in(Pattern& pattern, Transport& transport, const Monitor& monitor) {
   for (Place& place : pattern.places) {
     throw_if_cancelled(monitor);

@@ -16,7 +16,7 @@ struct MemoryFault {
 struct MemoryTest {
   std::size_t lanes = 0;
   std::size_t lines = 0;   ///< Allocated in each lane.
-  std::size_t blocks = 0;  ///< Of random bytes, spread over each lane.
+  std::size_t blocks = 0;  ///< Blocks of random bytes, spread over each lane.
 
   static constexpr std::size_t kBlockLines = 16;
 

@@ -7,17 +7,14 @@
 namespace dtrans::card {
 
 void Ring::run(std::span<Launch> launches, const Monitor& monitor) {
-  if (cards_.size() == 1) {
-    cards_[0]->run(std::move(launches[0]), monitor);
-    return;
-  }
   for (std::size_t index = 0; index < cards_.size(); ++index) cards_[index]->load(launches[index]);
   try {
     for (Card* const card : cards_) card->start(launches[0].bank);
     wait(monitor);
   } catch (const Error& error) {
     // A card that is reset first can still be sent frames by one that is reset later.
-    for (int round = 0; round < 2; ++round) {
+    const int rounds = cards_.size() == 1 ? 1 : 2;
+    for (int round = 0; round < rounds; ++round) {
       for (Card* const card : cards_) card->recover_from(error);
     }
     throw;
@@ -26,18 +23,24 @@ void Ring::run(std::span<Launch> launches, const Monitor& monitor) {
 
 void Ring::wait(const Monitor& monitor) {
   std::vector<bool> is_done(cards_.size());
-  for (; std::ranges::count(is_done, false) > 0; cards_[0]->transport().pause()) {
-    throw_if_cancelled(monitor);
+  while (true) {
     for (std::size_t index = 0; index < cards_.size(); ++index) {
-      Card::State state = Card::State::done;
-      try {
-        if (!is_done[index]) state = cards_[index]->poll();
-      } catch (const Error& error) {
-        fail(error.kind(), "card {}: {}", first_number_ + index, error.what());
-      }
+      const Card::State state = is_done[index] ? Card::State::done : poll(index);
       if (state == Card::State::faulted) throw Error(ErrorKind::device, blame(index));
       is_done[index] = state == Card::State::done;
     }
+    if (std::ranges::count(is_done, false) == 0) return;
+    throw_if_cancelled(monitor);
+    cards_[0]->transport().pause();
+  }
+}
+
+Card::State Ring::poll(std::size_t index) {
+  try {
+    return cards_[index]->poll();
+  } catch (const Error& error) {
+    if (cards_.size() == 1) throw;
+    fail(error.kind(), "card {}: {}", first_number_ + index, error.what());
   }
 }
 
@@ -50,6 +53,7 @@ std::string Ring::name_link(std::size_t sender) const {
 // or else on a link whose two ends disagree about what has crossed it.
 std::string Ring::blame(std::size_t faulted) {
   const std::size_t count = cards_.size();
+  if (count == 1) return cards_[0]->describe_fault();
   const auto own_fault = [&](std::size_t index) {
     return fmt::format("card {}: {}", first_number_ + index, cards_[index]->describe_fault());
   };

@@ -22,7 +22,7 @@ void Transport::reset() {
     if (is_late) {
       fail(ErrorKind::device,
            "the core did not reset within {} s, so its memory may not be answering; load the "
-           "bitstream again",
+           "bitstream again, or with XRT run `xbutil reset`",
            *deadline);
     }
   }

@@ -31,7 +31,7 @@ bool has_avx_vnni() {
 // Null if this processor lacks the instructions.
 const KernelSet* find_kernels(Kernels kernels) {
 #if defined(__x86_64__)
-  // F16C is older than either.
+  // F16C needs no check: every processor with AVX2 and FMA has it.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 =
       has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&

@@ -13,10 +13,10 @@ struct Options {
   Kernels kernels = Kernels::automatic;
   std::size_t threads = 0;
   std::size_t slots = 1;
-  std::size_t pages = 0;  ///< Of KV memory. With 0, every slot can hold a whole context.
+  std::size_t pages = 0;  ///< Pages of KV memory. With 0, every slot can hold a whole context.
   /// Holds the KV cache, so that another process can go on from it. Not for `reference`.
   const File* cache = nullptr;
-  std::size_t checkpoints = 0;  ///< Of a sequence's state.
+  std::size_t checkpoints = 0;  ///< Spare copies of a sequence's state.
 };
 
 bool is_available(Kernels kernels);

@@ -38,7 +38,7 @@ struct MatmulWork {
   const compiler::Program& program;
   const compiler::Matmul& matmul;
   std::span<MatmulRow> rows;
-  std::size_t first_output;  ///< Among those of all experts.
+  std::size_t first_output;  ///< With experts, it counts the outputs of those before.
 
   // Written by `prepare`, and indexed by block, then by row.
   std::byte* operands;
@@ -110,8 +110,9 @@ struct KernelSet {
   ArithmeticKernels integers;
   ArithmeticKernels floats;
   AddProduct add_product;
-  MatmulKernels mixed;    ///< For int4 whose bands differ in width.
-  std::size_t free_rows;  ///< In int8, that a core multiplies while it reads the weights.
+  MatmulKernels mixed;  ///< For int4 whose bands differ in width.
+  /// The rows of int8 that a core multiplies in the time that it takes to read the weights.
+  std::size_t free_rows;
 };
 
 extern const KernelSet kAvx512Kernels;

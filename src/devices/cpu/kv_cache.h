@@ -14,16 +14,16 @@ namespace dtrans::cpu {
 /// One KV head of one layer and slot. A page has a key tile for each block of the head's elements,
 /// then as many value tiles. In int8, 64 exponents follow each tile.
 struct KvHead {
-  std::byte* start;           ///< Of its share of page 0.
+  std::byte* start;           ///< Where its share of page 0 starts.
   const engine::Page* pages;  ///< For each block of positions.
   std::size_t head_blocks;
   std::size_t tile_bytes;
   std::size_t extent_pages;  ///< A power of two.
-  std::size_t page_bytes;    ///< Of all heads and layers.
+  std::size_t page_bytes;    ///< A whole page, with all heads and layers.
   std::size_t stride;        ///< From one head to the next.
   std::size_t window;        ///< 0 if a query sees all earlier positions.
 
-  /// Of one page.
+  /// Its share of one page.
   [[nodiscard]] std::size_t bytes() const { return 2 * head_blocks * tile_bytes; }
 
   [[nodiscard]] std::byte* in_page(engine::Page page) const {
@@ -38,7 +38,7 @@ struct KvHead {
   }
 };
 
-/// With the sizes of its tiles, and no place yet.
+/// A head with the sizes of its tiles set, but no place in memory yet.
 KvHead tiles_for(const compiler::Program& program, const compiler::KvCache& cache);
 
 /// For the caches that do not slide. Pages lie in extents: [extents, layers and heads, pages of the
@@ -46,7 +46,7 @@ KvHead tiles_for(const compiler::Program& program, const compiler::KvCache& cach
 /// pages come into use.
 class KvCache {
  public:
-  /// In `file`, if there is one.
+  /// The cache is mapped from `file`, if there is one.
   KvCache(const compiler::Program& program, engine::PageTable table, const File* file);
 
   [[nodiscard]] engine::PageTable& table() { return table_; }
@@ -61,7 +61,7 @@ class KvCache {
   const compiler::Program& program_;
   engine::PageTable table_;
   Pages memory_;
-  std::vector<KvHead> first_heads_;  // Of each cache.
+  std::vector<KvHead> first_heads_;  // The first head of each cache.
 };
 
 }  // namespace dtrans::cpu

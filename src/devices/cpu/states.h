@@ -12,7 +12,7 @@ class States {
   /// Memory is taken only as states come into use.
   States(const compiler::Program& program, std::size_t count, std::size_t pass_rows);
 
-  /// Of state 0, for the operation of this index. Each other's is `stride` floats further on.
+  /// An operation's floats in state 0. Each later state's are `stride` floats further on.
   [[nodiscard]] float* of(std::size_t operation) const {
     return memory_.at<float>(operation_starts_[operation]);
   }
@@ -27,12 +27,12 @@ class States {
   struct Ring {
     std::size_t start = 0;
     KvHead first_head = {};
-    std::vector<engine::Page> places = {};  // Of each block of the context.
+    std::vector<engine::Page> places = {};  // Where each block of the context lies in the ring.
   };
 
   std::vector<std::size_t> operation_starts_;
   std::vector<Ring> rings_;  // By cache.
-  std::size_t bytes_ = 0;    // Of one state.
+  std::size_t bytes_ = 0;    // The size of one state.
   Pages memory_;
 };
 

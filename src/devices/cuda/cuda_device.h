@@ -11,9 +11,9 @@ namespace dtrans::cuda {
 struct Options {
   std::size_t index = 0;
   std::size_t slots = 1;
-  std::size_t threads = 0;      ///< That convert the weights.
-  std::size_t pages = 0;        ///< Of KV memory. With 0, every slot can hold a whole context.
-  std::size_t checkpoints = 0;  ///< Of a sequence's state.
+  std::size_t threads = 0;  ///< CPU threads that convert the weights.
+  std::size_t pages = 0;    ///< Pages of KV memory. With 0, every slot can hold a whole context.
+  std::size_t checkpoints = 0;  ///< Spare copies of a sequence's state.
 };
 
 /// Throws, saying what is missing, unless that GPU can be used and has room. It needs no weights.

@@ -37,7 +37,7 @@ struct Sizes {
   std::vector<std::size_t> operation_starts;  ///< In a state.
 };
 
-/// Of one block of positions.
+/// The size of one block of positions.
 std::size_t block_quads(const compiler::Program& program, const compiler::KvCache& cache);
 
 struct Memory {

@@ -21,7 +21,7 @@ struct alignas(16) Quad {
   std::array<std::uint32_t, 4> words;
 };
 
-/// Of 64 values.
+/// The quads that 64 values fill.
 constexpr int quads_in_block(DType dtype) {
   return static_cast<int>(compiler::bytes_of(dtype, kBlock) / sizeof(Quad));
 }
@@ -86,7 +86,7 @@ struct ExpertsWork {
 struct MatmulWork {
   int rows;
   int blocks;
-  int outputs;  ///< With experts, of one.
+  int outputs;  ///< With experts, the outputs of one.
   compiler::Epilogue epilogue;
   const Tables* tables;
 
@@ -133,7 +133,7 @@ struct AttendWork {
   int head_blocks;
   int window;
   bool appends;
-  bool rows_share_slots;  ///< Otherwise no row attends to another of its step.
+  bool rows_share_slots;  ///< If false, no row attends to another of its step.
   const Tables* tables;
   const Place* places;
   RowBuffer qkv;
@@ -191,7 +191,8 @@ struct Launch {
 
 /// Up to this many rows stream the weights; more share tiles of them.
 inline constexpr int kMostStreamedRows = 16;
-/// Of the operands that a thread block can quantise for itself, as it must for an expert.
+/// The most quads of operands that a thread block can quantise for itself, as it must for an
+/// expert.
 inline constexpr int kMostFusedQuads = 2048;
 
 /// Sets `can` if the code that this GPU will run waits for earlier kernels by itself.

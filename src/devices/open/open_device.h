@@ -13,7 +13,7 @@ namespace dtrans::devices {
 
 cpu::Options cpu_options(const SessionOptions& options);
 
-/// Of the pipeline. Throws if the cards cannot be split as asked.
+/// The pipeline's stages. Throws if the cards cannot be split as asked.
 std::size_t count_stages(const SessionOptions& options);
 
 /// Settles 0 as the device's default, and throws past the limit.

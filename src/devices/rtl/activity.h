@@ -24,11 +24,13 @@ class Activity {
   std::size_t decoded_ = 0;
   std::vector<std::size_t> vectors_;  // The instructions that are the vector unit's.
   std::size_t vectors_ended_ = 0;
-  std::vector<std::size_t> handed_over_;  // To that unit or to the ring.
+  std::vector<std::size_t> handed_over_;  // Those that went to that unit or to the ring.
   timing::Cycle now_ = 0;
-  std::array<std::size_t, kUnits.size()> instructions_ = {};  // That each unit is at.
+  // The instruction that each unit is at.
+  std::array<std::size_t, kUnits.size()> instructions_ = {};
   std::vector<timing::UnitSpans> unit_spans_;
-  std::vector<std::size_t> attends_;  // Which alone go through the softmax.
+  // The `attend` instructions; no others go through the softmax.
+  std::vector<std::size_t> attends_;
 };
 
 }  // namespace dtrans::rtl

@@ -108,7 +108,8 @@ void Simulation::tick() {
          describe_assertion(sources_, where));
 }
 
-// Or a program's cycles would depend on how long the host took before it, through the refreshes.
+// Restarts the memory's clock. Otherwise its refreshes would make a program's cycles depend on how
+// long the host took before it.
 void Simulation::restart_memory() {
   if (!std::ranges::all_of(ports_, &MemoryPort::is_idle)) return;
   memory_origin_ = cycles_;

@@ -97,7 +97,8 @@ Reply Link::exchange(Opcode opcode, std::uint32_t number, const Monitor& monitor
   }
 }
 
-// Its number is that of no request in flight, nor of an earlier query, since it uses one up.
+// A query's number must match no request in flight and no earlier query. The `open` uses a number
+// up, so that the next query's differs.
 Reply Link::query(const Monitor& monitor) {
   call({Opcode::open});
   return exchange(Opcode::query, ~next_number_, monitor);

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "base/support/clock.h"
 #include "base/support/fail.h"
 #include "base/support/file.h"
 #include "base/support/signature.h"
@@ -70,18 +69,6 @@ std::optional<double> XrtTransport::clock_mhz() const {
 }
 
 std::optional<BoardHealth> XrtTransport::health() const { return read_sensors(*board_); }
-
-void XrtTransport::reset() {
-  write_register(isa::kResetRegister, 1);
-  for (const Clock::time_point start = Clock::now();; pause()) {
-    const bool is_late = seconds_since(start) > deadline_;
-    if (read_register(isa::kResetRegister) == 0) return;
-    if (is_late) {
-      fail(ErrorKind::device, "the core on board {} did not reset within {} s; run `xbutil reset`",
-           index_, deadline_);
-    }
-  }
-}
 
 // PCIe reads all ones from a board that has gone, and these registers never do.
 std::uint32_t XrtTransport::read_register(std::size_t offset) {

@@ -18,7 +18,6 @@ class XrtTransport final : public Transport {
 
   [[nodiscard]] std::optional<double> deadline_seconds() const override { return deadline_; }
   [[nodiscard]] std::optional<BoardHealth> health() const override;
-  void reset() override;
   std::uint32_t read_register(std::size_t offset) override;
   void write_register(std::size_t offset, std::uint32_t value) override;
   std::uint64_t allocate(std::size_t lane, std::size_t bytes) override;

@@ -22,7 +22,7 @@ constexpr std::size_t kLargestRank = 4096;
 // The adapter's tensors for one module of the base.
 struct Module {
   std::optional<StoredTensor> a, b, b_bias, magnitude;
-  StoredTensor any;  // One of those, for messages.
+  StoredTensor any;  // Any one of those tensors, to name in messages.
   bool is_embedding = false;
 };
 
@@ -106,7 +106,7 @@ class Merger {
          wanting.describe(), quote(name));
   }
 
-  // Tokens were added for the training.
+  // The adapter's table has more rows than the base's if tokens were added for the training.
   void resize(const StoredTensor& table) {
     if (table.dimensions.front() == 0 || table.dimensions.front() > model::kLargestVocabulary)
       fail(ErrorKind::limit, "{} must have 1 to {} rows", table.describe(),

@@ -22,10 +22,10 @@ class Lora {
   }
   [[nodiscard]] std::string base_revision() const { return json_["revision"].string_or(""); }
 
-  /// A model::Amend. Throws if any of the adapter's tensors has no place in the base.
+  /// Serves as a model::Amend. Throws if any of the adapter's tensors has no place in the base.
   void merge_into(model::StoredTensors& base, model::Spec& spec);
 
-  /// Those that have been read.
+  /// The files that have been read.
   [[nodiscard]] const std::vector<std::shared_ptr<const File>>& files() const { return files_; }
 
  private:

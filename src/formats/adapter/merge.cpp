@@ -13,7 +13,7 @@ namespace {
 using model::RowReader;
 using model::Tensor;
 
-// `change(row, values)` works on each row of `base`; `open` makes it.
+// `open()` returns a function `change(row, values)`, which is applied to each row of `base`.
 template <class Open>
 Tensor changed(const Tensor& base, const Open& open) {
   return {base.name, base.rows, base.columns, [base, open]() -> RowReader {

@@ -26,7 +26,7 @@ constexpr std::string_view kMagic =
 constexpr std::size_t kChunkBytes = 4 << 20;
 constexpr std::size_t kDataStart = 128;
 
-// The same in every version, so that a newer file can be told from an altered one.
+// The preamble is the same in every version, so that a newer file can be told from an altered one.
 struct Preamble {
   std::array<char, kMagic.size()> magic{};
   std::uint64_t version = kVersion;
@@ -123,7 +123,7 @@ std::uint64_t write(const std::filesystem::path& path, const Contents& contents,
       with_checksum(Table{section_of(data), section_of(saved), section_of(manifest)});
   header.write(table);
 
-  // Whole chunks of the file, not of the data, so that the system can cache it in huge pages.
+  // Writes end at multiples of a chunk in the file, so that the system can cache it in huge pages.
   std::size_t done = std::min(kChunkBytes - kDataStart, data.size());
   file.append(header.bytes.append(data.substr(0, done)));
   for (; done < data.size(); done += kChunkBytes) {

@@ -15,8 +15,8 @@ inline constexpr std::uint32_t kVersion = 4;
 /// Also true if the file ends within the magic, or one byte of that is wrong.
 bool starts_like_archive(std::string_view start);
 
-/// Any earlier file stays whole until the new one is. `tokenizer` may be null. Returns what
-/// Archive::checksum will.
+/// An earlier file at `path` is replaced only once the new one is complete. `tokenizer` may be
+/// null. Returns what Archive::checksum will.
 std::uint64_t write(const std::filesystem::path& path, const Contents& contents,
                     const tokenizer::Pipeline* tokenizer, const Monitor& monitor);
 
@@ -28,12 +28,12 @@ class Archive {
   /// The program in it has no data.
   [[nodiscard]] const Contents& contents() const { return contents_; }
   [[nodiscard]] std::optional<tokenizer::Pipeline> tokenizer() const;
-  /// The program's data has a watch on the file.
+  /// The program's data is mapped, and notices if the file changes.
   [[nodiscard]] compiler::Program map_program(std::size_t threads, const Monitor& monitor) const;
   /// The program no longer needs the file.
   [[nodiscard]] compiler::Program read_program(std::size_t threads, const Monitor& monitor) const;
 
-  /// Of the header, which holds the checksums of all the rest.
+  /// The checksum of the header, which holds the checksums of all the rest.
   [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
 
   struct Section {

@@ -351,7 +351,7 @@ class ProgramReader {
 
   Program program_;
   std::vector<std::size_t> held_;  // The values in each buffer, after the operations so far.
-  std::vector<std::optional<compiler::Route>> routes_;  // What made them, if they are routes.
+  std::vector<std::optional<compiler::Route>> routes_;  // For a buffer of routes, their operation.
   std::size_t layers_ = 0;
   std::size_t caches_used_ = 0;
 };

@@ -12,7 +12,7 @@ struct Conversation {
   bool adds_generation_prompt = true;
 };
 
-/// From the keys `messages`, `tools`, `chat_template_kwargs` and `add_generation_prompt`. A
+/// Reads the keys `messages`, `tools`, `chat_template_kwargs` and `add_generation_prompt`. A
 /// message's content becomes one string, and a tool call's arguments an object. Errors name the
 /// key.
 Conversation read_conversation(const jinja::Dict& request);

@@ -8,11 +8,11 @@ namespace dtrans::chat {
 
 using Date = std::chrono::sys_days;
 
-/// In the local time zone.
+/// The date in the local time zone.
 Date today();
-/// Of YYYY-MM-DD; or today, if `text` is empty.
+/// Reads YYYY-MM-DD. An empty text means today.
 Date parse_date(std::string_view text);
-/// As `strftime` does, in English.
+/// Formats as `strftime` does, in English.
 std::string format_date(Date date, const std::string& format);
 
 }  // namespace dtrans::chat

@@ -80,8 +80,8 @@ std::string Format::choose(const tokenizer::Pipeline& pipeline, const ModelTempl
            "the {} chat template needs the token {}, which the tokenizer lacks",
            name_of(named.kind), marker);
     }
-    // The model's own has details such as a default system prompt. It may also be why the user
-    // asked for another.
+    // Prefer the model's own template if it is of that kind: it has details such as a default
+    // system prompt. But it may be broken, which is one reason to ask for another.
     try {
       if (kind_of(jinja::Template(own.jinja)) == named.kind) return own.jinja;
     } catch (const Error&) {
@@ -95,7 +95,7 @@ std::string Format::choose(const tokenizer::Pipeline& pipeline, const ModelTempl
        "--template (chatml, llama3, zephyr or a .jinja file), or continue a text instead");
 }
 
-// With the variables and functions that transformers gives a template.
+// Renders with the variables and functions that transformers gives a template.
 jinja::Text Format::run(const jinja::Template& source, const Conversation& conversation) const {
   jinja::Variables variables = conversation.arguments;
   variables.insert(variables_.begin(), variables_.end());
@@ -112,7 +112,7 @@ jinja::Text Format::run(const jinja::Template& source, const Conversation& conve
   return source.render(std::move(variables));
 }
 
-// Empty if the template refuses.
+// Renders an example. Returns nothing if the template refuses it.
 std::string Format::try_out(const jinja::Template& source, std::string_view request) const {
   try {
     return run(source, read_conversation(jinja::from_json(request).value_or(nullptr).dict()))

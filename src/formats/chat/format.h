@@ -28,7 +28,7 @@ class Format {
 
   /// The built-in template that writes a turn as this one does, or else `jinja`.
   [[nodiscard]] ChatTemplate kind() const { return kind_; }
-  /// Those that end a turn, and those with which the model would start someone else's.
+  /// The tokens that end a turn, and those with which the model would start someone else's.
   [[nodiscard]] const std::vector<Token>& stop_tokens() const { return stop_tokens_; }
   /// How the template shows the model a tool call.
   [[nodiscard]] ToolFormat tool_format() const { return tool_format_; }

@@ -12,15 +12,15 @@ class LiteralReader {
   explicit LiteralReader(std::string_view text) : rest_(text) {}
 
   bool is_at_end();
-  /// Moves past it, if it comes next.
+  /// Moves past `mark`, if that comes next.
   bool take(std::string_view mark);
-  /// Up to `mark`, which it moves past. This skips nothing.
+  /// Reads up to `mark`, and moves past it. This keeps white space.
   std::optional<std::string_view> until(std::string_view mark);
-  /// Up to white space or punctuation. It may be empty.
+  /// Reads up to white space or punctuation. The word may be empty.
   std::string_view word();
 
   std::optional<jinja::Value> value(int depth = 0);
-  /// Keys and values with `separator` between them, up to `close`.
+  /// Reads keys and values with `separator` between them, up to `close`.
   std::optional<jinja::Value> members(std::string_view separator, std::string_view close,
                                       int depth = 0);
 

@@ -137,7 +137,7 @@ bool ReplyParser::read_tagged_call(ChatReply& out) {
   return true;
 }
 
-// Leaves the marker, or what may become it, with the space before it.
+// Takes the text before the marker, or before what may become it. The space between them stays.
 std::string ReplyParser::take_before(std::string_view marker) {
   const std::size_t end =
       std::min(pending_.find(marker), pending_.size() - partial_match(pending_, marker));

@@ -21,7 +21,8 @@ class ReplyParser {
         strings_(std::move(strings)),
         state_(starts_in_reasoning ? State::reasoning : State::start) {}
 
-  /// What this text settles. A tool call comes whole; one that is not valid is content.
+  /// Returns the parts of the reply that this text makes certain. A tool call comes whole; one that
+  /// is not valid is content.
   ChatReply push(std::string_view text);
   ChatReply finish();
 
@@ -44,7 +45,8 @@ class ReplyParser {
   State state_;
   std::string pending_;
   bool skips_space_ = state_ == State::reasoning;  // After a tag, space only lays the text out.
-  std::size_t searched_ = 0;                       // Of `pending_`, for the end of a call.
+  // How far `pending_` has been searched for a call's end.
+  std::size_t searched_ = 0;
 };
 
 }  // namespace dtrans::chat

@@ -12,7 +12,7 @@ namespace {
 using Calls = std::vector<ToolCall>;
 using Type = jinja::Value::Type;
 
-// False unless these make a call.
+// Returns false if the name or the arguments are not valid.
 bool add_call(std::optional<std::string_view> name, const std::optional<jinja::Value>& arguments,
               Calls& calls) {
   if (!name || name->empty() || !arguments || !arguments->is(Type::dict)) return false;
@@ -97,7 +97,8 @@ Tags tags_of(ToolFormat format) {
   return {};
 }
 
-// A grammar can hold only JSON to a schema, so this is the nearest to each format that has JSON.
+// A schema can constrain only JSON, so a forced call uses the form of each format that has JSON in
+// it.
 std::pair<std::string, std::string> text_around_arguments(ToolFormat format,
                                                           std::string_view name) {
   const auto [open, close] = tags_of(format);

@@ -31,7 +31,7 @@ std::pair<std::string, std::string> text_around_arguments(ToolFormat format, std
 /// The tools and keys whose schemas ask for a string. `qwen_xml` writes 7 and "7" alike.
 using StringArguments = std::set<std::pair<std::string, std::string>>;
 
-/// Of the text between the tags. Empty unless all of it is valid.
+/// Parses the text between the tags. Returns no calls unless all of it is valid.
 std::vector<ToolCall> parse_calls(ToolFormat format, std::string_view text,
                                   const StringArguments& strings);
 

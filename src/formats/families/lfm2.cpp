@@ -5,7 +5,7 @@
 namespace dtrans::families {
 namespace {
 
-// As Llama's first release sized its feed-forward.
+// LFM2 sizes its feed-forward by the rule of the first Llama.
 std::size_t adjusted_width(const Json& config, std::size_t hidden) {
   if (!config["block_auto_adjust_ff_dim"].boolean_or(true)) return hidden;
   hidden = 2 * hidden / 3;

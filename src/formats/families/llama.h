@@ -21,7 +21,7 @@ struct LlamaDefaults {
   const char* hidden_key = "intermediate_size";
 };
 
-/// Llama's keys, but those for biases.
+/// Reads Llama's keys, except those for biases.
 Spec read_llama_like_config(const Json& config, const LlamaDefaults& defaults = {});
 
 /// Follows `attention_bias`, and `mlp_bias` if the family has it.

@@ -7,7 +7,7 @@ namespace {
 
 using model::Tensor;
 
-// So that all the experts' matrices together are no taller than a head may be.
+// The experts' matrices are stacked, and together may have no more rows than an output head.
 std::size_t most_experts(const Spec& spec, std::size_t hidden) {
   return std::min(numerics::kMostExperts,
                   model::kLargestVocabulary /
@@ -41,7 +41,7 @@ Spec read_qwen3_moe_config(const Json& config) {
   return spec;
 }
 
-// Of a tensor that holds `count` matrices.
+// One matrix of a tensor that holds `count` of them.
 Affine one_of(const Tensor& stack, std::size_t index, std::size_t count) {
   return {row_slice(stack, index * (stack.rows / count), stack.rows / count)};
 }

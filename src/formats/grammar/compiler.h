@@ -1,4 +1,4 @@
-// Grammars to matchers, with xgrammar.
+// Compiles grammars to matchers, with xgrammar.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@ namespace dtrans::grammar {
 /// Any number of threads may call one at once.
 using Compiler = std::function<std::unique_ptr<engine::Matcher>(const engine::Grammar&)>;
 
-/// For each token, its bytes; or none, if it may never be part of a reply.
+/// `spellings` has each token's bytes, and is empty for a token that may never be part of a reply.
 Compiler make_compiler(std::vector<std::string> spellings);
 
 }  // namespace dtrans::grammar

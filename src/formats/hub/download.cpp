@@ -41,7 +41,7 @@ std::string problem_in(const Response& response) {
   return fmt::format("HTTP {}{}", response.status, meaning);
 }
 
-// The hub gives it as `RateLimit: "resolvers";r=0;t=55`, and other servers as Retry-After.
+// The hub gives the wait as `RateLimit: "resolvers";r=0;t=55`, and other servers as Retry-After.
 std::uint64_t seconds_to_wait(const Response& response) {
   const std::string limit = replace_all(response.header("ratelimit"), " ", "");
   const std::size_t at = limit.find(";t=");
@@ -183,7 +183,7 @@ void fetch_blob(HttpClient& http, const RemoteFile& remote, const std::filesyste
 
 void link_blob(const std::filesystem::path& blob, const std::filesystem::path& link) {
   create_folder(link.parent_path());
-  ::unlink(link.c_str());  // One whose blob was deleted.
+  ::unlink(link.c_str());  // A link may be left from a blob that was deleted.
   const std::filesystem::path target = blob.lexically_relative(link.parent_path());
   if (::symlink(target.c_str(), link.c_str()) == 0 || errno == EEXIST) return;
   if (errno != EPERM && errno != EOPNOTSUPP) fail_with_errno("write", link);
@@ -222,7 +222,7 @@ std::optional<std::string> ask_api(HttpClient& http, const std::string& url, Ret
 void download(HttpClient& http, const RemoteFile& remote, const CachePaths& paths,
               const Monitor& monitor) {
   create_folder(paths.lock.parent_path());
-  // Held for the link too: else one process could remove it while another reads it.
+  // The lock covers the link too: else one process could remove it while another reads it.
   FileLock held(paths.lock);
   wait_for_lock(held, remote, monitor);
   if (path_exists(paths.link)) return;

@@ -21,7 +21,7 @@ enum class Retry : bool { no, yes };
 
 struct Lookup {
   std::optional<RemoteFile> file;  ///< Nothing if the hub answers 404.
-  std::string error_code;          ///< Then, what it says is missing, such as "EntryNotFound".
+  std::string error_code;          ///< After a 404, what is missing, such as "EntryNotFound".
 };
 
 Lookup look_up(HttpClient& http, const std::string& name, const std::string& url, Retry retry,

@@ -172,8 +172,8 @@ class Repository final : public Folder {
     if (settings_.offline || path_exists(absence)) return std::nullopt;
 
     const Lookup found = look_up(http_, file, url_of(file, commit_), Retry::yes, monitor_);
-    // The mark hides the file from transformers too, for good, so a proxy's 404 does not earn one.
-    // It only saves a request, so a cache that is read-only may do without.
+    // A `.no_exist` mark hides the file for good, from transformers too, so only the hub's own 404
+    // gets one. It only saves a request, so a read-only cache does without.
     if (found.error_code == "EntryNotFound" && ::access(root_.c_str(), W_OK) == 0)
       write_atomically(absence, "");
     return remote_[file] = found.file;

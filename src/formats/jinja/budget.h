@@ -24,7 +24,7 @@ class Budget {
   void spend(std::size_t bytes);
   void spend(const Arguments& arguments);
 
-  /// `elements_of`, paid for.
+  /// Calls `elements_of`, and charges for the result.
   List elements(const Value& value);
 
  private:

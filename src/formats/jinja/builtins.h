@@ -5,7 +5,7 @@
 
 namespace dtrans::jinja {
 
-/// These pay for their own work, and throw for a name that dtrans lacks.
+/// These charge their work to the budget, and throw for a name that dtrans lacks.
 Value apply_filter(std::string_view name, const Value& operand, const Arguments& arguments);
 bool apply_test(std::string_view name, const Value& operand, const Arguments& arguments);
 

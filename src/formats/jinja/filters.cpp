@@ -21,7 +21,7 @@ Arguments arguments_from(const Arguments& given, std::size_t first) {
   return {given.budget, {given.positional.begin() + skipped, given.positional.end()}, given.named};
 }
 
-// A path such as "function.name". Without one, the element itself.
+// Follows a path such as "function.name". Without a path, returns the element itself.
 Value follow(Value element, const Value& path, Budget& budget) {
   if (path.is_absent()) return element;
   const Text dot(".");
@@ -155,7 +155,7 @@ Value indent(const Value& operand, const Arguments& given) {
   return text;
 }
 
-// As transformers replaces it: with no escapes for HTML, and these arguments.
+// transformers has its own `tojson`, with these arguments and no escapes for HTML.
 Value as_json(const Value& operand, const Arguments& given) {
   JsonStyle style{.sorts_keys = given.get(3, "sort_keys").is_true(),
                   .is_ascii = given.get(0, "ensure_ascii").is_true()};

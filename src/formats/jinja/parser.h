@@ -40,7 +40,7 @@ struct Node {
   };
 
   Kind kind = Kind::literal;
-  std::string name = {};  ///< Or the operator.
+  std::string name = {};  ///< For an operator, its symbol.
   std::vector<Node> children = {};
   Value value = {};
   std::size_t line = 0;

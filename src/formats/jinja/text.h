@@ -31,7 +31,7 @@ class Text {
 
   [[nodiscard]] Text part(std::size_t start, std::size_t end = std::string::npos) const;
 
-  /// In linear time, whatever the needle.
+  /// Takes linear time, whatever the needle.
   [[nodiscard]] std::size_t find(std::string_view needle, std::size_t from = 0) const;
 
   /// Where each character starts, and then the size.
@@ -44,9 +44,9 @@ class Text {
 
 // These behave as Python's string methods do.
 enum class Side { left, right, both };
-/// Of `characters`, or of white space if that is null.
+/// Strips `characters`, or white space if that is null.
 Text strip(const Text& text, const Text* characters = nullptr, Side side = Side::both);
-/// At `separator`, or at runs of white space if that is null; at most `most` times.
+/// Splits at `separator`, or at runs of white space if that is null, at most `most` times.
 std::vector<Text> split(const Text& text, const Text* separator, std::size_t most);
 Text replace(const Text& text, const Text& from, const Text& to, std::size_t most);
 

@@ -49,7 +49,7 @@ class Value {
   Value(List list);
   Value(Dict dict);
 
-  /// To use it is an error that has this name.
+  /// Using this value is an error, whose message has `name`.
   static Value undefined(std::string_view name);
   static Value tuple(List list);
   /// `captured` is the value that a method belongs to.
@@ -95,7 +95,7 @@ class Value {
   bool is_tuple_ = false;
 };
 
-/// In the order of insertion.
+/// A mapping that keeps the order of insertion.
 class Dict {
  public:
   using Entry = std::pair<Value, Value>;
@@ -119,7 +119,7 @@ struct Arguments {
   List positional = {};
   std::vector<std::pair<std::string, Value>> named = {};
 
-  /// The one given at this place or by this name.
+  /// The argument given at this place or by this name.
   [[nodiscard]] Value get(std::size_t place, std::string_view name,
                           const Value& fallback = {}) const;
 };

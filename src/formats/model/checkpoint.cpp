@@ -7,7 +7,7 @@
 namespace dtrans::model {
 namespace {
 
-// Buffers are no weights.
+// Leaves out PyTorch's buffers, such as attention masks, which are not weights.
 StoredTensors list_tensors(Folder& folder) {
   StoredTensors tensors;
   for (auto& [name, tensor] : open_safetensors(folder)) {

@@ -27,9 +27,9 @@ std::vector<bool> read_layer_types(const Json& config, std::string_view other,
 
 inline constexpr std::size_t kUsualWindow = 4096;
 
-/// 0 for none.
+/// The size of the sliding window, or 0 if there is none.
 std::size_t read_window(const Json& config, std::size_t fallback);
-/// Gives it to the layers that slide, and returns which those are.
+/// Gives the window to the layers that slide, and returns which those are.
 std::vector<bool> read_windows(const Json& config, std::size_t fallback,
                                const LayerTest& usually_slides, Spec& spec);
 
@@ -37,14 +37,14 @@ std::vector<bool> read_windows(const Json& config, std::size_t fallback,
 /// core without `units.windows` can then run them, too.
 void default_context_to_window(const Json& config, Spec& spec);
 
-/// Of a multimodal model, the part that describes its text model.
+/// For a multimodal model, the part of the config that describes its text model.
 Json text_config_of(const Json& config);
 
 /// The id that stands for BOS and EOS where a config leaves them out, if there is one.
 using DefaultToken = std::function<std::optional<Token>(const Json& config)>;
 SpecialTokens read_special_tokens(Folder& folder, const DefaultToken& default_token);
 
-/// Those that differ from what transformers would take without them.
+/// Only the settings that differ from transformers' defaults.
 SamplingSettings read_sampling_settings(Folder& folder);
 
 /// The Jinja source, or nothing if the model has none.

@@ -22,7 +22,7 @@ struct Encoding {
   }
 };
 
-/// By its name in lower case, such as "bf16" or "q4_k". Null if we cannot read it.
+/// Takes a name in lower case, such as "bf16" or "q4_k". Null if we cannot read it.
 const Encoding* find_encoding(std::string_view name);
 
 }  // namespace dtrans::model

@@ -34,7 +34,7 @@ enum class Type : std::uint32_t {
   f64
 };
 
-// By their ids. Those that we cannot read are here to be named.
+// In the order of their ids. The types that we cannot read are here so that errors can name them.
 constexpr auto kTensorTypes = std::to_array<std::string_view>(
     {"F32",   "F16",        "Q4_0",       "Q4_1",       "Q4_2",     "Q4_3",     "Q5_0",
      "Q5_1",  "Q8_0",       "Q8_1",       "Q2_K",       "Q3_K",     "Q4_K",     "Q5_K",

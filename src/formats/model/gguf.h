@@ -28,7 +28,7 @@ class Gguf {
   [[nodiscard]] const StoredTensors& tensors() const { return tensors_; }
   [[nodiscard]] bool has(const std::string& key) const { return values_.contains(key); }
 
-  /// A single value is a list of one, and a truth is a number.
+  /// A single value counts as a list of one, and a boolean as a number.
   [[nodiscard]] const std::vector<double>& numbers(const std::string& key) const;
   [[nodiscard]] const std::vector<std::string>& strings(const std::string& key) const;
 
@@ -37,7 +37,7 @@ class Gguf {
                               std::optional<double> fallback = {}) const;
   [[nodiscard]] std::size_t whole(const std::string& key, std::size_t least, std::size_t most,
                                   std::optional<std::size_t> fallback = {}) const;
-  /// Of a key that has one value for all layers, or a list.
+  /// Reads a key that has one value for all layers, or a list.
   [[nodiscard]] std::size_t whole_for_layer(const std::string& key, std::size_t layer,
                                             std::size_t least, std::size_t most,
                                             std::optional<std::size_t> fallback = {}) const;

@@ -31,7 +31,7 @@ std::optional<PartName> as_part(const std::string& name) {
   return part.number >= 1 && part.number <= part.count ? std::optional(part) : std::nullopt;
 }
 
-// In lower case, without its folder, its extension and the number of its part.
+// The name in lower case, without its folder, its extension and the number of its part.
 std::string bare_name(const std::string& name) {
   const auto part = as_part(name);
   const std::string stem = part ? part->stem : name.substr(0, name.size() - kExtension.size());

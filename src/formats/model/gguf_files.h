@@ -19,7 +19,7 @@ std::string choose_gguf(Folder& folder, const std::string& quantisation, const M
 /// `name` alone, or all the parts if it is named like one: NAME-00001-of-00003.gguf.
 std::vector<std::string> gguf_parts(const std::string& name);
 
-/// With the tensors of all its parts.
+/// Opens the file, with the tensors of all its parts.
 Gguf open_gguf(Folder& folder, const std::string& name);
 
 }  // namespace dtrans::model

@@ -6,10 +6,10 @@
 
 namespace dtrans::model {
 
-/// The sizes. Every head has its own keys and values, and an equal share of the width.
+/// Reads the sizes. It gives every head its own keys and values, and an equal share of the width.
 Spec read_common_keys(const Gguf& gguf, TensorList& tensors);
 
-/// 0 for none.
+/// The size of the sliding window, or 0 if there is none.
 std::size_t read_window(const Gguf& gguf);
 
 /// Checks every tensor against `spec`, and refuses one that has no role.

@@ -19,7 +19,7 @@ struct LayerTensors {
   const LayerSpec& layer;
 
   [[nodiscard]] bool has(const std::string& name) const { return tensors.has(prefix + name); }
-  /// By its whole name. The others add ".weight" and ".bias".
+  /// This takes a whole name. The others add ".weight" and ".bias".
   [[nodiscard]] Tensor tensor(const std::string& name, const Dimensions& dimensions) const;
   [[nodiscard]] Affine norm(const std::string& name) const;
   [[nodiscard]] Tensor vector(const std::string& name, std::size_t size) const;
@@ -29,7 +29,7 @@ struct LayerTensors {
 
 using OpenLayer = Layer (*)(const LayerTensors& tensors);
 
-/// The names of the three, each without ".weight".
+/// The tensors for per-layer inputs, each named without ".weight".
 struct LayerInputNames {
   const char* embedding = nullptr;
   const char* projection = nullptr;
@@ -41,7 +41,8 @@ LayerInputs open_layer_inputs(TensorList& tensors, const LayerInputNames& names,
 /// `count` of a matrix's outputs, from `first`.
 Affine output_slice(const Affine& affine, std::size_t first, std::size_t count);
 
-/// Of a matrix that makes `shares` vectors of `head_size` for each head in turn.
+/// For a matrix that makes `shares` vectors of `head_size` for each head in turn, the rows that
+/// make one of them.
 Affine share_of_each_head(const Affine& affine, std::size_t head_size, std::size_t share,
                           std::size_t shares);
 

@@ -66,9 +66,9 @@ RowReader grouped_rows(const StoredTensor& tensor, std::size_t weights, std::siz
 struct Body {
   std::shared_ptr<const File> file;
   Spec spec;
-  std::uint64_t end;  // Of those so far.
+  std::uint64_t end;  // Where the tensors so far end.
   const Encoding* floats;
-  std::size_t group = 0;  // Of a matrix's int8 values; 0 if they are floats.
+  std::size_t group = 0;  // The int8 weights that share a scale; 0 for floats.
 
   Tensor next(const std::string& name, std::size_t rows, std::size_t columns, bool is_matrix) {
     const std::size_t weights = rows * columns;

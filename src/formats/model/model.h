@@ -29,7 +29,7 @@ struct DeltaNet {
   Affine query_key = {};  ///< The queries, then the keys.
   Affine value = {};
   Affine beta = {};
-  Affine decay = {};  ///< Of softplus's argument.
+  Affine decay = {};  ///< Makes the argument of softplus.
   Tensor query_key_taps = {};
   Tensor value_taps = {};
   Tensor rates = {};  ///< What each head multiplies softplus by. They are positive.
@@ -57,13 +57,13 @@ struct Layer {
   Affine value = {};
   Tensor query_norm = {};  ///< In the order of the outputs, for one head or for all.
   Tensor key_norm = {};
-  Affine attention_output = {};  ///< Also of what takes attention's place.
+  Affine attention_output = {};  ///< A convolution or DeltaNet uses this too.
   Affine feed_forward_norm = {};
   Affine gate = {};
   Affine up = {};
   Affine down = {};
 
-  Affine output_gate = {};  ///< Of attention, or of DeltaNet.
+  Affine output_gate = {};  ///< For attention or DeltaNet.
   ShortConv short_conv = {};
   DeltaNet delta_net = {};
   Affine router = {};
@@ -82,7 +82,7 @@ struct LayerInputs {
 
 struct Model {
   Spec spec;
-  const Encoding* stored = nullptr;                ///< Of a typical matrix.
+  const Encoding* stored = nullptr;                ///< How a typical matrix is stored.
   std::vector<std::shared_ptr<const File>> files;  ///< All that the spec and the tensors come from.
   Tensor token_embedding;
   Tensor position_embedding;  ///< Absent unless positions are learned.

@@ -10,7 +10,7 @@ namespace dtrans::model {
 /// What a family takes for keys that are left out.
 struct RopeDefaults {
   double base = 10000;
-  /// Of a head that rotates. Without one, the family always rotates whole heads.
+  /// The share of a head that rotates. Without one, the family always rotates whole heads.
   std::optional<double> share = {};
 };
 

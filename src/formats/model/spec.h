@@ -42,9 +42,9 @@ inline constexpr float kLeastRopeDivisor = 0.5F;
 struct RopeSpec {
   double base = 10000;
   RopeScaling scaling = {};
-  std::optional<std::size_t> rotated = {};  ///< Of each head's values, if not all.
-  double magnitude = 1;                     ///< Of the sines and cosines.
-  std::vector<float> divisors = {};         ///< If any, of each pair's frequency.
+  std::optional<std::size_t> rotated = {};  ///< How many of a head's values, if not all.
+  double magnitude = 1;                     ///< Multiplies the sines and cosines.
+  std::vector<float> divisors = {};         ///< If any, one divides each pair's frequency.
   std::vector<float> long_divisors = {};    ///< LongRoPE's, past the original context.
 
   bool operator==(const RopeSpec&) const = default;
@@ -71,7 +71,7 @@ struct AttentionSpec {
   std::optional<std::size_t> kv_layer = {};
 
   [[nodiscard]] double scale() const;
-  /// The first so many values of each head.
+  /// RoPE rotates this many values at the start of each head.
   [[nodiscard]] std::size_t rotated() const { return rope ? rope->rotated.value_or(head_size) : 0; }
 
   /// Why these heads cannot be run, as in "makes heads of odd size"; empty if they can.
@@ -94,7 +94,7 @@ struct DeltaNetSpec {
 
   [[nodiscard]] std::size_t keys() const { return key_heads * key_size; }
   [[nodiscard]] std::size_t values() const { return value_heads * value_size; }
-  /// As AttentionSpec's.
+  /// As AttentionSpec::problem.
   [[nodiscard]] std::string problem() const;
 };
 
@@ -125,7 +125,7 @@ struct LayerSpec {
   std::optional<ShortConvSpec> short_conv = {};
   std::optional<DeltaNetSpec> delta_net = {};
   bool pre_norms = true;
-  bool post_norms = false;     ///< Of each half's result, before it is added.
+  bool post_norms = false;     ///< Each half's result is normed before it is added.
   bool is_parallel = false;    ///< Both halves read the layer's input.
   bool scales_output = false;  ///< With post-norms: the stream is last multiplied by a weight.
 };
@@ -157,13 +157,14 @@ struct Spec {
 
   std::size_t default_context = kLongestDeclaredContext;  ///< If that is less than `context`.
   double embedding_scale = 1;
-  double branch_scale = 1;  ///< Of each half's output matrix.
+  double branch_scale = 1;  ///< Multiplies each half's output matrix.
   double logit_scale = 1;
   double logit_cap = 0;  ///< If set, a logit x becomes cap * tanh(x / cap).
   /// If set, each layer gates a third branch with so many inputs of its own. It needs post-norms.
   std::size_t layer_inputs = 0;
 
-  /// They are the mean, times sqrt(2), of a normed projection and of an embedding times sqrt(size).
+  /// The factor on the per-layer embedding in (norm(projection) + embedding * sqrt(size)) /
+  /// sqrt(2).
   [[nodiscard]] double layer_embedding_scale() const;
   [[nodiscard]] Summary summary() const;
 };

@@ -61,7 +61,7 @@ class TensorList {
   /// A tensor that we would skip means that the model computes something else.
   void refuse_unused(const std::string& prefix) const;
 
-  /// Sets what a model says of its files. It counts as stored like its first feed-forward.
+  /// Sets the model's `files`, and sets `stored` from its first feed-forward.
   void describe_in(Model& model) const;
 
  private:

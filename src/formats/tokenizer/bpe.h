@@ -16,8 +16,8 @@ namespace dtrans::tokenizer {
 class Bpe {
  public:
   struct Options {
-    bool byte_fallback =
-        false;  ///< Spell an unknown character with the tokens `<0x00>` to `<0xFF>`.
+    /// Spell an unknown character with the tokens `<0x00>` to `<0xFF>`.
+    bool byte_fallback = false;
     bool ignore_merges = false;  ///< A word that is itself a token is not merged up to it.
     bool fuse_unknown = false;
     std::optional<Token> unknown = std::nullopt;

@@ -10,7 +10,7 @@
 namespace dtrans::tokenizer {
 
 struct Decoder {
-  std::vector<Rewrite> rewrites;  ///< Of one token's spelling.
+  std::vector<Rewrite> rewrites;  ///< Each is applied to one token's spelling.
   bool drops_first_space = false;
 };
 

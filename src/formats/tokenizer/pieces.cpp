@@ -37,7 +37,7 @@ std::string stages_for(const PieceOptions& options) {
                      : fmt::format(R"({{"normalizer": {}}})", normalizer);
 }
 
-// Falls as the score rises.
+// A higher score gives a lower rank.
 std::uint32_t rank_of(float score) {
   const auto bits = std::bit_cast<std::uint32_t>(score + 0.0F);
   return bits >> 31 != 0 ? bits : 0x7FFFFFFF - bits;

@@ -25,7 +25,7 @@ struct Departures {
 };
 
 struct PieceOptions {
-  std::string_view space = "\u2581";  ///< How pieces spell one.
+  std::string_view space = "\u2581";  ///< How pieces spell a space.
   bool adds_first_space = true;
   bool squeezes_spaces = false;  ///< Runs become one, and those at the ends go.
   Departures departures = {};

@@ -48,11 +48,12 @@ struct Pipeline {
   /// From the `normalizer` and the `pre_tokenizer` of a tokenizer.json.
   void set_stages(const Json& root);
   void set_bytes(Token token, std::string bytes);
-  /// After `set_stages`.
+  /// Call this after `set_stages`.
   void add(const ListedToken& listed);
 
-  /// Without the prefix and the suffix. Throws unless `text` is UTF-8. An added token's spelling
-  /// stays text unless it `counts`; but some vocabularies also have merges that lead to it.
+  /// Encodes without the prefix and the suffix. Throws unless `text` is UTF-8. An added token's
+  /// spelling stays text unless it `counts`; but some vocabularies also have merges that lead to
+  /// it.
   [[nodiscard]] std::vector<Token> encode(std::string_view text,
                                           const std::function<bool(const AddedToken&)>& counts,
                                           bool starts_text = true,

@@ -22,7 +22,7 @@ struct SideFiles {
   std::vector<ListedToken> added = {};  ///< In the order of their ids.
   bool overrides_added = false;         ///< Their flags count over those in tokenizer.json.
 
-  /// By keys such as "eos_token". One that is set to null has no content.
+  /// Special tokens by keys such as "eos_token". One that is set to null has no content.
   std::map<std::string, ListedToken> named = {};
   std::vector<ListedToken> extra = {};  ///< Special, but with no role.
 
@@ -32,7 +32,7 @@ struct SideFiles {
   /// Gives each role that the files leave out the token that `chosen` has for it.
   void add_defaults(TokenizerClass chosen);
 
-  /// In the order in which those that are new get their ids.
+  /// The special tokens, in the order in which the new ones get their ids.
   [[nodiscard]] std::vector<ListedToken> special_tokens() const;
 };
 

@@ -15,7 +15,7 @@ using isa::Sink;
 using numerics::blocks_in;
 using numerics::kBlock;
 
-// Of values.
+// A range of values that an operation reads from a buffer.
 struct Read {
   compiler::BufferId buffer;
   std::size_t first;

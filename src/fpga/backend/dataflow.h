@@ -23,7 +23,7 @@ struct Segment {
   Use use = Use::other;
   Use final_use = Use::other;  ///< After any operations that take them one by one.
   bool is_whole = false;       ///< They are all that the reader takes in that way.
-  bool gathers = false;        ///< The reader's norms, as they are written.
+  bool gathers = false;        ///< The reader's norms are summed as these are written.
   bool is_set_apart = false;   ///< For a convolution, at `convolution_inputs`.
 };
 
@@ -69,8 +69,10 @@ class Dataflow {
 
   const compiler::Program& program_;
   std::vector<std::vector<Segment>> segments_;
-  std::vector<std::size_t> own_blocks_;       // Of each operation's source.
-  std::vector<std::size_t> gathered_blocks_;  //
+  // For each operation, the blocks of its source that no other operation reads, and those whose
+  // norms are gathered as they are written.
+  std::vector<std::size_t> own_blocks_;
+  std::vector<std::size_t> gathered_blocks_;
   std::vector<std::size_t> first_blocks_;
   std::size_t scratch_blocks_ = 0;
 };

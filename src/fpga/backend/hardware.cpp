@@ -28,7 +28,7 @@ constexpr std::size_t kVersion = 4;
 
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kAddressableBytes = kLineBytes << 24;
-constexpr std::size_t kMostBeats = 256;  // Of an AXI burst.
+constexpr std::size_t kMostBeats = 256;  // AXI allows no longer burst.
 
 // Two spellings of one key.
 constexpr std::string_view kEpilogueWidth = "core.epilogue_width";

@@ -18,7 +18,7 @@ namespace dtrans::backend {
 
 /// Card addresses count these.
 inline constexpr std::size_t kLineBytes = 256;
-/// Of a lane's memory. No AXI burst may cross a multiple of it.
+/// A lane's memory starts at a multiple of this, which no AXI burst may cross.
 inline constexpr std::size_t kBaseAlignment = 4096;
 
 struct Memory {
@@ -35,7 +35,7 @@ struct Memory {
   bool ecc = false;
   /// The interconnect cuts bursts into pieces this long, and other ports' come between them.
   std::size_t split_bytes = kBaseAlignment;
-  double others_share = 0;               ///< Of a channel's time, that other masters take.
+  double others_share = 0;               ///< The share of a channel's time that other masters take.
   std::optional<std::size_t> xrt_bytes;  ///< The most that XRT can allocate, if not all.
 };
 
@@ -47,9 +47,9 @@ struct Fpga {
   Family family = Family::ultrascale_plus;
   std::string part;
   Resources resources;
-  Resources reserved;  ///< Of those, for the platform's shell and the interconnect.
+  Resources reserved;  ///< What the platform's shell and the interconnect take.
 
-  // For Vitis, so only on UltraScale+.
+  // These settings are for Vitis, so only UltraScale+ chips have them.
   std::string platform;
   Ports ports = Ports::hp;
   std::size_t dies = 1;
@@ -64,7 +64,7 @@ struct Litex {
 
 /// The links between cards that split a model's tensors.
 struct Ring {
-  double latency_us = 0;  ///< Of a hop.
+  double latency_us = 0;  ///< For one hop.
   double gbit_per_second = 0;
 };
 
@@ -97,7 +97,7 @@ struct Host {
 
 struct Hardware {
   std::string name;
-  std::string text;  ///< Of its file.
+  std::string text;  ///< The hardware file's text.
   double clock_mhz = 0;
   std::size_t lanes = 0;
   std::size_t beat_bytes = 0;
@@ -148,7 +148,8 @@ Hardware load_hardware(const AcceleratorOptions& options);
 /// `file` names the text in errors, and the hardware if the text does not.
 Hardware parse_hardware(std::string_view text, const std::filesystem::path& file);
 
-/// With its text changed to have those settings. Comments stay, unless a key is new to it.
+/// Returns the hardware with its text edited to have those settings. Comments stay, unless a key is
+/// new to it.
 Hardware with_settings(const Hardware& hardware, const HardwareSettings& settings);
 
 }  // namespace dtrans::backend

@@ -10,7 +10,7 @@
 namespace dtrans::backend {
 
 bool is_for_vector_unit(const isa::Instruction& instruction);
-/// To that unit or to the ring, so it reads no memory and takes no turn in the array.
+/// Whether it goes to that unit or to the ring, and so reads no memory and does not use the array.
 bool is_handed_over(const isa::Instruction& instruction);
 /// Whether it is a `load` of whole lines of floats.
 bool loads_lines(const isa::Instruction& instruction);

@@ -17,7 +17,7 @@ struct KvLayout {
   std::size_t team = 0;    ///< 2^team lanes share a KV head.
   std::size_t ring = 0;    ///< If its window slides, the tiles that a lane has of a head.
   std::size_t stride = 0;  ///< Their lines.
-  std::size_t lines = 0;   ///< Of all its heads.
+  std::size_t lines = 0;   ///< For all its heads together.
 };
 
 KvLayout lay_out_kv(const compiler::Program& program, const compiler::KvCache& cache,

@@ -27,8 +27,8 @@ std::size_t table_lines(const Hardware& hardware, std::size_t outputs);
 struct Stream {
   std::size_t operation = 0;
   std::size_t first_output = 0;  ///< Among the operation's.
-  std::size_t blocks = 0;        ///< That it yields: a gate yields nothing.
-  compiler::Region gain = {};    ///< Of the norm that reads its results, if one does.
+  std::size_t blocks = 0;        ///< How many it yields: none, for a gate.
+  compiler::Region gain = {};    ///< For the norm that reads its results, if one does.
   std::size_t address = 0;
   std::size_t lines = 0;
 };
@@ -58,7 +58,7 @@ struct Step {
   Gains gain = {};
   Gains next_gain = {};  ///< For `combine=gain`.
 
-  // Of a convolution.
+  // Only a convolution has these.
   std::optional<isa::Instruction> history = {};  ///< Loads what a tap needs from before the pass.
   std::size_t saved_rows = 0;  ///< A `state` sink takes a sequence's last so many.
 
@@ -90,7 +90,7 @@ struct Lowered {
   std::size_t slot_lines = 0;
 
   std::vector<numerics::Norm> norms;  ///< For the registers. The embedding's is the first.
-  compiler::Region first_gain = {};   ///< Of the norm that reads the embedding.
+  compiler::Region first_gain = {};   ///< For the norm that reads the embedding.
   std::size_t layer_inputs = 0;       ///< Their first block in the scratch buffer.
   Span outputs;  ///< This card's blocks of the logits, or of the residual stream that it passes on.
 };

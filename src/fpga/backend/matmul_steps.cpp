@@ -44,7 +44,8 @@ std::size_t quantised_inputs(StepBuilder& to, const Matmul& it) {
   return to.inputs_at().value_or(0);
 }
 
-// The first's, since the planner finds the chosen one's.
+// The step addresses the first expert's weights; the core's planner adds the chosen expert's
+// offset.
 Step experts_step(StepBuilder& to, const Matmul& it, std::size_t source) {
   const std::size_t blocks = it.own_results() / kBlock;
   const Span own = to.shares.blocks_of(to.index);

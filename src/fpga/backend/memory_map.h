@@ -18,7 +18,7 @@ inline constexpr std::size_t kKeptPrograms = 3;
 /// Equal places, one after another.
 struct Area {
   std::size_t address = 0;
-  std::size_t lines = 0;  ///< Of each.
+  std::size_t lines = 0;  ///< The size of each place.
 
   [[nodiscard]] std::size_t at(std::size_t index) const { return address + index * lines; }
 };
@@ -56,8 +56,8 @@ struct MapOptions {
 struct MemoryMap {
   Lowered lowered;
 
-  /// If not, the host sends each row's residual stream, RoPE angles and per-layer inputs. That is
-  /// for a card that follows another, or has no room for the tables.
+  /// If this is false, the host sends each row's residual stream, RoPE angles and per-layer inputs.
+  /// That is for a card that follows another, or has no room for the tables.
   bool takes_token_ids = false;
   Tables tokens, layer_inputs, positions;
   std::vector<Tables> rope_angles;
@@ -73,7 +73,7 @@ struct MemoryMap {
 
   // These are in the first lane.
   Area kept_programs;           ///< For a pass of one row, with each sink of the head.
-  std::size_t input_lines = 0;  ///< Of a row that the host sends.
+  std::size_t input_lines = 0;  ///< For each row that the host sends.
   std::size_t program = 0;      ///< For any other pass.
   std::size_t lines = 0;
 
@@ -83,7 +83,7 @@ struct MemoryMap {
   }
 };
 
-/// Of a dense `load`, whose entries hold two floats each.
+/// The lines that a dense `load` reads. Each of its entries holds two floats.
 constexpr std::size_t dense_lines(std::size_t values) { return values / 2 / kTableEntries; }
 
 /// Throws, with both sizes, if the hardware cannot take the model or its memory cannot hold it.

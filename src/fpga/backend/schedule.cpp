@@ -308,7 +308,7 @@ class Scheduler {
             .lookup = lookup};
   }
 
-  // From the card's tables, or else from what the host sent.
+  // Loads a row from the card's tables, or else from what the host sent.
   void load_inputs(std::size_t row) {
     Area sent{map_.input_of(row), 0};
     const auto next = [&](isa::Lookup lookup, const Area& tables, std::size_t values) {
@@ -365,8 +365,7 @@ class Scheduler {
   bool traced_;
 
   InstructionList list_;
-  std::vector<Rows>
-      halves_;  // Or all of a short tile's rows, which go through the layers together.
+  std::vector<Rows> halves_;  // The two halves of a tile, or one if it is short.
   std::vector<HeldGains> held_gains_;
   std::size_t next_gain_ = 0;
   Reach reach_ = kUsualReach;

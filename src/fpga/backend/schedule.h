@@ -21,7 +21,7 @@ struct Schedule {
   };
 
   std::vector<isa::Instruction> instructions;
-  std::vector<std::size_t> operations;  ///< That each instruction is part of.
+  std::vector<std::size_t> operations;  ///< The operation that each instruction is part of.
   std::vector<Trace> traces;
 };
 
@@ -32,7 +32,7 @@ struct Target {
   std::set<Mechanism> without = {};
 
   [[nodiscard]] std::size_t pass_rows() const;
-  /// That the array takes as fast as memory brings the weights.
+  /// How many rows the array can multiply as fast as memory brings the weights.
   [[nodiscard]] std::size_t free_rows() const;
 
   /// Where a pass leaves its outputs: the least of `best`, `top` and `memory` that serves every

@@ -37,7 +37,7 @@ Span joined(Span one, Span other) {
 struct HeadShape {
   std::size_t groups = 0;
   std::size_t members = 0;
-  std::size_t blocks = 0;  // Of a head's results.
+  std::size_t blocks = 0;  // How many blocks one head's results fill.
 };
 
 std::optional<HeadShape> head_shape(const Program& program, const Operation& operation) {

@@ -18,7 +18,7 @@ struct RingPlace {
   std::size_t cards = 1;
 };
 
-/// Of blocks, or of heads.
+/// A range of blocks, or of heads.
 struct Span {
   std::size_t first = 0;
   std::size_t count = 0;
@@ -78,7 +78,7 @@ class Shares {
   Span residual_;
   std::vector<std::vector<Segment>> segments_;
   std::vector<Heads> heads_;
-  std::vector<Marks> needed_;  // By the operations after the one at hand, of each buffer's blocks.
+  std::vector<Marks> needed_;  // For each buffer, the blocks that later operations read.
 };
 
 }  // namespace dtrans::backend

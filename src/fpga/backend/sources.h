@@ -22,7 +22,7 @@ std::span<const SourceFile> embedded_files();
 /// One of them.
 std::string embedded_text(const std::string& name);
 
-/// Those of one of its folders, named within it.
+/// The files in one of those folders, with names relative to it.
 std::vector<SourceFile> files_in(const std::string& folder);
 
 struct Parameter {
@@ -31,7 +31,7 @@ struct Parameter {
   std::size_t value;
 };
 
-/// In the order of the core's `parameter` registers.
+/// The core's parameters, in the order of its `parameter` registers.
 std::vector<Parameter> parameters_of(const Hardware& hardware);
 
 /// hw/rtl, and dtrans_hardware_pkg.sv with this core's parameters. dtrans_core.f lists them in

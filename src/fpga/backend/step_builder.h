@@ -30,7 +30,7 @@ class StepBuilder {
   void require(bool holds) const;
 
   Stage& start_stage(Stage::Kind kind);
-  /// Of the operation, for the stage so far.
+  /// Adds a step to the current operation and stage.
   Step& add(const isa::Instruction& instruction);
   void add(const Step& step);
   /// Leaves a step until after the next matmul.
@@ -59,7 +59,8 @@ class StepBuilder {
   /// Whether the operation's keys, say, go straight to where it needs them.
   [[nodiscard]] bool is_delivered(Use use) const { return delivered_.contains({index, use}); }
 
-  /// In each slot. The instructions' addresses count from its start until `finish`.
+  /// Reserves lines of recurrent state in each slot. The instructions' addresses count from its
+  /// start until `finish`.
   std::size_t take_state(std::size_t lines);
   void describe_cache(isa::Instruction& instruction, std::size_t cache) const;
   [[nodiscard]] std::size_t cache_line(std::size_t cache) const { return cache_lines_[cache]; }
@@ -71,7 +72,7 @@ class StepBuilder {
   const Hardware& hardware;
   const Dataflow dataflow;
   const Shares shares;
-  std::size_t index = 0;  ///< Of the operation.
+  std::size_t index = 0;  ///< The operation's index.
 
  private:
   Gains add_gains(compiler::Region region, std::size_t first_block, std::size_t blocks);

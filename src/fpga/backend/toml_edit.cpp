@@ -5,7 +5,7 @@
 namespace dtrans::backend {
 namespace {
 
-// Its one key is "it".
+// Returns a table that holds the value under the key "it".
 toml::table parse_value(const std::string& value) {
   try {
     if (value.find_first_of("\r\n") == std::string::npos) return toml::parse("it = " + value);

@@ -105,7 +105,7 @@ class Keys {
     return number(key + ".value", least, most);
   }
 
-  /// Of the FPGA: five keys of this table.
+  /// Reads the five counts of FPGA resources in this table.
   Resources resources(const std::string& table) {
     constexpr std::size_t kMost = 1 << 28;
     read_.insert(table);
@@ -114,7 +114,7 @@ class Keys {
             count(prefix + "bram", kMost), count(prefix + "uram", kMost)};
   }
 
-  /// Its place among the names.
+  /// Returns the index of the key's value in `names`.
   std::size_t choice(const std::string& key, std::initializer_list<std::string_view> names) {
     const std::string value = find(key).value_or(std::string());
     const auto* const found = std::ranges::find(names, value);
@@ -140,7 +140,7 @@ class Keys {
     for (std::size_t i = 0; i < list->size(); ++i) identifier(fmt::format("{}[{}]", key, i));
   }
 
-  /// For another program, which checks its keys.
+  /// Accepts a table that is passed on to another program, which checks its keys.
   void any_table(const std::string& key) {
     if (!find(key).is_table()) reject(key, "must be a table, not {}", shown(key));
   }

@@ -9,7 +9,8 @@
 
 namespace dtrans::board {
 
-/// Those files of an export that the design is made from. Throws unless the hardware is a board's.
+/// The files of an export that the design is built from. Throws unless the hardware is a whole
+/// board.
 std::vector<backend::SourceFile> design_files(const backend::Hardware& hardware);
 
 /// Throws, saying how to install it, unless LiteX's BIOS can be compiled.

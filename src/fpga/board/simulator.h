@@ -21,7 +21,7 @@ class Simulator {
   /// Builds the simulator, unless the cache has it.
   Simulator(const backend::Hardware& hardware, const BoardSimulationOptions& options);
 
-  /// As HOST:PORT.
+  /// Where it listens, as HOST:PORT.
   [[nodiscard]] const std::string& address() const { return address_; }
 
   /// Runs a few cycles. An idle board first waits for a packet, for up to a tenth of a second.
@@ -45,7 +45,7 @@ class Simulator {
   std::string address_;
   std::unique_ptr<Verilated> board_;
   EthernetHost host_;
-  std::map<std::uint16_t, sockaddr_in> peers_;  // By their ports, which the frames carry.
+  std::map<std::uint16_t, sockaddr_in> peers_;  // Keyed by UDP port, which frames carry.
 
   std::deque<Byte> to_board_;
   Frame from_board_;

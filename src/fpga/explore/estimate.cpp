@@ -90,7 +90,7 @@ class Stage {
 };
 
 std::vector<Program> stages_of(const Program& program, const EstimateOptions& options) {
-  return compiler::share_out(
+  return compiler::split_into_stages(
       program, compiler::count_stages(options.cards, options.accelerator.tensor_cards));
 }
 

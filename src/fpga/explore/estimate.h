@@ -19,7 +19,7 @@ Estimate estimate_on(const backend::Hardware& hardware, const compiler::Program&
 /// Puts the cycles that a card counted in place of the modelled ones.
 void use_counted(backend::Hardware hardware, const AcceleratorReport& counted, Estimate& estimate);
 
-/// Of the first card, for the first `passes` of each phase.
+/// Traces the first card, for the first `passes` of each phase.
 Trace trace_on(const backend::Hardware& hardware, const compiler::Program& program,
                const EstimateOptions& options, std::size_t passes);
 

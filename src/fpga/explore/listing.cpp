@@ -13,7 +13,7 @@ CardInfo list_card(const backend::Hardware& hardware, const compiler::Program& w
                    std::size_t cards, const AcceleratorOptions& options,
                    std::size_t prompt_tokens) {
   const std::vector<compiler::Program> stages =
-      compiler::share_out(whole, compiler::count_stages(cards, options.tensor_cards));
+      compiler::split_into_stages(whole, compiler::count_stages(cards, options.tensor_cards));
   std::size_t lines = 0;
   for (const compiler::Program& stage : stages) {
     for (const backend::MemoryMap& map : backend::map_ring(stage, hardware, options.tensor_cards))

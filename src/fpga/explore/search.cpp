@@ -81,8 +81,7 @@ std::vector<double> shares_of(const Resources& used, const Resources& room) {
 // Throws if the design does not fit the FPGA.
 void measure_area(const Hardware& hardware, double most_share, Design& design) {
   const backend::Fpga& fpga = fpga_of(hardware);
-  for (const UnitResources& unit : synthesis::model_resources(hardware, fpga))
-    design.resources += unit.each * unit.copies;
+  design.resources = total_of(synthesis::model_resources(hardware, fpga));
   const std::vector<double> shares = shares_of(design.resources, fpga.resources);
   for (const double share : shares) design.area += share / static_cast<double>(shares.size());
   if (const std::string shortage = design.resources.shortage_in(fpga.resources - fpga.reserved);

@@ -12,7 +12,7 @@ namespace dtrans::packaging {
 inline constexpr std::array kTxPorts = {"to_next", "to_previous"};
 inline constexpr std::array kRxPorts = {"from_next", "from_previous"};
 
-/// Without `has_links`, those are left out, so that the core links alone.
+/// Without `has_links` it has no ports for the ring, so that Vitis can link the core alone.
 std::string flat_top(const backend::Hardware& hardware, bool has_links);
 
 }  // namespace dtrans::packaging

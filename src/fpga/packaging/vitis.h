@@ -7,10 +7,10 @@
 
 namespace dtrans::packaging {
 
-/// Its ports and arguments.
+/// The kernel's ports and arguments.
 std::string kernel_xml(const backend::Hardware& hardware, bool has_links);
 
-/// Its clock, and the memory behind each port.
+/// The kernel's clock, and the memory behind each port.
 std::string link_config(const backend::Hardware& hardware, const backend::Fpga& fpga);
 
 }  // namespace dtrans::packaging

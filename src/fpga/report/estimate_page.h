@@ -12,7 +12,7 @@ struct Study {
   };
 
   Estimate estimate;
-  Trace trace;  ///< Of the first pass of each phase.
+  Trace trace;  ///< It covers the first pass of each phase.
   Estimate with_all;
   std::vector<Without> mechanisms;
 };

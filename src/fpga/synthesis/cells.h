@@ -18,13 +18,13 @@ struct CellKind {
     uram,
   };
 
-  std::string_view name;  ///< Or the start of it.
+  std::string_view name;  ///< The cell's name, or its start.
   Role role;
   std::size_t luts = 0;
 
   [[nodiscard]] bool is_level() const { return role == Role::lut || role == Role::memory; }
 
-  /// Of the pins between which a signal passes within a cycle.
+  /// These give the pins between which a signal passes within one cycle.
   [[nodiscard]] bool passes_from(std::string_view pin) const;
   [[nodiscard]] bool passes_to(std::string_view pin) const;
 };

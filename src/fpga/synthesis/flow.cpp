@@ -60,8 +60,7 @@ void measure_units(const backend::Hardware& hardware, std::span<const CacheEntry
 
   for (auto& [name, unit] : units) unit.cells.clear();
   result.units.push_back({"wiring", 1, resources_of(Netlist(wiring, units))});
-  result.used = {};
-  for (const UnitResources& unit : result.units) result.used += unit.each * unit.copies;
+  result.used = total_of(result.units);
 }
 
 }  // namespace

@@ -9,13 +9,13 @@
 
 namespace dtrans::synthesis {
 
-/// Those that are synthesised alone, the slowest first. What is left of the core is mostly the
+/// The units that are synthesised alone, the slowest first. What is left of the core is mostly the
 /// trees of registers to the lanes.
 inline constexpr auto kCoreUnits = std::to_array<std::string_view>(
     {"epilogue", "lane", "lane_port", "dispatcher", "activation_buffer", "instruction_queue",
      "planner", "fetcher", "store_unit", "registers", "supervisor", "counters"});
 
-/// Those, and the ring if the core has one.
+/// Those units, and the ring if the core has one.
 std::vector<std::string_view> units_of(const backend::Hardware& hardware);
 
 std::string module_of(std::string_view unit);

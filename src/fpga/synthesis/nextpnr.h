@@ -25,7 +25,7 @@ CacheEntry place_and_route(const Tool& nextpnr, const std::filesystem::path& net
                            const std::filesystem::path& pins,
                            const std::vector<std::string>& options, const Monitor& monitor);
 
-/// For a netlist with one clock and no pins.
+/// Places and routes a netlist that has one clock and no pins.
 Routing route(const Tool& nextpnr, const std::filesystem::path& netlist,
               const std::vector<std::string>& options, const Monitor& monitor);
 

@@ -12,11 +12,11 @@ namespace {
 using backend::Fpga;
 using backend::Hardware;
 
-// From `synth --unit` at several sizes of each unit, but for the `top` sink on ECP5, which was
-// synthesised at one. They include delay lines and small queues.
+// These areas come from `synth --unit` at several sizes of each unit, but for the `top` sink on
+// ECP5, which was synthesised at one. They include delay lines and small queues.
 struct Coefficients {
   Area lane, lane_byte, lane_token;
-  Area lone_products;    // Of a byte of both beats, with one token,
+  Area lone_products;    // For a byte of both beats, with one token,
   Area paired_products;  // and with each two.
   Area epilogue, epilogue_value, epilogue_lane;
   Area top, top_value, top_token;

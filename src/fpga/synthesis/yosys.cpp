@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using backend::Fpga;
 using backend::SourceFile;
 
-// Or its constants become parameters of the box, which Yosys cannot derive.
+// A black box must lose its body: else its constants become parameters, which Yosys cannot derive.
 void remove_body(std::vector<SourceFile>& files, const std::string& module) {
   for (auto& [name, text] : files) {
     if (fs::path(name).stem() == module)

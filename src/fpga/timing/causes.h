@@ -49,7 +49,8 @@ struct Tally {
 
 class Signals {
  public:
-  /// From `begin` until just before `end`. For one signal, `begin` must not decrease.
+  /// The signal is high from `begin` until just before `end`. For one signal, `begin` must not
+  /// decrease.
   void raise(Signal signal, Cycle begin, Cycle end) {
     if (begin >= end) return;
     std::vector<Cycle>& edges = edges_.at(static_cast<std::size_t>(signal));

@@ -12,7 +12,7 @@ namespace dtrans::timing {
 
 enum class Access { read, write, partial_write };
 
-/// So that what is due at a clock's edge does not miss it by the last bits of a float.
+/// A margin, so that an event at a clock edge does not miss that edge through rounding.
 inline constexpr double kSlackNs = 1e-5;
 
 class Channel {
@@ -63,7 +63,7 @@ class Channel {
   double byte_ns_;
   double free_ns_ = 0;
   double refresh_due_ns_;
-  std::uint64_t end_address_ = 0;  // Of the last burst.
+  std::uint64_t end_address_ = 0;  // Where the last burst ended.
   bool has_open_row_ = false;
   bool was_writing_ = false;
 };

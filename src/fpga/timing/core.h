@@ -13,7 +13,7 @@ namespace dtrans::timing {
 
 struct Query {
   const Task* tile = nullptr;
-  std::size_t end_line = 0;  ///< Of the tile, in the queues.
+  std::size_t end_line = 0;  ///< Where the tile ends in the queues.
   std::size_t row = 0;       ///< Its last, among its instruction's.
   std::size_t rows = 1;
   std::size_t first_page = 0;
@@ -27,7 +27,7 @@ struct Page {
   const Task* task = nullptr;
   std::size_t block = 0;  ///< The first, of a `matmul`'s or a `load`'s outputs.
   bool retires = false;
-  std::size_t rows = 1;  ///< Of an `attend`'s.
+  std::size_t rows = 1;  ///< The rows of an `attend` that it covers.
 };
 
 struct Order {
@@ -39,7 +39,7 @@ struct Order {
   bool can_wait = false;
 };
 
-/// At most one a cycle.
+/// A queue of orders to the store unit, of which at most one comes in a cycle.
 struct Orders {
   std::vector<Order> all;
   Timeline made;
@@ -99,12 +99,12 @@ struct Core {
   std::vector<UnitSpans> unit_spans;
   const bool shares_epilogue;
 
-  Timeline planned;     // Each instruction.
-  Timeline task_made;   // Each task.
-  Timeline taken;       //
-  Timeline split;       // Its last burst is sent.
-  Timeline task_ended;  //
-  Timeline sent;        // Each burst.
+  Timeline planned;    // Each instruction.
+  Timeline task_made;  // Each task, in this and the next three.
+  Timeline taken;
+  Timeline split;  // Its last burst is sent.
+  Timeline task_ended;
+  Timeline sent;  // Each burst.
   std::size_t bursts_granted = 0;
   Timeline released;  // Each line of the queues.
 
@@ -119,8 +119,8 @@ struct Core {
   Timeline drained;
 
   SideUnit vectors;
-  Cycle epilogue_free =
-      0;  // The first cycle in which neither the drain nor the vector unit has it.
+  // The first cycle in which neither the drain nor the vector unit has it.
+  Cycle epilogue_free = 0;
 
   Orders floats;
   Orders appends;  // With the marks that retire instructions.
@@ -135,7 +135,7 @@ struct Core {
   Timeline own_blocks;  // Each, once it is at the end of its queue.
   Timeline own_taken;
   Timeline other_blocks;          // Likewise.
-  std::vector<std::size_t> hops;  // That each of those has yet to make.
+  std::vector<std::size_t> hops;  // The hops that each of those has yet to make.
   Timeline credits;               // One for each block that the next card has taken.
   Timeline ring_news;             // An event for each of those three kinds.
 };

@@ -14,7 +14,8 @@ using isa::Instruction;
 
 constexpr std::size_t kSumBytes = 4;
 
-// In int8 multiply-adds: 4.6 pJ beside 0.23 at 45 nm (Horowitz, ISSCC 2014).
+// The energy of a float multiply-add, in int8 ones: 4.6 pJ beside 0.23 at 45 nm (Horowitz, ISSCC
+// 2014).
 constexpr double kFloatMultiplyCost = 20;
 
 double real(std::size_t count) { return static_cast<double>(count); }

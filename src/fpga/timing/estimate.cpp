@@ -77,11 +77,7 @@ std::optional<Range> Estimate::end_to_end_energy_mj() const {
                working->high + prefill.waiting_mj.high + decode.waiting_mj.high};
 }
 
-Resources Estimate::resources() const {
-  Resources all;
-  for (const UnitResources& unit : units) all += unit.each * unit.copies;
-  return all;
-}
+Resources Estimate::resources() const { return total_of(units); }
 
 AcceleratorReport Estimate::report() const {
   return {hardware,

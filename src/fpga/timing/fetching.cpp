@@ -1,4 +1,4 @@
-// From the program in memory to bursts of weights.
+// The timing of the core's front end, from the program in memory to bursts of weights.
 #include "fpga/timing/core.h"
 
 namespace dtrans::timing {

@@ -5,7 +5,8 @@
 namespace dtrans::timing {
 namespace {
 
-// From a push until the frame's first beat is offered, and from its last until it has been checked.
+// Cycles from a push until the frame's first beat is offered, and from its last until it has been
+// checked.
 constexpr Cycle kSendCycles = 1 + depths::kFifoCycles;
 constexpr Cycle kReceiveCycles = 2;
 
@@ -38,7 +39,7 @@ class Gatherer {
   }
 
  private:
-  // With so many credits left over.
+  // The first cycle in which it can send and still have `spare` credits.
   [[nodiscard]] Cycle can_send(std::size_t spare) const {
     const std::size_t back = depths::kCredits - spare;
     if (sent_.size() >= core_.credits.size() + back) return kNever;
@@ -91,7 +92,7 @@ class Gatherer {
   const Link link_;
   Cycle now_ = 0;  // The first cycle that is free.
   std::size_t others_ = 0;
-  std::size_t own_end_ = 0;  // Of the blocks so far and the instruction's at hand.
+  std::size_t own_end_ = 0;  // Counts of blocks, up to the end of the current instruction.
   std::size_t others_end_ = 0;
   Timeline sent_;  // Each frame's last beat.
 };

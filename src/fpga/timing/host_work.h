@@ -43,7 +43,7 @@ class HostModel {
   std::set<const Encoded*> kept_;
   const Encoded* uploaded_ = nullptr;
   const Encoded* last_ = nullptr;
-  std::vector<std::size_t> caches_;  // That each row's register points to.
+  std::vector<std::size_t> caches_;  // The KV cache that each row's register points to.
 };
 
 }  // namespace dtrans::timing

@@ -5,7 +5,7 @@
 namespace dtrans::timing {
 namespace {
 
-// Of result, of which one drains before another starts.
+// The kinds of result. The array drains one kind before it starts another.
 enum class Kind { sums, tiles, lines, deltas };
 
 Kind kind_of(const isa::Instruction& it) {
@@ -65,7 +65,8 @@ class Dispatcher {
     while (core_.released.size() < line) core_.released.push(now_ + 1);
   }
 
-  // Of the stream, counted in steps: a table's line takes as many as a line of weights.
+  // A position in the stream of weights, counted in steps: a table's line takes as many as a line
+  // of weights.
   struct Walk {
     std::size_t line_steps;
     std::size_t line;
@@ -251,7 +252,7 @@ class Dispatcher {
   Cycle cooled_ = 0;
   Cycle entries_sent_ = 0;
   Cycle first_step_ = kNever;
-  std::size_t line_ = 0;  // Of the queues, where the task starts.
+  std::size_t line_ = 0;  // The line of the weight queues at which the task starts.
   std::size_t pages_ = 0;
 };
 

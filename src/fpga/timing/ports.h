@@ -30,7 +30,7 @@ class Ports {
   void read(const Burst& burst);
   void write(std::size_t lane, const Write& write);
 
-  /// That a lane has been given so far.
+  /// How many writes a lane has been given so far.
   [[nodiscard]] std::size_t writes(std::size_t lane) const { return lanes_[lane].writes.size(); }
 
   [[nodiscard]] Cycle next_turn() const { return next_turn_; }

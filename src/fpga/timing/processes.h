@@ -17,7 +17,7 @@ using Cycle = std::int64_t;
 inline constexpr Cycle kLongAgo = -(Cycle{1} << 40);
 inline constexpr Cycle kNever = Cycle{1} << 60;
 
-/// By value, unlike std::max, so that it may take a `co_await`.
+/// Unlike std::max it takes values, so that an argument may be a `co_await`.
 constexpr Cycle later(Cycle one, Cycle other) { return one > other ? one : other; }
 
 /// Where a process stopped, and for what: an event, or else its turn.

@@ -30,10 +30,10 @@ struct Task {
   std::size_t instruction = 0;
   std::uint32_t lanes = 0;  ///< A bit for each that reads.
   std::size_t line = 0;
-  std::size_t lines = 0;  ///< That it reads. Those that are handed over read none.
-  bool is_last = true;    ///< Of its instruction.
+  std::size_t lines = 0;  ///< How many it reads: none, if it is handed over.
+  bool is_last = true;    ///< It is its instruction's last task.
 
-  // Of a tile.
+  // These describe a tile of attention.
   std::size_t heads = 0;
   std::size_t members = 0;
   bool is_last_round = false;
@@ -58,7 +58,7 @@ constexpr std::size_t gates_of(const isa::Instruction& it) {
   return is_gated || it.combine != isa::Combine::none ? 2 : 1;
 }
 
-/// Of results, that a `matmul` or a `load` sends through the epilogue for each row.
+/// The pages of results that a `matmul` or a `load` sends through the epilogue for each row.
 constexpr std::size_t pages_of(const isa::Instruction& it) {
   return it.outputs + (it.lookup == isa::Lookup::token ? 1 : 0);
 }

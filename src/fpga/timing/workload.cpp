@@ -18,7 +18,8 @@ namespace {
 using backend::Target;
 using Rows = std::vector<engine::Row>;
 
-// For a phase, as `work_of` counts it: about a tenth of a second.
+// The most work to simulate for a phase, as `work_of` counts it. It takes about a tenth of a
+// second.
 constexpr double kMostWork = 3e6;
 constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
@@ -54,7 +55,7 @@ engine::Row drawing(const Target& target, const EstimateOptions& options, const 
                          vocabulary);
 }
 
-// As the Engine cuts it.
+// The prompt's passes, cut as the Engine cuts them.
 Series prompt_passes(const Target& target, const EstimateOptions& options) {
   const std::size_t tokens = options.prompt_tokens;
   const std::size_t stages =

@@ -21,14 +21,14 @@ struct PhaseTiming {
 struct WorkloadTiming {
   PhaseTiming prefill;
   PhaseTiming decode;
-  std::size_t tiles = 0;        ///< Of a prompt,
-  double last_tile_cycles = 0;  ///< and what the last one takes of `prefill`.
+  std::size_t tiles = 0;        ///< How many tiles the prompt has.
+  double last_tile_cycles = 0;  ///< The last tile's share of `prefill`.
 };
 
 /// It takes the lengths, `together` and the sampling from `options`, which must fit.
 WorkloadTiming time_workload(Ring ring, const EstimateOptions& options);
 
-/// Of the first `passes` of each phase.
+/// Traces the first `passes` of each phase.
 Trace trace_workload(Ring ring, const EstimateOptions& options, std::size_t passes);
 
 }  // namespace dtrans::timing

@@ -67,7 +67,7 @@ class Exploration(dict[str, Any]):
 def estimate(
     model: PathLike, *, prompt_tokens: int, new_tokens: int, **options: Unpack[EstimateOptions]
 ) -> Estimate:
-    """Of a hub name, it fetches only `config.json`."""
+    """For a hub name, it fetches only `config.json`."""
     lengths = {"prompt_tokens": prompt_tokens, "new_tokens": new_tokens}
     return Estimate(model, for_target(options) | lengths)
 

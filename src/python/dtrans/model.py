@@ -177,7 +177,7 @@ class Model:
         return self._on_device(lambda cancel: self._model.logprobs(tokens, cancel))
 
     def perplexity(self, text: Prompt, *, window: int = 0) -> float:
-        """Of a text of any length, in windows. 0 means the context, or at most 1024 tokens."""
+        """Scores a text of any length in windows: by default the context, up to 1024 tokens."""
         if window < 0:
             raise InvalidArgumentError(f"window must be 0 or more, not {window}")
         tokens = self._model.encode(_utf8(text)) if isinstance(text, str) else _ids(text)

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'\x89', 'D', 'T', 'J', 'R', 'N', 'L', '\n'};
 constexpr std::uint64_t kVersion = 2;
 constexpr std::uint64_t kResume = ~std::uint64_t{0};  // In place of a request's index.
-constexpr std::uint64_t kDate = kResume - 1;          // So too, in the first record.
+constexpr std::uint64_t kDate = kResume - 1;          // Likewise, in the first record.
 constexpr Token kEnd = -1;
 
 struct Header {

@@ -30,8 +30,8 @@ struct RecoveredTokens {
 
 class Journal {
  public:
-  /// Of the journal in `folder`, if there is one. Those of version 1 have the same records, but
-  /// their requests must be read as the first release read them.
+  /// The version of the journal in `folder`, if there is one. Journals of version 1 have the same
+  /// records, but their requests must be read as the first release read them.
   static std::optional<std::uint64_t> version_in(const std::filesystem::path& folder);
 
   /// Locks the journal until this object is destroyed. Throws if another process has locked it, or

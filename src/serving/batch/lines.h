@@ -34,9 +34,9 @@ class Lines {
   std::uint64_t size_;
   std::uint64_t read_ = 0;
   std::string chunk_;
-  std::size_t used_ = 0;  // Of the chunk.
+  std::size_t used_ = 0;  // The bytes of the chunk that have been returned.
   std::size_t lines_ = 0;
-  std::vector<std::uint64_t> digests_;  // Of each chunk.
+  std::vector<std::uint64_t> digests_;  // One for each chunk.
 };
 
 }  // namespace dtrans::batch

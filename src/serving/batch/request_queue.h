@@ -22,7 +22,7 @@ class RequestQueue final : public engine::JobQueue {
                const Monitor& monitor);
 
   [[nodiscard]] std::size_t left() const override;
-  /// Null also if too many results are waiting for an older one.
+  /// Also returns nothing while too many results are waiting for an older one.
   std::optional<engine::Job> take() override;
   void requeue(engine::Job job) override;
   void record(std::span<const engine::Drawn> tokens) override;
@@ -54,7 +54,7 @@ class RequestQueue final : public engine::JobQueue {
   std::map<std::uint64_t, RecoveredTokens> recovered_;
   std::map<std::uint64_t, engine::Job> unassigned_;
 
-  std::size_t extra_jobs_ = 0;  // Those left, past one for each request.
+  std::size_t extra_jobs_ = 0;  // Unfinished jobs beyond the first of each request.
   std::size_t new_tokens_ = 0;
   bool has_remarked_on_keys_ = false;
 };

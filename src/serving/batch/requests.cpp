@@ -46,12 +46,12 @@ std::string id_of(const Json& id) {
   return text;
 }
 
-// Other keys are the user's own; but this one would look as if it were obeyed.
+// Unknown keys are ignored, but a user would expect this one to be obeyed, so it is refused.
 void refuse_spelling(const Json& fields, std::string_view theirs, std::string_view ours) {
   if (fields.has(theirs)) fields[theirs].reject(fmt::format("is called {} here", ours));
 }
 
-// Without the keys that the first release passed over, and with its errors.
+// Drops the keys that the first release ignored, and throws the errors that it threw.
 Json as_first_release_read(const Json& fields, const std::string& name) {
   constexpr std::uint64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
   std::ignore = fields["top_k"].whole_or(0, 0, kLargestCount);
@@ -74,7 +74,7 @@ Json read_fields(const Line& line, const std::string& name, Syntax syntax, Reque
     if (line.text.size() > kLongestLine)
       fail(ErrorKind::limit, "{} is longer than the limit of {} MiB", name, kLongestLine >> 20);
     return syntax == Syntax::first_release ? Json::parse(line.text, name)
-                                           : Json::parse_pythons(line.text, name);
+                                           : Json::parse_allowing_nan(line.text, name);
   } catch (const Error&) {
     const std::string id = syntax == Syntax::first_release ? "null" : salvage_json(line.text, "id");
     if (id.size() <= kLongestId) request.id = id;
@@ -107,7 +107,7 @@ void parse(const Line& line, Syntax syntax, const openai::RequestReader& reader,
   }
 
   const auto in_order = [&] {
-    const jinja::Value whole = openai::parse_in_order(without_bare_names(line.text));
+    const jinja::Value whole = openai::parse_in_order(with_non_finite_wrapped(line.text));
     return is_openais ? whole.dict()["body"] : whole;
   };
   request.asked = reader.read(route, request.dialect, fields, in_order, seed);

@@ -13,7 +13,7 @@ struct Request {
   openai::Dialect dialect = openai::Dialect::batch;
   openai::Request asked = {};
   std::string error = {};        ///< If the line is bad.
-  std::string ignored_key = {};  ///< The first that is the user's own, if it has one.
+  std::string ignored_key = {};  ///< The first key that dtrans does not know, if any.
 };
 
 /// The first release knew only a prompt, a length and four keys for sampling. It also refused NaN
@@ -26,7 +26,8 @@ class Requests {
   explicit Requests(const std::filesystem::path& path, Syntax syntax = Syntax::current);
 
   [[nodiscard]] std::size_t count() const { return count_; }
-  /// Of the requests' text, so saving the file with other line ends does not change it.
+  /// A digest of the requests' text alone, so saving the file with other line ends does not change
+  /// it.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] std::size_t taken() const { return taken_; }
 

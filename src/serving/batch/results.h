@@ -27,12 +27,12 @@ class Results {
   Results(const std::filesystem::path& folder, bool resumes, Output* stream = nullptr);
 
   [[nodiscard]] const Tally& written() const { return written_; }
-  /// Those written, and those that wait for an earlier one.
+  /// The results that are written, and those that wait for an earlier one.
   [[nodiscard]] std::size_t ended() const { return written_.lines() + waiting_.size(); }
   /// Whether a whole line was dropped for its checksum.
   [[nodiscard]] bool was_damaged() const { return was_damaged_; }
 
-  /// For the request with this index. The line has no LF.
+  /// Adds the result of the request with this index. The line has no LF.
   void add(std::uint64_t index, const std::string& line, bool is_error);
   /// Checks all the lines once more.
   void publish(const std::filesystem::path& output);

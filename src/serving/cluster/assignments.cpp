@@ -90,7 +90,7 @@ void Assignments::carry_over() {
 void Assignments::requeue() {
   for (auto& [index, assigned] : assigned_) {
     engine::Job& job = assigned.job;
-    job.doubt_after(assigned.verified);
+    job.mark_unchecked_after(assigned.verified);
     job.stop_reason.reset();
     job.error.clear();
     job.slot.reset();

@@ -25,7 +25,7 @@ class Assignments {
 
   /// Takes requests from the queue until `most` are running.
   std::vector<engine::Job> take(std::size_t most);
-  /// Those that are running, though nobody waits for them.
+  /// The running jobs whose clients have left.
   [[nodiscard]] std::vector<std::uint64_t> cancelled() const;
   void apply_report(PassReport report);
 

@@ -25,8 +25,8 @@ struct RankConfig {
   std::size_t local_ranks = 1;  ///< Ranks on its host, among which it shares the cores.
   std::size_t batch_size = 1;
   double replay_share = 0;
-  /// Of its time, that it spends on its weights' checksums. The more, the sooner a token is
-  /// verified.
+  /// The share of a rank's time that goes to its weights' checksums. The larger it is, the sooner a
+  /// token is verified.
   double check_share = 0.02;
   bool reuses_prefixes = false;  ///< A request may start from what an earlier one left in its slot.
   std::string recorder;
@@ -72,7 +72,7 @@ struct Microbatch {
   std::optional<Fault> fault;
   std::vector<engine::Row> rows;  ///< If empty, the ranks only catch up on their checks.
   std::vector<float> residuals;   ///< [rows, width], from the stage before.
-  std::uint64_t cycles = 0;       ///< That the cards so far have counted since they last said.
+  std::uint64_t cycles = 0;       ///< Counted by the cards so far since their last report.
 
   static auto fields_of(auto& it) {
     return std::tie(it.pass, it.checked, it.fault, it.rows, it.residuals, it.cycles);

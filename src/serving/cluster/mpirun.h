@@ -15,11 +15,11 @@ struct Mpirun {
   /// to install, if there is none.
   static Mpirun find(bool ranks_load_mpi);
 
-  /// Those before the first rank's.
+  /// The flags that come before the first rank's arguments.
   [[nodiscard]] std::vector<std::string> flags() const;
 
-  /// For its environment, where a user's own settings win. `scratch` is a folder of its own, if all
-  /// the ranks are on this host.
+  /// Defaults for mpirun's environment; a user's own settings win. `scratch` is a folder of its
+  /// own, if all the ranks are on this host.
   [[nodiscard]] std::vector<std::string> settings(const std::filesystem::path& scratch) const;
 };
 

@@ -52,7 +52,8 @@ void serve(const RankConfig& config, const std::function<RankModel(const Monitor
     RingLink link(config, reporter);
     or_give_up(reporter, [&] {
       const RankModel model = load(reporter.monitor());
-      const compiler::Program stage = compiler::share_out(model.whole, config.ranks)[config.rank];
+      const compiler::Program stage =
+          compiler::split_into_stages(model.whole, config.ranks)[config.rank];
       const auto device = model.open(stage, cache.get());
       Worker worker(stage, *device, config, reporter, link, recorder);
       reporter.set_running();

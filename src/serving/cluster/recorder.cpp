@@ -24,7 +24,7 @@ struct Entry {
   std::uint32_t size;
   std::uint64_t pass;
   double begin;
-  double end;  // 0 until it has.
+  double end;  // 0 until the operation has ended.
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ class Stragglers {
   /// For a card that has stopped, or has other work now.
   void forget(std::size_t card) { cards_.erase(card); }
 
-  /// Those that have been slow for a while. Each is returned once, until it is forgotten.
+  /// The cards that have been slow for a while. Each is returned once, until it is forgotten.
   std::vector<Slow> find(double now);
 
  private:
@@ -44,8 +44,8 @@ class Stragglers {
   [[nodiscard]] std::vector<double> slowdowns_of(const History& history) const;
 
   std::map<std::size_t, History> cards_;
-  std::map<std::uint64_t, Baseline>
-      baselines_;  // By workload, from the samples that are no longer recent.
+  // By workload, from the samples that are no longer recent.
+  std::map<std::uint64_t, Baseline> baselines_;
   double last_check_ = 0;
 };
 

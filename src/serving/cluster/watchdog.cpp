@@ -14,7 +14,7 @@
 namespace dtrans::cluster {
 namespace {
 
-// For ssh, MPI's start and the model's checksums, none of which pulses.
+// A launch gets longer, for ssh, MPI's start and the model's checksums, none of which pulses.
 constexpr double kDeadlinesToStart = 6;
 constexpr double kLeastToStart = 20;
 constexpr std::size_t kMostOtherOutput = 400;
@@ -73,8 +73,8 @@ void Watchdog::on_other_output(const std::string& line) {
   if (!reported_ && number_after(message_, kBeforeSignal)) reported_ = named_by_mpirun();
 }
 
-// It has messages for a signal, for an exit without MPI_Finalize, and for a status. The last gives
-// a name such as [[54,1],0] or [prterun-host-12@1,0], which ends with the rank.
+// mpirun has messages for a signal, for an exit without MPI_Finalize, and for a status. The last
+// gives a name such as [[54,1],0] or [prterun-host-12@1,0], which ends with the rank.
 std::optional<Verdict> Watchdog::named_by_mpirun() const {
   std::optional<std::size_t> rank = number_after(message_, "process rank ");
   if (const std::size_t at = message_.find("Process name: ["); !rank && at != std::string::npos) {

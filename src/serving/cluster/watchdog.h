@@ -42,7 +42,7 @@ class Watchdog {
   double deadline_;
   std::optional<Verdict> reported_;
   std::string other_output_;
-  std::string message_;  // The last of that, from where a message of mpirun's may have begun.
+  std::string message_;  // Its end, from where a message of mpirun's may have begun.
 };
 
 }  // namespace dtrans::cluster

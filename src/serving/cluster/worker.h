@@ -37,7 +37,7 @@ class Worker {
   BoardHealth at_start_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point sensed_ = started_;
-  std::uint64_t sensed_after_ = 0;  // A pass.
+  std::uint64_t sensed_after_ = 0;  // The last pass before the sensors were read.
 
   // Injected faults.
   std::optional<Fault> pending_fault_;

@@ -44,7 +44,7 @@ struct Exchange {
   bool was_refused_early = false;
   std::function<std::string()> stream = nullptr;
   std::string piece = {};
-  std::size_t sent = 0;  // Of the piece.
+  std::size_t sent = 0;  // The bytes of the piece that have been sent.
 };
 
 Request head_of(MHD_Connection* connection, const char* method, const char* path) {

@@ -36,7 +36,7 @@ class Scheduler final : public engine::JobQueue {
 
     /// False, and none is queued, if the queue has no room for them.
     bool submit(const std::vector<engine::Job>& jobs);
-    /// For at most so long.
+    /// Waits for news, for at most `seconds`.
     News wait(double seconds);
 
    private:

@@ -17,7 +17,7 @@ class Choice {
   ChatReply push(Token token);
   ChatReply finish();
 
-  /// All of that so far.
+  /// The whole reply so far.
   [[nodiscard]] const ChatReply& whole() const { return whole_; }
 
  private:

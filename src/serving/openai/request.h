@@ -16,14 +16,14 @@ enum class Dialect : bool { openai, batch };
 struct Request {
   Route route = Route::completions;
   std::vector<engine::Job> jobs = {};  ///< One for each choice: `n` for each prompt in turn.
-  std::size_t prompt_tokens = 0;       ///< Each prompt's, once.
+  std::size_t prompt_tokens = 0;       ///< Each prompt counts once, however many choices it has.
   std::size_t choices_per_prompt = 1;
 
   bool echoes = false;
   /// For each prompt that is echoed, its text; or null if it came as tokens.
   std::vector<std::optional<std::string>> texts = {};
 
-  chat::ToolFormat tools = chat::ToolFormat::none;  ///< In which to look for calls.
+  chat::ToolFormat tools = chat::ToolFormat::none;  ///< The format in which to look for calls.
   chat::StringArguments string_arguments = {};
   bool allows_many_calls = true;
   bool starts_in_reasoning = false;
@@ -33,7 +33,7 @@ struct Request {
   bool streams_usage_always = false;
 };
 
-/// For requests that do not say.
+/// The settings for requests that leave them out.
 struct Defaults {
   std::size_t max_tokens = 16;
   std::size_t most_chat_tokens = std::numeric_limits<std::int32_t>::max();
@@ -41,7 +41,7 @@ struct Defaults {
   Decoding decoding = {};
 };
 
-/// OpenAI's, with what generation_config.json asks for in their place.
+/// OpenAI's defaults, except where generation_config.json has its own.
 Sampling default_sampling(const loader::LoadedModel& model);
 
 /// Whether a request's key is one that is read, or that can make no difference.
@@ -81,7 +81,7 @@ class RequestReader {
   std::exception_ptr no_format_;
 };
 
-/// Of a JSON document that has been parsed before.
+/// Keeps the order of keys. `text` must be known to be valid JSON.
 jinja::Value parse_in_order(std::string_view text);
 
 }  // namespace dtrans::openai

@@ -13,9 +13,10 @@ using Fields = nlohmann::ordered_json;
 struct Update {
   std::size_t choice = 0;
   std::vector<Token> tokens = {};
-  std::vector<Logprobs> logprobs = {};  ///< Theirs. The prompt's come first, in the first update.
+  /// For those tokens. The first update starts with the prompt's.
+  std::vector<Logprobs> logprobs = {};
   std::optional<StopReason> stop_reason = {};
-  std::size_t cached_tokens = 0;  ///< Known with the reason.
+  std::size_t cached_tokens = 0;  ///< Set together with `stop_reason`.
 };
 
 /// All of a job that has ended, as one update.
@@ -46,7 +47,7 @@ class Response {
     Fields logprobs = nullptr;
     const char* finish_reason = nullptr;
     bool has_started = false;
-    std::size_t offset = 0;  // In characters, of the next token.
+    std::size_t offset = 0;  // Where the next token starts, in characters.
   };
 
   std::span<const Logprobs> start(std::size_t index, const Update& update);

@@ -9,7 +9,7 @@ namespace dtrans::openai {
 /// could choose to call one, but would not know how.
 chat::ToolFormat choose_tool_format(const Json& fields, chat::ToolFormat templates);
 
-/// Of tools that `choose_tool_format` has checked.
+/// The tools must have passed `choose_tool_format`.
 chat::StringArguments string_arguments(const Json& fields);
 
 /// If a call is forced, the job's grammar allows nothing else. If the model may choose, and its

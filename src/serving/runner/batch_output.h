@@ -14,7 +14,7 @@ class BatchOutput {
   /// Throws, before it has made anything, if an input or finished work would be lost.
   BatchOutput(const loader::LoadedModel& model, const BatchOptions& options);
 
-  /// Through any links. Empty for a stream.
+  /// The output's path with links resolved. It is empty for a stream.
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
   [[nodiscard]] Output* stream() { return stream_ ? &*stream_ : nullptr; }
   [[nodiscard]] const std::filesystem::path& state() const { return state_; }

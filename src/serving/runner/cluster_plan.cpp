@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 // A microbatch is in flight for each pipeline stage, and every card holds the KV slots of them all.
 void require_room(const compiler::Program& program, const backend::Hardware& hardware,
                   std::size_t stages, std::size_t tensor_cards, std::size_t batch_size) {
-  for (const compiler::Program& stage : compiler::share_out(program, stages))
+  for (const compiler::Program& stage : compiler::split_into_stages(program, stages))
     backend::map_ring(stage, hardware, tensor_cards, {.slots = stages * batch_size});
 }
 
@@ -29,7 +29,7 @@ std::size_t fewest_cards(const compiler::Program& program, const SessionOptions&
                          std::size_t batch_size) {
   const std::size_t stages = devices::count_stages(session);
   const std::size_t tensor_cards = session.accelerator.tensor_cards;
-  compiler::share_out(program, stages);
+  compiler::split_into_stages(program, stages);
   if (!is_card(session.device)) return 1;
   backend::require_fusion(session.accelerator);
   const backend::Hardware hardware = backend::load_hardware(session.accelerator);

@@ -1,4 +1,4 @@
-// From options to a cluster.
+// Plans a cluster from a command's options, and runs a queue on it.
 #pragma once
 
 #include "compiler/loader/loaded_model.h"

@@ -48,7 +48,7 @@ void serve(const loader::LoadedModel& model, const ServerOptions& options,
   engine::require_valid(sampling);
 
   http::Service service(model, options, sampling, estimate);
-  // To cancel drains the server, so the work itself must not see it.
+  // Cancelling only drains the server, so the monitor for the work has no flag to cancel it.
   const Monitor monitor{.on_progress = options.monitor.on_progress,
                         .on_notice = options.monitor.on_notice};
   if (cluster) {

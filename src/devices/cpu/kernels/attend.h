@@ -14,7 +14,7 @@ struct Visible {
   std::size_t end;
 };
 
-/// Sets the scores of the others to `hidden`.
+/// Sets the score of every position that is not `visible` to `hidden`.
 template <class Vector>
 DTRANS_INLINE void hide_others(Lanes<Vector>& scores, Visible visible, Vector hidden) {
   if (visible.end - visible.first == kBlock) return;

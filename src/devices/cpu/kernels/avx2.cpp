@@ -23,12 +23,14 @@ DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands) {
   const __m256i pairs =
       _mm256_maddubs_epi16(_mm256_abs_epi8(signs), _mm256_sign_epi8(as<__m256i>(weights), signs));
   sums += as<I32>(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-  asm("" : "+x"(sums));  // Or GCC reorders the unrolled additions, and runs out of registers.
+  // Otherwise GCC reorders the unrolled additions, and runs out of registers.
+  asm("" : "+x"(sums));
   return sums;
 }
 
-// wide_nibbles.h, with each sum in two halves of 16 bits, which takes half the instructions.
-// They may wrap round on the way; but 32 products of a true weight and an operand fit.
+// The primitives of wide_nibbles.h, with each sum kept in two halves of 16 bits, which takes half
+// the instructions. A half may wrap round on the way, but its final value fits: it is 32 products
+// of an int4 weight and an operand.
 DTRANS_INLINE std::int32_t start_nibble_sums(I32 terms) {
   terms += swap_lanes<4>(terms);
   terms += swap_lanes<1>(terms);

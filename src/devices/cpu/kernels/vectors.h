@@ -30,7 +30,7 @@ DTRANS_INLINE I32 dot4(I32 sums, I32 weights, I32 operands);
 DTRANS_INLINE F32 multiply_add(F32 left, F32 right, F32 sum);
 DTRANS_INLINE F32 load_f16(const std::byte* halves);
 DTRANS_INLINE I32 look_up(const numerics::Table& table, I32 index);
-/// For each byte of `codes`, which is below 16, that one of the 16 at `table`.
+/// Replaces each byte of `codes`, which must be below 16, by that entry of `table`.
 DTRANS_INLINE U32 look_up_bytes(const void* table, U32 codes);
 /// One byte into each lane.
 DTRANS_INLINE I32 load_bytes(const std::int8_t* bytes);

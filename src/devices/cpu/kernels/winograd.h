@@ -17,7 +17,7 @@ DTRANS_INLINE I32 dot2(I32 sums, I16 left, I16 right);
 /// A block's operands are its even ones, then its odd ones, in 16 bits each.
 struct Int8Winograd : Int8 {
   static constexpr DType kOperands = DType::f16;  // Only its size counts.
-  /// For fewer, it does not repay widening the weights.
+  /// With fewer rows, widening the weights costs more than the method saves.
   static constexpr std::size_t kFewestRows = 8;
   static constexpr std::size_t kSteps = kBlock / 4;
 

@@ -12,7 +12,7 @@ inline constexpr int kMmaRows = 8;
 DTRANS_DEVICE int lane_group() { return this_lane() / kOutputLanes; }
 DTRANS_DEVICE int lane_member() { return this_lane() % kOutputLanes; }
 
-/// Of a strip times 8 rows, lane 4g + t has outputs g and g + 8 of rows 2t and 2t + 1.
+/// In the product of a strip and 8 rows, lane 4g + t has outputs g and g + 8 of rows 2t and 2t + 1.
 template <class Number>
 using LaneSums = std::array<Number, 4>;
 DTRANS_DEVICE int output_of_sum(int index) { return lane_group() + index / 2 * kStrip / 2; }

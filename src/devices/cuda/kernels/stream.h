@@ -47,7 +47,8 @@ template <class Format>
 class FusedRow {
  public:
   static constexpr int kRows = 1;
-  // With two, the next kernel's fits beside this one's. Blackwell's code would then spill.
+  // With two resident thread blocks, the next kernel's can start beside this one's. On Blackwell
+  // that would make registers spill.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
   static constexpr int kResidentBlocks = 1;
 #else
@@ -189,7 +190,7 @@ class WeightStream {
 
  private:
   static constexpr int kAhead = std::max(kQuadsAhead / Format::kFragmentQuads, 1);
-  // The prologue needs the registers of the rest.
+  // Fragments that are fetched before the prologue, which needs the other registers.
   static constexpr int kEarly = 4 / Format::kFragmentQuads;
 
   DTRANS_DEVICE void fetch(int index, Weights& weights) const {

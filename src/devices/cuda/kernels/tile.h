@@ -15,8 +15,8 @@ template <class Format>
 class Tile {
  public:
   using Number = typename Format::Number;
-  static constexpr int kStrips = 2;  // Of a warp.
-  static constexpr int kGroups = 4;  // Of 8 rows, likewise.
+  static constexpr int kStrips = 2;  // A warp's strips.
+  static constexpr int kGroups = 4;  // A warp's groups of 8 rows.
   using Sums = std::array<std::array<LaneSums<Number>, kGroups>, kStrips>;
 
  private:

@@ -30,7 +30,7 @@ DTRANS_DEVICE T swap_lanes(T value, int stride) {
   return std::bit_cast<T>(words);
 }
 
-/// Over each run of `kLanes` lanes. Each of them gets it.
+/// Reduces over each run of `kLanes` lanes, and gives the result to all of them.
 template <int kLanes = kWarp, class T>
 DTRANS_DEVICE T warp_sum(T value) {
   DTRANS_UNROLLED
