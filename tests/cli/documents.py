@@ -11,9 +11,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 GUIDE = ROOT / "docs/changing-the-arithmetic.md"
 
 # These build or install, which `bare_root`, `fetch_content` and `python_package` check, or they
-# need a board or its tools, which `bitstream` and `simulated_board` check.
+# need a GPU, or a board or its tools, which `bitstream` and `simulated_board` check.
 ELSEWHERE = re.compile(
-    r"^(scripts/|sudo |cmake |source |pip |openFPGALoader )|--device (xrt|udp|uio)"
+    r"^(scripts/|sudo |cmake |source |pip |openFPGALoader )|--device (cuda|xrt|udp|uio)"
     r"|dtrans (bitstream|simulate)"
 )
 
