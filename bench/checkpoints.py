@@ -59,7 +59,7 @@ def vocabulary(folder: Path) -> list[str]:
 
 
 def write_random_llama(folder: Path) -> None:
-    """Of 1.1 billion parameters, with no tokenizer."""
+    """Writes a model of 1.1 billion parameters, with no tokenizer."""
     generator = np.random.default_rng(0)
     width, hidden, keys = 2048, 5632, 256
     layer = {"self_attn.q": (width, width), "self_attn.o": (width, width)}

@@ -87,13 +87,15 @@ def measure(setup: Setup, count: int) -> Median:
 
 
 def print_table(setup: Setup, median: Median) -> None:
-    print("| dtrans, llama.cpp | prompt | generation | of the bandwidth | first token, ms |")
-    print("|---|---|---|---|---|")
+    columns = "prompt | generation | times `f32`'s | of the bandwidth | first token, ms"
+    print(f"| dtrans, llama.cpp | {columns} |\n|---|---|---|---|---|---|")
     for dtype in setup.files:
         cells = [f"`{dtype}`, {PEER_TYPES[dtype]}"]
         for phase in PHASES:
             ours, theirs = f"{dtype} {phase}", f"{dtype} peer {phase}"
             cells += [f"{median(ours):.0f}, {median(theirs):.0f} ({median(ours, theirs):.2f})"]
+        has_f32 = "f32" in setup.files
+        cells += [f"{median(f'{dtype} generation', 'f32 generation'):.2f}" if has_f32 else ""]
         cells += [f"{median(f'{dtype} bytes', f'{dtype} read_bytes'):.0%}"]
         cells += [
             ", ".join(f"{median(f'{dtype} {x}') * 1000:.0f}" for x in ["start", "peer start"])
@@ -105,7 +107,7 @@ def print_table(setup: Setup, median: Median) -> None:
             f"({median(f'int8 {x}', f'int8 ct2 {x}'):.2f})"
             for x in PHASES
         ]
-        print(f"| `int8`, CTranslate2's int8 | {' | '.join(cells)} | | |")
+        print(f"| `int8`, CTranslate2's int8 | {' | '.join(cells)} | | | |")
 
 
 def compare(setup: Setup, rounds: int) -> bool:

@@ -17,7 +17,7 @@ RUNS = {"medium": ["int8", "int4", "f16", "bf16", "f32"], "7b": ["int8", "int4",
 
 
 def bandwidth() -> float:
-    """Of a large copy, counting the bytes read and those written."""
+    """Times a large copy, counting the bytes read and those written."""
     source = torch.ones(2**30, dtype=torch.uint8, device="cuda")
     target, copies = source.clone(), 50
     torch.cuda.synchronize()

@@ -25,7 +25,7 @@ PEERS = {
 }
 SCORED_TOKENS = 16_384
 IMPORTANCE_BYTES = 45_000
-MOST_SHARE = 0.75  # Of the peer's rise in perplexity.
+MOST_SHARE = 0.75  # Our rise in perplexity over the peer's.
 
 
 def bits_for(model: str, size: int) -> float:

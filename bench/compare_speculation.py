@@ -49,7 +49,7 @@ def reply(model: Path, prompt: str, *options: str) -> Reply:
 def card_seconds(model: Path, it: Reply) -> tuple[float, float]:
     """With the host: plain, and with the passes and the drafts that were measured.
 
-    The lengths of the drafts are not known, so each token is charged as in the dearest length.
+    The lengths of the drafts are not known, so each token is charged as in the costliest length.
     """
 
     def seconds_a_pass(drafted: int) -> float:
@@ -61,8 +61,8 @@ def card_seconds(model: Path, it: Reply) -> tuple[float, float]:
         return float(1 / estimate["end_to_end"]["decode_tokens_per_second"])
 
     plain, counts = seconds_a_pass(0), it.fields["speculation"]
-    dearest = max((seconds_a_pass(count) - plain) / count for count in range(1, CARD_DRAFT + 1))
-    return it.steps * plain, counts["passes"] * plain + counts["drafted"] * dearest
+    costliest = max((seconds_a_pass(count) - plain) / count for count in range(1, CARD_DRAFT + 1))
+    return it.steps * plain, counts["passes"] * plain + counts["drafted"] * costliest
 
 
 def measure(model: Path, draft: Path, message: str) -> dict[str, float] | None:

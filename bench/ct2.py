@@ -83,7 +83,7 @@ def convert(source: Path, target: Path) -> None:
 
 
 def tokens_a_second(repository: str, threads: int) -> tuple[float, float]:
-    """Of the prompt and of generation, after a warm-up."""
+    """The rates of the prompt and of generation, after a warm-up."""
     source = checkpoints.download(repository)
     folder = Path(os.environ["DTRANS_TOOLS"], f"ctranslate2-{VERSION}", repository)
     if not folder.exists():

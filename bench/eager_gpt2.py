@@ -42,7 +42,7 @@ class EagerGpt2:
         return int(logits.argmax())
 
     def tokens_a_second(self) -> tuple[float, float]:
-        """Of the prompt and of greedy generation."""
+        """The rates of the prompt and of greedy generation."""
         with torch.inference_mode():
             start = time.perf_counter()
             token = self.next_token([1] * PROMPT_TOKENS, 0)

@@ -86,7 +86,7 @@ def finish(writer: gguf.GGUFWriter) -> None:
 
 
 def bytes_a_token(path: Path) -> int:
-    """Of every tensor but the tables of which one row is read."""
+    """The size of every tensor but the tables of which one row is read."""
     sizes = {tensor.name: int(tensor.n_bytes) for tensor in gguf.GGUFReader(path).tensors}
     sizes.pop("position_embd.weight", None)
     if "output.weight" in sizes:

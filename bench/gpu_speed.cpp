@@ -46,7 +46,8 @@ DType dtype_named(std::string_view name) {
   throw std::invalid_argument("there is no such dtype");
 }
 
-// Written in place: compiling a model of this size would take longer than all the rest.
+// The weights are written in place: compiling a model of this size would take longer than all the
+// rest.
 void fill(compiler::Program& program) {
   program.data = Pages(program.data_bytes, "the model");
   std::mt19937_64 random(1);
@@ -71,7 +72,7 @@ void fill(compiler::Program& program) {
   }
 }
 
-// From the median of the steps in which every sequence draws.
+// This comes from the median of the steps in which every sequence draws.
 double tokens_a_second_together(const compiler::Program& program) {
   const auto device = cuda::make_device(program, {.slots = kTogether});
   engine::Engine engine(program, *device, {.batch_size = kTogether});

@@ -131,7 +131,7 @@ def instructions_of(programs: Path) -> list[str]:
 
 
 def tokens_a_second(programs: Path, file: Path, threads: int) -> tuple[float, float]:
-    """Of the prompt and of generation: each the better with flash attention and without."""
+    """Prompt and generation rates, each the better with flash attention and without."""
 
     def best(workload: str) -> float:
         options = ["-t", str(threads), "-r", "1", "-fa", "on,off", "-o", "json", *workload.split()]

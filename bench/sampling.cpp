@@ -18,7 +18,8 @@ using Logits = std::vector<float>;
 // What the `top` sink sends on `u280`.
 constexpr std::size_t kCandidates = 4096;
 
-// Of text that the model samples itself, since top-p is slower where the model is less sure.
+// Records logits for text that the model samples itself, since top-p is slower where the model is
+// less sure.
 std::vector<Logits> record_logits(const char* name) {
   constexpr std::size_t kSteps = 256;
   const dtrans::Model model = dtrans::Model::load(name);

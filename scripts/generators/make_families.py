@@ -201,7 +201,7 @@ def randomise_the_rest(model: torch.nn.Module) -> None:
         elif name.endswith("embed_tokens.weight") and model.config.model_type in SENSITIVE:
             tensor.data *= 5
         elif name.endswith(("o_proj.weight", "out_proj.weight", "down_proj.weight", "w2.weight")):
-            tensor.data /= 2  # Or several layers would magnify every rounding.
+            tensor.data /= 2  # Else several layers would magnify every rounding.
         elif (
             name.endswith(
                 (

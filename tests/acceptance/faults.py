@@ -17,18 +17,8 @@ from batches import DIAGNOSES, Batch, make_requests, wait_for
 from harness import DTRANS, Checkpoint
 
 DEADLINE = 2
-CLUSTER = [
-    "--seed",
-    1,
-    "--cards",
-    2,
-    "--replicas",
-    2,
-    "--deadline",
-    DEADLINE,
-    "--most-failures",
-    999,
-]
+CLUSTER = ["--seed", 1, "--cards", 2, "--replicas", 2]
+CLUSTER += ["--deadline", DEADLINE, "--most-failures", 999]
 
 
 @contextlib.contextmanager
@@ -154,6 +144,11 @@ def two_hosts():
             subprocess.run(["ip", "netns", "delete", host], check=False)
 
 
+def last_pass(batch):
+    exchange = batch.diagnosis()["launches"][-1]["ranks"][-1]["last_exchange"]
+    return exchange["pass"] if exchange else 0
+
+
 def namespaces():
     """A ring across two hosts, then a replica on the far one; their cable is cut. Needs root."""
     if os.geteuid() != 0:
@@ -169,28 +164,13 @@ def namespaces():
         (folder / "hosts").write_text("localhost\n192.0.2.2\nlocalhost slots=2\n")
         environment = os.environ | {"OMPI_MCA_plm_rsh_agent": str(agent)}
         for what, shape in ("a ring", "--cards"), ("a replica", "--replicas"):
-            options = [
-                "--seed",
-                1,
-                shape,
-                2,
-                "--hostfile",
-                folder / "hosts",
-                "--deadline",
-                DEADLINE,
-            ]
+            options = ["--seed", 1, shape, 2, "--hostfile", folder / "hosts"]
+            options += ["--deadline", DEADLINE]
             command = ["ip", "netns", "exec", near, DTRANS, *map(str, [*batch.command, *options])]
             with subprocess.Popen(command, env=environment) as supervisor:
                 recorder = "0/1" if shape == "--cards" else "1/0"
                 wait_for((batch.state / "recorders" / recorder).exists)
-                wait_for(
-                    lambda: (
-                        (batch.diagnosis()["launches"][-1]["ranks"][-1]["last_exchange"] or {}).get(
-                            "pass", 0
-                        )
-                        > 200
-                    )
-                )
+                wait_for(lambda: last_pass(batch) > 200)
                 ip("-n", far, "link", "set", "cable", "down")
                 supervisor.wait()
             wait_for(

@@ -101,15 +101,8 @@ def stragglers():
         ) as supervisor:
             end = time.monotonic() + 600
             while time.monotonic() < end:
-                burst = [
-                    "timeout",
-                    str(generator.uniform(1, 15)),
-                    "dd",
-                    "if=/dev/zero",
-                    "of=/dev/null",
-                    "bs=64M",
-                ]
-                subprocess.run(burst, check=False)
+                burst = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64M"]
+                subprocess.run(["timeout", str(generator.uniform(1, 15)), *burst], check=False)
                 time.sleep(generator.uniform(0, 10))
             wait_for(lambda: events(batch, "injected"))
             time.sleep(15)

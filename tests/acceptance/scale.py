@@ -1,12 +1,13 @@
 """Time and memory must grow only as the arithmetic does."""
 
 import json
+import re
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from running import SMOLLM, dtrans
+from running import GPT2, SMOLLM, dtrans
 
 from checkpoints import write_random_llama
 from harness import BUILD, DTRANS
@@ -51,3 +52,26 @@ def scale():
             yield f"{phase} time a {unit}, {name}", figure, f"at most {SLACK}", cost <= SLACK
         peak, budget = (rounds[0][name][key] for key in ["peak", "budget"])
         yield f"peak memory, {name}", f"{peak:.0f} MiB", f"at most {budget:.0f}", peak <= budget
+
+
+def memory():
+    """Resident memory while generating, after a prompt of 512 tokens."""
+    for model in GPT2, SMOLLM:
+        for dtype in "int8", "f32":
+            info = dtrans("inspect", model, "--dtype", dtype)
+            command = [DTRANS, "run", model, "--dtype", dtype, "-p", " a" * 512]
+            command += ["-n", "500", "--ignore-eos"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                process.stdout.read(1)
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                process.stdout.read()
+            resident, peak = (
+                int(re.search(rf"{key}:\s*(\d+)", status)[1]) / 1024 for key in ["VmRSS", "VmHWM"]
+            )
+            budget = 1.25 * (info["weight_bytes"] + 512 * info["kv_bytes_per_position"]) / MIB + 64
+            yield (
+                f"memory, {dtype}, {model}",
+                f"{resident:.0f} MiB, peak {peak:.0f}",
+                f"at most {budget:.0f} MiB",
+                resident <= budget,
+            )

@@ -23,18 +23,8 @@ from schemas import SCHEMAS
 from servers import CHAT, TEXT, choices_of, serving
 from test_serve import with_schema
 
-TOPICS = [
-    "the sea",
-    "bread",
-    "a red fox",
-    "Rome",
-    "trains",
-    "the moon",
-    "chess",
-    "rain",
-    "tea",
-    "owls",
-]
+TOPICS = ["the sea", "bread", "a red fox", "Rome", "trains"]
+TOPICS += ["the moon", "chess", "rain", "tea", "owls"]
 SOAK_SECONDS = 240
 
 

@@ -87,7 +87,7 @@ TEST(Compile, LosesNothingToHugeKeysWithTinyQueriesOrToKeyBiases) {
   spec.layers[1].attention.rope = model::RopeSpec{.rotated = 16};
   model::Model model = random_model(spec, random);
   const double usual = int8_error_of(model);
-  EXPECT_LT(usual, 0.1);  // Or the comparison below would show nothing.
+  EXPECT_LT(usual, 0.1);  // Else the comparison below would show nothing.
 
   scale_outputs(model.layers[0].key_norm, 4, 6, 128);
   scale_outputs(model.layers[0].query_norm, 4, 6, 1.0F / 128);

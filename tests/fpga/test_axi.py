@@ -17,7 +17,7 @@ PUBLIC = '`verilator_config\npublic_flat_rw -module "dtrans_kernel" -var "*"\n'
 
 
 def known_answer_transcript(board, folder):
-    """Of the known-answer test, whose every logit the host has held to the specification."""
+    """Records the known-answer test, whose logits the host has held to the specification."""
     file = folder / "transcript"
     command = ["run", Checkpoint(folder / "model").folder, "-p", "a", "-n", 1, *board.options]
     assert dtrans(*command, env=board.environment(transcript=file)).returncode == 0

@@ -12,7 +12,8 @@
 
 namespace dtrans::test {
 
-/// Of the largest logit. In bf16, a last bit of difference can round an input the other way.
+/// The tolerance, as a share of the largest logit. In bf16, a last bit of difference can round an
+/// input the other way.
 inline float tolerance_of(DType dtype) {
   if (is_integer(dtype)) return 0;
   return dtype == DType::bf16 ? 2e-2F : 1e-4F;

@@ -20,7 +20,7 @@ struct Measured {
 
 class Cycle : public testing::Test {
  protected:
-  /// Of a prompt, or of one token after it.
+  /// The cycles of a prompt, or of one token after it.
   [[nodiscard]] Measured measure(bool decodes, std::set<Mechanism> without = {}) const {
     const auto simulation = simulate(hardware);
     engine::Sequence sequence(

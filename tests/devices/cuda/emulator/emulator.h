@@ -8,7 +8,7 @@
 
 namespace dtrans::emulator {
 
-/// Of thread blocks, of warps, and of lanes. Each runs as far ahead as it can.
+/// The order in which thread blocks, warps and lanes run. Each runs as far ahead as it can.
 enum class Order { forward, backward, shuffled };
 
 struct Settings {
@@ -24,13 +24,13 @@ struct Settings {
 };
 
 struct Counts {
-  std::size_t calls = 0;  ///< That return an error which the caller must heed.
+  std::size_t calls = 0;  ///< Counts the calls whose error the caller must check.
   std::size_t kernels_queued = 0;
   std::size_t graphs_launched = 0;
   std::size_t live_objects = 0;
   std::size_t most_copies_in_flight = 0;
 
-  /// Of 128-bit loads from global memory: the bytes that lanes asked for, and those that moved.
+  /// For 128-bit loads from global memory: the bytes that lanes asked for, and those that moved.
   struct Traffic {
     std::size_t asked = 0;
     std::size_t in_sectors = 0;

@@ -14,7 +14,8 @@ void watch_prefetch(const void* start, int bytes);
 void begin_block();
 void pass_block_barrier();
 void pass_warp_barrier(unsigned warp);
-/// Of the warp that has just run. Each lane's nth access to an array counts as one instruction.
+/// Counts the accesses of the warp that has just run. Each lane's nth access to an array counts as
+/// one instruction.
 void count_transactions();
 
 }  // namespace dtrans::emulator
