@@ -31,7 +31,7 @@ from server import constrained, lm_eval, repeatable, soak
 from server_speed import server_speed
 from serving import batch_memory, shared_prefix
 from synthesis import area_scaling, boards, luts, resource_model
-from toolchains import lint_each_file, sanitizers
+from toolchains import compilers, lint_each_file, sanitizers
 from whole_board import bitstream, simulated_board
 
 from harness import ROOT
@@ -54,6 +54,7 @@ CHECKS = [
     against_release,
     first_token,
     emulated_gpu,
+    compilers,
     sanitizers,
     lint_each_file,
     rtl_models,

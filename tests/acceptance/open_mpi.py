@@ -1,32 +1,26 @@
 """The cluster under conda-forge's Open MPI 5. The tests use Debian's, which is version 4."""
 
 import os
-import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 from faults import tiny_batch
-from running import dtrans, verdict
+from running import conda_environment, dtrans, verdict
 
 from batches import wait_for
 
-HOME = Path(os.environ["DTRANS_TOOLS"]) / "openmpi5"
 TWO_CARDS = ["--seed", 1, "--cards", 2]
 
 
 def open_mpi_5():
     """4000 requests on two cards, and then with a rank killed."""
-    if not (HOME / "bin/mpirun").exists():
-        if not shutil.which("micromamba"):
-            yield "Open MPI 5", "skipped", "micromamba is needed", None
-            return
-        install = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
-        subprocess.run([*install, "--prefix", HOME, "openmpi=5"], check=True)
+    if not (home := conda_environment("openmpi5", "openmpi=5")):
+        yield "Open MPI 5", "skipped", "micromamba is needed", None
+        return
     # The two versions' libraries have one name and one ABI.
     environment = os.environ | {
-        "PATH": f"{HOME}/bin:{os.environ['PATH']}",
-        "LD_LIBRARY_PATH": f"{HOME}/lib",
+        "PATH": f"{home}/bin:{os.environ['PATH']}",
+        "LD_LIBRARY_PATH": f"{home}/lib",
     }
 
     with tiny_batch(4000) as (batch, expected):
@@ -37,7 +31,7 @@ def open_mpi_5():
         batch.forget()
         with batch.start(*TWO_CARDS, env=environment) as process:
             rank = wait_for(lambda: batch.ranks().get(1))
-            is_version_5 = f"{HOME.resolve()}/lib/libmpi" in Path(f"/proc/{rank}/maps").read_text()
+            is_version_5 = f"{home.resolve()}/lib/libmpi" in Path(f"/proc/{rank}/maps").read_text()
             os.kill(rank, signal.SIGKILL)
             process.communicate()
         yield "the ranks' library", "5" if is_version_5 else "another", "5", is_version_5

@@ -1,7 +1,9 @@
 """Running the binary and the unit tests for a check."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -36,6 +38,17 @@ def build(preset, target="all"):
     return passes("cmake", "--preset", preset, "--log-level=WARNING") and passes(
         "cmake", "--build", "--preset", preset, "--parallel", "2", "--target", target
     )
+
+
+def conda_environment(name, package):
+    """Its folder, once conda-forge's package is installed there; or None without micromamba."""
+    home = Path(os.environ["DTRANS_TOOLS"], name)
+    if not (home / "bin").exists():
+        if not shutil.which("micromamba"):
+            return None
+        install = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
+        subprocess.run([*install, "--prefix", home, package], check=True)
+    return home
 
 
 def unit_tests(pattern, **options):

@@ -267,7 +267,7 @@ class ProgramReader {
   }
 
   decltype(Operation::kind) read_kind(const Json& saved) {
-    const std::string& kind = saved["kind"].string();
+    const std::string kind = saved["kind"].string();
     if (kind == "matmul") return read_matmul(saved);
     if (kind == "vector") return read_vector(saved);
     if (kind == "head_norm") return read_head_norm(saved);

@@ -31,7 +31,7 @@ Decoder read_decoder(const Json& decoder) {
   Decoder result;
   bool has_raw_bytes = false;  // After which a token need not be UTF-8, as patterns require.
   for (const Json& step : steps_of(decoder, "decoders")) {
-    const std::string& type = step["type"].string();
+    const std::string type = step["type"].string();
     if (type == "ByteLevel" || type == "ByteFallback") {
       result.rewrites.emplace_back(type == "ByteLevel" ? decode_byte_level : decode_byte_token);
       has_raw_bytes = true;

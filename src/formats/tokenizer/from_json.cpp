@@ -58,7 +58,7 @@ void read_bpe(const Json& model, const Decoder& decoder, Pipeline& pipeline) {
 
 void read_post_processor(const Json& post_processor, Pipeline& pipeline) {
   for (const Json& step : steps_of(post_processor, "processors")) {
-    const std::string& type = step["type"].string();
+    const std::string type = step["type"].string();
     if (type == "ByteLevel") continue;  // It only trims offsets.
     if (type != "TemplateProcessing") {
       step["type"].unsupported("the post-processors ByteLevel and TemplateProcessing");

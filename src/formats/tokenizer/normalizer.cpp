@@ -59,7 +59,7 @@ Rewrite unicode_form(int form) {
 }
 
 Rewrite read_rewrite(const Json& step) {
-  const std::string& type = step["type"].string();
+  const std::string type = step["type"].string();
   if (type == "NFC") return unicode_form(UTF8PROC_COMPOSE);
   if (type == "NFD") return unicode_form(UTF8PROC_DECOMPOSE);
   if (type == "NFKC") return unicode_form(UTF8PROC_COMPOSE | UTF8PROC_COMPAT);

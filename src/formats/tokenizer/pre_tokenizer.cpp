@@ -107,7 +107,7 @@ Behavior read_behavior(const Json& behavior) {
 }
 
 Splitter read_splitter(const Json& step) {
-  const std::string& type = step["type"].string();
+  const std::string type = step["type"].string();
   if (type == "ByteLevel") {
     return byte_level_splitter(step["add_prefix_space"].boolean_or(true),
                                step["use_regex"].boolean_or(true));

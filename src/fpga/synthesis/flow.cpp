@@ -73,7 +73,7 @@ Synthesis run_flow(const backend::Hardware& hardware, const SynthesisOptions& op
   const Fpga& fpga = *hardware.fpga;
   const bool is_core = options.unit.empty();
   const std::vector<Job> jobs =
-      is_core ? jobs_for(hardware, fpga) : std::vector<Job>{{find_module(hardware, options.unit)}};
+      is_core ? jobs_for(hardware, fpga) : std::vector(1, Job{find_module(hardware, options.unit)});
 
   // All that can be refused comes before the wait.
   const bool routes = is_core && options.routes && fpga.family == Fpga::Family::ecp5;
