@@ -11,6 +11,7 @@
 #include <xrt/xrt_device.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
@@ -82,6 +83,8 @@ uuid device::load_xclbin(const xclbin& xclbin) {
       {reinterpret_cast<const char*>(top) + bitstream->m_sectionOffset, bitstream->m_sectionSize},
       "bitstream");
   board().file = xclbin;
+  // Verilator and make must not load this library: under a sanitizer, they could not.
+  ::unsetenv("LD_PRELOAD");
   board().core =
       std::make_unique<dtrans::rtl::Simulation>(hardware, dtrans::rtl::SimulationOptions());
   (*board().core).reset();

@@ -11,7 +11,9 @@ void convolve(const RecurrentWork& work, const compiler::Convolution& it, std::s
   const std::size_t kept = it.taps - 1;
   for (std::size_t row = 0; row < work.rows.size(); ++row) {
     float* const history = work.state_of(row) + block * kept * kBlock;
-    if (work.rows[row].position == 0) std::memset(history, 0, kept * kBlock * sizeof(float));
+    // With one tap there is no state, and `history` may be null.
+    if (kept > 0 && work.rows[row].position == 0)
+      std::memset(history, 0, kept * kBlock * sizeof(float));
     float* const values = work.result + row * work.result_stride + block * kBlock;
     prefetch_block(values + 4 * work.result_stride);
     for (std::size_t i = 0; i < kBlock; i += kLanes) {
