@@ -1,5 +1,6 @@
 #include "dtrans/accelerator.h"
 
+#include "base/support/fail.h"
 #include "base/support/output.h"
 #include "compiler/loader/load.h"
 #include "fpga/backend/schedule.h"
@@ -14,8 +15,17 @@ CardInfo inspect_card(const std::string& model, const LoadOptions& load,
                       const AcceleratorOptions& accelerator, std::size_t prompt_tokens) {
   backend::require_fusion(accelerator);
   const backend::Hardware hardware = backend::load_hardware(accelerator);
-  return design::list_card(hardware, loader::plan(model, load), load.cards, accelerator,
-                           prompt_tokens);
+  CardInfo card = design::list_card(hardware, loader::plan(model, load), load.cards, accelerator,
+                                    prompt_tokens);
+  if (const std::size_t most = hardware.memory.xrt_bytes.value_or(card.memory_bytes);
+      card.used_bytes > most) {
+    notify(
+        load.monitor,
+        fmt::format("the model takes {} MiB of card memory, but XRT can allocate only {} on this "
+                    "board; try --dtype int4, a shorter --context, or --device uio",
+                    card.used_bytes >> 20, most >> 20));
+  }
+  return card;
 }
 
 std::vector<std::string> board_names() { return backend::built_in_boards(); }

@@ -48,8 +48,8 @@ std::string phase_lines(std::string_view name, const Cycles& cycles, double cloc
 }
 
 std::string describe(const HostWork& work) {
-  return fmt::format("{:.3f} ms, for {} transfers and {} register accesses", work.seconds * 1e3,
-                     work.transfers, work.register_accesses);
+  return fmt::format("{:.3f} ms, for {} transfer{} and {} register accesses", work.seconds * 1e3,
+                     work.transfers, work.transfers == 1 ? "" : "s", work.register_accesses);
 }
 
 std::string to_table(const AcceleratorReport& report) {

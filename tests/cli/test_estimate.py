@@ -181,3 +181,10 @@ def test_end_to_end_adds_the_hosts_costs_to_the_cores(gpt2, tmp_path):
     assert whole["energy_mj_range"][1] == pytest.approx(
         core["energy_mj_range"][1] + watts * whole["host_ms"]
     )
+
+
+def test_inspect_warns_of_a_model_that_xrt_cannot_allocate():
+    model = ROOT / "bench/models/smollm3-3b"
+    inspect = ["inspect", model, "--hw", "kv260", "--dtype", "int4", "--context", 1024]
+    assert "XRT can allocate only 1400" in dtrans(*inspect).stderr
+    assert "XRT" not in dtrans(*inspect, "--set", "memory.xrt_mib=3000").stderr

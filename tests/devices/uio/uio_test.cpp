@@ -141,3 +141,7 @@ TEST_F(Uio, PassesTheKnownAnswerTestOnASimulatedCore) {
 
 }  // namespace
 }  // namespace dtrans::test
+
+// The traps above are synchronous, so their handler may allocate. The library has no handlers.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
