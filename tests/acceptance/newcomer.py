@@ -18,7 +18,8 @@ MODEL = DATA / "stored/version1.dtrans"
 ENTER = """
 mount --bind "$0" "$0"
 for folder in proc sys dev; do mount --rbind /$folder "$0/$folder"; done
-exec chroot "$0" runuser --login user --whitelist-environment SSL_CERT_FILE --command "set -e; $1"
+exec chroot "$0" runuser --login user --whitelist-environment SSL_CERT_FILE,PIP_CERT \\
+    --command "set -e; $1"
 """
 
 
@@ -35,7 +36,8 @@ def make_root(root):
 
 
 def as_user(root, script):
-    environment = os.environ | {"SSL_CERT_FILE": "/etc/trusted.crt"}
+    # pip has a list of certificates of its own, which lacks any that this host adds for a proxy.
+    environment = os.environ | dict.fromkeys(["SSL_CERT_FILE", "PIP_CERT"], "/etc/trusted.crt")
     return passes(
         "unshare", "--mount", "bash", "-ec", ENTER, root, script,
         env=environment, stdin=subprocess.DEVNULL,
