@@ -141,6 +141,7 @@ def main() -> int:
     options = parser.parse_args()
 
     processor = Path("/proc/cpuinfo").read_text()
+    has_more_than_avx2 = re.search(r" (avx512f|avx_vnni)\b", processor)
     names = re.findall(r"model name\s*: (.*)", processor) or [os.uname().machine]
     print(
         f"Measured: tokens a second, for {NEW_TOKENS} after {PROMPT_TOKENS}, on {options.threads} "
@@ -157,7 +158,7 @@ def main() -> int:
                 dtrans("compile", model, "--dtype", dtype, "-o", file)
                 llama_cpp.model(model, PEER_TYPES[dtype])
             met.append(compare(Setup(model, options.threads, False, files), options.rounds))
-            if model == MODELS[0] and "int8" in files and " avx2" in processor:
+            if model == MODELS[0] and "int8" in files and has_more_than_avx2:
                 held = Setup(model, options.threads, True, {"int8": files["int8"]})
                 met.append(compare(held, options.rounds))
     return 0 if all(met) else 1

@@ -39,8 +39,9 @@ void add_card_options(CLI::App& command, Arguments& arguments) {
           "Keep only these cycles, counted as in --trace (default: all)")
       ->type_name("FROM:TO")
       ->needs("--waveform");
-  command.add_flag("!--no-stand-ins", accelerator.uses_stand_ins,
-                   "On rtl, simulate every module as it is synthesised, which is slower");
+  command.add_flag_callback(
+      "--no-stand-ins", [&] { accelerator.uses_stand_ins = false; },
+      "On rtl, simulate every module as it is synthesised, which is slower");
   add_number<std::uint64_t>(
       command, "--random-stalls", "On rtl, hold up every AXI handshake at random, with this seed",
       0, kSeedLimit - 1, [&](std::uint64_t seed) { accelerator.random_stalls = seed; });
@@ -126,22 +127,23 @@ void add_cards_option(CLI::App& command, Arguments& arguments) {
       command, "--cards", "Cards that share the model (default 1)", 1, 1024,
       [&](std::size_t cards) { arguments.load.cards = arguments.session.cards = cards; });
   add_choice(command, "--split", arguments.split, {Split::layers, Split::tensor},
-             "How: each takes some layers (default), or a share of every matrix");
+             "Pipeline parallelism (layers, the default) or tensor parallelism");
   add_count(command, "--stages", arguments.stages, 1,
-            "With --split tensor, so many rings of cards share the layers out (default 1)");
+            "With --split tensor, the pipeline's stages, each a ring of cards (default 1)");
 }
 
 void add_device_options(CLI::App& command, Arguments& arguments,
                         const std::vector<Device>& devices) {
   add_format_options(command, arguments);
+  const bool offers_cards = std::ranges::count(devices, Device::rtl) > 0;
   add_choice(command, "--device", arguments.session.device, devices,
-             fmt::format("Where the model runs (default {}; xrt, udp and uio have not yet run on a "
-                         "board, and cuda has not yet run on a GPU)",
-                         name_of(devices.front())));
+             fmt::format("Where the model runs (default {}; {}cuda has not yet run on a GPU)",
+                         name_of(devices.front()),
+                         offers_cards ? "xrt, udp and uio have not yet run on a board, and " : ""));
   add_count(command, "--device-index", arguments.session.device_index, 0,
             "Which board or GPU (default 0)");
   add_cards_option(command, arguments);
-  if (std::ranges::count(devices, Device::rtl) > 0) add_card_options(command, arguments);
+  if (offers_cards) add_card_options(command, arguments);
   add_choice(command, "--kernels", arguments.session.kernels,
              {Kernels::automatic, Kernels::avx512, Kernels::avx_vnni, Kernels::avx2, Kernels::neon,
               Kernels::portable, Kernels::reference},
@@ -151,7 +153,7 @@ void add_device_options(CLI::App& command, Arguments& arguments,
 
 void add_tokenizer_option(CLI::App& command, Arguments& arguments) {
   add_path(command, "--tokenizer", arguments.load.tokenizer,
-           "In place of the model's own: a tokenizer.json, vocab.json, .model, .bin or .gguf");
+           "Replace the model's own by a tokenizer.json, vocab.json, .model, .bin or .gguf");
 }
 
 void add_output_option(CLI::App& command, Arguments& arguments, const std::string& type,
@@ -189,7 +191,7 @@ void add_draw_options(CLI::App& command, Arguments& arguments, const std::string
   add(&Sampling::presence_penalty, "--presence-penalty",
       "Take X from the logit of each token in the reply", -2.0, 2.0);
   add(&Sampling::frequency_penalty, "--frequency-penalty",
-      "The same, for each time that it is there", -2.0, 2.0);
+      "Take X from a token's logit for each time that it is in the reply", -2.0, 2.0);
 }
 
 void add_sampling_options(CLI::App& command, Arguments& arguments) {
@@ -207,7 +209,8 @@ void add_decoding_options(CLI::App& command, Arguments& arguments) {
   add_number<std::size_t>(
       command, "--logprobs", "In JSON, each token's log-probability, and the N likeliest tokens'",
       0, 20, [&arguments](std::size_t count) { arguments.decoding.logprobs = count; });
-  add_path(command, "--json-schema", arguments.schema_file, "The reply is JSON that meets this");
+  add_path(command, "--json-schema", arguments.schema_file,
+           "Make the reply JSON that meets this schema");
 }
 
 void add_template_options(CLI::App& command, Arguments& arguments) {
@@ -228,7 +231,8 @@ void add_template_options(CLI::App& command, Arguments& arguments) {
     }
   };
   offer(*command.add_option_function<std::string>(
-            "--template", choose, "In place of the model's chat template; or else a .jinja file"),
+            "--template", choose,
+            "Replace the model's chat template by one of these, or by a .jinja file"),
         names);
   add_repeated(command, "--template-arg", "KEY=JSON",
                "A variable for the template, such as enable_thinking=false; repeatable",
@@ -254,11 +258,11 @@ void add_speculation_options(CLI::App& command, Arguments& arguments, bool is_de
   };
   offer(*command.add_option_function<std::string>(
             "--speculate", choose,
-            fmt::format("Draft tokens ahead, for the same text sooner; or else a small model "
+            fmt::format("Draft tokens by lookup or with a small model, for the same text sooner "
                         "(default {})",
                         is_default ? "lookup, in int8 and int4" : "off")),
         {"off", "lookup"});
-  add_number<std::size_t>(command, "--draft-tokens", "The most in one draft (default 16)", 1,
+  add_number<std::size_t>(command, "--draft-tokens", "Most tokens in one draft (default 16)", 1,
                           kMostDraftTokens, [&arguments](std::size_t count) {
                             arguments.session.draft_tokens = count;
                             arguments.has_draft_tokens = true;
@@ -273,7 +277,7 @@ void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
   add_path(command, "--hostfile", cluster.hostfile,
            "Lines of NAME slots=CARDS (default: the Slurm allocation, or this host)");
   add_count(command, "--most-failures", cluster.most_failures, 1,
-            "In quick succession, before a card is left out (default 3)");
+            "Failures in quick succession before a card is left out (default 3)");
   add_number(command, "--stagger", "Seconds between the starts of replicas (default 0.25)", 0.0,
              3600.0, [&cluster](double seconds) { cluster.stagger_seconds = seconds; });
   add_number(command, "--replay",

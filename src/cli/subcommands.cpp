@@ -101,7 +101,7 @@ void add_batch(CLI::App& app, Arguments& arguments) {
   add_count(batch, "--batch-size,--together", arguments.batch_size, 1,
             "Requests that share a pass (default 16; on a card, the core's token rows)");
   add_count(batch, "-n,--new-tokens", arguments.new_tokens, 0,
-            "For requests without max_tokens (default 128)");
+            "Most tokens for a request without max_tokens (default 128)");
   add_sampling_options(batch, arguments);
   add_decoding_options(batch, arguments);
   add_template_options(batch, arguments);
@@ -118,9 +118,10 @@ void add_serve(CLI::App& app, Arguments& arguments) {
   ServerOptions& server = arguments.server;
   add_path(serve, "--host", server.host, "The address to listen on (default 127.0.0.1)")
       ->type_name("HOST");
-  add_number<std::uint16_t>(serve, "--port", "0 picks a free one (default 8080)", 0, 65535,
-                            [&server](std::uint16_t port) { server.port = port; });
-  add_path(serve, "--api-key", server.api_key, "What requests must bear (default: $DTRANS_API_KEY)")
+  add_number<std::uint16_t>(serve, "--port", "The port; 0 picks a free one (default 8080)", 0,
+                            65535, [&server](std::uint16_t port) { server.port = port; });
+  add_path(serve, "--api-key", server.api_key,
+           "The bearer token that requests must have (default: $DTRANS_API_KEY)")
       ->type_name("KEY");
   serve.add_flag("--no-api-key", server.allows_no_key, "Let anyone who can reach --host use it")
       ->excludes("--api-key");
@@ -136,14 +137,14 @@ void add_serve(CLI::App& app, Arguments& arguments) {
             "Positions kept for later prompts that start alike (default 16384)");
   add_count(serve, "--most-queued", server.most_queued, 1,
             "Requests that may wait, each choice counting as one (default 1024)");
-  add_number<std::size_t>(serve, "--most-connections", "At once (default 256)", 1, 10'000,
-                          [&server](std::size_t most) { server.most_connections = most; });
+  add_number<std::size_t>(serve, "--most-connections", "Connections open at once (default 256)", 1,
+                          10'000, [&server](std::size_t most) { server.most_connections = most; });
   add_number(serve, "--idle-timeout",
              "Seconds for a client to send a request, or to take some of a reply (default 30)", 0.1,
              86400.0, [&server](double seconds) { server.idle_seconds = seconds; });
   add_draw_options(
       serve, arguments,
-      "Temperature, like the next six for requests without one (default: the model's, or 1)");
+      "Temperature (default: the model's, or 1); a request may override it and the next six");
   add_template_options(serve, arguments);
   add_speculation_options(serve, arguments, true);
   add_tokenizer_option(serve, arguments);
@@ -240,10 +241,11 @@ void add_workload_options(CLI::App& command, Arguments& arguments) {
   add_count(command, "--batch-size,--together", arguments.batch_size, 1,
             "Requests that share a pass (default 1)");
   add_sampling_options(command, arguments);
-  command.add_flag("--no-digest", arguments.skips_digest, "Always assumed here");
+  command.add_flag("--no-digest", arguments.skips_digest,
+                   "Has no effect: an estimate never counts the digest");
   add_speculation_options(command, arguments);
   command.get_option("--draft-tokens")
-      ->description("In every draft (default: as many as fill the array's token rows)");
+      ->description("Tokens in every draft (default: as many as fill the array's token rows)");
   add_number(command, "--acceptance", "With --speculate, the share of drafted tokens that are kept",
              0.0, 1.0, [&arguments](double share) { arguments.acceptance = share; });
   add_cards_option(command, arguments);
@@ -310,8 +312,9 @@ void add_explore(CLI::App& app, Arguments& arguments) {
                });
   add_path(command, "--csv", arguments.csv, "Write every design as a row");
   add_path(command, "-o,--output", arguments.output, "Write the chosen core's hardware file");
-  add_number(command, "--most-share", "Of any one resource that a core may take (default 0.8)",
-             0.001, 1.0, [&arguments](double share) { arguments.exploring.most_share = share; });
+  add_number(command, "--most-share",
+             "The share of any one resource that a core may take (default 0.8)", 0.001, 1.0,
+             [&arguments](double share) { arguments.exploring.most_share = share; });
 }
 
 void add_synth(CLI::App& app, Arguments& arguments) {
@@ -329,7 +332,7 @@ void add_export(CLI::App& app, Arguments& arguments) {
       app, arguments, cli::export_rtl, "export",
       "Write the core to a folder, with all that builds it for its board", "--hw kv260 -o core");
   add_hardware_option(command, arguments);
-  add_output_option(command, arguments, "DIR", "The folder");
+  add_output_option(command, arguments, "DIR", "The folder to write");
 }
 
 // A command that needs a whole board, with its DRAM and Ethernet.
@@ -349,8 +352,8 @@ void add_bitstream(CLI::App& app, Arguments& arguments) {
   CLI::App& command =
       add_board_command(app, arguments, cli::bitstream, "bitstream",
                         "Build a whole board's bitstream, with open tools", "-o board");
-  add_output_option(command, arguments, "DIR", "The folder");
-  add_number<std::uint32_t>(command, "--seed", "Of the placement (default 1)", 1, kLargestCount,
+  add_output_option(command, arguments, "DIR", "The folder to write");
+  add_number<std::uint32_t>(command, "--seed", "The placer's seed (default 1)", 1, kLargestCount,
                             [&arguments](std::uint32_t seed) { arguments.placement_seed = seed; });
 }
 
@@ -358,8 +361,8 @@ void add_simulate(CLI::App& app, Arguments& arguments) {
   CLI::App& command =
       add_board_command(app, arguments, cli::simulate, "simulate",
                         "Run a whole board in Verilator, for --device udp", "--port 7464");
-  add_number<std::uint16_t>(command, "--port", "On loopback; 0 picks a free one (default 7464)", 0,
-                            65535,
+  add_number<std::uint16_t>(command, "--port",
+                            "The port, on loopback; 0 picks a free one (default 7464)", 0, 65535,
                             [&arguments](std::uint16_t port) { arguments.simulation.port = port; });
   command.add_flag("--bios", arguments.simulation.runs_bios,
                    "Also simulate the processor that starts the DRAM, and show its console");
@@ -372,7 +375,7 @@ void add_selftest(CLI::App& app, Arguments& arguments) {
                        "--hw ecpix5 --device udp --address 192.168.1.50");
   add_hardware_option(command, arguments, "u280, or ecpix5 on udp");
   add_choice(command, "--device", arguments.session.device, {Device::udp, Device::uio, Device::xrt},
-             "How the board is reached; none has yet met one");
+             "How the board is reached; none of these has yet run on a board");
   command.get_option("--device")->required();
   add_count(command, "--device-index", arguments.session.device_index, 0,
             "Which board (default 0)");
@@ -386,7 +389,7 @@ void add_image(CLI::App& app, Arguments& arguments) {
   command.preparse_callback([&arguments](std::size_t /*remaining*/) { arguments.new_tokens = 4; });
   add_text_options(command, arguments);
   add_count(command, "-n,--new-tokens", arguments.new_tokens, 1, "Tokens to generate (default 4)");
-  add_output_option(command, arguments, "DIR", "The folder");
+  add_output_option(command, arguments, "DIR", "The folder to write");
   add_hardware_option(command, arguments);
   add_format_options(command, arguments);
   add_threads_option(command, arguments);

@@ -62,8 +62,8 @@ def llama2c():
 
 
 def dtrans():
-    for version in 1, 2:
-        content = (DATA / f"stored/version{version}.dtrans").read_bytes()
+    for file in sorted(DATA.glob("stored/version*.dtrans")):
+        content = file.read_bytes()
         data, _, tokenizer = struct.unpack_from("<3Q", content, 24)
         manifest = content[128 + data + tokenizer :]
         for dtype in b"int8", b"int4", b"f16":
