@@ -38,19 +38,22 @@ module dtrans_ring_sequencer
 
   state_e state_d, state_q;
   logic [17:0] own_left_q, others_left_q;
+  // Whether those are above 0. Comparing in the cycle itself would make too deep a path, since
+  // `finishes_o` goes on through the supervisor.
+  logic needs_own_q, needs_other_q;
   logic [$clog2(BlockSpacing)-1:0] cooling_q;
   logic is_free, wants_own, wants_other, forwards, unused_fields;
 
   assign unused_fields = ^gather_i;
   assign starts_o = state_q == Idle && valid_i && retired_i >= gather_i.needs;
   assign is_free = state_q == Gather && cooling_q == '0 && !is_writing_i;
-  assign wants_own = own_left_q != '0 && has_own_i;
-  assign wants_other = others_left_q != '0 && has_other_i;
+  assign wants_own = needs_own_q && has_own_i;
+  assign wants_other = needs_other_q && has_other_i;
   assign forwards = other_i.hops != '0;
   assign takes_other_o = is_free && wants_other && (can_forward_i || !forwards);
   assign takes_own_o = is_free && !wants_other && wants_own && can_add_i;
-  assign finishes_o = is_free && own_left_q == '0 && others_left_q == '0;
-  assign waits_o = state_q == Gather && (own_left_q == '0 || has_own_i);
+  assign finishes_o = is_free && !needs_own_q && !needs_other_q;
+  assign waits_o = state_q == Gather && (!needs_own_q || has_own_i);
 
   always_comb begin
     state_d = state_q;
@@ -72,11 +75,13 @@ module dtrans_ring_sequencer
       block_o <= takes_own_o ? own_i : other_i;
       block_o.hops <= (takes_own_o ? gather_i.hops : other_i.hops) - 1'b1;
     end
-    if (takes_own_o) own_left_q <= own_left_q - 1'b1;
-    if (takes_other_o) others_left_q <= others_left_q - 1'b1;
+    if (takes_own_o) {own_left_q, needs_own_q} <= {own_left_q - 1'b1, own_left_q != 1};
+    if (takes_other_o) {others_left_q, needs_other_q} <= {others_left_q - 1'b1, others_left_q != 1};
     if (starts_o) begin
       own_left_q <= gather_i.rows * gather_i.own_blocks;
       others_left_q <= gather_i.rows * block_t'(gather_i.blocks - gather_i.own_blocks);
+      needs_own_q <= gather_i.rows != '0 && gather_i.own_blocks != '0;
+      needs_other_q <= gather_i.rows != '0 && gather_i.blocks != gather_i.own_blocks;
     end
   end
 endmodule
