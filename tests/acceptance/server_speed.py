@@ -116,7 +116,8 @@ def constrained_token():
     body = {"messages": [{"role": "user", "content": "List people in JSON."}], "ignore_eos": True}
     body |= {"max_tokens": 128, "temperature": 0.7, "top_k": 40}
     costs = []
-    with serving(SMOLLM) as server:
+    # JSON repeats itself, so speculation would gain more than the schema costs, and hide it.
+    with serving(SMOLLM, "--speculate", "off") as server:
         for seed in range(21):
             pair = [
                 timed(server, CHAT, seed=seed, **body, **it)
