@@ -17,12 +17,14 @@ BUILD = Path(os.environ.get("DTRANS_BUILD", ROOT / "build"))
 DTRANS = BUILD / "dtrans"
 IS_SANITIZED = BUILD.name.endswith("san")
 PUBLIC_DATA = Path(os.environ.get("DTRANS_PUBLIC_DATA", ROOT.parent / "shared/data"))
+# A command that takes longer is taken to hang. Under a sanitizer, making a real model's int4
+# weights takes many minutes.
+TIMEOUT = 1800 if IS_SANITIZED else 300
 
 
 def dtrans(*arguments, **options):
-    result = subprocess.run(
-        [DTRANS, *map(str, arguments)], capture_output=True, timeout=300, check=False, **options
-    )
+    command = [DTRANS, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=False, **options)
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
     return result
 
