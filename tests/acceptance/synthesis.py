@@ -29,6 +29,7 @@ HELD_OUT = [
             "token_rows": 8,
             "tile_tokens": 64,
             "finish_width": 4,
+            "double_int4": "false",  # It needs beats of 64 bytes.
         },
     ),
     (
