@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
+#include "cli/terminal.h"
 
 namespace dtrans::cli {
 namespace {

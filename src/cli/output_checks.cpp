@@ -1,5 +1,7 @@
 #include "cli/output_checks.h"
 
+#include <algorithm>
+
 #include "base/support/fail.h"
 #include "base/support/output.h"
 #include "cli/commands.h"

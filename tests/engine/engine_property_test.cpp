@@ -131,7 +131,9 @@ class Traffic {
 // Only if every page is free or evictable can these all start in the first step.
 void expect_every_page_to_be_usable(FakeDevice& device, engine::Engine& engine, std::size_t slots) {
   const std::size_t context = device.program.context;
-  const std::size_t jobs = std::min(slots, device.kv_pages() / numerics::blocks_in(context));
+  const std::size_t blocks = numerics::blocks_in(context);
+  ASSERT_GT(blocks, 0);
+  const std::size_t jobs = std::min(slots, device.kv_pages() / blocks);
   const std::uint64_t preemptions = engine.stats().preemptions;
   for (std::size_t id = 0; id < jobs; ++id)
     engine.submit({id, {static_cast<Token>(id)}, 1, context});

@@ -1,5 +1,6 @@
 #include "devices/card/memory_test.h"
 
+#include <algorithm>
 #include <random>
 #include <vector>
 

@@ -1,6 +1,7 @@
 #include "devices/cuda/cuda_device.h"
 
 #include <set>
+#include <utility>
 
 #include "devices/cuda/operations.h"
 #include "engine/state_cache.h"

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/support/json.h"
 #include "formats/chat/literal_reader.h"
 #include "formats/jinja/json.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "base/support/fail.h"
 #include "formats/jinja/builtins.h"

@@ -1,6 +1,7 @@
 // The steps of the operations that use the array.
 #include <algorithm>
 
+#include "base/support/counting.h"
 #include "fpga/backend/step_builder.h"
 
 namespace dtrans::backend {

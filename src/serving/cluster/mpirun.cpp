@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/support/fail.h"
+#include "base/support/file.h"
 #include "base/support/process.h"
 #include "base/support/strings.h"
 #include "base/support/temporary_folder.h"

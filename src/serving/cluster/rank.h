@@ -1,6 +1,7 @@
 // The main function of a rank process.
 #pragma once
 
+#include "engine/drafter.h"
 #include "serving/cluster/messages.h"
 
 namespace dtrans::cluster {

@@ -1,5 +1,6 @@
 // The uio device over a plain file, whose first page stands for the registers. That page is
 // protected, so each access to it traps, and is passed on to a simulated core.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <ucontext.h>
