@@ -19,13 +19,14 @@ PINS |= {pin + port for pin in ["CE", "WE", "RST", "AD", "DI", "DO"] for port in
 
 # Yosys lays an array of ports out with its first element on top.
 WRAPPER = """
-module dtrans_core import dtrans_hardware_pkg::*; import dtrans_axi_pkg::*; (
+module dtrans_core import dtrans_hardware_pkg::*, dtrans_axi_pkg::*; (
     input logic clk_i, rst_ni, input lite_request_t control_i, output lite_response_t control_o,
     output read_request_t read_o[Lanes], input read_response_t read_i[Lanes],
     input beat_t [Lanes-1:0] read_data_i, output beat_t [Lanes-1:0] write_data_o,
-    output write_request_t write_o[Lanes], input write_response_t write_i[Lanes]);
+    output write_request_t write_o[Lanes], input write_response_t write_i[Lanes],
+    output ring_out_t ring_o, input ring_in_t ring_i);
   netlist u_netlist (
-      .clk_i, .rst_ni, .control_i, .control_o, .read_data_i, .write_data_o,
+      .clk_i, .rst_ni, .control_i, .control_o, .read_data_i, .write_data_o, .ring_o, .ring_i,
       .read_o({read_o[0], read_o[1]}), .read_i({read_i[0], read_i[1]}),
       .write_o({write_o[0], write_o[1]}), .write_i({write_i[0], write_i[1]}));
 endmodule
