@@ -182,6 +182,8 @@ def rtl_coverage():
         names += ["*Traces*/0", "*Traces*/1", "*IllegalInstruction*", "*MemoryError*", "*Silent*"]
         names += [f"Complete/Mixed*/complete_{seed}" for seed in range(2, 8)]
         names += [f"Complete/Families*/{it}" for it in ["gemma4_wide", "qwen3_5", "qwen3_moe"]]
+        names += ["Complete/RingOfCards*/uneven_grouped_3", "CompleteRing.WaitsForCredits*"]
+        names += [f"CompleteRingFaults.{it}" for it in ["NameACutLink", "NameALinkThatFlipsAnyBit"]]
         tests = [test for name in names for test in unit_tests(name, env=environment)]
         yield all_pass("with coverage", tests)
         hits = Counter()
