@@ -18,7 +18,7 @@ DTRANS = BUILD / "dtrans"
 IS_SANITIZED = BUILD.name.endswith("san")
 PUBLIC_DATA = Path(os.environ.get("DTRANS_PUBLIC_DATA", ROOT.parent / "shared/data"))
 # A command that takes longer is taken to hang. Under a sanitizer, making a real model's int4
-# weights takes many minutes.
+# weights takes over three minutes on two idle cores, and other tests run beside it.
 TIMEOUT = 1800 if IS_SANITIZED else 300
 
 
