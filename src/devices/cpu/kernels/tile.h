@@ -24,11 +24,12 @@ constexpr std::size_t vectors_for(RegisterTile registers, std::size_t rows) {
 }
 
 // Zen 1 reads a stream a tenth faster if it is fetched only 1 KiB ahead, and past the L2 cache.
-template <class Format, std::size_t kBytes>
+// That is too late for several rows, which take a tile in strips and so need all of it at once.
+template <class Format, std::size_t kRows, std::size_t kBytes>
 DTRANS_INLINE void prefetch_stream([[maybe_unused]] const std::byte* tile,
                                    const std::byte* upcoming, std::size_t offset) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_is("znver1") && upcoming == tile + kTileBytes<Format>) {
+  if (kRows == 1 && __builtin_cpu_is("znver1") && upcoming == tile + kTileBytes<Format>) {
     DTRANS_UNROLL
     for (std::size_t line = 0; line < kBytes; line += kCacheLine)
       __builtin_prefetch(tile + offset + line + 1024, /*for writing=*/0, /*locality=*/0);
@@ -41,8 +42,8 @@ DTRANS_INLINE void prefetch_stream([[maybe_unused]] const std::byte* tile,
 }
 
 /// `sink.start(row)` is what a row's sums start from. `sink.take(row, first, sums)` receives its
-/// vectors from `first` on.
-template <class Format, std::size_t kRows, class Sink>
+/// vectors from `first` on. With `kStreams`, each step prefetches as many bytes as it reads.
+template <class Format, std::size_t kRows, bool kStreams, class Sink>
 DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operands,
                                  std::size_t first_row, std::size_t steps,
                                  const std::byte* upcoming, Sink sink) {
@@ -60,8 +61,10 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
 #pragma GCC unroll 1  // Unrolled, GCC spills the sums.
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t offset = step * kStepBytes<Format> + first * kStoredBytes;
-      if constexpr (kRows == 1 && kPrefetchesStreams)
-        prefetch_stream<Format, kVectors * kStoredBytes>(tile, upcoming, offset);
+      if constexpr (kStreams) {
+        const std::size_t read = (first * steps + step * kVectors) * kStoredBytes;
+        prefetch_stream<Format, kRows, kVectors * kStoredBytes>(tile, upcoming, read);
+      }
       DTRANS_UNROLL
       for (std::size_t part = 0; part < kParts<Format>; ++part) {
         std::array<Sum, kVectors> weights;
@@ -83,15 +86,15 @@ DTRANS_INLINE void multiply_rows(const std::byte* tile, const std::byte* operand
   }
 }
 
-template <class Format, std::size_t kMostRows, class Sink>
+template <class Format, std::size_t kMostRows, bool kStreams, class Sink>
 DTRANS_INLINE void multiply_some_rows(const std::byte* tile, const std::byte* operands,
                                       std::size_t first_row, std::size_t rows, std::size_t steps,
                                       const std::byte* upcoming, Sink sink) {
   if (rows >= kMostRows) {
-    multiply_rows<Format, kMostRows>(tile, operands, first_row, steps, upcoming, sink);
+    multiply_rows<Format, kMostRows, kStreams>(tile, operands, first_row, steps, upcoming, sink);
   } else if constexpr (kMostRows > 1) {
-    multiply_some_rows<Format, kMostRows - 1>(tile, operands, first_row, rows, steps, upcoming,
-                                              sink);
+    multiply_some_rows<Format, kMostRows - 1, kStreams>(tile, operands, first_row, rows, steps,
+                                                        upcoming, sink);
   }
 }
 
@@ -103,14 +106,22 @@ DTRANS_INLINE void multiply_tile(const std::byte* tile, const std::byte* operand
                                  const std::byte* upcoming, Sink sink) {
   constexpr std::size_t kRows = Format::kRegisters.rows;
   const std::size_t steps = divide_up(inputs, compiler::step_inputs(Format::kDType));
-  const std::size_t groups = divide_up(end_row - first_row, kRows);
-  const std::size_t share = end_row - first_row == 1 ? 0 : kTileBytes<Format> / groups;
+  const std::size_t rows = end_row - first_row;
+  const std::size_t groups = divide_up(rows, kRows);
+  // With few groups, a group's share of the prefetches would be a burst that stalls the core until
+  // memory answers. So the first group issues them all, step by step.
+  constexpr std::size_t kFewGroups = 3;
+  const bool streams = kPrefetchesStreams && groups <= kFewGroups;
+  if (streams)
+    multiply_some_rows<Format, kRows, true>(tile, operands, first_row, rows, steps, upcoming, sink);
+  const std::size_t share = streams || rows == 1 ? 0 : kTileBytes<Format> / groups;
   std::size_t fetched = 0;
-  for (std::size_t group = 0; group < groups; ++group) {
+  for (std::size_t group = streams ? 1 : 0; group < groups; ++group) {
     for (; fetched < (group + 1) * share; fetched += kCacheLine)
       __builtin_prefetch(upcoming + fetched);
     const std::size_t row = first_row + group * kRows;
-    multiply_some_rows<Format, kRows>(tile, operands, row, end_row - row, steps, upcoming, sink);
+    multiply_some_rows<Format, kRows, false>(tile, operands, row, end_row - row, steps, upcoming,
+                                             sink);
   }
 }
 
