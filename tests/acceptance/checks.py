@@ -13,6 +13,7 @@ from accelerator import (
     rtl_shapes,
 )
 from against_release import against_release, first_token, simulator
+from batch_costs import batch_memory, shared_prefix
 from benchmarks import low_bits, sizes, speculation, speed
 from estimates import larger_systems, largest_estimate, paper, timing_model, whole_runs
 from families import families, family_speed
@@ -29,7 +30,6 @@ from runner import main
 from scale import memory, scale
 from server import constrained, lm_eval, repeatable, soak
 from server_speed import server_speed
-from serving import batch_memory, shared_prefix
 from synthesis import area_scaling, boards, luts, resource_model
 from toolchains import compilers, lint_each_file, sanitizers
 from whole_board import bitstream, simulated_board

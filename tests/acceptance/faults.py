@@ -42,7 +42,7 @@ def launch(batch, *options, **settings):
     return subprocess.Popen(command, stderr=subprocess.DEVNULL, **settings)
 
 
-def outcome(what, batch, expected, caused):
+def figures_after(what, batch, expected, caused):
     named = batch.blamed()
     yield verdict(f"{what}: results", batch.results() == expected)
     kinds = dict(Counter(kind for kind, _ in caused))
@@ -70,7 +70,7 @@ def faults():
             options = ["--inject", campaign, "--replay", replay, "--spares", 2, "--batch-size", 4]
             launch(batch, *CLUSTER, *options).wait()
             count += len(batch.injected())
-            yield from outcome(f"seed {seed}", batch, expected, batch.injected())
+            yield from figures_after(f"seed {seed}", batch, expected, batch.injected())
             batch.forget()
     yield "faults injected", count, "over 200", count > 200
 
@@ -106,7 +106,7 @@ def signals():
         supervisor.terminate()
         supervisor.communicate()
         launch(batch).wait()
-        yield from outcome("signals", batch, expected, caused)
+        yield from figures_after("signals", batch, expected, caused)
 
 
 def ip(*words):
@@ -176,6 +176,6 @@ def namespaces():
             wait_for(
                 lambda: not subprocess.check_output(["ip", "netns", "pids", far]), 5 * DEADLINE
             )
-            yield from outcome(what, batch, expected, [("link", 1)])
+            yield from figures_after(what, batch, expected, [("link", 1)])
             ip("-n", far, "link", "set", "cable", "up")
             batch.forget()

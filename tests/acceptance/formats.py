@@ -12,8 +12,8 @@ from transformers import PreTrainedTokenizerFast
 import checkpoints
 import gguf_files
 import llama_cpp
-from harness import BUILD, DTRANS, Checkpoint
-from test_chat import conversation, teach, typed
+from chats import conversation, teach, typed
+from harness import BUILD, DTRANS, Checkpoint, tokenizer_cases
 
 TEMPLATES = {
     "meta-llama-Llama-3.1-8B-Instruct": "llama3",
@@ -82,15 +82,11 @@ def gguf():
         yield verdict(f"{model} as GGUF", same)
     for name in "llama-spm", "llama-bpe", "qwen2", "qwen35", "gemma-4", "refact", "starcoder":
         file = llama_cpp.source() / f"models/ggml-vocab-{name}.gguf"
-        cases = Path(f"{file}.inp").read_bytes().removesuffix(b"\n__ggml_vocab_test__\n")
-        texts = cases.split(b"\n__ggml_vocab_test__\n")
-        lines = Path(f"{file}.out").read_text().splitlines()
         bos = dtrans("tokenize", file, "-p", "")["tokens"]
         same = all(
             dtrans("tokenize", file, "-f", "-", "--verbatim", input=text)["tokens"]
             in [ids, bos + ids]
-            for text, line in zip(texts, lines, strict=True)
-            for ids in [list(map(int, line.split()))]
+            for text, ids in tokenizer_cases(file)
             # Qwen3.5 was trained on NFC, as its tokenizer.json says. llama.cpp does not normalise.
             if name != "qwen35" or unicodedata.is_normalized("NFC", text.decode())
         )

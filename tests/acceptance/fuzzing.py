@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from running import build
 
 from harness import DATA, PUBLIC_DATA, ROOT
-from schemas import SCHEMAS
-from test_serve import TOOLS, varied_requests, with_schema
+from schemas import SCHEMAS, TOOLS, with_schema
+from servers import varied_requests
 
 FOLDER = ROOT / "build-asan/fuzzing"
 SECONDS = 600

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from running import unit_tests, verdict
 
-from harness import DTRANS, ROOT
+from harness import DTRANS, ROOT, yosys
 
 MODELS = ROOT / "tests/hw/netlist"
 MODEL_OF = {"DP16KD": "block_ram", "MULT18X18D": "multiplier"}
@@ -31,11 +31,6 @@ module dtrans_core import dtrans_hardware_pkg::*, dtrans_axi_pkg::*; (
       .write_o({write_o[0], write_o[1]}), .write_i({write_i[0], write_i[1]}));
 endmodule
 """
-
-
-def yosys(folder, script):
-    command = [os.environ.get("YOSYS", "yosys"), "-q", "-w", "Resizing|tri-state", "-p", script]
-    subprocess.run(command, cwd=folder, check=True)
 
 
 def use_model(cell):

@@ -13,6 +13,8 @@ from harness import BUILD, DTRANS, PUBLIC_DATA, ROOT
 GPT2 = "openai-community/gpt2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_MODELS = {"gpt2": GPT2, "smollm2": SMOLLM}
+# After a space, each is one token of GPT-2's.
+WORDS = ["the", "town", "by", "sea", "where", "nobody", "ever", "locked", "door", "was", "small"]
 WIKITEXT = PUBLIC_DATA / "wikitext/test.txt"
 SKIPPED = ("WikiText", "skipped", f"{WIKITEXT} is needed; set DTRANS_PUBLIC_DATA", None)
 

@@ -19,9 +19,8 @@ import jsonschema
 from running import SMOLLM, verdict
 
 from harness import ROOT
-from schemas import SCHEMAS
+from schemas import SCHEMAS, with_schema
 from servers import CHAT, TEXT, choices_of, serving
-from test_serve import with_schema
 
 TOPICS = ["the sea", "bread", "a red fox", "Rome", "trains"]
 TOPICS += ["the moon", "chess", "rain", "tea", "owls"]

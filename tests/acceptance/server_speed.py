@@ -12,13 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
 
-from running import SMOLLM
-from serving import WORDS
+from running import SMOLLM, WORDS
 
 import llama_cpp
-from schemas import SMALL, WORD, record
+from schemas import SMALL, WORD, record, with_schema
 from servers import CHAT, TEXT, Server, serving
-from test_serve import with_schema
 
 CLIENTS, PROMPT_TOKENS, NEW_TOKENS = 16, 128, 64
 SEEDS = itertools.count()

@@ -6,10 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from netlist import yosys
 from running import dtrans
 
-from harness import DATA, DTRANS, ROOT
+from harness import DATA, DTRANS, ROOT, yosys
 
 KINDS = ["lut", "ff", "dsp", "bram", "uram"]
 DFX_LUTS = 520_000

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 BUILD = Path(os.environ.get("DTRANS_BUILD", ROOT / "build"))
 DTRANS = BUILD / "dtrans"
+YOSYS = os.environ.get("YOSYS", "yosys")
 IS_SANITIZED = BUILD.name.endswith("san")
 PUBLIC_DATA = Path(os.environ.get("DTRANS_PUBLIC_DATA", ROOT.parent / "shared/data"))
 # A command that takes longer is taken to hang. Under a sanitizer, making a real model's int4
@@ -45,6 +46,18 @@ def public_file(name):
     if not (PUBLIC_DATA / name).exists():
         pytest.skip(f"the public file {name} is not in {PUBLIC_DATA}; set DTRANS_PUBLIC_DATA")
     return PUBLIC_DATA / name
+
+
+def tokenizer_cases(vocabulary):
+    """The texts and tokens that llama.cpp keeps beside one of its GGUF vocabularies."""
+    texts = Path(f"{vocabulary}.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
+    lines = Path(f"{vocabulary}.out").read_text().splitlines()
+    return [(text, list(map(int, line.split()))) for text, line in zip(texts, lines, strict=True)]
+
+
+def yosys(folder, script):
+    command = [YOSYS, "-q", "-w", "Resizing|tri-state", "-p", script]
+    subprocess.run(command, cwd=folder, check=True)
 
 
 def digest_of(model, *options):

@@ -1,4 +1,8 @@
-"""JSON schemas of the kinds that people ask for."""
+"""JSON schemas of the kinds that people ask for, and tools that take them."""
+
+
+def with_schema(schema):
+    return {"type": "json_schema", "json_schema": {"name": "it", "schema": schema}}
 
 
 def record(required=None, **properties):
@@ -31,4 +35,8 @@ SCHEMAS = [
     record(people={"type": "array", "maxItems": 2, "items": record(name=WORD, age=SMALL)}),
     record(answer={"type": "string"}, confidence={"type": "number"}),
     {"enum": [1, "two", None, {"three": 3}]},
+]
+TOOLS = [
+    {"type": "function", "function": {"name": "f", "parameters": record(z=SMALL, a=WORD)}},
+    {"type": "function", "function": {"name": "clock"}},
 ]

@@ -1,8 +1,9 @@
-"""A server on loopback, and a client for it."""
+"""A server on loopback, a client for it, and requests."""
 
 import contextlib
 import http.client
 import json
+import random
 import re
 import shutil
 import signal
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from batches import wait_for
 from harness import DATA, DTRANS, Checkpoint
+from schemas import SCHEMAS, with_schema
 
 CHAT, TEXT = "/v1/chat/completions", "/v1/completions"
 HI = [{"role": "user", "content": "Hi"}]
@@ -30,6 +32,17 @@ def make_talker(folder, context=512):
     (folder / "chat_template.jinja").write_text(TEMPLATE)
     model.configure(max_position_embeddings=context)
     return model
+
+
+def varied_requests(count):
+    generator = random.Random(count)
+    extras = [{}, {"top_p": 0.8}, {"frequency_penalty": 1}, {"logprobs": 2}, {"stop": "e"}]
+    extras += [{"response_format": with_schema(SCHEMAS[0])}, {"logprobs": 0, "echo": True}]
+    return [
+        {"prompt": "the other thing " * generator.randrange(1, 40), "seed": seed, "max_tokens": 40}
+        | generator.choice(extras)
+        for seed in range(count)
+    ]
 
 
 class Server:

@@ -8,9 +8,8 @@ import pytest
 
 from batches import Batch
 from harness import as_json, assert_refused, dtrans, public_file
-from schemas import SCHEMAS
-from servers import CHAT, HI, TEXT, make_talker, serving
-from test_serve import TOOLS, varied_requests, with_schema
+from schemas import SCHEMAS, TOOLS, with_schema
+from servers import CHAT, HI, TEXT, make_talker, serving, varied_requests
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
+from chats import teach
 from documents import GUIDE, PAGES, blocks, commands, prepare, run_command
 from harness import ROOT, Checkpoint
-from test_chat import teach
 
 SMALLER = {
     r"chat \S+": "chat talker -n 4",

@@ -54,13 +54,13 @@ def test_a_key_that_cannot_be_followed_is_named(tmp_path, name, key, value):
     assert_refused(model.run(), key)
 
 
-@pytest.mark.parametrize(("name", "outer"), [("qwen3_5", "qwen3_5"), ("gemma4", "gemma4")])
-def test_a_multimodal_checkpoint_gives_its_text_model(tmp_path, name, outer):
+@pytest.mark.parametrize("name", ["qwen3_5", "gemma4"])
+def test_a_multimodal_checkpoint_gives_its_text_model(tmp_path, name):
     model = Checkpoint(tmp_path / name, name)
     expected = model.digests()
     path = model.folder / "config.json"
     text = json.loads(path.read_bytes())
-    path.write_text(json.dumps({"model_type": outer, "text_config": text, "vision_config": {}}))
+    path.write_text(json.dumps({"model_type": name, "text_config": text, "vision_config": {}}))
     model.tensors = {
         key.replace("model.", "model.language_model.", 1): it for key, it in model.tensors.items()
     } | {"model.visual.blocks.0.norm1.weight": ["F32", [1], bytes(4)]}

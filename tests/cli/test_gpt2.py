@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import as_json, assert_refused, dtrans, public_file
+from harness import as_json, assert_refused, dtrans, public_file, tokenizer_cases
 
 GPT2 = "openai-community/gpt2"
 
@@ -33,15 +33,10 @@ def test_f32_gives_the_published_greedy_tokens():
 def test_the_46_public_tokenizer_cases(is_gguf, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     model = public_file("gpt2/ggml-vocab-gpt-2.gguf") if is_gguf else GPT2
-    texts = (
-        public_file("gpt2/ggml-vocab-gpt-2.gguf.inp")
-        .read_bytes()
-        .split(b"\n__ggml_vocab_test__\n")[:-1]
-    )
-    lines = public_file("gpt2/ggml-vocab-gpt-2.gguf.out").read_text().splitlines()
-    assert len(texts) == 46
-    for text, line in zip(texts, lines, strict=True):
-        expected = [int(token) for token in line.split()] or [50256]  # Nothing becomes BOS.
+    cases = tokenizer_cases(public_file("gpt2/ggml-vocab-gpt-2.gguf"))
+    assert len(cases) == 46
+    for text, tokens in cases:
+        expected = tokens or [50256]  # Nothing becomes BOS.
         assert as_json("tokenize", model, "-f", "-", input=text)["tokens"] == expected
 
 

@@ -85,6 +85,7 @@ def test_wrong_usage_is_refused(gpt2):
     assert_refused(gpt2.run(*ON_RTL, "--without", "fusion"), "estimate", status=2)
     assert_refused(gpt2.run("--waveform", "w.fst"), "--device rtl", status=2)
     assert_refused(gpt2.run("--no-stand-ins"), "--device rtl", status=2)
+    assert gpt2.run("--no-stand-ins=false").returncode == 0
     for window in "9:3", "5", "1:x":
         options = [*ON_RTL, "--waveform", "w.fst", "--waveform-cycles", window]
         assert_refused(gpt2.run(*options), "the smaller first", status=2)

@@ -11,13 +11,8 @@ import jsonschema
 import pytest
 
 from harness import as_json, edit_json, public_file
-from schemas import SCHEMAS, SMALL, WORD, record
-from servers import CHAT, HI, TEXT, choices_of, make_talker, serving
-
-TOOLS = [
-    {"type": "function", "function": {"name": "f", "parameters": record(z=SMALL, a=WORD)}},
-    {"type": "function", "function": {"name": "clock"}},
-]
+from schemas import SCHEMAS, SMALL, TOOLS, WORD, record, with_schema
+from servers import CHAT, HI, TEXT, choices_of, make_talker, serving, varied_requests
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +24,6 @@ def talker(tmp_path_factory):
 def server(talker):
     with serving(talker, "--threads", 1, "--model-name", "a/b") as it:
         yield it
-
-
-def with_schema(schema):
-    return {"type": "json_schema", "json_schema": {"name": "it", "schema": schema}}
 
 
 def test_a_completion_is_runs_and_a_chat_is_chats(server, talker):
@@ -111,17 +102,6 @@ def test_choices_have_the_seeds_that_follow_and_a_bias_decides(server):
     (token,) = server.post("/tokenize", prompt="q")["tokens"]
     assert server.post(TEXT, prompt="Hi", logit_bias={token: 100})["choices"][0]["text"] == "q" * 16
     assert server.post("/detokenize", tokens=[token, token])["prompt"] == "qq"
-
-
-def varied_requests(count):
-    generator = random.Random(count)
-    extras = [{}, {"top_p": 0.8}, {"frequency_penalty": 1}, {"logprobs": 2}, {"stop": "e"}]
-    extras += [{"response_format": with_schema(SCHEMAS[0])}, {"logprobs": 0, "echo": True}]
-    return [
-        {"prompt": "the other thing " * generator.randrange(1, 40), "seed": seed, "max_tokens": 40}
-        | generator.choice(extras)
-        for seed in range(count)
-    ]
 
 
 def test_a_reply_is_the_same_alone_in_a_crowd_and_from_the_cache(server, talker):

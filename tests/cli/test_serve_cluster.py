@@ -9,8 +9,7 @@ import pytest
 
 from batches import wait_for
 from harness import as_json
-from servers import TEXT, choices_of, make_talker, serving
-from test_serve import varied_requests
+from servers import TEXT, choices_of, make_talker, serving, varied_requests
 
 REQUESTS = [it | {"max_tokens": 150, "ignore_eos": True} for it in varied_requests(40)]
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from harness import DATA, Checkpoint, as_json, assert_refused, dtrans
-from test_chat import teach
+from chats import teach
+from harness import ROOT, Checkpoint, as_json, assert_refused, dtrans
 
 REPEATS = ["-p", "the other thing " * 4, "-n", 40, "--ignore-eos", "--seed", 1]
 
@@ -61,7 +61,7 @@ def test_a_draft_model_that_cannot_serve_is_refused(llama, gpt2, tmp_path):
 
 
 def test_an_estimate_gains_as_much_as_is_accepted():
-    model = [DATA.parents[1] / "bench/models/gpt2", "--prompt-tokens", 32, "--new-tokens", 65]
+    model = [ROOT / "bench/models/gpt2", "--prompt-tokens", 32, "--new-tokens", 65]
 
     def rate(*options):
         return as_json("estimate", *model, *options)["end_to_end"]["decode_tokens_per_second"]

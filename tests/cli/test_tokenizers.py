@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from batches import Batch
-from harness import as_json, assert_refused, dtrans, edit_json, public_file
+from harness import as_json, assert_refused, dtrans, edit_json, public_file, tokenizer_cases
 
 TEXT = "the other  thing's rather<|endoftext|> caf\xe9 1234567\n"
 
@@ -157,9 +157,7 @@ def test_a_megabyte_of_marks_on_one_letter(gpt2):
 @pytest.mark.parametrize(("name", "bos"), [("mpt", []), ("phi-3", [1])])
 def test_published_vocabularies_give_their_cases(name, bos):
     file = public_file(f"vocabularies/ggml-vocab-{name}.gguf")
-    texts = file.with_suffix(".gguf.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
-    lines = file.with_suffix(".gguf.out").read_text().splitlines()
     # An empty prompt has a rule of its own.
-    for text, line in filter(lambda case: case[0], zip(texts, lines, strict=True)):
+    for text, tokens in filter(lambda case: case[0], tokenizer_cases(file)):
         found = as_json("tokenize", file, "-f", "-", "--verbatim", input=text)["tokens"]
-        assert found == bos + [int(it) for it in line.split()], text
+        assert found == bos + tokens, text

@@ -6,8 +6,8 @@ import openai
 import pydantic
 import pytest
 
+from schemas import TOOLS
 from servers import HI, make_talker, serving
-from test_serve import TOOLS
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,13 @@
 """In Yosys's netlist, placed by floorplan.tcl, whatever crosses dies joins two registers."""
 
 import json
-import os
 import re
-import subprocess
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import pytest
 
-from harness import dtrans
+from harness import dtrans, yosys
 from mock_vitis import run_tcl
 
 WIRES_BETWEEN_DIES = 23_040
@@ -33,7 +31,7 @@ def netlist_of(folder):
         file.write_text(file.read_text().split("\n);")[0] + "\n);\nendmodule\n")
         script += f" --blackboxed-module dtrans_{unit}"
     script += "; opt_clean; write_json netlist.json"
-    subprocess.run([os.environ.get("YOSYS", "yosys"), "-q", "-p", script], cwd=folder, check=True)
+    yosys(folder, script)
     return json.loads((folder / "netlist.json").read_bytes())["modules"]["dtrans_core"]
 
 

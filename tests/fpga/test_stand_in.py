@@ -9,7 +9,7 @@ import re
 import subprocess
 
 import pytest
-from test_proofs import PROOFS, prove
+from prover import PROOFS, prove
 
 from harness import ROOT
 

@@ -8,13 +8,9 @@ import time
 
 import pytest
 
-from harness import DTRANS, ROOT, as_json, dtrans
+from harness import DTRANS, ROOT, as_json, dtrans, yosys
 
 KINDS = ["lut", "ff", "dsp", "bram", "uram"]
-
-
-def yosys(folder, script):
-    subprocess.run([os.environ.get("YOSYS", "yosys"), "-q", "-p", script], cwd=folder, check=True)
 
 
 def test_the_smallest_core_fits_and_its_units_add_up():

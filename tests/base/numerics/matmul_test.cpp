@@ -91,7 +91,7 @@ TEST(Norm, HoldsTheLongestRowOfTheLargestValues) {
   EXPECT_NEAR(norm_factor(std::vector<float>(64), {1.0F / 64, 1e-4F}), 100, 0.03);
 }
 
-TEST(Linear, RoundingToTheRowsExponentCostsHalfAUnitABlock) {
+TEST(Matmul, RoundingToTheRowsExponentCostsHalfAUnitABlock) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     test::Random random(seed);
     const std::size_t blocks = random.from(1, 20);
@@ -115,7 +115,7 @@ TEST(Linear, RoundingToTheRowsExponentCostsHalfAUnitABlock) {
   }));
 }
 
-TEST(Linear, TheLongestRowFits32Bits) {
+TEST(Matmul, TheLongestRowFits32Bits) {
   std::vector<float> row(kLongestRow);
   for (std::size_t i = 0; i < row.size(); i += kBlock) row[i] = 127;  // Rotates into 64 of them.
   const std::vector<std::int8_t> weights(kLongestRow, -127);

@@ -8,13 +8,11 @@ from pathlib import Path
 from statistics import median
 
 from faults import tiny_batch
-from running import GPT2, dtrans, verdict
+from running import GPT2, WORDS, dtrans, verdict
 
 from batches import Batch
 from harness import DTRANS
 
-# After a space, each is one token of GPT-2's.
-WORDS = ["the", "town", "by", "sea", "where", "nobody", "ever", "locked", "door", "was", "small"]
 PREFIX_TOKENS, NEW_TOKENS = 1000, 8
 
 
