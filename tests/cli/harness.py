@@ -50,7 +50,8 @@ def public_file(name):
 
 def tokenizer_cases(vocabulary):
     """The texts and tokens that llama.cpp keeps beside one of its GGUF vocabularies."""
-    texts = Path(f"{vocabulary}.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
+    between = b"\n__ggml_vocab_test__\n"  # Most files also end with it.
+    texts = Path(f"{vocabulary}.inp").read_bytes().removesuffix(between).split(between)
     lines = Path(f"{vocabulary}.out").read_text().splitlines()
     return [(text, list(map(int, line.split()))) for text, line in zip(texts, lines, strict=True)]
 
